@@ -1,0 +1,134 @@
+//! The result of a count, final or in progress.
+
+use serde::Serialize;
+
+use super::{Backend, Method};
+use crate::property::Situation;
+
+/// What is known about one policy and one property. Serialises as one entry of `results`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The property's name.
+    pub property: String,
+    /// Whether any input violates the property.
+    pub verdict: Verdict,
+    /// Whether the certified bounds are at most 1e-9 apart.
+    pub exact: bool,
+    /// The best guess at the violation rate, within the certified bounds.
+    pub estimate: f64,
+    /// Bounds on the violation rate that always hold.
+    pub certified: Bounds,
+    /// Bounds that hold with a stated confidence, from methods that sample.
+    pub statistical: Option<StatisticalBounds>,
+    /// Violating inputs, the deepest first.
+    pub counterexamples: Vec<Counterexample>,
+    /// The method that ran.
+    pub method: Method,
+    /// Where it ran.
+    pub backend: Backend,
+    /// Wall-clock time spent.
+    pub seconds: f64,
+    /// The limit on the rate, if one was stated.
+    pub limit: Option<Limit>,
+    /// Why the count ended; `None` while it runs.
+    pub stopped: Option<Stop>,
+    /// Why the answer is less than exact or the verdict unknown, in words for the user.
+    pub note: Option<String>,
+}
+
+/// Whether any input of the region violates the property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Neither was shown.
+    Unknown,
+    /// It is proved that none does.
+    Safe,
+    /// There is a counterexample, or the certified lower bound is above 0.
+    Unsafe,
+}
+
+/// A closed interval that holds the violation rate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Bounds {
+    /// The rate is at least this.
+    pub lower: f64,
+    /// The rate is at most this.
+    pub upper: f64,
+}
+
+/// Bounds that hold together with probability `confidence`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StatisticalBounds {
+    /// The lower bound.
+    pub lower: f64,
+    /// The upper bound.
+    pub upper: f64,
+    /// The probability that both hold.
+    pub confidence: f64,
+}
+
+/// An input of the region that violates the property, in real arithmetic and in float32.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Counterexample {
+    /// The network's input. Each value is a float32, widened so that JSON holds it exactly.
+    pub input: Vec<f64>,
+    /// The network's output in float32, widened likewise.
+    pub output: Vec<f64>,
+    /// Both in the units of the policy's description.
+    #[serde(flatten)]
+    pub situation: Situation,
+}
+
+/// A limit on the rate, and how the result stands to it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Limit {
+    /// The highest acceptable rate.
+    pub max_rate: f64,
+    /// Whether the rate is within it.
+    pub outcome: LimitOutcome,
+    /// What decided the outcome; `None` while it is undecided.
+    pub decided_by: Option<Evidence>,
+}
+
+/// How a result stands to a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitOutcome {
+    /// The bounds lie on both sides of the limit.
+    Undecided,
+    /// An upper bound is within the limit.
+    Met,
+    /// A lower bound is above the limit.
+    Exceeded,
+}
+
+/// What decided a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// A certified bound or, for a limit of 0, the verdict.
+    Certified,
+}
+
+/// Why a count ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// The whole region was examined.
+    Finished,
+    /// The bounds came within the tolerance.
+    Tolerance,
+    /// The time ran out.
+    TimeLimit,
+    /// The caller cancelled it.
+    Cancelled,
+    /// The problem has too many free inputs for the method, or needs more than the memory limit.
+    TooLarge,
+}

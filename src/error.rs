@@ -1,0 +1,82 @@
+//! The library's one error type.
+
+use std::fmt;
+
+/// What kind of fault an [`Error`] reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read.
+    Io,
+    /// The input is malformed or contradicts itself.
+    Invalid,
+    /// The input is well formed, but uses something that safecount does not handle.
+    Unsupported,
+    /// The inputs are sound on their own, but do not fit each other.
+    Mismatch,
+}
+
+/// Bad input. Displays as `file: place: cause`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    file: Option<String>,
+    place: Option<String>,
+    cause: String,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// What kind of fault this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            file: None,
+            place: None,
+            cause: cause.to_string(),
+        }
+    }
+
+    pub(crate) fn invalid(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Invalid, cause)
+    }
+
+    pub(crate) fn unsupported(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Unsupported, cause)
+    }
+
+    pub(crate) fn mismatch(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Mismatch, cause)
+    }
+
+    /// Names the place in the file, in front of any narrower place named already.
+    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
+        self.place = Some(match self.place {
+            Some(inner) => format!("{place}: {inner}"),
+            None => place.to_string(),
+        });
+        self
+    }
+
+    /// Names the file, unless one is named already.
+    pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for part in [&self.file, &self.place].into_iter().flatten() {
+            write!(f, "{part}: ")?;
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,18 @@
+//! Exact violation rates and counterexamples for neural robot policies.
+//!
+//! Load a [`Policy`] and its [`Properties`], pair them into [`Problem`]s, and [`count`] each one.
+
+mod count;
+mod error;
+mod network;
+mod number;
+mod policy;
+mod property;
+
+pub use count::{
+    Backend, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
+    Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
+};
+pub use error::{Error, ErrorKind};
+pub use policy::Policy;
+pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};

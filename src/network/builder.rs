@@ -1,0 +1,150 @@
+//! Builds a network step by step, and refuses steps that make no sense.
+
+use super::{Head, Network, Step, Vector};
+use crate::error::{Error, Result};
+
+pub(crate) struct Builder {
+    widths: Vec<usize>,
+    steps: Vec<Step>,
+}
+
+impl Builder {
+    pub(crate) fn new(inputs: usize) -> Self {
+        Self {
+            widths: vec![inputs],
+            steps: Vec::new(),
+        }
+    }
+
+    pub(crate) fn input(&self) -> Vector {
+        Vector(0)
+    }
+
+    pub(crate) fn width(&self, vector: Vector) -> usize {
+        self.widths[vector.0]
+    }
+
+    /// Appends a step and returns its result.
+    pub(crate) fn push(&mut self, step: Step) -> Result<Vector> {
+        let width = self.result_width(&step)?;
+        if width == 0 {
+            return Err(Error::invalid("the result has no elements"));
+        }
+        self.widths.push(width);
+        self.steps.push(step);
+        Ok(Vector(self.steps.len()))
+    }
+
+    /// Appends `weights * input + bias`, with one row of `weights` for each element of `bias`.
+    pub(crate) fn affine(
+        &mut self,
+        input: Vector,
+        weights: Vec<f64>,
+        bias: Vec<f64>,
+    ) -> Result<Vector> {
+        let product = self.push(Step::Dense { input, weights })?;
+        let bias = self.push(Step::Constant(bias))?;
+        self.push(Step::Add(product, bias))
+    }
+
+    /// The network that computes `output`, without the steps that it does not need.
+    pub(crate) fn finish(mut self, output: Vector, head: Head) -> Network {
+        let mut needed = vec![false; self.widths.len()];
+        needed[output.0] = true;
+        for (index, step) in self.steps.iter_mut().enumerate().rev() {
+            if needed[index + 1] {
+                step.operands_mut()
+                    .into_iter()
+                    .for_each(|vector| needed[vector.0] = true);
+            }
+        }
+        let mut renamed = vec![Vector(0); needed.len()];
+        let mut steps = Vec::new();
+        for (index, mut step) in self.steps.into_iter().enumerate() {
+            if needed[index + 1] {
+                step.operands_mut()
+                    .into_iter()
+                    .for_each(|vector| *vector = renamed[vector.0]);
+                steps.push(step);
+                renamed[index + 1] = Vector(steps.len());
+            }
+        }
+        Network {
+            inputs: self.widths[0],
+            outputs: self.widths[output.0],
+            steps,
+            head,
+        }
+    }
+
+    fn result_width(&self, step: &Step) -> Result<usize> {
+        match step {
+            Step::Constant(values) => finite(values).map(|()| values.len()),
+            Step::Gather(sources) => {
+                sources
+                    .iter()
+                    .try_for_each(|&(vector, index)| self.holds(vector, index))?;
+                Ok(sources.len())
+            }
+            Step::Dense { input, weights } => {
+                finite(weights)?;
+                let width = self.width(*input);
+                if width == 0 || weights.len() % width != 0 {
+                    let count = weights.len();
+                    return Err(Error::invalid(format!(
+                        "{count} weights do not fit {width} inputs"
+                    )));
+                }
+                Ok(weights.len() / width)
+            }
+            Step::Sum { input, groups } => {
+                groups
+                    .iter()
+                    .flatten()
+                    .try_for_each(|&index| self.holds(*input, index))?;
+                Ok(groups.len())
+            }
+            Step::Add(left, right) => self.same_width(*left, self.width(*right)),
+            Step::Scale { input, factors } => {
+                finite(factors)?;
+                self.same_width(*input, factors.len())
+            }
+            Step::Divide { input, divisors } => {
+                finite(divisors)?;
+                if let Some(index) = divisors.iter().position(|&divisor| divisor == 0.0) {
+                    return Err(Error::invalid(format!("divisor {index} is zero")));
+                }
+                self.same_width(*input, divisors.len())
+            }
+            Step::Activate { input, .. } => Ok(self.width(*input)),
+        }
+    }
+
+    fn holds(&self, vector: Vector, index: usize) -> Result<()> {
+        let width = self.width(vector);
+        if index >= width {
+            return Err(Error::invalid(format!("no element {index} among {width}")));
+        }
+        Ok(())
+    }
+
+    fn same_width(&self, vector: Vector, other: usize) -> Result<usize> {
+        let width = self.width(vector);
+        if width != other {
+            return Err(Error::invalid(format!(
+                "sizes {width} and {other} do not match"
+            )));
+        }
+        Ok(width)
+    }
+}
+
+fn finite(values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(index) => Err(Error::invalid(format!(
+            "weight {index} is {}",
+            values[index]
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,59 @@
+//! The forward pass in float32, as a robot runs it.
+
+use super::{Activation, Domain, Head, Network};
+
+struct Float32;
+
+impl Domain for Float32 {
+    type Value = f32;
+
+    fn constant(&mut self, value: f64) -> f32 {
+        value as f32
+    }
+
+    fn add(&mut self, left: &f32, right: &f32) -> f32 {
+        left + right
+    }
+
+    fn scale(&mut self, value: &f32, factor: f64) -> f32 {
+        value * factor as f32
+    }
+
+    fn divide(&mut self, value: &f32, divisor: f64) -> f32 {
+        value / divisor as f32
+    }
+
+    fn activate(&mut self, value: &f32, activation: Activation) -> f32 {
+        match activation {
+            // Unlike `max`, this lets a NaN through.
+            Activation::Relu if *value < 0.0 => 0.0,
+            Activation::Relu => *value,
+        }
+    }
+}
+
+impl Network {
+    /// The network's outputs for an input of the right size.
+    pub(crate) fn forward(&self, input: &[f32]) -> Vec<f32> {
+        self.head.apply(self.before_head(input))
+    }
+
+    pub(crate) fn before_head(&self, input: &[f32]) -> Vec<f32> {
+        self.run(&mut Float32, input.to_vec())
+    }
+}
+
+impl Head {
+    fn apply(self, mut values: Vec<f32>) -> Vec<f32> {
+        let largest = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let total: f32 = values.iter().map(|value| (value - largest).exp()).sum();
+        for value in &mut values {
+            *value = match self {
+                Head::None => *value,
+                Head::Softmax => (*value - largest).exp() / total,
+                Head::LogSoftmax => *value - largest - total.ln(),
+            };
+        }
+        values
+    }
+}

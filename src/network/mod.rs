@@ -1,0 +1,104 @@
+//! One representation of a network, whatever file it came from.
+//!
+//! A network is a list of steps over flat vectors. The steps keep the file's own constants and
+//! order of operations: folding two of them together would round, and so change the network.
+
+mod builder;
+mod domain;
+mod forward;
+
+pub(crate) use builder::Builder;
+pub(crate) use domain::Domain;
+
+/// A feed-forward network, made by a [`Builder`]. All its constants are finite.
+#[derive(Debug)]
+pub(crate) struct Network {
+    inputs: usize,
+    outputs: usize,
+    /// Step `i` computes `Vector(i + 1)`; `Vector(0)` is the input. The last feeds the head.
+    steps: Vec<Step>,
+    head: Head,
+}
+
+/// A vector that the network computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Vector(usize);
+
+/// One operation. Operands of element-wise steps have equal widths.
+#[derive(Debug)]
+pub(crate) enum Step {
+    Constant(Vec<f64>),
+    /// Elements picked from other vectors: slices, concatenation, transposition, broadcasting.
+    Gather(Vec<(Vector, usize)>),
+    /// `weights` holds one row of the input's width for each output.
+    Dense {
+        input: Vector,
+        weights: Vec<f64>,
+    },
+    /// One output for each group: the sum of the input's elements at those positions.
+    Sum {
+        input: Vector,
+        groups: Vec<Vec<usize>>,
+    },
+    Add(Vector, Vector),
+    Scale {
+        input: Vector,
+        factors: Vec<f64>,
+    },
+    Divide {
+        input: Vector,
+        divisors: Vec<f64>,
+    },
+    Activate {
+        input: Vector,
+        activation: Activation,
+    },
+}
+
+/// A function applied to each element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Activation {
+    Relu,
+}
+
+/// A final normalisation over all outputs. Each keeps the order of the outputs, ties included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Head {
+    None,
+    Softmax,
+    LogSoftmax,
+}
+
+impl Network {
+    pub(crate) fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    pub(crate) fn head(&self) -> Head {
+        self.head
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+impl Step {
+    /// The vectors that this step reads.
+    fn operands_mut(&mut self) -> Vec<&mut Vector> {
+        match self {
+            Step::Constant(_) => Vec::new(),
+            Step::Gather(sources) => sources.iter_mut().map(|(vector, _)| vector).collect(),
+            Step::Add(left, right) => vec![left, right],
+            Step::Dense { input, .. }
+            | Step::Sum { input, .. }
+            | Step::Scale { input, .. }
+            | Step::Divide { input, .. }
+            | Step::Activate { input, .. } => vec![input],
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Conditions on a network's inputs and outputs.
+
+use crate::number::Rational;
+
+/// `sum of terms + constant >= 0`, or `> 0` if strict. No index repeats and no factor is zero.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Comparison {
+    pub inputs: Vec<(usize, Rational)>,
+    /// Terms in the network's own outputs, after its head.
+    pub outputs: Vec<(usize, Rational)>,
+    pub constant: Rational,
+    pub strict: bool,
+}
+
+/// Atoms under `and` and `or`. There is no negation: making an atom true never falsifies a formula.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Formula<A> {
+    Atom(A),
+    /// True when empty.
+    All(Vec<Formula<A>>),
+    /// False when empty.
+    Any(Vec<Formula<A>>),
+}
+
+pub(crate) type Condition = Formula<Comparison>;
+
+impl<A> Formula<A> {
+    pub(crate) const TRUE: Self = Formula::All(Vec::new());
+
+    /// The same formula over other atoms.
+    pub(crate) fn try_map<B, E>(
+        &self,
+        map: &mut impl FnMut(&A) -> Result<B, E>,
+    ) -> Result<Formula<B>, E> {
+        let mut each = |parts: &[Self]| {
+            parts
+                .iter()
+                .map(|part| part.try_map(map))
+                .collect::<Result<_, E>>()
+        };
+        Ok(match self {
+            Formula::Atom(atom) => Formula::Atom(map(atom)?),
+            Formula::All(parts) => Formula::All(each(parts)?),
+            Formula::Any(parts) => Formula::Any(each(parts)?),
+        })
+    }
+
+    /// The formula's truth, where what is known about its atoms settles it.
+    pub(crate) fn truth(&self, atom: &mut impl FnMut(&A) -> Option<bool>) -> Option<bool> {
+        let (parts, decisive) = match self {
+            Formula::Atom(inner) => return atom(inner),
+            Formula::All(parts) => (parts, false),
+            Formula::Any(parts) => (parts, true),
+        };
+        let mut result = Some(!decisive);
+        for part in parts {
+            match part.truth(atom) {
+                Some(value) if value == decisive => return Some(decisive),
+                Some(_) => {}
+                None => result = None,
+            }
+        }
+        result
+    }
+}

@@ -1,0 +1,66 @@
+//! A property resolved for one policy: the question that every method answers.
+
+use super::{Condition, Situation};
+use crate::number::Rational;
+use crate::policy::Policy;
+
+/// A policy, a region of its inputs, and what it must not do there.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub(crate) name: String,
+    pub(crate) policy: Policy,
+    /// At least one. Together they cover the region, and they overlap only in their faces.
+    pub(crate) pieces: Vec<Piece>,
+    pub(crate) max_rate: Option<f64>,
+}
+
+/// A closed box of the region.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    /// One for each input of the network.
+    pub sides: Vec<Side>,
+    /// This box's share of all the boxes' volume; 0 if it has fewer free inputs than another.
+    pub weight: Rational,
+    /// The part of the box that belongs to the region; it speaks of inputs only.
+    /// [`Condition::TRUE`] unless the property has slanted constraints such as `X_0 + X_1 <= 1`.
+    pub within: Condition,
+    /// Where the property is violated. It implies `within`.
+    pub forbidden: Condition,
+}
+
+/// The values of one input, with `low <= high`, both within the range of float32.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Side {
+    pub low: Rational,
+    pub high: Rational,
+    /// An open end is counted as closed, which changes no rate, but holds no counterexample.
+    pub low_open: bool,
+    pub high_open: bool,
+}
+
+impl Side {
+    pub(crate) fn closed(low: Rational, high: Rational) -> Self {
+        Self {
+            low,
+            high,
+            low_open: false,
+            high_open: false,
+        }
+    }
+
+    pub(crate) fn is_free(&self) -> bool {
+        self.low < self.high
+    }
+}
+
+impl Problem {
+    /// The property's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// An input and its output in the units of the policy's description, if it has one.
+    pub(crate) fn situation(&self, _input: &[f32], _output: &[f32]) -> Situation {
+        Situation::default()
+    }
+}
