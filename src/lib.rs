@@ -4,6 +4,7 @@
 
 mod count;
 mod error;
+mod import;
 mod network;
 mod number;
 mod policy;
