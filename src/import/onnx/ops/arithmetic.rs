@@ -1,0 +1,182 @@
+//! Element-wise arithmetic with broadcasting.
+
+use super::exact;
+use crate::error::{Error, Result};
+use crate::import::onnx::emitter::Emitter;
+use crate::import::onnx::node::Node;
+use crate::import::onnx::shape::{self, Shape};
+use crate::import::onnx::value::{Data, Value};
+use crate::network::Step;
+
+#[derive(Clone, Copy)]
+pub(super) enum Operation {
+    Add,
+    Multiply,
+    Divide,
+}
+
+pub(super) fn add(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (left, right) = operands(node)?;
+    apply(emitter, Operation::Add, &left, &right)
+}
+
+pub(super) fn sub(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (left, right) = operands(node)?;
+    let right = negate(emitter, &right)?;
+    apply(emitter, Operation::Add, &left, &right)
+}
+
+pub(super) fn mul(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (left, right) = operands(node)?;
+    apply(emitter, Operation::Multiply, &left, &right)
+}
+
+pub(super) fn div(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (left, right) = operands(node)?;
+    apply(emitter, Operation::Divide, &left, &right)
+}
+
+pub(super) fn neg(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    negate(emitter, &node.input(0)?)
+}
+
+pub(super) fn sum(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    total(emitter, &node.all_inputs()?)
+}
+
+pub(super) fn mean(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let terms = node.all_inputs()?;
+    let total = total(emitter, &terms)?;
+    let count = Value::scalar(total.element, terms.len() as f64);
+    apply(emitter, Operation::Divide, &total, &count)
+}
+
+fn total(emitter: &mut Emitter, terms: &[Value]) -> Result<Value> {
+    terms[1..].iter().try_fold(terms[0].clone(), |total, term| {
+        apply(emitter, Operation::Add, &total, term)
+    })
+}
+
+fn negate(emitter: &mut Emitter, value: &Value) -> Result<Value> {
+    let minus_one = match value.data {
+        Data::Integers(_) => Value {
+            element: value.element,
+            ..Value::integers(Shape::default(), [-1])
+        },
+        _ => Value::scalar(value.element, -1.0),
+    };
+    apply(emitter, Operation::Multiply, value, &minus_one)
+}
+
+/// Before opset 7 only the right operand broadcasts, on request, and `axis` says where it starts.
+pub(super) fn operands(node: &mut Node) -> Result<(Value, Value)> {
+    let (left, mut right) = (node.input(0)?, node.input(1)?);
+    if node.opset >= 7 {
+        return Ok((left, right));
+    }
+    let (broadcast, axis) = (node.flag("broadcast", false)?, node.int("axis")?);
+    let mismatch = Error::invalid(format!(
+        "shapes {} and {} do not match",
+        left.shape, right.shape
+    ));
+    if let Some(axis) = axis.filter(|_| broadcast && right.shape.elements() != 1) {
+        let rank = left.shape.rank() - shape::axis(axis, left.shape.rank())?;
+        let ones = rank.checked_sub(right.shape.rank());
+        let ones = vec![1; ones.ok_or_else(|| mismatch.clone())?];
+        right = right.reshaped([&right.shape, &ones[..]].concat())?;
+    }
+    let fits = if broadcast {
+        left.shape.broadcast(&right.shape)? == left.shape
+    } else {
+        left.shape == right.shape
+    };
+    if fits {
+        Ok((left, right))
+    } else {
+        Err(mismatch)
+    }
+}
+
+pub(super) fn apply(
+    emitter: &mut Emitter,
+    operation: Operation,
+    left: &Value,
+    right: &Value,
+) -> Result<Value> {
+    left.check_same_element(right)?;
+    let shape = left.shape.broadcast(&right.shape)?;
+    emitter.spend(shape.elements())?;
+    let left = emitter.broadcast(left, &shape)?;
+    let right = emitter.broadcast(right, &shape)?;
+    if let Some(data) = fold(operation, &left.data, &right.data)? {
+        return Ok(Value { data, ..left });
+    }
+    let step = match (operation, &left.data, &right.data) {
+        (Operation::Add, ..) => Step::Add(emitter.vector(&left)?, emitter.vector(&right)?),
+        (Operation::Multiply, _, Data::Floats(factors)) => Step::Scale {
+            input: emitter.vector(&left)?,
+            factors: factors.to_vec(),
+        },
+        (Operation::Multiply, Data::Floats(factors), _) => Step::Scale {
+            input: emitter.vector(&right)?,
+            factors: factors.to_vec(),
+        },
+        (Operation::Multiply, ..) => return Err(no_constant_factor(&left, &right)),
+        (Operation::Divide, _, Data::Floats(divisors)) => Step::Divide {
+            input: emitter.vector(&left)?,
+            divisors: divisors.to_vec(),
+        },
+        (Operation::Divide, ..) if right.varies() => {
+            return Err(Error::unsupported(
+                "it divides by a value that depends on the input",
+            ));
+        }
+        (Operation::Divide, ..) => return Err(computed_weights()),
+    };
+    emitter.push(step, shape, &[&left, &right])
+}
+
+/// Why a product, neither of whose operands is a known constant, is refused.
+pub(super) fn no_constant_factor(left: &Value, right: &Value) -> Error {
+    if left.varies() && right.varies() {
+        return Error::unsupported("it multiplies two values that both depend on the input");
+    }
+    computed_weights()
+}
+
+fn computed_weights() -> Error {
+    Error::unsupported(
+        "its weights are computed in the graph, by arithmetic that may round; \
+         export with constant folding",
+    )
+}
+
+/// The result for two constants, unless it would be rounded.
+fn fold(operation: Operation, left: &Data, right: &Data) -> Result<Option<Data>> {
+    match (left, right) {
+        (Data::Integers(left), Data::Integers(right)) => {
+            let compute = match operation {
+                Operation::Add => i64::checked_add,
+                Operation::Multiply => i64::checked_mul,
+                Operation::Divide => i64::checked_div,
+            };
+            let results = left.iter().zip(&**right).map(|(&a, &b)| compute(a, b));
+            match results.collect() {
+                Some(results) => Ok(Some(Data::Integers(results))),
+                None => Err(Error::invalid(
+                    "an integer overflows, or is divided by zero",
+                )),
+            }
+        }
+        (Data::Floats(left), Data::Floats(right)) => {
+            let compute = match operation {
+                Operation::Add => exact::sum,
+                Operation::Multiply => exact::product,
+                Operation::Divide => exact::quotient,
+            };
+            let results = left.iter().zip(&**right).map(|(&a, &b)| compute(a, b));
+            Ok(results.collect::<Option<_>>().map(Data::Floats))
+        }
+        _ => Ok(None),
+    }
+}

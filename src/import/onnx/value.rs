@@ -1,0 +1,154 @@
+//! What the importer knows about a tensor.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::shape::Shape;
+use crate::error::{Error, Result};
+use crate::network::{Head, Vector};
+
+#[derive(Clone, Debug)]
+pub(super) struct Value {
+    pub shape: Shape,
+    pub element: Element,
+    pub data: Data,
+}
+
+/// A tensor's elements, in row-major order.
+#[derive(Clone, Debug)]
+pub(super) enum Data {
+    /// Known integers or booleans: shapes, axes and indices.
+    Integers(Rc<[i64]>),
+    /// Known, finite floats.
+    Floats(Rc<[f64]>),
+    /// The result of steps. One that does not vary with the input is a constant that folding
+    /// would have rounded.
+    Computed { vector: Vector, varies: bool },
+    /// A vector behind the head. No step can read it.
+    Normalised { vector: Vector, head: Head },
+}
+
+impl Value {
+    pub(super) fn integers(shape: Shape, values: impl Into<Rc<[i64]>>) -> Self {
+        Self {
+            shape,
+            element: Element::Int64,
+            data: Data::Integers(values.into()),
+        }
+    }
+
+    pub(super) fn scalar(element: Element, value: f64) -> Self {
+        Self {
+            shape: Shape::default(),
+            element,
+            data: Data::Floats(Rc::new([value])),
+        }
+    }
+
+    pub(super) fn varies(&self) -> bool {
+        matches!(
+            self.data,
+            Data::Computed { varies: true, .. } | Data::Normalised { .. }
+        )
+    }
+
+    pub(super) fn as_integers(&self) -> Result<&[i64]> {
+        match &self.data {
+            Data::Integers(values) => Ok(values),
+            _ => Err(Error::unsupported(format!(
+                "only constant integers are supported here, not {}",
+                self.element
+            ))),
+        }
+    }
+
+    /// The same elements in another shape.
+    pub(super) fn reshaped(&self, sizes: impl Into<Vec<usize>>) -> Result<Self> {
+        let shape = Shape::new(sizes)?;
+        if shape.elements() != self.shape.elements() {
+            return Err(Error::invalid(format!(
+                "shape {} cannot become {shape}",
+                self.shape
+            )));
+        }
+        Ok(Self {
+            shape,
+            ..self.clone()
+        })
+    }
+
+    pub(super) fn check_same_element(&self, other: &Self) -> Result<()> {
+        if self.element != other.element {
+            return Err(Error::invalid(format!(
+                "operands of types {} and {} do not match",
+                self.element, other.element
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The type of a tensor's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Element {
+    Float16,
+    BFloat16,
+    Float32,
+    Float64,
+    Bool,
+    Int32,
+    Int64,
+}
+
+impl Element {
+    /// From the number that ONNX gives the type.
+    pub(super) fn from_code(code: i64) -> Result<Self> {
+        let name = match code {
+            1 => return Ok(Self::Float32),
+            6 => return Ok(Self::Int32),
+            7 => return Ok(Self::Int64),
+            9 => return Ok(Self::Bool),
+            10 => return Ok(Self::Float16),
+            11 => return Ok(Self::Float64),
+            16 => return Ok(Self::BFloat16),
+            2 => "uint8".into(),
+            3 => "int8".into(),
+            4 => "uint16".into(),
+            5 => "int16".into(),
+            8 => "string".into(),
+            12 => "uint32".into(),
+            13 => "uint64".into(),
+            _ => format!("number {code}"),
+        };
+        Err(Error::unsupported(format!(
+            "element type {name} is not supported"
+        )))
+    }
+
+    pub(super) fn is_float(self) -> bool {
+        !matches!(self, Self::Bool | Self::Int32 | Self::Int64)
+    }
+
+    pub(super) fn bytes(self) -> usize {
+        match self {
+            Self::Bool => 1,
+            Self::Float16 | Self::BFloat16 => 2,
+            Self::Float32 | Self::Int32 => 4,
+            Self::Float64 | Self::Int64 => 8,
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Float16 => "float16",
+            Self::BFloat16 => "bfloat16",
+            Self::Float32 => "float32",
+            Self::Float64 => "float64",
+            Self::Bool => "bool",
+            Self::Int32 => "int32",
+            Self::Int64 => "int64",
+        })
+    }
+}
