@@ -2,8 +2,11 @@
 //!
 //! Load a [`Policy`] and its [`Properties`], pair them into [`Problem`]s, and [`count`] each one.
 
+mod bounds;
+mod circuit;
 mod count;
 mod error;
+mod geometry;
 mod import;
 mod network;
 mod number;

@@ -6,6 +6,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::error::{Error, Result};
+
+const MOST_COUNTEREXAMPLES: usize = 1000;
+
 /// How to count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +45,7 @@ pub struct Options {
     pub max_rate: Option<f64>,
     /// Seeds the choice of counterexamples.
     pub seed: u64,
-    /// The most counterexamples to report, at least 1. 5 by default.
+    /// The most counterexamples to report, from 1 to 1,000. 5 by default.
     pub counterexamples: usize,
     /// The most bytes that the search may hold, over all threads. 1 GiB by default.
     pub memory_limit: usize,
@@ -58,6 +62,24 @@ impl Default for Options {
             counterexamples: 5,
             memory_limit: 1 << 30,
         }
+    }
+}
+
+impl Options {
+    pub(super) fn check(&self) -> Result<()> {
+        for (name, share) in [("tolerance", self.tolerance), ("max_rate", self.max_rate)] {
+            if let Some(share) = share.filter(|share| !(0.0..=1.0).contains(share)) {
+                return Err(Error::invalid(format!("{share} is not between 0 and 1")).at(name));
+            }
+        }
+        if !(1..=MOST_COUNTEREXAMPLES).contains(&self.counterexamples) {
+            let cause = format!(
+                "{} is not between 1 and {MOST_COUNTEREXAMPLES}",
+                self.counterexamples
+            );
+            return Err(Error::invalid(cause).at("counterexamples"));
+        }
+        Ok(())
     }
 }
 

@@ -1,0 +1,9 @@
+//! What is left of a network on one cell, and bounds on its values there.
+
+mod look_ahead;
+mod reduce;
+mod residual;
+
+pub(crate) use look_ahead::Estimate;
+pub(crate) use reduce::Fate;
+pub(crate) use residual::{Residual, RowSource};

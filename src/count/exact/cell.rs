@@ -1,0 +1,224 @@
+//! A cell of the search: what is decided on it, and what to decide next.
+
+use fearless_simd::Simd;
+
+use super::model::{Model, Phase};
+use crate::bounds::{Estimate, Fate, Residual};
+use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
+use crate::number::{Ball, Interval, ROUNDOFF, inflate};
+use crate::property::Formula;
+
+/// A unit that crosses zero by at most this many times its rounding error only grazes the cell.
+const GRAZING: f64 = 4.0;
+
+/// The largest share of the box that one grazing unit may leave in doubt.
+const LARGEST_SLIVER: f64 = 1e-11;
+
+/// What is known on a cell, about the rows of some [`Residual`].
+#[derive(Clone)]
+pub(super) struct Knowledge {
+    /// One for each unit of the model.
+    pub phases: Vec<Phase>,
+    /// One for each row.
+    pub estimates: Vec<Estimate>,
+}
+
+/// How to decide a row.
+pub(super) enum Move {
+    /// Cut where the row is 0. `heights` belong to the normal of the side where it is on.
+    Cut {
+        on: HalfSpace,
+        heights: Vec<f64>,
+    },
+    Settle(Settled),
+}
+
+/// A row that has one phase on all of a cell but a sliver, which is too thin to cut off.
+pub(super) struct Settled {
+    pub phase: Phase,
+    /// How far past zero the row may be there.
+    pub leak: f64,
+    /// At least the sliver's share of the box.
+    pub sliver: f64,
+    /// Whether a cell found safe after this is still safe at every single point.
+    pub keeps_proof: bool,
+}
+
+impl Knowledge {
+    /// Records that a row has the given phase throughout, after a cut.
+    pub(super) fn assume(&mut self, residual: &Residual, row: usize, phase: Phase) {
+        self.phases[residual.unit(row)] = phase;
+        let range = &mut self.estimates[row].range;
+        match phase {
+            Phase::On => range.low = 0.0,
+            _ => range.high = 0.0,
+        }
+    }
+
+    /// Decides what bounds over `points` can decide.
+    #[inline(always)]
+    pub(super) fn look_ahead<S: Simd>(
+        &mut self,
+        simd: S,
+        model: &Model,
+        residual: &Residual,
+        points: &Points,
+        abort: &dyn Fn() -> bool,
+    ) {
+        let Self { phases, estimates } = self;
+        residual.look_ahead(
+            simd,
+            points,
+            estimates,
+            |unit| phases[unit] == Phase::Open,
+            abort,
+        );
+        for (unit, estimate) in residual.units().zip(estimates) {
+            if phases[unit] == Phase::Open {
+                phases[unit] = model.phase(unit, estimate.range);
+            }
+        }
+    }
+
+    /// Whether the whole cell violates, or none of it, if that is known.
+    pub(super) fn verdict(&self, formula: &Formula<usize>) -> Option<bool> {
+        formula.truth(&mut |&unit| match self.phases[unit] {
+            Phase::Open => None,
+            phase => Some(phase == Phase::On),
+        })
+    }
+
+    /// Substitutes the decided rows away. `leak` is that of a row that was settled.
+    pub(super) fn reduce<S: Simd>(
+        &mut self,
+        simd: S,
+        model: &Model,
+        residual: &Residual,
+        leak: Option<(usize, f64)>,
+    ) -> Option<Residual> {
+        let mut relevant = Vec::with_capacity(8);
+        self.open_comparisons(&model.formula, &mut relevant);
+        relevant.sort_unstable();
+        let fate = |(row, unit): (usize, usize)| {
+            let leak = leak.filter(|leak| leak.0 == row).map_or(0.0, |leak| leak.1);
+            match self.phases[unit] {
+                _ if model.is_comparison(unit) && relevant.binary_search(&unit).is_err() => {
+                    Fate::Drop { leak: 0.0 }
+                }
+                Phase::Open => Fate::Keep,
+                Phase::On => Fate::Pass { leak },
+                Phase::Off => Fate::Drop { leak },
+            }
+        };
+        let fates: Vec<Fate> = residual.units().enumerate().map(fate).collect();
+        let (reduced, estimates) = residual.reduce(simd, &fates, &self.estimates)?;
+        self.estimates = estimates;
+        Some(reduced)
+    }
+
+    /// The comparisons that can still change an undecided formula.
+    fn open_comparisons(&self, formula: &Formula<usize>, found: &mut Vec<usize>) {
+        match formula {
+            Formula::Atom(unit) => found.push(*unit),
+            Formula::All(parts) | Formula::Any(parts) => {
+                for part in parts.iter().filter(|part| self.verdict(part).is_none()) {
+                    self.open_comparisons(part, found);
+                }
+            }
+        }
+    }
+
+    /// The row to decide next, among those that are affine on the cell.
+    pub(super) fn choose(&self, model: &Model, residual: &Residual) -> Option<usize> {
+        let score = |row: usize| {
+            let Estimate {
+                range: Interval { low, high },
+                blame,
+            } = self.estimates[row];
+            // The comparison that is most often false leaves the least to be measured.
+            if model.is_comparison(residual.unit(row)) {
+                -low / (high - low)
+            } else {
+                blame
+            }
+        };
+        residual
+            .first_layer()
+            .max_by(|&a, &b| score(a).total_cmp(&score(b)))
+    }
+
+    pub(super) fn plan<S: Simd>(
+        &self,
+        simd: S,
+        model: &Model,
+        residual: &Residual,
+        row: usize,
+        points: &Points,
+    ) -> Move {
+        let unit = residual.unit(row);
+        let mut on = self.half_space(model, residual, row);
+        let heights = points.heights(simd, &on.normal);
+        let (lowest, highest) = heights.iter().fold(
+            (f64::INFINITY, f64::NEG_INFINITY),
+            |(low, high), &height| (low.min(height), high.max(height)),
+        );
+        let noise = inflate(on.error + on.noise(points.dimension(), points.drift()));
+        let range = Interval::new(lowest, highest)
+            + Interval::new(on.offset, on.offset)
+            + Interval::new(-noise, noise);
+        let leak = residual.leak(row);
+
+        let certain = model.phase(unit, range);
+        let likely = if range.high >= -range.low {
+            Phase::On
+        } else {
+            Phase::Off
+        };
+        let phase = if certain == Phase::Open {
+            likely
+        } else {
+            certain
+        };
+        let overshoot = if phase == Phase::On {
+            -range.low
+        } else {
+            range.high
+        };
+        // Calling a comparison true can never hide a violation, but calling it false can.
+        let may_hide = model.is_comparison(unit) && phase == Phase::Off;
+        if certain != Phase::Open || (!may_hide && overshoot <= GRAZING * (noise + leak)) {
+            let sliver = if certain == Phase::Open {
+                points.slab_share(&on.normal, overshoot)
+            } else {
+                0.0
+            };
+            if sliver <= LARGEST_SLIVER {
+                let keeps_proof =
+                    !may_hide || model.phase(unit, range + Interval::new(-leak, leak)) == phase;
+                return Move::Settle(Settled {
+                    phase,
+                    leak: inflate((overshoot + leak).max(0.0)),
+                    sliver,
+                    keeps_proof,
+                });
+            }
+        }
+        on.error = inflate(on.error + leak);
+        Move::Cut { on, heights }
+    }
+
+    /// Where a row of the first layer is at least 0, leak aside.
+    fn half_space(&self, model: &Model, residual: &Residual, row: usize) -> HalfSpace {
+        let mut balls = [Ball::ZERO; MAX_DIMENSION + 1];
+        balls
+            .iter_mut()
+            .zip(residual.affine_part(row))
+            .for_each(|(slot, ball)| *slot = ball);
+        let rounded = HalfSpace::enclosing(&balls[..=model.dimension]);
+        // More error than float64 itself explains means that nearly all digits have cancelled.
+        if rounded.error > 8.0 * ROUNDOFF * rounded.size() {
+            return HalfSpace::enclosing(&model.exact_row(residual.unit(row), &self.phases));
+        }
+        rounded
+    }
+}

@@ -1,0 +1,239 @@
+//! One box and one condition on a circuit, ready for the search.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+
+use crate::bounds::{Fate, RowSource};
+use crate::circuit::{Circuit, Form};
+use crate::number::{Ball, Interval, Rational};
+use crate::property::{Comparison, Condition, Formula, Side};
+
+/// Units `0..circuit.units.len()` are the circuit's; the comparisons follow.
+pub(super) struct Model<'a> {
+    circuit: &'a Circuit,
+    comparisons: Vec<(Form, bool)>,
+    /// Over the comparisons' units.
+    pub formula: Formula<usize>,
+    pub dimension: usize,
+    inputs: Vec<Input>,
+}
+
+/// An input is `centre + reach * x[axis]`, for `x` in the cube.
+struct Input {
+    centre: Rational,
+    free: Option<(usize, Rational)>,
+}
+
+/// What a unit does throughout a cell. For a comparison, on means true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Open,
+    On,
+    Off,
+}
+
+impl<'a> Model<'a> {
+    /// The condition must mean the same before the network's head as after it.
+    pub(super) fn new(circuit: &'a Circuit, sides: &[Side], condition: &Condition) -> Self {
+        let mut dimension = 0;
+        let input = |side: &Side| {
+            let reach = (&side.high - &side.low) / Rational::from(2);
+            dimension += usize::from(side.is_free());
+            Input {
+                centre: &side.low + &reach,
+                free: side.is_free().then(|| (dimension - 1, reach)),
+            }
+        };
+        let inputs = sides.iter().map(input).collect();
+        let mut comparisons = Vec::new();
+        let mut known = HashMap::new();
+        let Ok(formula) =
+            condition.try_map(&mut |comparison: &Comparison| {
+                let own = Form::new(comparison.inputs.clone(), comparison.constant.clone());
+                let outputs = comparison.outputs.iter();
+                let form = outputs.fold(own, |sum, (index, factor)| {
+                    sum.plus(&circuit.outputs[*index].times(factor))
+                });
+                Ok::<_, Infallible>(*known.entry((form, comparison.strict)).or_insert_with_key(
+                    |key| {
+                        comparisons.push(key.clone());
+                        circuit.units.len() + comparisons.len() - 1
+                    },
+                ))
+            });
+        Self {
+            circuit,
+            comparisons,
+            formula,
+            dimension,
+            inputs,
+        }
+    }
+
+    pub(super) fn units(&self) -> usize {
+        self.circuit.units.len() + self.comparisons.len()
+    }
+
+    pub(super) fn is_comparison(&self, unit: usize) -> bool {
+        unit >= self.circuit.units.len()
+    }
+
+    pub(super) fn is_strict(&self, unit: usize) -> bool {
+        self.is_comparison(unit) && self.comparisons[unit - self.circuit.units.len()].1
+    }
+
+    fn form(&self, unit: usize) -> &Form {
+        match self.circuit.units.get(unit) {
+            Some(unit) => &unit.form,
+            None => &self.comparisons[unit - self.circuit.units.len()].0,
+        }
+    }
+
+    /// The phase of a unit whose value stays within `range`.
+    #[inline(always)]
+    pub(super) fn phase(&self, unit: usize, Interval { low, high }: Interval) -> Phase {
+        let (is_off, is_on) = match (self.is_comparison(unit), self.is_strict(unit)) {
+            (false, _) => (high <= 0.0, low >= 0.0),
+            (true, false) => (high < 0.0, low >= 0.0),
+            (true, true) => (high <= 0.0, low > 0.0),
+        };
+        match (is_off, is_on) {
+            (true, _) => Phase::Off,
+            (false, true) => Phase::On,
+            (false, false) => Phase::Open,
+        }
+    }
+
+    /// The phases before any cut: only units without a ReLU are decided.
+    pub(super) fn first_phases(&self) -> Vec<Phase> {
+        let is_linear = |unit: usize| {
+            self.circuit
+                .units
+                .get(unit)
+                .is_some_and(|unit| !unit.rectified)
+        };
+        (0..self.units())
+            .map(|unit| {
+                if is_linear(unit) {
+                    Phase::On
+                } else {
+                    Phase::Open
+                }
+            })
+            .collect()
+    }
+
+    /// The units that the condition depends on, layer by layer, and what first becomes of each.
+    pub(super) fn rows(&self) -> (Vec<RowSource>, Vec<Fate>) {
+        let order = self.needed_by_layer();
+        let mut columns = vec![0; self.units()];
+        for (row, &(_, unit)) in order.iter().enumerate() {
+            columns[unit] = self.dimension + 1 + row;
+        }
+        let around = |input: &Input| {
+            (
+                Ball::around(&input.centre),
+                input
+                    .free
+                    .as_ref()
+                    .map(|(axis, reach)| (*axis, Ball::around(reach))),
+            )
+        };
+        let inputs: Vec<_> = self.inputs.iter().map(around).collect();
+        let source = |&(layer, unit): &(usize, usize)| {
+            let form = self.form(unit);
+            let mut constant = Ball::around(&form.constant);
+            let mut coefficients = Vec::with_capacity(form.terms.len() + 1);
+            for (variable, factor) in &form.terms {
+                let factor = Ball::around(factor);
+                match inputs.get(*variable) {
+                    Some(&(centre, free)) => {
+                        constant = factor.mul_add(centre, constant);
+                        coefficients.extend(free.map(|(axis, reach)| (axis, factor * reach)));
+                    }
+                    None => coefficients.push((columns[variable - inputs.len()], factor)),
+                }
+            }
+            coefficients.push((self.dimension, constant));
+            RowSource {
+                unit,
+                layer,
+                coefficients,
+            }
+        };
+        let phases = self.first_phases();
+        let fate = |&(_, unit): &(usize, usize)| match phases[unit] {
+            Phase::On => Fate::Pass { leak: 0.0 },
+            _ => Fate::Keep,
+        };
+        (
+            order.iter().map(source).collect(),
+            order.iter().map(fate).collect(),
+        )
+    }
+
+    fn units_read(&self, unit: usize) -> impl Iterator<Item = usize> {
+        self.form(unit)
+            .terms
+            .iter()
+            .filter_map(|term| term.0.checked_sub(self.circuit.inputs))
+    }
+
+    /// Sorted pairs of a layer and a unit. The comparisons make up the last layer.
+    fn needed_by_layer(&self) -> Vec<(usize, usize)> {
+        let mut needed: Vec<bool> = (0..self.units())
+            .map(|unit| self.is_comparison(unit))
+            .collect();
+        for unit in (0..self.units()).rev() {
+            if needed[unit] {
+                self.units_read(unit).for_each(|read| needed[read] = true);
+            }
+        }
+        let mut layers = vec![usize::MAX; self.units()];
+        for unit in 0..self.circuit.units.len() {
+            layers[unit] = self
+                .units_read(unit)
+                .map(|read| layers[read] + 1)
+                .max()
+                .unwrap_or(0);
+        }
+        let mut order: Vec<_> = layers
+            .into_iter()
+            .zip(0..)
+            .filter(|&(_, unit)| needed[unit])
+            .collect();
+        order.sort_unstable();
+        order
+    }
+
+    /// A unit's factors and constant on a cell where all that it reads is decided, computed in
+    /// rational arithmetic. Slow, but it tells a true zero from rounding error.
+    pub(super) fn exact_row(&self, unit: usize, phases: &[Phase]) -> Vec<Ball> {
+        let inputs = self.circuit.inputs;
+        let mut factors = vec![Rational::ZERO; inputs + unit];
+        let mut row = vec![Rational::ZERO; self.dimension + 1];
+        for source in (0..=unit).rev() {
+            let weight = if source == unit {
+                Rational::ONE
+            } else {
+                std::mem::take(&mut factors[inputs + source])
+            };
+            if source == unit || (phases[source] == Phase::On && !weight.is_zero()) {
+                let form = self.form(source);
+                row[self.dimension] += &weight * &form.constant;
+                for (variable, factor) in &form.terms {
+                    if *variable < inputs || phases[variable - inputs] == Phase::On {
+                        factors[*variable] += &weight * factor;
+                    }
+                }
+            }
+        }
+        for (input, factor) in self.inputs.iter().zip(&factors) {
+            row[self.dimension] += factor * &input.centre;
+            if let Some((axis, reach)) = &input.free {
+                row[*axis] = factor * reach;
+            }
+        }
+        row.iter().map(Ball::around).collect()
+    }
+}

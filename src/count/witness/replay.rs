@@ -1,0 +1,124 @@
+//! Checks that an input violates: in float32, and in real arithmetic.
+
+use dashu_base::Signed;
+
+use crate::network::{Activation, Domain, Network};
+use crate::number::{Ball, Rational, rational::from_float};
+use crate::property::{Comparison, Condition};
+
+/// Encloses the real values, quickly.
+struct Enclosed;
+
+/// Computes the real values, for when an enclosure cannot tell a tie from a near miss.
+struct Exact;
+
+impl Domain for Enclosed {
+    type Value = Ball;
+
+    fn constant(&mut self, value: f64) -> Ball {
+        Ball::exact(value)
+    }
+
+    fn add(&mut self, left: &Ball, right: &Ball) -> Ball {
+        *left + *right
+    }
+
+    fn scale(&mut self, value: &Ball, factor: f64) -> Ball {
+        *value * Ball::exact(factor)
+    }
+
+    fn divide(&mut self, value: &Ball, divisor: f64) -> Ball {
+        *value * Ball::exact(divisor).reciprocal()
+    }
+
+    fn activate(&mut self, value: &Ball, activation: Activation) -> Ball {
+        match activation {
+            // A ReLU brings no two numbers further apart, so the radius still holds.
+            Activation::Relu if value.head < 0.0 => Ball {
+                radius: value.radius,
+                ..Ball::ZERO
+            },
+            Activation::Relu => *value,
+        }
+    }
+}
+
+impl Domain for Exact {
+    type Value = Rational;
+
+    fn constant(&mut self, value: f64) -> Rational {
+        from_float(value)
+    }
+
+    fn add(&mut self, left: &Rational, right: &Rational) -> Rational {
+        left + right
+    }
+
+    fn scale(&mut self, value: &Rational, factor: f64) -> Rational {
+        value * from_float(factor)
+    }
+
+    fn divide(&mut self, value: &Rational, divisor: f64) -> Rational {
+        value / from_float(divisor)
+    }
+
+    fn activate(&mut self, value: &Rational, activation: Activation) -> Rational {
+        match activation {
+            Activation::Relu => value.clone().max(Rational::ZERO),
+        }
+    }
+}
+
+fn holds(comparison: &Comparison, input: &[Rational], output: &[Rational]) -> bool {
+    let inputs = comparison
+        .inputs
+        .iter()
+        .map(|(index, factor)| factor * &input[*index]);
+    let outputs = comparison
+        .outputs
+        .iter()
+        .map(|(index, factor)| factor * &output[*index]);
+    let value = inputs
+        .chain(outputs)
+        .fold(comparison.constant.clone(), |sum, term| sum + term);
+    if value.is_zero() {
+        !comparison.strict
+    } else {
+        value.is_positive()
+    }
+}
+
+/// Whether the condition holds of an input and the finite float32 outputs that it gave.
+pub(super) fn holds_in_float32(condition: &Condition, input: &[Rational], output: &[f32]) -> bool {
+    let output: Vec<_> = output
+        .iter()
+        .map(|&value| from_float(value.into()))
+        .collect();
+    condition.truth(&mut |comparison| Some(holds(comparison, input, &output))) == Some(true)
+}
+
+/// Whether the condition holds in real arithmetic. It must mean the same before the head as after.
+pub(super) fn holds_really(condition: &Condition, network: &Network, input: &[Rational]) -> bool {
+    let balls: Vec<_> = input.iter().map(Ball::around).collect();
+    let output = network.run(&mut Enclosed, balls.clone());
+    let certain = condition.truth(&mut |comparison| {
+        let inputs = comparison
+            .inputs
+            .iter()
+            .map(|(index, factor)| (factor, balls[*index]));
+        let outputs = comparison
+            .outputs
+            .iter()
+            .map(|(index, factor)| (factor, output[*index]));
+        let add = |sum, (factor, value)| Ball::around(factor).mul_add(value, sum);
+        let range = inputs
+            .chain(outputs)
+            .fold(Ball::around(&comparison.constant), add)
+            .interval();
+        (range.low > 0.0 || range.high < 0.0).then_some(range.low > 0.0)
+    });
+    certain.unwrap_or_else(|| {
+        let output = network.run(&mut Exact, input.to_vec());
+        condition.truth(&mut |comparison| Some(holds(comparison, input, &output))) == Some(true)
+    })
+}

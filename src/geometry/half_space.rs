@@ -1,0 +1,75 @@
+//! Half-spaces whose boundary is known only approximately.
+
+use super::{MAX_DIMENSION, Point};
+use crate::number::{Ball, ROUNDOFF, TINY, inflate};
+
+/// Where some function is at least 0. Throughout the cell that it cuts, that function is within
+/// `error` of `normal . x + offset`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HalfSpace {
+    pub normal: Point,
+    pub offset: f64,
+    pub error: f64,
+}
+
+impl HalfSpace {
+    /// Where an affine function is at least 0, given its factors and then its constant.
+    pub(crate) fn enclosing(coefficients: &[Ball]) -> Self {
+        let mut error = 0.0;
+        let mut round = |ball: &Ball| {
+            // Dropping what is tiny keeps all later arithmetic clear of underflow.
+            let (kept, dropped) = if ball.head.abs() < TINY {
+                (0.0, TINY)
+            } else {
+                (ball.head, 0.0)
+            };
+            error += if ball.is_zero() {
+                0.0
+            } else {
+                ball.error() + dropped
+            };
+            kept
+        };
+        let (factors, constant) = coefficients.split_at(coefficients.len() - 1);
+        let mut normal = Point::default();
+        normal
+            .iter_mut()
+            .zip(factors)
+            .for_each(|(c, ball)| *c = round(ball));
+        let offset = round(&constant[0]);
+        Self {
+            normal,
+            offset,
+            error: inflate(error),
+        }
+    }
+
+    pub(crate) fn opposite(&self) -> Self {
+        Self {
+            normal: self.normal.map(|c| -c),
+            offset: -self.offset,
+            error: self.error,
+        }
+    }
+
+    pub(super) fn slope(&self) -> f64 {
+        self.normal.iter().map(|c| c.abs()).sum()
+    }
+
+    /// At least the function's magnitude anywhere in the cube, up to rounding.
+    pub(crate) fn size(&self) -> f64 {
+        self.slope() + self.offset.abs() + self.error
+    }
+
+    /// Bounds the rounding in a value computed at a point that is itself off by `drift` in each
+    /// coordinate, and in the place where a cut by this half-space puts a new vertex.
+    pub(crate) fn noise(&self, dimension: usize, drift: f64) -> f64 {
+        debug_assert!(dimension <= MAX_DIMENSION);
+        inflate(drift * self.slope() + (dimension + 8) as f64 * ROUNDOFF * self.size())
+    }
+
+    /// `normal . point`, rounded.
+    pub(super) fn along(&self, point: &Point) -> f64 {
+        self.normal.iter().zip(point).map(|(c, x)| c * x).sum()
+    }
+}
