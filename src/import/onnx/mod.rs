@@ -11,6 +11,8 @@ mod ops;
 mod proto;
 mod shape;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use prost::Message;
