@@ -1,6 +1,6 @@
 //! The library's one error type.
 
-use std::fmt;
+use std::{fmt, io};
 
 /// What kind of fault an [`Error`] reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,15 @@ impl Error {
 
     pub(crate) fn mismatch(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Mismatch, cause)
+    }
+
+    /// A file that could not be read, or whose bytes are unusable.
+    pub(crate) fn io(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::InvalidData => Self::invalid(error),
+            io::ErrorKind::NotFound => Self::new(ErrorKind::Io, "no such file"),
+            _ => Self::new(ErrorKind::Io, error),
+        }
     }
 
     /// Names the place in the file, in front of any narrower place named already.

@@ -12,6 +12,7 @@ mod network;
 mod number;
 mod policy;
 mod property;
+mod source;
 
 pub use count::{
     Backend, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,

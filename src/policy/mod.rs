@@ -1,7 +1,20 @@
 //! A network together with what its checkpoint does not say.
 
+mod description;
+mod layers;
+mod load;
+mod scale;
+mod schema;
+mod summary;
+
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
+
+use serde::Serialize;
+
+pub(crate) use description::{Actions, Description, Lidar, Quantity, Sensor};
+pub(crate) use scale::Scale;
 
 use crate::error::{Error, Result};
 use crate::network::Network;
@@ -15,33 +28,41 @@ struct Loaded {
     name: String,
     sha256: String,
     network: Network,
+    /// Fits the network's inputs and outputs. Empty if none was given.
+    description: Description,
 }
 
 impl Policy {
-    /// Loads a checkpoint, or a description that names one.
+    /// Loads a checkpoint, or a description that names one. Either may be gzipped.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Err(Error::unsupported("no checkpoint format is readable").in_file(path.as_ref().display()))
+        load::file(path.as_ref()).map(Self::new)
     }
 
-    /// Loads a checkpoint with the description in another file.
+    /// Loads a checkpoint with the description in another file, whichever checkpoint that names.
     pub fn load_described(
         checkpoint: impl AsRef<Path>,
-        _description: impl AsRef<Path>,
+        description: impl AsRef<Path>,
     ) -> Result<Self> {
-        Self::load(checkpoint)
+        load::described(checkpoint.as_ref(), description.as_ref()).map(Self::new)
     }
 
-    /// Loads a checkpoint from memory, with the YAML text of its description. Reads no file.
-    pub fn from_bytes(name: &str, _checkpoint: &[u8], _description: Option<&str>) -> Result<Self> {
-        Self::load(name)
+    /// Loads a checkpoint from memory, with the YAML text of its description.
+    ///
+    /// Reads no file, even if the description names one.
+    pub fn from_bytes(name: &str, checkpoint: &[u8], description: Option<&str>) -> Result<Self> {
+        load::bytes(name, checkpoint, description).map(Self::new)
     }
 
-    /// The file's name without its extensions, or the name given to [`Policy::from_bytes`].
+    fn new(loaded: Loaded) -> Self {
+        Self(Arc::new(loaded))
+    }
+
+    /// The checkpoint's file name without its extensions, or the name given to [`Policy::from_bytes`].
     pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    /// The SHA-256 of the checkpoint, in hexadecimal.
+    /// The SHA-256 of the checkpoint as stored, in hexadecimal.
     pub fn sha256(&self) -> &str {
         &self.0.sha256
     }
@@ -59,16 +80,26 @@ impl Policy {
         Ok(self.network().forward(input))
     }
 
+    /// What was loaded: the layers and the description, as lines of text or as data.
+    pub fn summary(&self) -> impl Display + Serialize + use<> {
+        summary::Summary::new(self)
+    }
+
     pub(crate) fn network(&self) -> &Network {
         &self.0.network
     }
 
+    pub(crate) fn description(&self) -> &Description {
+        &self.0.description
+    }
+
     #[cfg(test)]
     pub(crate) fn from_network(network: Network) -> Self {
-        Self(Arc::new(Loaded {
+        Self::new(Loaded {
             name: "test".into(),
             sha256: String::new(),
             network,
-        }))
+            description: Description::default(),
+        })
     }
 }

@@ -13,7 +13,7 @@ pub(crate) struct Comparison {
 }
 
 /// Atoms under `and` and `or`. There is no negation: making an atom true never falsifies a formula.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Formula<A> {
     Atom(A),
     /// True when empty.
@@ -26,6 +26,52 @@ pub(crate) type Condition = Formula<Comparison>;
 
 impl<A> Formula<A> {
     pub(crate) const TRUE: Self = Formula::All(Vec::new());
+    pub(crate) const FALSE: Self = Formula::Any(Vec::new());
+
+    /// The conjunction of `parts`, flat and without constants inside.
+    pub(crate) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut flat = Vec::new();
+        for part in parts {
+            match part {
+                Formula::All(inner) => flat.extend(inner),
+                Formula::Any(inner) if inner.is_empty() => return Self::FALSE,
+                other => flat.push(other),
+            }
+        }
+        <[Self; 1]>::try_from(flat).map_or_else(Formula::All, |[only]| only)
+    }
+
+    /// The disjunction of `parts`, flat and without constants inside.
+    pub(crate) fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut flat = Vec::new();
+        for part in parts {
+            match part {
+                Formula::Any(inner) => flat.extend(inner),
+                Formula::All(inner) if inner.is_empty() => return Self::TRUE,
+                other => flat.push(other),
+            }
+        }
+        <[Self; 1]>::try_from(flat).map_or_else(Formula::Any, |[only]| only)
+    }
+
+    /// The formula with another in the place of each atom, simplified.
+    pub(crate) fn substitute<B>(&self, map: &impl Fn(&A) -> Formula<B>) -> Formula<B> {
+        match self {
+            Formula::Atom(atom) => map(atom),
+            Formula::All(parts) => Formula::all(parts.iter().map(|part| part.substitute(map))),
+            Formula::Any(parts) => Formula::any(parts.iter().map(|part| part.substitute(map))),
+        }
+    }
+
+    /// The sum of `measure` over the atoms.
+    pub(crate) fn total(&self, measure: &impl Fn(&A) -> usize) -> usize {
+        match self {
+            Formula::Atom(atom) => measure(atom),
+            Formula::All(parts) | Formula::Any(parts) => {
+                parts.iter().map(|part| part.total(measure)).sum()
+            }
+        }
+    }
 
     /// The same formula over other atoms.
     pub(crate) fn try_map<B, E>(

@@ -3,8 +3,13 @@
 mod condition;
 mod problem;
 mod situation;
+mod summary;
+mod vnnlib;
+mod wording;
+mod yaml;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use condition::{Comparison, Condition, Formula};
 pub use problem::Problem;
@@ -13,8 +18,9 @@ pub use situation::{NamedValue, Scan, Situation};
 
 use crate::error::{Error, Result};
 use crate::policy::Policy;
+use crate::source::{self, Content, file};
 
-/// The properties of one YAML or VNN-LIB file, in the file's order.
+/// The properties of one YAML or VNN-LIB file, in the file's order. There is at least one.
 #[derive(Clone, Debug)]
 pub struct Properties(Vec<Property>);
 
@@ -22,22 +28,59 @@ pub struct Properties(Vec<Property>);
 #[derive(Clone, Debug)]
 pub struct Property {
     name: String,
+    file: Arc<str>,
+    definition: Arc<Definition>,
+}
+
+#[derive(Debug)]
+enum Definition {
+    Yaml(yaml::Rule),
+    VnnLib(vnnlib::Query),
 }
 
 impl Properties {
-    /// Loads a YAML or VNN-LIB file.
+    /// Loads a YAML or VNN-LIB file, which may be gzipped.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(&path.as_ref().display().to_string(), "")
+        let path = path.as_ref();
+        let shown = path.display().to_string();
+        let text = file::read_text(path).map_err(|error| Error::io(error).in_file(&shown))?;
+        Self::read(&shown, &source::stem(path), &text).map_err(|error| error.in_file(shown))
     }
 
     /// Parses YAML or VNN-LIB text. `name` stands for the file in errors, and names a VNN-LIB property.
-    pub fn parse(name: &str, _text: &str) -> Result<Self> {
-        Err(Error::unsupported("no property format is readable").in_file(name))
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let stem = source::strip_extension(name, "vnnlib").unwrap_or(name);
+        Self::read(name, stem, file::without_mark(text)).map_err(|error| error.in_file(name))
     }
 
     /// Each property.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Property> {
         self.0.iter()
+    }
+
+    fn read(file: &str, stem: &str, text: &str) -> Result<Self> {
+        let is_vnnlib = match Content::of(text) {
+            Content::VnnLib => true,
+            Content::Properties => false,
+            Content::Description => {
+                let cause = "this is a policy description, not a list of properties";
+                return Err(Error::invalid(cause));
+            }
+            Content::Unknown => source::has_extension(file, &["vnnlib"]),
+        };
+        let file: Arc<str> = file.into();
+        let property = |name: String, definition| Property {
+            name,
+            file: file.clone(),
+            definition: Arc::new(definition),
+        };
+        if is_vnnlib {
+            let query = Definition::VnnLib(vnnlib::Query::parse(text)?);
+            return Ok(Self(vec![property(stem.into(), query)]));
+        }
+        let rules = yaml::parse(text)?.into_iter();
+        let named = rules.map(|rule| property(rule.name.0.clone(), Definition::Yaml(rule)));
+        Ok(Self(named.collect()))
     }
 }
 
@@ -48,7 +91,20 @@ impl Property {
     }
 
     /// What this property means for `policy`.
-    pub fn resolve(&self, _policy: &Policy) -> Result<Problem> {
-        Err(Error::unsupported("no property format is readable"))
+    pub fn resolve(&self, policy: &Policy) -> Result<Problem> {
+        let (pieces, max_rate) = match &*self.definition {
+            Definition::VnnLib(query) => (query.resolve(policy), None),
+            Definition::Yaml(rule) => {
+                let piece = rule.resolve(policy);
+                let placed = piece.map_err(|error| error.at(format!("property `{}`", self.name)));
+                (placed.map(|piece| vec![piece]), rule.max_rate)
+            }
+        };
+        Ok(Problem {
+            name: self.name.clone(),
+            policy: policy.clone(),
+            pieces: pieces.map_err(|error| error.in_file(&self.file))?,
+            max_rate,
+        })
     }
 }

@@ -1,5 +1,10 @@
 //! A property resolved for one policy: the question that every method answers.
 
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use super::summary::Summary;
 use super::{Condition, Situation};
 use crate::number::Rational;
 use crate::policy::Policy;
@@ -59,8 +64,13 @@ impl Problem {
         &self.name
     }
 
+    /// The bounds on each input and what is forbidden there, as lines of text or as data.
+    pub fn summary(&self) -> impl Display + Serialize + use<> {
+        Summary::new(self)
+    }
+
     /// An input and its output in the units of the policy's description, if it has one.
-    pub(crate) fn situation(&self, _input: &[f32], _output: &[f32]) -> Situation {
-        Situation::default()
+    pub(crate) fn situation(&self, input: &[f32], output: &[f32]) -> Situation {
+        Situation::new(self.policy.description(), input, output)
     }
 }

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+use crate::number::rational::nearest;
+use crate::policy::{Actions, Description, Lidar, Quantity, Sensor};
+
 /// What the robot senses and does. Parts that the description does not give are empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -42,4 +45,60 @@ pub struct NamedValue {
     pub name: String,
     /// Its value.
     pub value: f64,
+}
+
+impl Situation {
+    pub(super) fn new(description: &Description, input: &[f32], output: &[f32]) -> Self {
+        let mut situation = Self::default();
+        for (inputs, sensor) in description.sensors() {
+            match sensor {
+                Sensor::Lidar(lidar) => situation.scans.push(Scan::new(lidar, &input[inputs])),
+                Sensor::Feature(feature) => {
+                    let value = NamedValue::new(feature, input[inputs.start]);
+                    situation.features.push(value);
+                }
+            }
+        }
+        match &description.actions {
+            None => {}
+            Some(Actions::Discrete(names)) => {
+                let best = output.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                let chosen = names
+                    .iter()
+                    .zip(output)
+                    .filter(|(_, value)| **value == best);
+                situation.actions = chosen.map(|(name, _)| name.clone()).collect();
+            }
+            Some(Actions::Continuous(actions)) => {
+                let pairs = actions.iter().zip(output);
+                situation.commands = pairs
+                    .map(|(action, &value)| NamedValue::new(action, value))
+                    .collect();
+            }
+        }
+        situation
+    }
+}
+
+impl Scan {
+    fn new(lidar: &Lidar, readings: &[f32]) -> Self {
+        let metres = readings
+            .iter()
+            .map(|&value| lidar.scale.decode_float(value));
+        Self {
+            angles_deg: lidar.angles().map(|angle| nearest(&angle)).collect(),
+            ranges_m: metres.collect(),
+            range_min_m: nearest(&lidar.scale.range.low),
+            range_max_m: nearest(&lidar.scale.range.high),
+        }
+    }
+}
+
+impl NamedValue {
+    fn new(quantity: &Quantity, encoded: f32) -> Self {
+        Self {
+            name: quantity.name.clone(),
+            value: quantity.scale.decode_float(encoded),
+        }
+    }
 }

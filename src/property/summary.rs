@@ -1,0 +1,193 @@
+//! What a property means for one policy, for a user to check.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Condition, Piece, Problem, Side, wording};
+use crate::number::rational::nearest;
+use crate::policy::{Description, Scale, Sensor};
+use crate::source::counted;
+use crate::source::decimal::show_float;
+
+#[derive(Serialize)]
+pub(super) struct Summary {
+    property: String,
+    max_rate: Option<f64>,
+    /// In the box that has the most.
+    free_inputs: usize,
+    boxes: Vec<Part>,
+}
+
+#[derive(Serialize)]
+struct Part {
+    weight: f64,
+    inputs: Vec<Input>,
+    within: Option<String>,
+    forbidden: String,
+}
+
+#[derive(Serialize)]
+struct Input {
+    /// In the network's units.
+    bounds: Interval,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    angle_deg: Option<f64>,
+    /// In the description's units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<Interval>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+struct Interval {
+    low: f64,
+    high: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    low_open: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    high_open: bool,
+}
+
+impl Summary {
+    pub(super) fn new(problem: &Problem) -> Self {
+        let free = |piece: &Piece| piece.sides.iter().filter(|side| side.is_free()).count();
+        let part = |piece: &Piece| Part {
+            weight: nearest(&piece.weight),
+            inputs: inputs(&piece.sides, problem.policy.description()),
+            within: (piece.within != Condition::TRUE).then(|| wording::condition(&piece.within)),
+            forbidden: wording::condition(&piece.forbidden),
+        };
+        Self {
+            property: problem.name.clone(),
+            max_rate: problem.max_rate,
+            free_inputs: problem.pieces.iter().map(free).max().unwrap_or(0),
+            boxes: problem.pieces.iter().map(part).collect(),
+        }
+    }
+}
+
+fn inputs(sides: &[Side], description: &Description) -> Vec<Input> {
+    let bare = |side| Input {
+        bounds: Interval::new(side),
+        name: None,
+        angle_deg: None,
+        range: None,
+    };
+    let mut inputs: Vec<_> = sides.iter().map(bare).collect();
+    for (positions, sensor) in description.sensors() {
+        let (name, angles) = match sensor {
+            Sensor::Feature(feature) => (feature.name.as_str(), Vec::new()),
+            Sensor::Lidar(lidar) => ("lidar", lidar.angles().collect()),
+        };
+        for (offset, position) in positions.enumerate() {
+            inputs[position].name = Some(name.into());
+            inputs[position].angle_deg = angles.get(offset).map(nearest);
+            inputs[position].range = Some(Interval::decoded(&sides[position], sensor.scale()));
+        }
+    }
+    inputs
+}
+
+impl Interval {
+    fn new(side: &Side) -> Self {
+        Self {
+            low: nearest(&side.low),
+            high: nearest(&side.high),
+            low_open: side.low_open,
+            high_open: side.high_open,
+        }
+    }
+
+    fn decoded(side: &Side, scale: &Scale) -> Self {
+        let mut ends = [(&side.low, side.low_open), (&side.high, side.high_open)];
+        if scale.is_inverted() {
+            ends.reverse();
+        }
+        let [(low, low_open), (high, high_open)] =
+            ends.map(|(value, open)| (nearest(&scale.decode(value)), open));
+        Self {
+            low,
+            high,
+            low_open,
+            high_open,
+        }
+    }
+}
+
+impl fmt::Display for Interval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (low, high) = (show_float(self.low), show_float(self.high));
+        let open = if self.low_open { '(' } else { '[' };
+        let close = if self.high_open { ')' } else { ']' };
+        match low == high {
+            true => f.write_str(&low),
+            false => write!(f, "{open}{low}, {high}{close}"),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let free = counted(self.free_inputs, "free input");
+        write!(f, "property {}: {free}", self.property.escape_debug())?;
+        if let Some(max_rate) = self.max_rate {
+            write!(f, ", max_rate {}", show_float(max_rate))?;
+        }
+        writeln!(f)?;
+        for (number, part) in (1..).zip(&self.boxes) {
+            if self.boxes.len() > 1 {
+                let weight = show_float(part.weight);
+                writeln!(f, "  box {number} of {}, weight {weight}", self.boxes.len())?;
+            }
+            write!(f, "{part}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let alike = |one: &Input, next: &Input| {
+            (one.bounds, &one.name, one.range) == (next.bounds, &next.name, next.range)
+        };
+        let mut start = 0;
+        let mut rows = Vec::new();
+        for run in self.inputs.chunk_by(alike) {
+            rows.push(row(start, run));
+            start += run.len();
+        }
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let [first, second] = [0, 1].map(|column| width(column).unwrap_or(0));
+        for [inputs, bounds, meaning] in &rows {
+            let line = format!("{inputs:first$}  {bounds:second$}  {meaning}");
+            writeln!(f, "  {}", line.trim_end())?;
+        }
+        if let Some(within) = &self.within {
+            writeln!(f, "  within: {within}")?;
+        }
+        writeln!(f, "  forbidden: {}", self.forbidden)
+    }
+}
+
+/// Neighbouring inputs with equal bounds: which they are, their bounds, and what those mean.
+fn row(start: usize, run: &[Input]) -> [String; 3] {
+    let (first, last) = (&run[0], &run[run.len() - 1]);
+    let angle = |input: &Input| input.angle_deg.map(|angle| (angle * 1e3).round() / 1e3);
+    let meaning = match (&first.name, first.range, angle(first).zip(angle(last))) {
+        (_, Some(range), Some((angle, _))) if run.len() == 1 => {
+            format!("1 beam at {angle} deg: {range} m")
+        }
+        (_, Some(range), Some((from, to))) => {
+            format!("{} beams from {from} to {to} deg: {range} m", run.len())
+        }
+        (Some(name), Some(range), None) => format!("{name}: {range}"),
+        _ => String::new(),
+    };
+    let inputs = match run.len() {
+        1 => format!("X_{start}"),
+        count => format!("X_{start}..X_{}", start + count - 1),
+    };
+    [inputs, first.bounds.to_string(), meaning]
+}
