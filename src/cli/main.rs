@@ -1,1 +1,46 @@
-fn main() {}
+//! The `safecount` command.
+
+mod arguments;
+mod count;
+mod eval;
+mod figures;
+#[path = "../source/file.rs"]
+mod file;
+mod inspect;
+mod output;
+mod progress;
+mod table;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+
+/// Bad input or environment, in words for the user.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// The version of the JSON documents.
+const SCHEMA: u32 = 1;
+
+#[derive(Clone, Copy)]
+enum Status {
+    Met = 0,
+    Exceeded = 1,
+    BadInput = 2,
+    Undecided = 3,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Count(arguments) => count::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
+    };
+    let status = outcome.unwrap_or_else(|error| {
+        output::log(&format!("error: {error}"));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,145 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use safecount::{Method, Options, Policy, Problem, Properties};
+
+use crate::{Result, values};
+
+const STATUSES: &str = "\
+Exit status:
+  0  it ran, and every stated limit is met
+  1  a limit is exceeded, or eval found a mismatch
+  2  bad input or environment
+  3  a limit was stated, and the run could not decide it";
+
+/// Exact violation rates and counterexamples for neural robot policies
+#[derive(Parser)]
+#[command(version, after_help = STATUSES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Count violation rates and find counterexamples
+    #[command(after_help = STATUSES, allow_negative_numbers = true)]
+    Count(Count),
+    /// Run the network on recorded inputs, and check recorded outputs
+    #[command(allow_negative_numbers = true)]
+    Eval(Eval),
+    /// Show what was loaded, and which beams and bounds each property means
+    Inspect(Inspect),
+}
+
+#[derive(Args)]
+pub struct PolicyFiles {
+    /// An ONNX checkpoint, or a YAML description that names one
+    policy: PathBuf,
+    /// A YAML description of the checkpoint's inputs and actions
+    #[arg(long, value_name = "FILE")]
+    describe: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Count {
+    #[command(flatten)]
+    pub policy: PolicyFiles,
+    /// A YAML or VNN-LIB file
+    pub properties: PathBuf,
+    /// How to count: auto or exact
+    #[arg(long, default_value = "auto", value_parser = values::method)]
+    method: Method,
+    /// Where to count: auto or cpu
+    #[arg(long, default_value = "auto", value_parser = values::backend)]
+    backend: String,
+    /// Stop each property after this long, with the bounds reached
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
+    time_limit: Duration,
+    /// Stop once the bounds are this close, and the verdict and any limit are decided
+    #[arg(long, value_name = "WIDTH", value_parser = values::fraction)]
+    tolerance: Option<f64>,
+    /// The confidence of statistical bounds; the exact method has none
+    #[arg(long, value_name = "LEVEL", default_value = "0.99", value_parser = values::confidence)]
+    confidence: f64,
+    /// The highest acceptable rate, from 0 to 1; a stricter max_rate of a property still holds
+    #[arg(long, value_name = "RATE", value_parser = values::fraction)]
+    max_rate: Option<f64>,
+    /// Threads to count on [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Seeds the choice of counterexamples
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The most counterexamples for each property
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    counterexamples: u16,
+    /// The most memory for the search, such as 512M or 4G
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = values::size)]
+    memory_limit: usize,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    #[command(flatten)]
+    pub policy: PolicyFiles,
+    /// JSON like {"inputs": [[...], ...]}, with "outputs" too if they are to be checked
+    #[arg(long, value_name = "FILE")]
+    pub inputs: PathBuf,
+    /// The largest accepted difference, relative for recorded outputs larger than 1
+    #[arg(long, value_name = "WIDTH", default_value = "1e-4", value_parser = values::fraction)]
+    pub tolerance: f64,
+    /// Changes nothing: eval always prints JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    pub policy: PolicyFiles,
+    /// A YAML or VNN-LIB file
+    pub properties: Option<PathBuf>,
+    /// Print JSON instead of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl PolicyFiles {
+    pub fn load(&self) -> Result<Policy> {
+        Ok(match &self.describe {
+            Some(description) => Policy::load_described(&self.policy, description)?,
+            None => Policy::load(&self.policy)?,
+        })
+    }
+}
+
+/// Every property of a file, so that a fault in the last shows before the first is counted.
+pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
+    let properties = Properties::load(path)?;
+    let resolved = properties
+        .iter()
+        .map(|property| Ok(property.resolve(policy)?));
+    resolved.collect()
+}
+
+impl Count {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.method = self.method;
+        options.time_limit = self.time_limit;
+        options.tolerance = self.tolerance;
+        options.max_rate = self.max_rate;
+        options.seed = self.seed;
+        options.counterexamples = self.counterexamples.into();
+        options.memory_limit = self.memory_limit;
+        options
+    }
+}

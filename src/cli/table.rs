@@ -1,0 +1,162 @@
+//! The results of `count`, for people to read.
+
+use safecount::{Counterexample, LimitOutcome, NamedValue, Policy, Report, Stop, Verdict};
+
+use crate::figures::{self, rounded};
+use crate::output::printable;
+
+/// Longer vectors are cut short; `--json` has them whole.
+const MAX_VALUES: usize = 48;
+const VALUES_PER_LINE: usize = 8;
+
+pub fn render(policy: &Policy, reports: &[Report]) -> String {
+    let hash = &policy.sha256()[..12];
+    let mut text = format!("policy {} (sha256 {hash})\n\n", printable(policy.name()));
+    let titles = [
+        "property",
+        "verdict",
+        "violation rate",
+        "certified bounds",
+        "limit",
+        "time",
+    ];
+    let mut rows = vec![titles.map(String::from).to_vec()];
+    rows.extend(reports.iter().map(row));
+    if reports.iter().all(|report| report.limit.is_none()) {
+        rows.iter_mut().for_each(|row| drop(row.remove(4)));
+    }
+    text += &aligned(&rows);
+    for report in reports {
+        let name = printable(&report.property);
+        if let Some(note) = &report.note {
+            text += &format!("\n{name}: {note}\n");
+        }
+        if let Some(first) = report.counterexamples.first() {
+            text += &match report.counterexamples.len() {
+                1 => format!("\n{name}: counterexample\n"),
+                count => format!("\n{name}: counterexample 1 of {count} (--json lists all)\n"),
+            };
+            text += &aligned(&counterexample(first));
+        }
+    }
+    text
+}
+
+fn row(report: &Report) -> Vec<String> {
+    let verdict = match report.verdict {
+        Verdict::Safe => "safe",
+        Verdict::Unsafe => "unsafe",
+        Verdict::Unknown => "unknown",
+    };
+    let limit = report.limit.map_or("-".into(), |limit| {
+        let outcome = match limit.outcome {
+            LimitOutcome::Met => "met",
+            LimitOutcome::Exceeded => "exceeded",
+            LimitOutcome::Undecided => "undecided",
+        };
+        format!("{} {outcome}", figures::plain(limit.max_rate))
+    });
+    let stopped = match report.stopped {
+        Some(Stop::TimeLimit) => ", time limit",
+        Some(Stop::Cancelled) => ", interrupted",
+        Some(Stop::Tolerance) => ", within tolerance",
+        Some(Stop::TooLarge) => ", too large",
+        _ => "",
+    };
+    vec![
+        printable(&report.property),
+        verdict.into(),
+        rate(report),
+        figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
+        limit,
+        format!("{:.2} s{stopped}", report.seconds),
+    ]
+}
+
+/// It reads 0 only where that is certified, and gives no estimate that the bounds say nothing of.
+fn rate(report: &Report) -> String {
+    let (lower, upper) = (report.certified.lower, report.certified.upper);
+    let percent = rounded(100.0 * report.estimate, 4);
+    if upper == 0.0 {
+        "0".into()
+    } else if lower == 0.0 && upper == 1.0 {
+        "unknown".into()
+    } else if lower == 0.0 && (report.exact || report.estimate == 0.0) {
+        format!("at most {}", figures::directed(upper, 3, true))
+    } else if report.exact {
+        format!("{} ({percent}%)", rounded(report.estimate, 6))
+    } else {
+        format!("about {} ({percent}%)", rounded(report.estimate, 4))
+    }
+}
+
+/// Rows of a title and values: in the description's units where there is one.
+fn counterexample(example: &Counterexample) -> Vec<Vec<String>> {
+    let situation = &example.situation;
+    let mut rows = Vec::new();
+    let mut add = |title: &str, values: String| rows.push(vec![format!("  {title}"), values]);
+    for scan in &situation.scans {
+        let beams = scan.angles_deg.iter().zip(&scan.ranges_m);
+        let beams = beams.map(|(&angle, &range)| (rounded(angle, 4), rounded(range, 4)));
+        let beams = beams.map(|(angle, range)| format!("{range} m at {angle}°"));
+        wrap("lidar", beams, VALUES_PER_LINE / 2, &mut add);
+    }
+    let named = |one: &NamedValue| format!("{} = {}", one.name, rounded(one.value, 6));
+    wrap("with", situation.features.iter().map(named), 3, &mut add);
+    let float32 = |value: &f64| (*value as f32).to_string();
+    if situation.scans.is_empty() && situation.features.is_empty() {
+        wrap(
+            "input",
+            example.input.iter().map(float32),
+            VALUES_PER_LINE,
+            &mut add,
+        );
+    }
+    match &situation.actions[..] {
+        [] => wrap(
+            "commands",
+            situation.commands.iter().map(named),
+            3,
+            &mut add,
+        ),
+        [action] => add("chooses", action.clone()),
+        tied => add("chooses", format!("{} (a tie)", tied.join(" or "))),
+    }
+    wrap(
+        "output",
+        example.output.iter().map(float32),
+        VALUES_PER_LINE,
+        &mut add,
+    );
+    rows
+}
+
+fn wrap(
+    mut title: &str,
+    values: impl ExactSizeIterator<Item = String>,
+    per_line: usize,
+    add: &mut impl FnMut(&str, String),
+) {
+    let hidden = values.len().saturating_sub(MAX_VALUES);
+    let shown: Vec<_> = values.take(MAX_VALUES).collect();
+    for line in shown.chunks(per_line) {
+        add(std::mem::take(&mut title), line.join(", "));
+    }
+    if hidden > 0 {
+        add("", format!("and {hidden} more; --json has them all"));
+    }
+}
+
+fn aligned(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let columns = rows.first().map_or(0, Vec::len);
+    let widths: Vec<_> = (0..columns).filter_map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths);
+        let padded: String = cells
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
+            .collect();
+        format!("{}\n", padded.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
