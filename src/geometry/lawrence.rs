@@ -180,7 +180,7 @@ impl<'a> Sum<'a> {
     }
 
     /// Gaussian elimination, each lane with its own pivots.
-    #[inline(always)]
+    #[simd]
     fn solve<S: Simd>(&self, simd: S, families: &[&[Member]], batch: &mut Batch<S>) {
         let offsets = self.gather(simd, families, &mut batch.matrix);
         let Batch {
@@ -225,7 +225,7 @@ impl<'a> Sum<'a> {
     }
 
     /// The sum of each family's terms. Records the vertices' heights and signs.
-    #[inline(always)]
+    #[simd]
     fn terms<S: Simd>(&mut self, simd: S, families: &[&[Member]], batch: &Batch<S>) -> Balls<S> {
         let cuts = families[0][0].cuts as usize;
         let fixed = self.dimension - cuts;

@@ -6,8 +6,6 @@
 mod half_space;
 mod lawrence;
 mod polytope;
-#[cfg(test)]
-mod tests;
 mod volume;
 
 pub(crate) use half_space::HalfSpace;

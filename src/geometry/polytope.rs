@@ -6,7 +6,7 @@ use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{HalfSpace, MAX_DIMENSION, Point, scatter};
-use crate::number::{Interval, ROUNDOFF, inflate};
+use crate::number::{Interval, Lanes, ROUNDOFF, inflate};
 
 /// A set of facets. Bits `2c` and `2c + 1` are the cube's sides `x[c] = -1` and `x[c] = 1`; the
 /// higher bits are lent to cuts for as long as these hold a vertex.
@@ -285,7 +285,7 @@ impl Section<'_> {
             for block in 0..each {
                 let start = f64x8::load_array(simd, parent.blocks[from * each + block]);
                 let end = f64x8::load_array(simd, parent.blocks[to * each + block]);
-                blocks.push((end - start).mul_add_precise(share, start).to_array());
+                blocks.push((end - start).fused(start.like(share), start).to_array());
             }
         }
         // The difference, at most 2, is off by one ROUNDOFF at most, and the result by one more.

@@ -69,7 +69,19 @@ impl<S: Simd> Lanes for f64x8<S> {
 
     #[inline(always)]
     fn fused(self, factor: Self, term: Self) -> Self {
-        self.mul_add_precise(factor, term)
+        // x86 before AVX2 has no such instruction, and inlining its emulation takes minutes to compile.
+        #[inline(never)]
+        fn by_lane(a: [f64; 8], b: [f64; 8], c: [f64; 8]) -> [f64; 8] {
+            std::array::from_fn(|lane| a[lane].mul_add(b[lane], c[lane]))
+        }
+        if const { S::f64s::LEN <= 2 && !cfg!(target_arch = "aarch64") } {
+            Self::load_array(
+                self.simd,
+                by_lane(self.to_array(), factor.to_array(), term.to_array()),
+            )
+        } else {
+            self.mul_add_precise(factor, term)
+        }
     }
 }
 

@@ -3,10 +3,12 @@
 mod ball;
 mod interval;
 pub(crate) mod rational;
+mod simd;
 
 pub(crate) use ball::{Ball, Lanes};
 pub(crate) use interval::Interval;
 pub(crate) use rational::Rational;
+pub(crate) use simd::with_simd;
 
 /// The largest relative error of one rounded float64 operation, 2^-53.
 pub(crate) const ROUNDOFF: f64 = f64::EPSILON / 2.0;

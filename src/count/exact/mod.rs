@@ -6,7 +6,7 @@ mod search;
 mod tally;
 
 use dashu_base::Signed;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
 use self::model::Model;
 use self::search::{Observer, Search};
@@ -17,7 +17,7 @@ use crate::circuit::Circuit;
 use crate::error::{Error, Result};
 use crate::geometry::{MAX_DIMENSION, Points};
 use crate::network::Head;
-use crate::number::{Interval, Rational, rational};
+use crate::number::{Interval, Rational, rational, with_simd};
 use crate::property::{Comparison, Condition, Piece, Problem};
 
 /// Bounds on a sum of shares, each weighted by its piece. Pieces not yet added count as 0 to 1.
@@ -64,7 +64,7 @@ pub(super) fn count_with(level: Level, run: &Run) -> Result<Ending> {
             return (Outcome::LEFT_OUT, Interval::UNIT);
         }
         let model = Model::new(&circuit, &piece.sides, condition);
-        dispatch!(level, simd => Search::new(simd, &model, &run.budget, observer).run())
+        with_simd!(level, simd => Search::new(simd, &model, &run.budget, observer).run())
     };
 
     let (mut is_complete, mut is_safe) = (true, true);
