@@ -1,3 +1,37 @@
 //! The ROS 2 node.
+//!
+//! The `executor` thread takes messages from each `inbox` and hands them to the `coordinator`
+//! thread. That one `load`s them, enters them in the `ledger`, gives one pair at a time to the
+//! `counter`'s threads, and publishes the ledger through the `outbox`.
 
-fn main() {}
+mod convert;
+mod coordinator;
+mod counter;
+mod executor;
+mod folders;
+mod inbox;
+mod ledger;
+mod load;
+mod logging;
+mod merge;
+mod outbox;
+mod panics;
+mod parameters;
+mod scan;
+mod settings;
+
+use std::process::ExitCode;
+
+/// Why the node cannot start or go on.
+type Fatal = Box<dyn std::error::Error + Send + Sync>;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match executor::run().await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("safecount_node: {error}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.16)
+project(safecount)
+
+option(BUILD_NODE "Build the node and the command (OFF: only the messages, without Rust)" ON)
+set(CARGO_TARGET_DIR "${CMAKE_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+set(interfaces
+  msg/Counterexample.msg
+  msg/CounterexampleArray.msg
+  msg/ErrorReport.msg
+  msg/ErrorReportArray.msg
+  msg/NamedValue.msg
+  msg/PolicyCheckpoint.msg
+  msg/PropertyDefinition.msg
+  msg/ViolationRate.msg
+  msg/ViolationRateArray.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES sensor_msgs std_msgs)
+
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
+
+# Last, because r2r reads the interfaces from the installed package.
+if(BUILD_NODE)
+  include(cmake/node.cmake)
+endif()

@@ -1,0 +1,24 @@
+# The node's parameters, at their defaults. They are read once, at start-up.
+# Keep the key `/**`, or give the node's exact name: other wildcards are ignored.
+/**:
+  ros__parameters:
+    # Threads that count. 0 takes every core but one.
+    threads: 0
+    # auto or exact.
+    method: auto
+    # Seconds for each pair of a policy and a property.
+    time_limit: 60.0
+    # Stop once the certified bounds are this close. 0 counts to the end.
+    tolerance: 0.0
+    # A limit on every rate. Where a property has its own, the stricter one holds.
+    # max_rate: 0.01
+    # Seeds the choice of counterexamples.
+    seed: 0
+    # The most counterexamples for each pair.
+    counterexamples: 5
+    # The most memory for a count, and the largest file that `path` may name.
+    memory_limit_mib: 1024
+    # Folders in which a checkpoint's `path` may lie. Without any, `path` is refused.
+    # allowed_folders: [/var/lib/policies]
+    # The frame of the counterexamples' scans. Its x axis is straight ahead.
+    scan_frame_id: base_link

@@ -1,0 +1,24 @@
+# An input of a property's region at which the policy does what the property forbids.
+
+string policy_id
+# The SHA-256 of the checkpoint that violates, in hexadecimal.
+string policy_sha256
+string source_id
+string property
+
+# The network's own vectors. Each value is a float32.
+float64[] input
+float64[] output
+
+# The rest follows the policy's description, and is empty where that says nothing.
+
+# The first lidar block of the observation, ordered counter-clockwise.
+sensor_msgs/LaserScan scan
+# Any further lidar blocks.
+sensor_msgs/LaserScan[] extra_scans
+# The inputs that are not lidar.
+NamedValue[] features
+# The best discrete actions: more than one in a tie.
+string[] actions
+# The continuous actions, scaled to their ranges but not clipped.
+NamedValue[] commands

@@ -1,0 +1,4 @@
+# A quantity, in the units of the policy's description.
+
+string name
+float64 value

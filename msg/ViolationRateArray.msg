@@ -1,0 +1,4 @@
+# Every current pair of a policy and a property.
+
+std_msgs/Header header
+ViolationRate[] rates

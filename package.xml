@@ -1,0 +1,32 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>safecount</name>
+  <version>0.1.0</version>
+  <description>Exact violation rates and counterexamples for neural robot policies</description>
+  <maintainer email="maintainers@users.noreply.safecount.example">safecount maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+
+  <!-- The node also needs Rust 1.89 or later, which is newer than the distributions' own. -->
+  <build_depend>libclang-dev</build_depend>
+
+  <depend>action_msgs</depend>
+  <depend>rcl</depend>
+  <depend>rcl_action</depend>
+  <depend>rcl_interfaces</depend>
+  <depend>rosgraph_msgs</depend>
+  <depend>sensor_msgs</depend>
+  <depend>std_msgs</depend>
+
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>launch_xml</exec_depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

@@ -1,0 +1,142 @@
+//! The ledger's contents as messages.
+
+use r2r::safecount::msg::{Counterexample, ErrorReport, NamedValue, ViolationRate};
+use r2r::std_msgs::msg::Header;
+use safecount::{LimitOutcome, Policy, Property, Report, Scan, Verdict};
+use serde::Serialize;
+
+use crate::coordinator::Results;
+use crate::ledger::{self, Pair, State};
+use crate::scan::laser_scan;
+
+type Row = ledger::Row<Policy, Property, Report>;
+
+/// A string that r2r can send: it panics on NUL, which names in a bad file may hold.
+pub fn text(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+/// The word that the JSON result has for one of the library's enums.
+pub fn word(value: impl Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}
+
+/// The rate of one pair. A pair without figures claims nothing: its bounds are 0 and 1.
+pub fn rate(pair: &Pair, row: &Row) -> ViolationRate {
+    let unknown = ViolationRate {
+        policy_id: text(&pair.policy_id),
+        policy_sha256: row.policy.sha256().into(),
+        source_id: text(&pair.source_id),
+        property: text(row.property.name()),
+        verdict: ViolationRate::UNKNOWN as u8,
+        estimate: 0.5,
+        certified_upper: 1.0,
+        statistical_upper: 1.0,
+        limit_outcome: ViolationRate::LIMIT_UNDECIDED as u8,
+        max_rate: f64::NAN,
+        ..ViolationRate::default()
+    };
+    match &row.state {
+        State::Waiting => unknown,
+        State::Narrowing(report) => with_figures(unknown, report),
+        State::Finished(report) => ViolationRate {
+            finished: true,
+            stopped: word(report.stopped),
+            ..with_figures(unknown, report)
+        },
+        State::Failed(error) => ViolationRate {
+            finished: true,
+            stopped: "error".into(),
+            note: text(error),
+            ..unknown
+        },
+    }
+}
+
+fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
+    let (statistical, limit) = (report.statistical, report.limit);
+    ViolationRate {
+        verdict: match report.verdict {
+            Verdict::Unknown => ViolationRate::UNKNOWN as u8,
+            Verdict::Safe => ViolationRate::SAFE as u8,
+            Verdict::Unsafe => ViolationRate::UNSAFE as u8,
+        },
+        exact: report.exact,
+        estimate: report.estimate,
+        certified_lower: report.certified.lower,
+        certified_upper: report.certified.upper,
+        statistical_lower: statistical.map_or(0.0, |bounds| bounds.lower),
+        statistical_upper: statistical.map_or(1.0, |bounds| bounds.upper),
+        statistical_confidence: statistical.map_or(0.0, |bounds| bounds.confidence),
+        limit_outcome: match limit.map(|limit| limit.outcome) {
+            Some(LimitOutcome::Undecided) => ViolationRate::LIMIT_UNDECIDED as u8,
+            Some(LimitOutcome::Met) => ViolationRate::LIMIT_MET as u8,
+            Some(LimitOutcome::Exceeded) => ViolationRate::LIMIT_EXCEEDED as u8,
+            None => ViolationRate::LIMIT_NONE as u8,
+        },
+        max_rate: limit.map_or(f64::NAN, |limit| limit.max_rate),
+        limit_decided_by: word(limit.and_then(|limit| limit.decided_by)),
+        counterexample_count: report.counterexamples.len() as u32,
+        method: word(report.method),
+        backend: word(report.backend),
+        seconds: report.seconds,
+        note: text(report.note.as_deref().unwrap_or("")),
+        ..unknown
+    }
+}
+
+/// The counterexamples of one pair. `header` goes on their scans.
+pub fn counterexamples(pair: &Pair, row: &Row, header: &Header) -> Vec<Counterexample> {
+    let (State::Narrowing(report) | State::Finished(report)) = &row.state else {
+        return Vec::new();
+    };
+    let scan = |scan: &Scan| {
+        let limits = (scan.range_min_m, scan.range_max_m);
+        laser_scan(header, &scan.angles_deg, &scan.ranges_m, limits)
+    };
+    let named = |named: &safecount::NamedValue| NamedValue {
+        name: text(&named.name),
+        value: named.value,
+    };
+    let convert = |found: &safecount::Counterexample| {
+        let situation = &found.situation;
+        let mut scans = situation.scans.iter().map(scan);
+        Counterexample {
+            policy_id: text(&pair.policy_id),
+            policy_sha256: row.policy.sha256().into(),
+            source_id: text(&pair.source_id),
+            property: text(row.property.name()),
+            input: found.input.clone(),
+            output: found.output.clone(),
+            scan: scans.next().unwrap_or_default(),
+            extra_scans: scans.collect(),
+            features: situation.features.iter().map(named).collect(),
+            actions: situation.actions.iter().map(|name| text(name)).collect(),
+            commands: situation.commands.iter().map(named).collect(),
+        }
+    };
+    report.counterexamples.iter().map(convert).collect()
+}
+
+/// The errors of policies, then of sources, then of pairs.
+pub fn errors(ledger: &Results) -> Vec<ErrorReport> {
+    let report = |policy_id: &str, source_id: &str, property: &str, message: &str| ErrorReport {
+        policy_id: text(policy_id),
+        source_id: text(source_id),
+        property: text(property),
+        message: text(message),
+    };
+    let policies = ledger.bad_policies().map(|(id, e)| report(id, "", "", e));
+    let sources = ledger.bad_sources().map(|(id, e)| report("", id, "", e));
+    let pairs = ledger.rows().filter_map(|(pair, row)| {
+        let State::Failed(error) = &row.state else {
+            return None;
+        };
+        let property = row.property.name();
+        Some(report(&pair.policy_id, &pair.source_id, property, error))
+    });
+    policies.chain(sources).chain(pairs).collect()
+}

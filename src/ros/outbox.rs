@@ -1,0 +1,82 @@
+//! The latched output topics.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use r2r::safecount::msg::{
+    Counterexample, CounterexampleArray, ErrorReport, ErrorReportArray, ViolationRateArray,
+};
+use r2r::std_msgs::msg::Header;
+use r2r::{Clock, Node, Publisher, QosProfile};
+
+use crate::convert;
+use crate::coordinator::Results;
+
+/// Publishes whole sets, so that the last message on each topic is all that a client needs.
+pub struct Outbox {
+    rates: Publisher<ViolationRateArray>,
+    counterexamples: Publisher<CounterexampleArray>,
+    errors: Publisher<ErrorReportArray>,
+    /// What is latched now. These sets change far less often than the rates.
+    latched_counterexamples: Option<Vec<Counterexample>>,
+    latched_errors: Option<Vec<ErrorReport>>,
+    /// Its stamp stays 0: a counterexample happened at no time, and tf takes 0 for the latest.
+    scan_header: Header,
+    clock: Arc<Mutex<Clock>>,
+}
+
+impl Outbox {
+    pub fn new(node: &mut Node, scan_frame_id: &str) -> r2r::Result<Self> {
+        let qos = QosProfile::default().reliable();
+        let qos = qos.transient_local().keep_last(1);
+        Ok(Self {
+            rates: node.create_publisher("~/violation_rates", qos.clone())?,
+            counterexamples: node.create_publisher("~/counterexamples", qos.clone())?,
+            errors: node.create_publisher("~/errors", qos)?,
+            latched_counterexamples: None,
+            latched_errors: None,
+            scan_header: Header {
+                frame_id: convert::text(scan_frame_id),
+                ..Header::default()
+            },
+            clock: node.get_ros_clock(),
+        })
+    }
+
+    /// Publishes the rates, after the errors and counterexamples if those have changed.
+    pub fn publish(&mut self, ledger: &Results) -> r2r::Result<()> {
+        let header = self.header()?;
+
+        let errors = convert::errors(ledger);
+        if self.latched_errors.as_ref() != Some(&errors) {
+            let header = header.clone();
+            let message = ErrorReportArray { header, errors };
+            self.errors.publish(&message)?;
+            self.latched_errors = Some(message.errors);
+        }
+
+        let counterexamples: Vec<_> = ledger
+            .rows()
+            .flat_map(|(pair, row)| convert::counterexamples(pair, row, &self.scan_header))
+            .collect();
+        if self.latched_counterexamples.as_ref() != Some(&counterexamples) {
+            let message = CounterexampleArray {
+                header: header.clone(),
+                counterexamples,
+            };
+            self.counterexamples.publish(&message)?;
+            self.latched_counterexamples = Some(message.counterexamples);
+        }
+
+        let rates = ledger.rows().map(|(pair, row)| convert::rate(pair, row));
+        let rates = rates.collect();
+        self.rates.publish(&ViolationRateArray { header, rates })
+    }
+
+    fn header(&self) -> r2r::Result<Header> {
+        let mut clock = self.clock.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Header {
+            stamp: Clock::to_builtin_time(&clock.get_now()?),
+            frame_id: String::new(),
+        })
+    }
+}
