@@ -1,0 +1,50 @@
+# Each target installs what it needs first. docs/setup.md describes them.
+
+SHELL := bash
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+WITH_ROS := . scripts/ros-env.sh &&
+# Cargo as colcon ran it, so that everything shares one build.
+ROS_CARGO := $(WITH_ROS) sh "$$SAFECOUNT_WORKSPACE/build/safecount/cargo.sh"
+PYTHON := .venv/bin/python
+
+.PHONY: help ros tools demo test test-rust test-python lint bench clean
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+ros: ## Build the ROS 2 package
+	@scripts/build-ros.sh
+
+tools:
+	@scripts/install-tools.sh
+
+demo: ros ## Launch the node, send it the examples, and print what it finds
+	@$(WITH_ROS) scripts/isolated.sh python3 examples/demo.py
+
+test: test-rust test-python ## Run every test
+
+test-rust: ros ## Run the Rust tests
+	$(ROS_CARGO) test --locked --release --features ros
+
+# ROS ships pytest plugins that fail to load in a current pytest.
+test-python: ros tools ## Run the Python tests; PYTEST_ARGS picks some
+	$(WITH_ROS) SAFECOUNT_BIN="$(CURDIR)/target/release/safecount" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		scripts/isolated.sh $(PYTHON) -m pytest $(PYTEST_ARGS)
+
+lint: ros tools ## Run the formatters' checks, the linters and the type checker
+	@command -v shellcheck >/dev/null || scripts/install-system.sh shellcheck
+	cargo fmt --check
+	$(ROS_CARGO) clippy --locked --release --features ros --all-targets -- --deny warnings
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py))
+	shellcheck --external-sources .ci/run cmake/*.sh.in $(wildcard */*.sh */*/*.sh)
+
+bench: tools ## Time the counter; BENCH_ARGS go to benches/exact.py
+	cargo build --locked --release --target-dir target
+	$(PYTHON) benches/exact.py --binary target/release/safecount $(BENCH_ARGS)
+
+clean: ## Remove all that was built or installed in this folder
+	rm -rf .ros .venv target
