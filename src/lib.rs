@@ -1,6 +1,17 @@
 //! Exact violation rates and counterexamples for neural robot policies.
 //!
 //! Load a [`Policy`] and its [`Properties`], pair them into [`Problem`]s, and [`count`] each one.
+//!
+//! ```no_run
+//! use safecount::{Options, Policy, Properties, count};
+//!
+//! let policy = Policy::load_described("actor.onnx", "robot.policy.yaml")?;
+//! for property in Properties::load("robot.properties.yaml")?.iter() {
+//!     let report = count(&property.resolve(&policy)?, &Options::default())?;
+//!     println!("{}: at most {}", report.property, report.certified.upper);
+//! }
+//! # Ok::<(), safecount::Error>(())
+//! ```
 
 mod bounds;
 mod circuit;

@@ -1,6 +1,6 @@
 //! `safecount count`.
 
-use safecount::{Cancel, LimitOutcome, Report};
+use safecount::{Cancel, Error, LimitOutcome, Options, Problem, Report, count_with_progress};
 use serde::Serialize;
 
 use crate::arguments::{self, Count};
@@ -33,16 +33,15 @@ pub fn run(arguments: &Count) -> Result<Status> {
         .build()
         .map_err(|error| format!("cannot start the threads: {error}"))?;
 
+    let in_file = |error| format!("{}: {error}", arguments.properties.display());
+    pool.install(|| rehearse(&problems[1..], &options))
+        .map_err(in_file)?;
     let mut reports = Vec::new();
     for (number, problem) in (1..).zip(&problems) {
         let progress = Progress::start(problem.name(), number, problems.len())?;
         let show = |report: &Report| progress.show(report);
-        let report =
-            pool.install(|| safecount::count_with_progress(problem, &options, &cancel, &show));
-        reports.push(report.map_err(|error| {
-            let file = arguments.properties.display();
-            format!("{file}: property `{}`: {error}", problem.name())
-        })?);
+        let report = pool.install(|| count_with_progress(problem, &options, &cancel, &show));
+        reports.push(report.map_err(in_file)?);
     }
 
     if arguments.json {
@@ -58,6 +57,14 @@ pub fn run(arguments: &Count) -> Result<Status> {
         output::print(&table::render(&policy, &reports))?;
     }
     Ok(status(&reports))
+}
+
+/// Starts and cancels each count, so that a method refuses a problem before time is spent on others.
+fn rehearse(problems: &[Problem], options: &Options) -> std::result::Result<(), Error> {
+    let cancelled = Cancel::default();
+    cancelled.cancel();
+    let start = |problem| count_with_progress(problem, options, &cancelled, &|_| {}).map(drop);
+    problems.iter().try_for_each(start)
 }
 
 /// The first Ctrl-C ends the counts with the bounds reached. The second ends the program.

@@ -4,6 +4,8 @@ mod condition;
 mod problem;
 mod situation;
 mod summary;
+#[cfg(test)]
+mod twins;
 mod vnnlib;
 mod wording;
 mod yaml;

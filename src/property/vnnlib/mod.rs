@@ -10,6 +10,8 @@ mod pieces;
 mod script;
 mod syntax;
 mod term;
+#[cfg(test)]
+mod tests;
 
 use super::Piece;
 use crate::error::{Error, Result};

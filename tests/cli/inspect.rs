@@ -1,0 +1,49 @@
+use serde_json::json;
+
+use crate::{Desk, tiny};
+
+const NEAR: &str = "
+properties:
+  - {name: near, when: {lidar: [{sector_deg: [0, 90], range_m: 1}]}, never: left, max_rate: 0.1}";
+
+#[test]
+fn it_shows_which_beams_a_property_means() {
+    let desk = Desk::new();
+    desk.write("rules.yaml", NEAR);
+    let ran = desk.run("inspect robot.yaml rules.yaml").exits(0);
+    ran.assert_says("lidar: 2 beams from 30 to -30 deg, [0, 4] m encoded as [0, 1]");
+    ran.assert_says("property near: 2 free inputs, max_rate 0.1");
+    ran.assert_says("X_0 0.25 1 beam at 30 deg: 1 m X_1 [0, 1] 1 beam at -30 deg: [0, 4] m");
+    ran.assert_says("forbidden: Y_0 >= Y_1 and Y_0 >= Y_2");
+
+    let document = desk.run("inspect robot.yaml rules.yaml --json").json();
+    let property = &document["properties"][0];
+    assert_eq!(property["free_inputs"], 2);
+    let beam = json!({"bounds": {"low": 0.25, "high": 0.25}, "name": "lidar", "angle_deg": 30.0,
+                      "range": {"low": 1.0, "high": 1.0}});
+    assert_eq!(property["boxes"][0]["inputs"][0], beam);
+}
+
+#[test]
+fn it_lists_the_layers() {
+    let desk = Desk::new();
+    let layers = [vec![vec![1.0; 3]; 4], vec![vec![1.0; 4]; 2]];
+    desk.write("deep.onnx", tiny::network(&layers, Some("Softmax")));
+    let ran = desk.run("inspect deep.onnx").exits(0);
+    ran.assert_says("layers dense 3 -> 4, relu dense 4 -> 2, linear softmax");
+}
+
+#[test]
+fn it_words_linear_conditions_and_open_ends() {
+    let desk = Desk::new();
+    let declare = |index| format!("(declare-const X_{index} Real)(declare-const Y_{index} Real)");
+    let assertions = "(assert (and (< 0 X_0 1) (= X_1 X_2) (<= 0 X_1 1) (<= 0 X_2 1)))
+        (assert (or (< Y_0 0.5) (> Y_0 -2) (>= (* 2 Y_1) (+ Y_2 1)) (>= Y_1 (- Y_2 1))))";
+    desk.write(
+        "p.vnnlib",
+        (0..3).map(declare).collect::<String>() + assertions,
+    );
+    let ran = desk.run("inspect robot.onnx p.vnnlib").exits(0);
+    ran.assert_says("X_0 (0, 1) X_1..X_2 [0, 1] within: X_1 >= X_2 and X_2 >= X_1");
+    ran.assert_says("(Y_0 < 0.5 or Y_0 > -2 or 2 Y_1 >= Y_2 + 1 or Y_1 + 1 >= Y_2)");
+}

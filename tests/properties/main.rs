@@ -1,0 +1,48 @@
+//! Descriptions and properties, through the library's public interface.
+
+mod descriptions;
+mod files;
+#[path = "../tiny/mod.rs"]
+mod tiny;
+mod vnnlib;
+mod yaml;
+
+use safecount::{Error, Options, Policy, Problem, Properties, Report};
+use serde_json::Value;
+
+/// A policy whose outputs are its inputs.
+fn identity(width: usize, description: Option<&str>) -> Result<Policy, Error> {
+    Policy::from_bytes("robot", &tiny::identity(width), description)
+}
+
+fn resolve(policy: &Policy, text: &str) -> Result<Problem, Error> {
+    let properties = Properties::parse("rules", text)?;
+    let first = properties.iter().next().unwrap();
+    first.resolve(policy)
+}
+
+fn summary(problem: &Problem) -> Value {
+    serde_json::to_value(problem.summary()).unwrap()
+}
+
+fn count(policy: &Policy, text: &str) -> Report {
+    safecount::count(&resolve(policy, text).unwrap(), &Options::default()).unwrap()
+}
+
+#[track_caller]
+fn assert_rate(policy: &Policy, text: &str, rate: f64) -> Report {
+    let report = count(policy, text);
+    assert!(
+        report.exact && (report.estimate - rate).abs() < 1e-9,
+        "{text}: {report:?}"
+    );
+    report
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T, Error>, words: &str) {
+    match result {
+        Ok(_) => panic!("accepted, instead of: {words}"),
+        Err(error) => assert!(error.to_string().contains(words), "{error}\nlacks: {words}"),
+    }
+}
