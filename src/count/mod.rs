@@ -5,6 +5,8 @@ mod exact;
 mod options;
 mod report;
 mod run;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 pub use options::{Backend, Cancel, Method, Options};

@@ -3,13 +3,15 @@
 use super::{MAX_DIMENSION, Point};
 use crate::number::{Ball, ROUNDOFF, TINY, inflate};
 
-/// Where some function is at least 0. Throughout the cell that it cuts, that function is within
-/// `error` of `normal . x + offset`.
+/// Where an affine function is at least 0. Throughout the cube, that function is within `error` of
+/// `normal . x + offset`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HalfSpace {
     pub normal: Point,
     pub offset: f64,
     pub error: f64,
+    /// How much further out a polytope must reach when it is cut. That adds nothing to its volume.
+    pub leak: f64,
 }
 
 impl HalfSpace {
@@ -41,6 +43,7 @@ impl HalfSpace {
             normal,
             offset,
             error: inflate(error),
+            leak: 0.0,
         }
     }
 
@@ -48,7 +51,7 @@ impl HalfSpace {
         Self {
             normal: self.normal.map(|c| -c),
             offset: -self.offset,
-            error: self.error,
+            ..*self
         }
     }
 
@@ -58,7 +61,7 @@ impl HalfSpace {
 
     /// At least the function's magnitude anywhere in the cube, up to rounding.
     pub(crate) fn size(&self) -> f64 {
-        self.slope() + self.offset.abs() + self.error
+        self.slope() + self.offset.abs() + self.error + self.leak
     }
 
     /// Bounds the rounding in a value computed at a point that is itself off by `drift` in each

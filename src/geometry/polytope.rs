@@ -198,7 +198,8 @@ impl Polytope {
         let dimension = self.points.dimension;
         let noise = half_space.noise(dimension, self.points.drift);
         let seed = (half_space.offset * looseness).to_bits() ^ noise.to_bits().rotate_left(32);
-        let margin = inflate(half_space.error + noise * (1.0 + looseness * scatter(seed)));
+        let margin =
+            inflate(half_space.error + half_space.leak + noise * (1.0 + looseness * scatter(seed)));
         let shifted = (half_space.offset + margin).next_up();
 
         // The branches here would be unpredictable, so write always and advance conditionally.

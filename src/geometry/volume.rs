@@ -6,8 +6,12 @@ use super::polytope::{Cut, Points, Polytope};
 use super::{HalfSpace, Point, lawrence, scatter};
 use crate::number::{Interval, ROUNDOFF, TINY, inflate};
 
-/// How often a polytope is cut out afresh, each time more loosely, when rounding has spoilt it.
-const REBUILDS: i32 = 7;
+/// How often a polytope is cut out afresh, each time more loosely, when it cannot be measured.
+const REBUILDS: i32 = 8;
+
+/// A polytope that reaches further past a half-space than this many times its noise is cut out
+/// afresh before it is measured.
+const LARGEST_LEAK: f64 = 16.0;
 
 impl Points {
     /// At least the share of the cube that the hull takes between two parallel planes, on which
@@ -26,44 +30,69 @@ impl Points {
 impl Polytope {
     /// Bounds on the cell's share of the cube. They are wide if `abort` ends the work early.
     pub(crate) fn share<S: Simd>(&self, simd: S, abort: &dyn Fn() -> bool) -> Interval {
-        if self.cuts().next().is_none() {
-            return Interval::new(1.0, 1.0);
-        }
-        let centre = self.points().centre();
-        if self.inner_fraction(&centre) > 0.0 {
-            if let Some(share) = self.measure(simd, &centre, 0, abort) {
-                return share;
-            }
-            for attempt in (1..=REBUILDS).take_while(|_| !abort()) {
-                let rebuilt = self.rebuilt(simd, 4f64.powi(attempt));
-                if let Some(share) =
-                    rebuilt.and_then(|it| it.measure(simd, &centre, attempt, abort))
-                {
-                    return share;
-                }
-            }
-        }
-        Interval::new(0.0, self.thinnest_slab(simd, &centre))
+        let is_tight = self
+            .cuts()
+            .all(|cut| cut.half_space.leak <= LARGEST_LEAK * cut.noise);
+        let first = is_tight.then(|| self.measure(simd, 0, abort)).flatten();
+        let again = |attempt| self.measure_afresh(simd, attempt, abort);
+        first
+            .or_else(|| (1..=REBUILDS).find_map(again))
+            .unwrap_or_else(|| self.thinnest_slab(simd, &self.points().centre()))
     }
 
+    /// `None` if rounding has spoilt the adjacency, or the direction was unlucky.
     fn measure<S: Simd>(
         &self,
         simd: S,
-        centre: &Point,
         attempt: i32,
         abort: &dyn Fn() -> bool,
     ) -> Option<Interval> {
-        let mut direction = Point::default();
-        for (axis, c) in (0..).zip(&mut direction[..self.points().dimension()]) {
-            *c = 0.5 + scatter((attempt as u64) << 8 | axis);
+        let dimension = self.points().dimension();
+        let centre = self.points().centre();
+        let inner_fraction = self.inner_fraction(&centre);
+        if inner_fraction == 0.0 {
+            return Some(self.thinnest_slab(simd, &centre));
         }
-        let outer = if self.live_facets() >> (2 * self.points().dimension()) == 0 {
+        let outer = if self.live_facets() >> (2 * dimension) == 0 {
             Interval::new(1.0, 1.0)
         } else {
-            lawrence::share(simd, self, &direction, centre, abort)?.interval()
+            let mut direction = Point::default();
+            for (axis, c) in (0..).zip(&mut direction[..dimension]) {
+                *c = 0.5 + scatter((attempt as u64) << 8 | axis);
+            }
+            lawrence::share(simd, self, &direction, &centre, abort)?.interval()
         };
-        let low = (outer.low.max(0.0) * self.inner_fraction(centre)).next_down();
+        let low = (outer.low.max(0.0) * inner_fraction).next_down();
         Some(Interval::new(low, outer.high).intersect(Interval::UNIT))
+    }
+
+    /// Cuts the cell out of the cube again, without leaks, and measures that.
+    fn measure_afresh<S: Simd>(
+        &self,
+        simd: S,
+        attempt: i32,
+        abort: &dyn Fn() -> bool,
+    ) -> Option<Interval> {
+        // The first order has fitted in memory; another might pass through larger polytopes.
+        let cuts: Vec<&Cut> = self.cuts().collect();
+        let mut polytope = Polytope::cube(self.points().dimension());
+        for cut in cuts.into_iter().rev() {
+            if abort() {
+                return None;
+            }
+            let half_space = HalfSpace {
+                leak: 0.0,
+                ..cut.half_space
+            };
+            let heights = polytope.points().heights(simd, &half_space.normal);
+            let looseness = 1.5 * 4f64.powi(attempt - 1);
+            let Some(section) = polytope.loose_section(&half_space, &heights, looseness) else {
+                return Some(Interval::ZERO);
+            };
+            let points = section.points(simd, &heights);
+            polytope = section.finish(simd, points)?;
+        }
+        polytope.measure(simd, attempt, abort)
     }
 
     /// At most the cell's share of the volume inside the cuts, which all lie a little outside it:
@@ -78,46 +107,25 @@ impl Polytope {
         (1.0 - inflate(dimension.max(1) as f64 * (into_hull + into_cell)) - ROUNDOFF).max(0.0)
     }
 
-    /// The same cell, cut out of the cube again. `None` if that fails.
-    fn rebuilt<S: Simd>(&self, simd: S, looseness: f64) -> Option<Polytope> {
-        let mut cuts: Vec<&Cut> = self.cuts().collect();
-        // The first order has been held in memory once; another might pass through larger polytopes.
-        cuts.reverse();
-        cuts.into_iter().try_fold(
-            Polytope::cube(self.points().dimension()),
-            |polytope, cut| {
-                let heights = polytope.points().heights(simd, &cut.half_space.normal);
-                let section = polytope.loose_section(&cut.half_space, &heights, looseness)?;
-                let points = section.points(simd, &heights);
-                section.finish(simd, points)
-            },
-        )
-    }
-
-    /// An upper bound that needs no adjacency, and is small for a flat cell.
-    fn thinnest_slab<S: Simd>(&self, simd: S, centre: &Point) -> f64 {
+    /// Bounds that need no adjacency, and are close for a flat cell.
+    fn thinnest_slab<S: Simd>(&self, simd: S, centre: &Point) -> Interval {
         let points = self.points();
         let shrink = |cut: &&Cut| cut.shrink(points.dimension(), centre);
-        let slab = |HalfSpace {
-                        normal,
-                        offset,
-                        error,
-                    }: &HalfSpace,
-                    noise: f64| {
-            let top = points
-                .heights(simd, normal)
-                .into_iter()
-                .fold(f64::NEG_INFINITY, f64::max);
-            points.slab_share(normal, inflate((top + offset).max(0.0) + noise + error))
+        let Some(Cut { half_space, .. }) =
+            self.cuts().max_by(|a, b| shrink(a).total_cmp(&shrink(b)))
+        else {
+            return Interval::UNIT;
         };
-        let thinnest = self.cuts().max_by(|a, b| shrink(a).total_cmp(&shrink(b)));
-        thinnest.map_or(1.0, |Cut { half_space, .. }| {
-            slab(
-                half_space,
-                half_space.noise(points.dimension(), points.drift()),
-            )
-            .min(1.0)
-        })
+        let top = points
+            .heights(simd, &half_space.normal)
+            .into_iter()
+            .fold(f64::NEG_INFINITY, f64::max);
+        let error = half_space.error + half_space.noise(points.dimension(), points.drift());
+        let thickness = inflate((top + half_space.offset).max(0.0) + error);
+        Interval::new(
+            0.0,
+            points.slab_share(&half_space.normal, thickness).min(1.0),
+        )
     }
 }
 

@@ -156,7 +156,7 @@ impl Knowledge {
         points: &Points,
     ) -> Move {
         let unit = residual.unit(row);
-        let mut on = self.half_space(model, residual, row);
+        let on = self.half_space(model, residual, row);
         let heights = points.heights(simd, &on.normal);
         let (lowest, highest) = heights.iter().fold(
             (f64::INFINITY, f64::NEG_INFINITY),
@@ -203,8 +203,10 @@ impl Knowledge {
                 });
             }
         }
-        on.error = inflate(on.error + leak);
-        Move::Cut { on, heights }
+        Move::Cut {
+            on: HalfSpace { leak, ..on },
+            heights,
+        }
     }
 
     /// Where a row of the first layer is at least 0, leak aside.

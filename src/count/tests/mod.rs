@@ -1,0 +1,39 @@
+//! Counts are checked against rational arithmetic and closed forms.
+
+mod anytime;
+mod cases;
+mod closed_forms;
+mod oracle;
+mod rational;
+
+use super::{Options, Report, count};
+use crate::number::{Rational, rational::from_float};
+use crate::policy::Policy;
+use crate::property::{Piece, Problem};
+
+impl Problem {
+    fn of(policy: Policy, pieces: Vec<Piece>) -> Self {
+        Self {
+            name: "test".into(),
+            policy,
+            pieces,
+            max_rate: None,
+        }
+    }
+}
+
+fn counted(problem: &Problem) -> Report {
+    count(problem, &Options::default()).unwrap()
+}
+
+fn encloses(report: &Report, rate: &Rational) -> bool {
+    from_float(report.certified.lower) <= *rate && *rate <= from_float(report.certified.upper)
+}
+
+#[track_caller]
+fn assert_exact(report: &Report, rate: &Rational) {
+    assert!(
+        report.exact && encloses(report, rate),
+        "expected {rate}, got {report:#?}"
+    );
+}

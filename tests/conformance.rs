@@ -1,0 +1,162 @@
+//! Public networks with known answers, read from the folder that `SAFECOUNT_DATA` names.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use safecount::{Method, Options, Policy, Properties, Property, Report, Verdict, count};
+
+/// The expected rates are printed to 11 decimals, and come without error bounds.
+const REFERENCE_ERROR: f64 = 1e-9;
+
+fn data(folder: &str) -> Option<PathBuf> {
+    let root = std::env::var_os("SAFECOUNT_DATA").filter(|root| !root.is_empty());
+    if root.is_none() {
+        // Written directly, because the test harness hides `eprintln!` when a test passes.
+        _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED conformance on {folder}: SAFECOUNT_DATA is not set"
+        );
+    }
+    Some(Path::new(&root?).join(folder))
+}
+
+/// The policy, the property and the answer in each row of a table.
+fn rows(folder: &Path, table: &str) -> Vec<(PathBuf, PathBuf, String)> {
+    let text = std::fs::read_to_string(folder.join(table)).unwrap();
+    let row = |line: &str| {
+        let fields: Vec<&str> = line.split(',').collect();
+        (
+            folder.join(fields[0]),
+            folder.join(fields[1]),
+            fields[2].to_string(),
+        )
+    };
+    text.lines().skip(1).map(row).collect()
+}
+
+fn counted(policy: &Policy, property: &Property) -> Report {
+    let mut options = Options::default();
+    options.method = Method::Exact;
+    options.time_limit = Duration::MAX;
+    count(&property.resolve(policy).unwrap(), &options).unwrap()
+}
+
+fn counted_files(policy: &Path, property: &Path) -> Report {
+    let properties = Properties::load(property).unwrap();
+    counted(
+        &Policy::load(policy).unwrap(),
+        properties.iter().next().unwrap(),
+    )
+}
+
+fn assert_rate(report: &Report, rate: &str, policy: &Path) {
+    let rate: f64 = rate.parse().unwrap();
+    let context = format!("{}: expected {rate}, got {report:?}", policy.display());
+    assert!(report.exact, "{context}");
+    for bound in [report.certified.lower, report.certified.upper] {
+        assert!((bound - rate).abs() <= REFERENCE_ERROR, "{context}");
+    }
+    assert_ne!(report.verdict, Verdict::Unknown, "{context}");
+    if rate > 0.0 {
+        assert!(
+            report.verdict == Verdict::Unsafe && !report.counterexamples.is_empty(),
+            "{context}"
+        );
+    }
+}
+
+fn check_rates(folder: &str, table: &str, expected_rows: usize) {
+    let Some(folder) = data(folder) else { return };
+    let rows = rows(&folder, table);
+    assert_eq!(rows.len(), expected_rows);
+    for (policy, property, rate) in rows {
+        assert_rate(&counted_files(&policy, &property), &rate, &policy);
+    }
+}
+
+/// Counts the rows whose VNN-LIB file has a twin in the YAML files that start with `stem`.
+fn check_twins(folder: &str, stem: &str, twin: impl Fn(&str) -> &str, expected_rows: usize) {
+    let Some(folder) = data(folder) else { return };
+    let properties = Properties::load(folder.join(format!("{stem}.properties.yaml"))).unwrap();
+    let mut checked = 0;
+    for (checkpoint, vnnlib, rate) in rows(&folder, "expected.csv") {
+        let name = twin(vnnlib.file_stem().unwrap().to_str().unwrap());
+        let Some(property) = properties.iter().find(|property| property.name() == name) else {
+            continue;
+        };
+        let policy =
+            Policy::load_described(&checkpoint, folder.join(format!("{stem}.policy.yaml")))
+                .unwrap();
+        let report = counted(&policy, property);
+        assert_rate(&report, &rate, &checkpoint);
+        let other = counted_files(&checkpoint, &vnnlib);
+        assert_eq!(
+            (report.verdict, report.certified),
+            (other.verdict, other.certified)
+        );
+        checked += 1;
+    }
+    assert_eq!(checked, expected_rows);
+}
+
+#[test]
+fn table_1() {
+    check_rates("table1", "expected.csv", 7);
+}
+
+#[test]
+fn acas_xu_rates() {
+    check_rates("acasxu", "expected_rates.csv", 45);
+}
+
+#[test]
+fn fleet() {
+    check_rates("fleet", "expected.csv", 72);
+}
+
+#[test]
+fn table_1_from_yaml() {
+    check_twins(
+        "table1",
+        "model_9",
+        |name| {
+            if name == "model_9" {
+                "wall_ahead"
+            } else {
+                name
+            }
+        },
+        3,
+    );
+}
+
+#[test]
+fn fleet_from_yaml() {
+    check_twins("fleet", "fleet", |name| name, 72);
+}
+
+/// Property 2 is covered by its rates. Properties 7 and 8 span most of the input space.
+#[test]
+fn acas_xu_verdicts() {
+    let Some(folder) = data("acasxu") else { return };
+    let mut rows = rows(&folder, "expected_verdicts.csv");
+    rows.retain(|row| {
+        !["prop_2.vnnlib", "prop_7.vnnlib", "prop_8.vnnlib"]
+            .iter()
+            .any(|name| row.1.ends_with(name))
+    });
+    assert_eq!(rows.len(), 139);
+    for (policy, property, verdict) in rows {
+        let report = counted_files(&policy, &property);
+        let expected = if verdict == "safe" {
+            Verdict::Safe
+        } else {
+            Verdict::Unsafe
+        };
+        assert!(
+            report.exact && report.verdict == expected,
+            "{policy:?} {property:?}: {report:?}"
+        );
+    }
+}
