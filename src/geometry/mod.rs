@@ -9,7 +9,7 @@ mod polytope;
 mod volume;
 
 pub(crate) use half_space::HalfSpace;
-pub(crate) use polytope::{Points, Polytope, Section};
+pub(crate) use polytope::{Points, Polytope};
 
 /// A cube has 2^d vertices and its cells many more, so higher dimensions are out of reach.
 pub(crate) const MAX_DIMENSION: usize = 16;
