@@ -13,14 +13,6 @@ use crate::number::{Interval, ROUNDOFF, inflate};
 /// An allowance this large is a sign of overflow; below it, every other sum is finite too.
 const OVERFLOW: f64 = 1e250;
 
-/// What is known about a row on a cell, and so on every part of that cell.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Estimate {
-    pub range: Interval,
-    /// How much its relaxation loosens the bounds on the last layer. A guide, not a bound.
-    pub blame: f64,
-}
-
 /// Lines around a ReLU: `below * z <= relu(z) <= above * z + gap` on the row's range.
 #[derive(Clone, Copy)]
 struct Relaxation {
@@ -48,20 +40,6 @@ struct Pass<'a, S: Simd> {
     factors: Vec<S::f64s>,
 }
 
-impl Estimate {
-    pub(crate) const UNKNOWN: Self = Self {
-        range: Interval::ALL,
-        blame: 0.0,
-    };
-
-    pub(super) fn within(self, magnitude: f64) -> Self {
-        Self {
-            range: self.range.intersect(Interval::new(-magnitude, magnitude)),
-            ..self
-        }
-    }
-}
-
 impl Relaxation {
     #[inline(always)]
     fn new(row: usize, Interval { low, high }: Interval) -> Self {
@@ -87,7 +65,7 @@ impl Relaxation {
 }
 
 impl Residual {
-    /// Narrows the estimates, which hold on a cell that includes the one that `points` cover.
+    /// Narrows the ranges, which hold on a cell that includes the one that `points` cover.
     ///
     /// `is_open` says which units are worth bounding. `abort` leaves the later ones as they were.
     #[simd]
@@ -95,7 +73,7 @@ impl Residual {
         &self,
         simd: S,
         points: &Points,
-        estimates: &mut [Estimate],
+        ranges: &mut [Interval],
         is_open: impl Fn(usize) -> bool,
         abort: &dyn Fn() -> bool,
     ) {
@@ -114,7 +92,6 @@ impl Residual {
             let is_last = index + 1 == self.layers.len();
             targets.clear();
             for row in layer.clone() {
-                estimates[row].blame = 0.0;
                 if is_open(self.rows[row].unit) {
                     targets.extend([1.0, -1.0].map(|sign| Target { row, sign }));
                 }
@@ -123,14 +100,13 @@ impl Residual {
                 if is_slow && abort() {
                     return;
                 }
-                pass.bound(targets, estimates, is_last);
+                pass.bound(targets, ranges);
             }
             for row in layer
                 .clone()
-                .filter(|&row| !is_last && estimates[row].range.high > 0.0)
+                .filter(|&row| !is_last && ranges[row].high > 0.0)
             {
-                pass.relaxations
-                    .push(Relaxation::new(row, estimates[row].range));
+                pass.relaxations.push(Relaxation::new(row, ranges[row]));
             }
             pass.ends.push(pass.relaxations.len());
         }
@@ -140,12 +116,11 @@ impl Residual {
 impl<S: Simd> Pass<'_, S> {
     /// Narrows the ranges of up to one vector of targets, all in one layer.
     #[inline(always)]
-    fn bound(&mut self, targets: &[Target], estimates: &mut [Estimate], is_last: bool) {
+    fn bound(&mut self, targets: &[Target], ranges: &mut [Interval]) {
         let mut allowance = self.load(targets);
         for layer in (0..self.ends.len()).rev() {
             let start = if layer == 0 { 0 } else { self.ends[layer - 1] };
-            allowance +=
-                self.substitute(start..self.ends[layer], is_last.then_some(&mut *estimates));
+            allowance += self.substitute(start..self.ends[layer]);
         }
         let dimension = self.residual.dimension;
         let mut slope = S::f64s::splat(self.simd, 0.0);
@@ -157,7 +132,7 @@ impl<S: Simd> Pass<'_, S> {
         let bounds = self.maximum() + allowance;
         for (lane, target) in targets.iter().enumerate() {
             if allowance[lane] < OVERFLOW {
-                let range = &mut estimates[target.row].range;
+                let range = &mut ranges[target.row];
                 if target.sign > 0.0 {
                     range.high = range.high.min(bounds[lane]);
                 } else {
@@ -186,11 +161,7 @@ impl<S: Simd> Pass<'_, S> {
 
     /// Replaces one layer's ReLUs by their rows. Returns what that adds to the bounds.
     #[inline(always)]
-    fn substitute(
-        &mut self,
-        layer: std::ops::Range<usize>,
-        mut blamed: Option<&mut [Estimate]>,
-    ) -> S::f64s {
+    fn substitute(&mut self, layer: std::ops::Range<usize>) -> S::f64s {
         let Residual {
             rows,
             heads,
@@ -203,9 +174,6 @@ impl<S: Simd> Pass<'_, S> {
         for it in relaxations {
             let factor = &mut self.factors[dimension + 1 + it.row];
             let rising = factor.max(zero);
-            if let Some(estimates) = &mut blamed {
-                estimates[it.row].blame += factor.abs().reduce_sum() * it.gap;
-            }
             *factor = rising.mul_add(it.above, (*factor - rising) * it.below);
             allowance += rising.mul_add(it.gap, factor.abs() * rows[it.row].slop);
         }

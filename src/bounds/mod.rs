@@ -4,6 +4,5 @@ mod look_ahead;
 mod reduce;
 mod residual;
 
-pub(crate) use look_ahead::Estimate;
 pub(crate) use reduce::Fate;
 pub(crate) use residual::{Residual, RowSource};

@@ -3,9 +3,8 @@
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::Estimate;
 use super::residual::{BLOCK, Residual, Row};
-use crate::number::{Ball, TINY, inflate};
+use crate::number::{Ball, Interval, TINY, inflate};
 
 /// What becomes of a row. `leak` bounds the error of that where the row has the other sign.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,14 +24,14 @@ pub(crate) enum Fate {
 struct Parts<T>(T, T, T);
 
 impl Residual {
-    /// The kept rows and their estimates, in terms of each other. `None` after an overflow.
+    /// The kept rows and their ranges, in terms of each other. `None` after an overflow.
     #[simd]
     pub(crate) fn reduce<S: Simd>(
         &self,
         simd: S,
         fates: &[Fate],
-        estimates: &[Estimate],
-    ) -> Option<(Self, Vec<Estimate>)> {
+        ranges: &[Interval],
+    ) -> Option<(Self, Vec<Interval>)> {
         let base = self.dimension + 1;
         let kept = self.layers.iter().enumerate().flat_map(|(layer, rows)| {
             rows.clone()
@@ -41,7 +40,7 @@ impl Residual {
         });
         let mut reduced = Self::laid_out(self.dimension, kept);
         reduced.allocate();
-        let mut new_estimates = Vec::with_capacity(reduced.rows.len());
+        let mut new_ranges = Vec::with_capacity(reduced.rows.len());
         // For each new column, the old one and its largest value.
         let mut columns = Vec::with_capacity(base + reduced.rows.len());
         columns.extend(0..base);
@@ -55,7 +54,7 @@ impl Residual {
             let width = readable.next_multiple_of(BLOCK);
             for row in layer.clone() {
                 let old = self.rows[row];
-                let new = new_estimates.len();
+                let new = new_ranges.len();
                 let (known, target) = match fates[row] {
                     Fate::Keep => {
                         let at = reduced.rows[new].start..reduced.rows[new].start + width;
@@ -110,16 +109,16 @@ impl Residual {
                 if fates[row] == Fate::Keep {
                     reduced.rows[new].leak = leak;
                     let magnitude = reduced.measure(simd, new, &largest)?;
-                    let estimate = estimates[row].within(magnitude);
-                    largest[base + new] = estimate.range.high.max(0.0);
-                    new_estimates.push(estimate);
+                    let range = ranges[row].intersect(Interval::new(-magnitude, magnitude));
+                    largest[base + new] = range.high.max(0.0);
+                    new_ranges.push(range);
                     columns.push(base + row);
                 } else if let Some((_, row)) = passed.last_mut() {
                     row.leak = inflate(row.leak + leak);
                 }
             }
         }
-        Some((reduced, new_estimates))
+        Some((reduced, new_ranges))
     }
 
     /// Writes one row over the new `columns`, with the `passed` rows put in. Returns its leak.

@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use super::model::{Model, Phase};
-use crate::bounds::{Estimate, Fate, Residual};
+use crate::bounds::{Fate, Residual};
 use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
 use crate::number::{Ball, Interval, ROUNDOFF, inflate};
 use crate::property::Formula;
@@ -20,7 +20,7 @@ pub(super) struct Knowledge {
     /// One for each unit of the model.
     pub phases: Vec<Phase>,
     /// One for each row.
-    pub estimates: Vec<Estimate>,
+    pub ranges: Vec<Interval>,
 }
 
 /// How to decide a row.
@@ -48,7 +48,7 @@ impl Knowledge {
     /// Records that a row has the given phase throughout, after a cut.
     pub(super) fn assume(&mut self, residual: &Residual, row: usize, phase: Phase) {
         self.phases[residual.unit(row)] = phase;
-        let range = &mut self.estimates[row].range;
+        let range = &mut self.ranges[row];
         match phase {
             Phase::On => range.low = 0.0,
             _ => range.high = 0.0,
@@ -65,17 +65,17 @@ impl Knowledge {
         points: &Points,
         abort: &dyn Fn() -> bool,
     ) {
-        let Self { phases, estimates } = self;
+        let Self { phases, ranges } = self;
         residual.look_ahead(
             simd,
             points,
-            estimates,
+            ranges,
             |unit| phases[unit] == Phase::Open,
             abort,
         );
-        for (unit, estimate) in residual.units().zip(estimates) {
+        for (unit, range) in residual.units().zip(ranges) {
             if phases[unit] == Phase::Open {
-                phases[unit] = model.phase(unit, estimate.range);
+                phases[unit] = model.phase(unit, *range);
             }
         }
     }
@@ -111,8 +111,8 @@ impl Knowledge {
             }
         };
         let fates: Vec<Fate> = residual.units().enumerate().map(fate).collect();
-        let (reduced, estimates) = residual.reduce(simd, &fates, &self.estimates)?;
-        self.estimates = estimates;
+        let (reduced, ranges) = residual.reduce(simd, &fates, &self.ranges)?;
+        self.ranges = ranges;
         Some(reduced)
     }
 
@@ -131,15 +131,13 @@ impl Knowledge {
     /// The row to decide next, among those that are affine on the cell.
     pub(super) fn choose(&self, model: &Model, residual: &Residual) -> Option<usize> {
         let score = |row: usize| {
-            let Estimate {
-                range: Interval { low, high },
-                blame,
-            } = self.estimates[row];
-            // The comparison that is most often false leaves the least to be measured.
+            let Interval { low, high } = self.ranges[row];
+            // The comparison that is most often false leaves the least to be measured. Among
+            // neurons, take the one whose relaxation is the loosest.
             if model.is_comparison(residual.unit(row)) {
                 -low / (high - low)
             } else {
-                blame
+                -low * high / (high - low)
             }
         };
         residual

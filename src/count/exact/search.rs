@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use super::cell::{Knowledge, Move};
 use super::model::{Model, Phase};
 use super::tally::{Outcome, Tally};
-use crate::bounds::{Estimate, Residual};
+use crate::bounds::Residual;
 use crate::count::budget::Budget;
 use crate::geometry::{HalfSpace, Points, Polytope};
 use crate::number::Interval;
@@ -96,15 +96,15 @@ impl<'a, S: Simd> Search<'a, S> {
         let _rows = self
             .budget
             .lease(2 * Residual::bytes_for(dimension, &sources))?;
-        let unknown = vec![Estimate::UNKNOWN; sources.len()];
-        let (residual, estimates) =
+        let unknown = vec![Interval::ALL; sources.len()];
+        let (residual, ranges) =
             Residual::new(dimension, &sources).reduce(self.simd, &fates, &unknown)?;
         drop(sources);
 
         let cube = Polytope::cube(dimension);
         let mut knowledge = Knowledge {
             phases: self.model.first_phases(),
-            estimates,
+            ranges,
         };
         let outcome = match self.decide(&mut knowledge, &residual, cube.points()) {
             Some(outcome) => outcome,
