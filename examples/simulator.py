@@ -5,8 +5,9 @@ Lengths are in metres and angles in radians, counter-clockwise. The constants he
 that navigation.policy.yaml describes.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, fields
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,7 +42,7 @@ class Scenes:
     @classmethod
     def single(
         cls, *, walls: ArrayLike, goal: ArrayLike, pose: ArrayLike, pillars: ArrayLike = ()
-    ) -> Self:
+    ) -> Scenes:
         """One scene, for example `walls=[[(1, -2), (1, 2)]], goal=(3, 0), pose=(0, 0, 0)`."""
         return cls(
             walls=np.array(walls, dtype=float).reshape(1, -1, 2, 2),
@@ -51,7 +52,7 @@ class Scenes:
         )
 
     @classmethod
-    def random(cls, rng: np.random.Generator, count: int, walls: int, pillars: int) -> Self:
+    def random(cls, rng: np.random.Generator, count: int, walls: int, pillars: int) -> Scenes:
         """Square arenas with that many obstacles, and a start and a goal clear of them."""
         corners = ARENA_SIDE * np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
         border = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
@@ -79,7 +80,7 @@ class Scenes:
     def position(self) -> Floats:
         return self.pose[:, :2]
 
-    def overwrite(self, which: Flags, others: Self, picks: Indices) -> None:
+    def overwrite(self, which: Flags, others: Scenes, picks: Indices) -> None:
         """Replaces the flagged scenes by copies of `others[picks]`."""
         for field in fields(self):
             getattr(self, field.name)[which] = getattr(others, field.name)[picks]

@@ -36,6 +36,7 @@ impl Builder {
     }
 
     /// Appends `weights * input + bias`, with one row of `weights` for each element of `bias`.
+    #[cfg(test)]
     pub(crate) fn affine(
         &mut self,
         input: Vector,

@@ -11,8 +11,8 @@ from graphs import session
 EXAMPLES = Path(__file__).parents[2] / "examples"
 sys.path.insert(0, str(EXAMPLES))
 
-from simulator import LIDAR_RANGE, TIME_STEP, Scenes
-from train import evaluate
+from simulator import LIDAR_RANGE, TIME_STEP, Scenes  # noqa: E402
+from train import evaluate  # noqa: E402
 
 
 def drive(path, **arena):
