@@ -48,7 +48,7 @@ class Graph:
         inputs = [helper.make_tensor_value_info(self.input, element, self.shape)]
         outputs = [onnx.ValueInfoProto(name=output)]
         graph = helper.make_graph(self.nodes, "test", inputs, outputs, self.stored)
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("ai.onnx.ml", 1)]
         return helper.make_model(graph, ir_version=8, opset_imports=opsets)
 
     def samples(self, count=6):

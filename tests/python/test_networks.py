@@ -60,9 +60,12 @@ def test_tf2onnx_dense_layer_on_three_axes(agrees):
     agrees(g, g.Relu(g.Add(g.Reshape(product, target), g.weights(3))))
 
 
-def test_skl2onnx_regressor(agrees):
+@cases("features", [1, 4])
+def test_skl2onnx_regressor_behind_a_scaler(agrees, features):
     g = Graph([None, 4])
-    value = g.MatMul(g.Cast(g.input, to=TensorProto.FLOAT), g.weights(4, 6))
+    offset, scale = g.weights(2, features).tolist()
+    scaled = g.Scaler(g.input, domain="ai.onnx.ml", offset=offset, scale=scale)
+    value = g.MatMul(g.Cast(scaled, to=TensorProto.FLOAT), g.weights(4, 6))
     value = g.MatMul(g.Relu(g.Add(value, g.weights(1, 6))), g.weights(6, 1))
     agrees(g, g.Reshape(g.Add(value, g.weights(1, 1)), [-1, 1]))
 

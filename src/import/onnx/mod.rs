@@ -32,13 +32,13 @@ pub(super) fn read(bytes: &[u8]) -> Result<Network> {
     let model = proto::Model::decode(bytes).map_err(|error| damaged(&error))?;
     let graph = model.graph.as_ref();
     let graph = graph.ok_or_else(|| damaged(&"it has no graph"))?;
-    let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));
-    let versions: Vec<i64> = standard.map(|set| set.version).collect();
     if model.opsets.is_empty() {
         return Err(damaged(&"it names no opset"));
     }
     let order = graph::needed_nodes(graph)?;
     ops::check_supported(order.iter().map(|&index| &graph.nodes[index]))?;
+    let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));
+    let versions: Vec<i64> = standard.map(|set| set.version).collect();
     graph::lower(graph, &order, opset(&versions)?, bytes.len())
 }
 

@@ -49,7 +49,16 @@ pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
     })
 }
 
-pub(super) fn finite(values: Rc<[f64]>) -> Result<Data> {
+/// An attribute's floats, as a tensor with one axis.
+pub(super) fn float_list(values: Vec<f64>) -> Result<Value> {
+    Ok(Value {
+        shape: Shape::new([values.len()])?,
+        element: Element::Float32,
+        data: finite(values.into())?,
+    })
+}
+
+fn finite(values: Rc<[f64]>) -> Result<Data> {
     match values.iter().position(|value| !value.is_finite()) {
         Some(index) => Err(Error::invalid(format!(
             "element {index} is {}, and weights must be finite",

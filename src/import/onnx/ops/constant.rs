@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::{Node, required};
 use crate::import::onnx::shape::Shape;
-use crate::import::onnx::tensor::finite;
+use crate::import::onnx::tensor::float_list;
 use crate::import::onnx::value::{Data, Element, Value};
 
 pub(super) fn constant(node: &mut Node, _: &mut Emitter) -> Result<Value> {
@@ -19,11 +19,7 @@ pub(super) fn constant(node: &mut Node, _: &mut Emitter) -> Result<Value> {
         return Ok(Value::scalar(Element::Float32, value));
     }
     if let Some(values) = node.floats("value_floats")? {
-        return Ok(Value {
-            shape: Shape::new([values.len()])?,
-            element: Element::Float32,
-            data: finite(values.into())?,
-        });
+        return float_list(values);
     }
     let value = node.tensor("value")?;
     // A string or sparse constant is better named than reported as missing.

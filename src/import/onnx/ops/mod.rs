@@ -8,6 +8,7 @@ mod exact;
 mod matrix;
 mod reduce;
 mod reshape;
+mod scaler;
 mod select;
 
 use std::collections::BTreeSet;
@@ -24,6 +25,9 @@ enum Lowering {
 }
 
 fn lowering(node: &proto::Node) -> Option<Lowering> {
+    if node.domain == "ai.onnx.ml" && node.operator == "Scaler" {
+        return Some(Lowering::One(scaler::scaler));
+    }
     if !is_standard(&node.domain) {
         return None;
     }
