@@ -76,17 +76,21 @@ fn row(report: &Report) -> Vec<String> {
 /// It reads 0 only where that is certified, and gives no estimate that the bounds say nothing of.
 fn rate(report: &Report) -> String {
     let (lower, upper) = (report.certified.lower, report.certified.upper);
-    let percent = rounded(100.0 * report.estimate, 4);
+    let share = |digits: usize| {
+        let percent = rounded(100.0 * report.estimate, digits.min(4));
+        format!("{} ({percent}%)", rounded(report.estimate, digits))
+    };
     if upper == 0.0 {
         "0".into()
     } else if lower == 0.0 && upper == 1.0 {
         "unknown".into()
-    } else if lower == 0.0 && (report.exact || report.estimate == 0.0) {
+    } else if lower == 0.0 {
         format!("at most {}", figures::directed(upper, 3, true))
     } else if report.exact {
-        format!("{} ({percent}%)", rounded(report.estimate, 6))
+        share(6)
     } else {
-        format!("about {} ({percent}%)", rounded(report.estimate, 4))
+        let settled = (upper / (upper - lower)).log10() as usize;
+        format!("about {}", share((settled + 2).min(6)))
     }
 }
 
@@ -102,8 +106,13 @@ fn counterexample(example: &Counterexample) -> Vec<Vec<String>> {
         wrap("lidar", beams, VALUES_PER_LINE / 2, &mut add);
     }
     let named = |one: &NamedValue| format!("{} = {}", one.name, rounded(one.value, 6));
-    wrap("with", situation.features.iter().map(named), 3, &mut add);
-    let float32 = |value: &f64| (*value as f32).to_string();
+    wrap(
+        "features",
+        situation.features.iter().map(named),
+        3,
+        &mut add,
+    );
+    let float32 = |value: &f64| format!("{:?}", *value as f32);
     if situation.scans.is_empty() && situation.features.is_empty() {
         wrap(
             "input",

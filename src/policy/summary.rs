@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::layers::{self, Layer};
 use super::{Actions, Policy, Quantity, Scale, Sensor};
 use crate::number::rational::nearest;
-use crate::source::counted;
 use crate::source::decimal::show_float;
+use crate::source::{counted, one_line};
 
 #[derive(Serialize)]
 pub(super) struct Summary {
@@ -135,11 +135,7 @@ impl fmt::Display for Summary {
             counted(self.inputs, "input"),
             counted(self.outputs, "output"),
         );
-        writeln!(
-            f,
-            "policy {}: {inputs}, {outputs}",
-            self.name.escape_debug()
-        )?;
+        writeln!(f, "policy {}: {inputs}, {outputs}", one_line(&self.name))?;
         section(f, "sha256", [&self.sha256])?;
         let layers = self.layers.iter().map(|layer| {
             format!(

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::{Condition, Piece, Problem, Side, wording};
 use crate::number::rational::nearest;
 use crate::policy::{Description, Scale, Sensor};
-use crate::source::counted;
 use crate::source::decimal::show_float;
+use crate::source::{counted, one_line};
 
 #[derive(Serialize)]
 pub(super) struct Summary {
@@ -131,7 +131,7 @@ impl fmt::Display for Interval {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let free = counted(self.free_inputs, "free input");
-        write!(f, "property {}: {free}", self.property.escape_debug())?;
+        write!(f, "property {}: {free}", one_line(&self.property))?;
         if let Some(max_rate) = self.max_rate {
             write!(f, ", max_rate {}", show_float(max_rate))?;
         }

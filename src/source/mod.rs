@@ -59,6 +59,11 @@ pub(crate) fn stem(path: &Path) -> String {
     }
 }
 
+/// A name that may come from a file's name, made fit for one line of text.
+pub(crate) fn one_line(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}
+
 /// `count` and its noun: "1 input", "2 inputs".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

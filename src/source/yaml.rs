@@ -3,7 +3,7 @@
 //! Each checks itself inside its visitor, because only errors raised there carry the value's own
 //! line and column.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use serde::de::{
@@ -16,21 +16,50 @@ use crate::number::Rational;
 
 pub(crate) type Parsed<T, E> = std::result::Result<T, E>;
 
+/// The parser's time grows with the square of the depth, and it checks its own limit only after.
+const MAX_DEPTH: usize = 2048;
+
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    check_depth(text)?;
     serde_yaml::from_str(text).map_err(|error| {
         let message = error.to_string();
         let Some(at) = error.location() else {
             return Error::invalid(message);
         };
         let (line, column) = (at.line(), at.column());
-        let cause = message.replacen(&format!(" at line {line} column {column}"), "", 1);
+        let mut cause = message.replacen(&format!(" at line {line} column {column}"), "", 1);
+        if cause.starts_with("found character that cannot start") {
+            match text.get(at.index()..).and_then(|rest| rest.chars().next()) {
+                Some('\t') => cause = "YAML is indented with spaces, not tabs".into(),
+                Some(found) => cause = format!("{found:?} cannot start a key or a value in YAML"),
+                None => {}
+            }
+        }
         Error::invalid(cause).at(format!("line {line}, column {column}"))
     })
 }
 
+fn check_depth(text: &str) -> Result<()> {
+    let mut depth = 0_usize;
+    for (number, line) in (1..).zip(text.lines()) {
+        for byte in line.bytes() {
+            match byte {
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            if depth > MAX_DEPTH {
+                let cause = format!("brackets nest more than {MAX_DEPTH} deep");
+                return Err(Error::unsupported(cause).at(format!("line {number}")));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The keys of a document that is a mapping; none for any other text.
 pub(crate) fn top_keys(text: &str) -> Vec<String> {
-    let mapping: BTreeMap<String, IgnoredAny> = serde_yaml::from_str(text).unwrap_or_default();
+    let mapping: BTreeMap<String, IgnoredAny> = parse(text).unwrap_or_default();
     mapping.into_keys().collect()
 }
 
@@ -185,7 +214,7 @@ impl Visitor<'_> for NameVisitor {
 pub(crate) fn first_repeat<'a>(
     names: impl IntoIterator<Item = &'a str>,
 ) -> Option<(usize, &'a str)> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut names = names.into_iter().enumerate();
     names.find(|(_, name)| !seen.insert(*name))
 }

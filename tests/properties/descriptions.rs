@@ -114,6 +114,14 @@ fn faults_in_the_other_sections_are_named() {
 }
 
 #[test]
+fn every_section_is_optional() {
+    for text in ["", "# nothing yet", "network:"] {
+        let summary = identity(2, Some(text)).unwrap().summary().to_string();
+        assert_eq!(summary.matches("not described").count(), 2);
+    }
+}
+
+#[test]
 fn network_keys_cannot_contradict_the_checkpoint() {
     let layer = vec![vec![1.0, 0.0], vec![0.0, 1.0]];
     let load = |head, keys: &str| {

@@ -199,8 +199,25 @@ fn faults_that_show_without_a_policy_are_found_on_reading() {
         Properties::parse("rules", "# later"),
         "missing field `properties`",
     );
-    let deep = rule(&format!("never: {}0{}", "[".repeat(2000), "]".repeat(2000)));
-    assert_refused(Properties::parse("rules", &deep), "recursion limit");
+    let tabs = Properties::parse("rules", "# é\nproperties:\n\t- name: a");
+    assert_refused(tabs, "line 3, column 1: YAML is indented with spaces");
+    assert_refused(Properties::parse("rules", "```yaml"), "'`' cannot start");
+}
+
+#[test]
+fn nesting_and_aliases_are_bounded() {
+    let nest = |depth| {
+        rule(&format!(
+            "never: {}0{}",
+            "[".repeat(depth),
+            "]".repeat(depth)
+        ))
+    };
+    assert_refused(Properties::parse("rules", &nest(200)), "recursion limit");
+    assert_refused(Properties::parse("rules", &nest(1 << 20)), "2048 deep");
+    let doubling = (1..60).map(|level| format!(", &a{level} [*a{0}, *a{0}]", level - 1));
+    let text = rule(&format!("never: [&a0 0{}]", doubling.collect::<String>()));
+    assert_refused(Properties::parse("rules", &text), "repetition limit");
 }
 
 #[test]
