@@ -26,6 +26,14 @@ pub(crate) struct Unit {
 }
 
 impl Circuit {
+    /// Roughly the memory that making and using a network's circuit takes.
+    pub(crate) fn bytes(network: &Network) -> usize {
+        const COPIES: usize = 3;
+        network
+            .weights()
+            .saturating_mul(COPIES * size_of::<(usize, Rational)>())
+    }
+
     /// Neurons with identical weights become one unit, and constant neurons become numbers.
     pub(crate) fn of(network: &Network) -> Self {
         let inputs = network.inputs();
@@ -113,5 +121,16 @@ impl Domain for Tracer {
             Arc::new(Form::new(terms, constant))
         };
         weights.chunks_exact(input.len()).map(product).collect()
+    }
+}
+
+impl Network {
+    /// The number of multiplications in its matrix products.
+    pub(crate) fn weights(&self) -> usize {
+        let weights = |step: &crate::network::Step| match step {
+            crate::network::Step::Dense { weights, .. } => weights.len(),
+            _ => 0,
+        };
+        self.steps().iter().map(weights).sum()
     }
 }

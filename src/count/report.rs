@@ -15,7 +15,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// Whether the certified bounds are at most 1e-9 apart.
     pub exact: bool,
-    /// The best guess at the violation rate, within the certified bounds.
+    /// The best guess at the violation rate, within the certified bounds. Unless the result is
+    /// exact, it comes from at most a few thousand samples, or is the middle of the bounds.
     pub estimate: f64,
     /// Bounds on the violation rate that always hold.
     pub certified: Bounds,

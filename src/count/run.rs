@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::budget::Budget;
-use super::witness::{self, Candidates};
+use super::witness::{self, Candidates, Glance};
 use super::{
     Backend, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
     Report, Stop, Verdict,
@@ -16,6 +16,9 @@ use crate::property::Problem;
 const EXACT_WIDTH: f64 = 1e-9;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A count that takes longer than this pauses to sample a first estimate.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Run<'a> {
     pub problem: &'a Problem,
@@ -29,6 +32,7 @@ pub(super) struct Run<'a> {
 struct State {
     rate: Interval,
     counterexamples: Vec<Counterexample>,
+    glance: Option<Glance>,
     last_progress: Duration,
     /// When to look for counterexamples again, if there are none yet.
     next_look: Duration,
@@ -42,6 +46,16 @@ pub(super) struct Ending {
     pub note: Option<String>,
 }
 
+impl Ending {
+    pub(super) fn too_large(note: String) -> Self {
+        Self {
+            stop: Stop::TooLarge,
+            is_safe: false,
+            note: Some(note),
+        }
+    }
+}
+
 impl<'a> Run<'a> {
     pub(super) fn new(
         problem: &'a Problem,
@@ -52,6 +66,7 @@ impl<'a> Run<'a> {
         let state = State {
             rate: Interval::UNIT,
             counterexamples: Vec::new(),
+            glance: None,
             last_progress: Duration::ZERO,
             next_look: Duration::ZERO,
         };
@@ -84,6 +99,9 @@ impl<'a> Run<'a> {
                 witness::from_cells(self.problem, self.options, &self.candidates);
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
+        if now > PATIENCE && rate.high - rate.low > EXACT_WIDTH {
+            self.glance(&mut state);
+        }
         let report = self.report(&state, false);
         let is_narrow = self
             .options
@@ -101,12 +119,13 @@ impl<'a> Run<'a> {
     pub(super) fn finish(&self, ending: Ending) -> Report {
         let mut state = self.state();
         if !ending.is_safe {
-            let mut found = witness::from_cells(self.problem, self.options, &self.candidates);
-            if found.is_empty() && ending.stop != Stop::Cancelled {
-                found = witness::from_samples(self.problem, self.options);
-            }
+            let found = witness::from_cells(self.problem, self.options, &self.candidates);
+            let is_open = found.is_empty() || ending.stop != Stop::Finished;
             if !found.is_empty() {
                 state.counterexamples = found;
+            }
+            if is_open && ending.stop != Stop::Cancelled {
+                self.glance(&mut state);
             }
         }
         let report = self.report(&state, ending.is_safe);
@@ -117,6 +136,16 @@ impl<'a> Run<'a> {
             stopped: Some(ending.stop),
             note,
             ..report
+        }
+    }
+
+    /// Samples the region, once. Its counterexamples serve until the search has its own.
+    fn glance(&self, state: &mut State) {
+        let glance = state
+            .glance
+            .get_or_insert_with(|| witness::glance(self.problem, self.options));
+        if state.counterexamples.is_empty() {
+            state.counterexamples.clone_from(&glance.counterexamples);
         }
     }
 
@@ -131,11 +160,17 @@ impl<'a> Run<'a> {
             .into_iter()
             .flatten()
             .reduce(f64::min);
+        let exact = (high - low).next_up() <= EXACT_WIDTH;
+        let sampled = state
+            .glance
+            .as_ref()
+            .and_then(|glance| glance.estimate)
+            .filter(|_| !exact);
         Report {
             property: self.problem.name().into(),
             verdict,
-            exact: (high - low).next_up() <= EXACT_WIDTH,
-            estimate: low.midpoint(high),
+            exact,
+            estimate: sampled.map_or(low.midpoint(high), |estimate| estimate.max(low).min(high)),
             certified: Bounds {
                 lower: low,
                 upper: high,

@@ -52,13 +52,18 @@ pub(super) fn count_with(level: Level, run: &Run) -> Result<Ending> {
             "{free_inputs} inputs are free, and exact counting handles at most {MAX_DIMENSION}: \
              fix some of them to single values"
         );
-        return Ok(Ending {
-            stop: Stop::TooLarge,
-            is_safe: false,
-            note: Some(note),
-        });
+        return Ok(Ending::too_large(note));
     }
-    let circuit = Circuit::of(problem.policy.network());
+    let network = problem.policy.network();
+    let Some(_circuit) = run.budget.lease(Circuit::bytes(network)) else {
+        let limit = run.options.memory_limit >> 20;
+        let note = format!(
+            "{} weights need more than the memory limit of {limit} MiB",
+            network.weights()
+        );
+        return Ok(Ending::too_large(note));
+    };
+    let circuit = Circuit::of(network);
     let search = |piece: &Piece, condition: &Condition, observer: &dyn Observer| {
         if run.budget.is_spent() {
             return (Outcome::LEFT_OUT, Interval::UNIT);
@@ -107,7 +112,13 @@ pub(super) fn count_with(level: Level, run: &Run) -> Result<Ending> {
     } else {
         run.budget.reason()
     };
-    let note = (stop == Stop::TooLarge).then(|| too_large(run, free_inputs));
+    let note = match stop {
+        Stop::TooLarge => Some(left_out(run, free_inputs)),
+        Stop::Finished if region.low.is_zero() && !is_safe => Some(
+            "the constraints on the inputs leave a region without volume, so it has no rate".into(),
+        ),
+        _ => None,
+    };
     Ok(Ending {
         stop,
         is_safe,
@@ -119,7 +130,7 @@ fn free_inputs(piece: &Piece) -> usize {
     piece.sides.iter().filter(|side| side.is_free()).count()
 }
 
-fn too_large(run: &Run, free_inputs: usize) -> String {
+fn left_out(run: &Run, free_inputs: usize) -> String {
     if run.budget.was_short_of_memory() {
         let limit = run.options.memory_limit >> 20;
         format!(

@@ -64,7 +64,7 @@ fn bounds_hold_under_any_memory_limit() {
     let problem = Case::dense(&[4, 14, 14, 14, 2], 3).problem();
     let truth = counted(&problem);
     let mut partial = 0;
-    for kibibytes in [0, 50, 100, 130, 160, 200, 250, 300, 400] {
+    for kibibytes in (0..500).step_by(25) {
         let report = with_threads(
             1,
             &problem,
@@ -136,6 +136,7 @@ fn too_many_free_inputs_are_named_and_still_tried_for_counterexamples() {
         (Some(Stop::TooLarge), Verdict::Unsafe)
     );
     assert_eq!((report.certified.lower, report.certified.upper), (0.0, 1.0));
+    assert!((report.estimate - 0.5).abs() < 0.03, "{}", report.estimate);
     assert!(report.note.unwrap().starts_with("1000 inputs are free"));
 }
 

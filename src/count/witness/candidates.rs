@@ -19,12 +19,15 @@ pub(super) struct Candidate {
     pub position: Vec<f64>,
 }
 
+/// A cell's share, piece and centre. The bits of non-negative floats sort as the floats do.
+type Rank = (u64, usize, Vec<u64>);
+
 /// What is kept does not depend on the order in which cells are offered.
 pub(in crate::count) struct Candidates {
     capacity: usize,
     seed: u64,
-    /// By share, piece and centre. The bits of non-negative floats sort as the floats do.
-    cells: Mutex<BTreeMap<(u64, usize, Vec<u64>), Vec<Point>>>,
+    /// Each cell's centre, then some of its vertices.
+    cells: Mutex<BTreeMap<Rank, Vec<Point>>>,
     /// The share of the smallest cell, once there are enough.
     threshold: AtomicU64,
 }
@@ -56,7 +59,7 @@ impl Candidates {
         );
         let mut random = Pcg64Mcg::seed_from_u64(self.seed ^ share);
         let mut inner = vec![centre];
-        // A few vertices are kept; `take` draws any number of points between them and the centre.
+        // A few vertices are kept; `points` draws any number of points between them and the centre.
         for _ in 0..self.capacity.min(32) {
             let mut vertex = Point::default();
             vertex[..points.dimension()]
@@ -73,7 +76,7 @@ impl Candidates {
     }
 
     /// Points well inside the cells, those of the largest cell first.
-    pub(super) fn take(&self) -> Vec<Candidate> {
+    pub(super) fn points(&self) -> Vec<Candidate> {
         let cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
         let mut random = Pcg64Mcg::seed_from_u64(self.seed);
         let mut candidates = Vec::new();

@@ -1,42 +1,32 @@
 //! Chooses counterexamples: deep inside the violating set, far from each other, and replayed.
 
 mod candidates;
+mod grid;
 mod replay;
+mod trial;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use self::candidates::Candidate;
 pub(super) use self::candidates::Candidates;
+use self::grid::Grid;
+use self::trial::Trial;
 use super::{Counterexample, Options};
-use crate::network::Step;
-use crate::number::Rational;
-use crate::number::rational::{from_float, nearest};
-use crate::property::{Condition, Formula, Problem, Side};
+use crate::number::rational::nearest;
+use crate::property::Problem;
 
 /// How many multiplications blind sampling may cost, and the fewest and most samples that it takes.
 const SAMPLING_WORK: usize = 20_000_000;
-const SAMPLES: (usize, usize) = (16, 4096);
+const SAMPLES: (usize, usize) = (64, 4096);
 
-/// Candidates that may fail their replay before the search for more is given up.
+/// Trials that may fail their replay before the search for more is given up.
 const FAILED_REPLAYS: usize = 32;
 
-/// A candidate that seems to violate in float32.
-struct Trial {
-    piece: usize,
-    input: Vec<f32>,
-    /// By how much it violates.
-    margin: f64,
-    /// The squared distance to the nearest one chosen, with each input scaled to its side.
-    isolation: f64,
-}
-
-/// The float32 values of one side, or the nearest if it holds none.
-struct Grid {
-    first: f32,
-    last: f32,
-    centre: f64,
-    reach: f64,
+/// What a few random inputs suggest, for when a search does not get far.
+pub(super) struct Glance {
+    /// The share of them that violate. `None` if none fell into the region.
+    pub estimate: Option<f64>,
+    pub counterexamples: Vec<Counterexample>,
 }
 
 /// Counterexamples from the cells that a search has offered.
@@ -45,83 +35,80 @@ pub(super) fn from_cells(
     options: &Options,
     cells: &Candidates,
 ) -> Vec<Counterexample> {
-    choose(problem, cells.take(), options.counterexamples)
-}
-
-/// Counterexamples among random inputs, for when a search has found none.
-pub(super) fn from_samples(problem: &Problem, options: &Options) -> Vec<Counterexample> {
-    let network = problem.policy.network();
-    let size = |step: &Step| {
-        if let Step::Dense { weights, .. } = step {
-            weights.len()
-        } else {
-            100
-        }
-    };
-    let work = network.steps().iter().map(size).sum::<usize>() + network.inputs();
-    let mut random = Pcg64Mcg::seed_from_u64(options.seed);
-    let sample = |index: usize| {
-        let piece = index % problem.pieces.len();
-        let free = problem.pieces[piece]
-            .sides
-            .iter()
-            .filter(|side| side.is_free());
-        Candidate {
-            piece,
-            position: free.map(|_| random.random_range(-1.0..=1.0)).collect(),
-        }
-    };
-    let samples = (0..(SAMPLING_WORK / work).clamp(SAMPLES.0, SAMPLES.1))
-        .map(sample)
-        .collect();
-    choose(problem, samples, options.counterexamples)
-}
-
-/// Takes the deepest first, and then those that best combine depth with distance from the others.
-fn choose(problem: &Problem, mut candidates: Vec<Candidate>, wanted: usize) -> Vec<Counterexample> {
+    let mut candidates = cells.points();
     candidates.sort_by_key(|candidate| candidate.piece);
     let mut trials = Vec::new();
-    let mut widths = vec![0.0f64; problem.policy.network().inputs()];
     for alike in candidates.chunk_by(|a, b| a.piece == b.piece) {
-        let grids: Vec<Grid> = problem.pieces[alike[0].piece]
-            .sides
-            .iter()
-            .map(Grid::new)
-            .collect();
-        widths
-            .iter_mut()
-            .zip(&grids)
-            .for_each(|(width, grid)| *width = width.max(2.0 * grid.reach));
-        trials.extend(
-            alike
-                .iter()
-                .filter_map(|candidate| Trial::new(problem, candidate, &grids)),
-        );
+        let grid = Grid::new(&problem.pieces[alike[0].piece].sides);
+        for candidate in alike {
+            let input = grid.input(candidate.position.iter().copied());
+            trials.extend(Trial::new(problem, candidate.piece, input));
+        }
     }
+    choose(problem, trials, options.counterexamples)
+}
+
+pub(super) fn glance(problem: &Problem, options: &Options) -> Glance {
+    let network = problem.policy.network();
+    let samples =
+        (SAMPLING_WORK / (network.weights() + network.inputs())).clamp(SAMPLES.0, SAMPLES.1);
+    let mut random = Pcg64Mcg::seed_from_u64(options.seed);
+    let (mut trials, mut inside) = (Vec::new(), 0);
+    let (mut weight, mut drawn) = (0.0, 0);
+    for (index, piece) in problem.pieces.iter().enumerate() {
+        weight += nearest(&piece.weight);
+        let due = (weight * samples as f64).round() as usize;
+        let grid = Grid::new(&piece.sides);
+        for _ in std::mem::replace(&mut drawn, due)..due {
+            let input = grid.input(std::iter::repeat_with(|| random.random_range(-1.0..=1.0)));
+            inside += usize::from(trial::margin(&piece.within, &input, &[]) >= 0.0);
+            trials.extend(Trial::new(problem, index, input));
+        }
+    }
+    Glance {
+        estimate: (inside > 0).then(|| trials.len() as f64 / inside as f64),
+        counterexamples: choose(problem, trials, options.counterexamples),
+    }
+}
+
+/// Takes the deepest trial first, and then those with the most depth times distance from the others.
+fn choose(problem: &Problem, trials: Vec<Trial>, wanted: usize) -> Vec<Counterexample> {
+    let spreads = spreads(&trials);
+    // Where every margin is 0, as in a tie, distance alone decides.
+    let least_margin = 1e-9
+        * trials
+            .iter()
+            .map(|trial| trial.margin)
+            .fold(1e-100, f64::max);
+    let score = |(trial, distance): &(Trial, f64)| trial.margin.max(least_margin) * distance;
+    let farthest = (spreads.len() as f64).sqrt();
+    let mut open: Vec<(Trial, f64)> = trials
+        .into_iter()
+        .rev()
+        .map(|trial| (trial, farthest))
+        .collect();
 
     let (mut chosen, mut failures) = (Vec::new(), 0);
     while chosen.len() < wanted && failures < FAILED_REPLAYS {
-        let deepest = trials.iter().map(|trial| trial.margin).fold(0.0, f64::max);
-        let score =
-            |trial: &Trial| (trial.margin + 1e-9 * deepest + 1e-100) * trial.isolation.sqrt();
-        let best = (0..trials.len())
-            .rev()
-            .max_by(|&a, &b| score(&trials[a]).total_cmp(&score(&trials[b])));
-        let Some(trial) = best.map(|best| trials.remove(best)) else {
+        let Some(best) =
+            (0..open.len()).max_by(|&a, &b| score(&open[a]).total_cmp(&score(&open[b])))
+        else {
             break;
         };
-        trials.retain(|other| other.input != trial.input || other.piece != trial.piece);
-        let Some(counterexample) = trial.replay(problem) else {
+        let (trial, _) = open.remove(best);
+        let counterexample = trial.replay(problem);
+        open.retain(|(other, _)| {
+            other.input != trial.input || (counterexample.is_none() && other.piece != trial.piece)
+        });
+        let Some(counterexample) = counterexample else {
             failures += 1;
             continue;
         };
-        trials.retain(|other| other.input != trial.input);
-        for other in &mut trials {
-            let gaps = other.input.iter().zip(&trial.input).zip(&widths);
-            let gap = |((a, b), width): ((&f32, &f32), &f64)| {
-                (f64::from(a - b).abs() / width).min(1.0) * f64::from(a != b)
-            };
-            other.isolation = other.isolation.min(gaps.map(|it| gap(it).powi(2)).sum());
+        for (other, distance) in &mut open {
+            let gaps = other.input.iter().zip(&trial.input).zip(&spreads);
+            let squares =
+                gaps.map(|((&a, &b), spread)| ((f64::from(a) - f64::from(b)) / spread).powi(2));
+            *distance = distance.min(squares.sum::<f64>().sqrt());
         }
         chosen.push((trial.margin, counterexample));
     }
@@ -132,107 +119,14 @@ fn choose(problem: &Problem, mut candidates: Vec<Candidate>, wanted: usize) -> V
         .collect()
 }
 
-impl Trial {
-    fn new(problem: &Problem, candidate: &Candidate, grids: &[Grid]) -> Option<Self> {
-        let piece = &problem.pieces[candidate.piece];
-        let mut position = candidate.position.iter().copied();
-        let value = |(side, grid): (&Side, &Grid)| {
-            let x = if side.is_free() {
-                position.next().unwrap_or(0.0)
-            } else {
-                0.0
-            };
-            ((grid.centre + grid.reach * x) as f32).clamp(grid.first, grid.last)
-        };
-        let input: Vec<f32> = piece.sides.iter().zip(grids).map(value).collect();
-        let margin = margin(
-            &piece.forbidden,
-            &input,
-            &problem.policy.network().before_head(&input),
-        );
-        let isolation = input.len() as f64;
-        (margin >= 0.0).then_some(Self {
-            piece: candidate.piece,
-            input,
-            margin: margin.min(1e100),
-            isolation,
-        })
-    }
-
-    fn replay(&self, problem: &Problem) -> Option<Counterexample> {
-        let (piece, network) = (&problem.pieces[self.piece], problem.policy.network());
-        let output = network.forward(&self.input);
-        // Where a side holds no float32, it is a point of the side that must really violate.
-        let inside = |(side, &value): (&Side, &f32)| {
-            Some(from_float(value.into()))
-                .filter(|value| holds(side, value))
-                .unwrap_or_else(|| middle(side))
-        };
-        let point: Vec<Rational> = piece.sides.iter().zip(&self.input).map(inside).collect();
-        let violates = output.iter().all(|value| value.is_finite())
-            && replay::holds_in_float32(&piece.forbidden, &point, &output)
-            && replay::holds_really(&piece.forbidden, network, &point);
-        let widen = |values: &[f32]| values.iter().map(|&value| f64::from(value)).collect();
-        violates.then(|| Counterexample {
-            input: widen(&self.input),
-            output: widen(&output),
-            situation: problem.situation(&self.input, &output),
-        })
-    }
-}
-
-/// Roughly by how much a condition holds; negative if it does not.
-fn margin(condition: &Condition, input: &[f32], output: &[f32]) -> f64 {
-    let of = |part| margin(part, input, output);
-    match condition {
-        Formula::All(parts) => parts.iter().map(of).fold(f64::INFINITY, f64::min),
-        Formula::Any(parts) => parts.iter().map(of).fold(f64::NEG_INFINITY, f64::max),
-        Formula::Atom(comparison) => {
-            let sum = |terms: &[(usize, Rational)], values: &[f32]| -> f64 {
-                terms
-                    .iter()
-                    .map(|(index, factor)| nearest(factor) * f64::from(values[*index]))
-                    .sum()
-            };
-            nearest(&comparison.constant)
-                + sum(&comparison.inputs, input)
-                + sum(&comparison.outputs, output)
-        }
-    }
-}
-
-fn holds(side: &Side, value: &Rational) -> bool {
-    let above = if side.low_open {
-        *value > side.low
-    } else {
-        *value >= side.low
+/// How far each input varies among the trials: the unit in which distances are measured.
+fn spreads(trials: &[Trial]) -> Vec<f64> {
+    let spread = |index: usize| {
+        let values = || trials.iter().map(|trial| f64::from(trial.input[index]));
+        let spread = values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min);
+        spread.max(f64::MIN_POSITIVE)
     };
-    above
-        && if side.high_open {
-            *value < side.high
-        } else {
-            *value <= side.high
-        }
-}
-
-fn middle(side: &Side) -> Rational {
-    (&side.low + &side.high) / Rational::from(2)
-}
-
-impl Grid {
-    fn new(side: &Side) -> Self {
-        let inside = |value: &f32| value.is_finite() && holds(side, &from_float((*value).into()));
-        let (low, high) = (side.low.to_f32().value(), side.high.to_f32().value());
-        let first = [low, low.next_up()].into_iter().find(inside);
-        let last = [high, high.next_down()].into_iter().find(inside);
-        let (first, last) = first
-            .zip(last)
-            .unwrap_or([middle(side).to_f32().value(); 2].into());
-        Self {
-            first,
-            last,
-            centre: nearest(&middle(side)),
-            reach: nearest(&(&side.high - &side.low)) / 2.0,
-        }
-    }
+    (0..trials.first().map_or(0, |trial| trial.input.len()))
+        .map(spread)
+        .collect()
 }
