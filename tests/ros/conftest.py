@@ -10,9 +10,10 @@ namespaces = (f"/test{number}" for number in itertools.count())
 
 
 @pytest.fixture(scope="session", autouse=True)
-def ros():
+def ros(tmp_path_factory):
     if not os.environ.get("SAFECOUNT_ISOLATED"):
         pytest.fail("run the ROS tests with `make test`, or under scripts/isolated.sh")
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros_log"))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()
