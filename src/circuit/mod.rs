@@ -123,14 +123,3 @@ impl Domain for Tracer {
         weights.chunks_exact(input.len()).map(product).collect()
     }
 }
-
-impl Network {
-    /// The number of multiplications in its matrix products.
-    pub(crate) fn weights(&self) -> usize {
-        let weights = |step: &crate::network::Step| match step {
-            crate::network::Step::Dense { weights, .. } => weights.len(),
-            _ => 0,
-        };
-        self.steps().iter().map(weights).sum()
-    }
-}

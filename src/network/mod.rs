@@ -82,6 +82,15 @@ impl Network {
         self.head
     }
 
+    /// The number of multiplications in its matrix products.
+    pub(crate) fn weights(&self) -> usize {
+        let weights = |step: &Step| match step {
+            Step::Dense { weights, .. } => weights.len(),
+            _ => 0,
+        };
+        self.steps.iter().map(weights).sum()
+    }
+
     pub(crate) fn steps(&self) -> &[Step] {
         &self.steps
     }

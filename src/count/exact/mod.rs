@@ -63,6 +63,13 @@ pub(super) fn count_with(level: Level, run: &Run) -> Result<Ending> {
         );
         return Ok(Ending::too_large(note));
     };
+    if run.budget.is_spent() {
+        return Ok(Ending {
+            stop: run.budget.reason(),
+            is_safe: false,
+            note: None,
+        });
+    }
     let circuit = Circuit::of(network);
     let search = |piece: &Piece, condition: &Condition, observer: &dyn Observer| {
         if run.budget.is_spent() {

@@ -242,6 +242,22 @@ fn a_slanted_region_is_the_whole_that_the_rate_is_a_share_of() {
     assert_exact(&counted(&problem(triangle(Rational::ONE))), &ratio(1, 4));
     let error = count(&problem(triangle(Rational::NEG_ONE)), &Default::default()).unwrap_err();
     assert!(error.to_string().contains("no region"), "{error}");
+
+    let flat = Formula::All(vec![
+        triangle(Rational::ONE),
+        Formula::Atom(Comparison {
+            inputs: vec![(0, Rational::ONE), (1, Rational::ONE)],
+            outputs: vec![],
+            constant: Rational::NEG_ONE,
+            strict: false,
+        }),
+    ]);
+    let report = counted(&problem(flat));
+    assert!(
+        report.verdict != Verdict::Safe && !report.exact,
+        "{report:?}"
+    );
+    assert!(report.note.unwrap().contains("without volume"));
 }
 
 #[test]
