@@ -13,6 +13,7 @@
 //! # Ok::<(), safecount::Error>(())
 //! ```
 
+mod backend;
 mod bounds;
 mod circuit;
 mod count;
@@ -25,9 +26,10 @@ mod policy;
 mod property;
 mod source;
 
+pub use backend::{Backend, Propagation};
 pub use count::{
-    Backend, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
-    Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
+    Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
+    Options, Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
 };
 pub use error::{Error, ErrorKind};
 pub use policy::Policy;

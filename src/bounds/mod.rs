@@ -5,4 +5,4 @@ mod reduce;
 mod residual;
 
 pub(crate) use reduce::Fate;
-pub(crate) use residual::{Residual, RowSource};
+pub(crate) use residual::Residual;

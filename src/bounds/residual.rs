@@ -13,6 +13,7 @@
 
 use std::ops::Range;
 
+use crate::circuit::RowSource;
 use crate::number::{Ball, ROUNDOFF, TINY, inflate};
 
 /// Rows are padded with zeros to a multiple of this many columns.
@@ -45,15 +46,6 @@ pub(super) struct Row {
     pub leak: f64,
     /// The leak, plus all that is lost by computing with the `heads` alone in float64.
     pub slop: f64,
-}
-
-/// One row of a whole network, for [`Residual::new`].
-pub(crate) struct RowSource {
-    pub unit: usize,
-    /// Above that of every row that it reads, and no lower than the previous row's.
-    pub layer: usize,
-    /// Pairs of a column and its coefficient.
-    pub coefficients: Vec<(usize, Ball)>,
 }
 
 impl Residual {

@@ -1,11 +1,13 @@
 //! A piecewise-linear network as exact affine forms, each followed by a ReLU or by nothing.
 
 mod form;
+mod model;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use form::Form;
+pub(crate) use model::{Model, Phase, RowSource};
 
 use crate::network::{Activation, Domain, Network};
 use crate::number::{Rational, rational::from_float};

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use safecount::{Method, Options, Policy, Problem, Properties};
+use safecount::{Options, Policy, Problem, Properties};
 
+use crate::methods::MethodArguments;
 use crate::{Result, values};
 
 const STATUSES: &str = "\
@@ -27,7 +28,7 @@ pub struct Arguments {
 pub enum Command {
     /// Count violation rates and find counterexamples
     #[command(after_help = STATUSES, allow_negative_numbers = true)]
-    Count(Count),
+    Count(Box<Count>),
     /// Run the network on recorded inputs, and check recorded outputs
     #[command(allow_negative_numbers = true)]
     Eval(Eval),
@@ -50,19 +51,13 @@ pub struct Count {
     pub policy: PolicyFiles,
     /// A YAML or VNN-LIB file
     pub properties: PathBuf,
-    /// How to count: auto or exact
-    #[arg(long, default_value = "auto", value_parser = values::method)]
-    method: Method,
-    /// Where to count: auto or cpu
-    #[arg(long, default_value = "auto", value_parser = values::backend)]
-    backend: String,
     /// Stop each property after this long, with the bounds reached
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
     time_limit: Duration,
     /// Stop once the bounds are this close, and the verdict and any limit are decided
     #[arg(long, value_name = "WIDTH", value_parser = values::fraction)]
     tolerance: Option<f64>,
-    /// The confidence of statistical bounds; the exact method has none
+    /// The probability with which statistical bounds hold
     #[arg(long, value_name = "LEVEL", default_value = "0.99", value_parser = values::confidence)]
     confidence: f64,
     /// The highest acceptable rate, from 0 to 1; a stricter max_rate of a property still holds
@@ -71,7 +66,7 @@ pub struct Count {
     /// Threads to count on [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// Seeds the choice of counterexamples
+    /// Seeds the samples and the choice of counterexamples
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The most counterexamples for each property
@@ -84,6 +79,8 @@ pub struct Count {
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    method: MethodArguments,
 }
 
 #[derive(Args)]
@@ -133,7 +130,8 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
 impl Count {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        options.method = self.method;
+        self.method.apply(&mut options);
+        options.confidence = self.confidence;
         options.time_limit = self.time_limit;
         options.tolerance = self.tolerance;
         options.max_rate = self.max_rate;

@@ -3,28 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use safecount::Method;
-
 type Checked<T> = Result<T, String>;
-
-pub fn method(text: &str) -> Checked<Method> {
-    match text {
-        "auto" => Ok(Method::Auto),
-        "exact" => Ok(Method::Exact),
-        "prove" | "counting" | "sample" => {
-            Err("not available in this version; use auto or exact".into())
-        }
-        _ => Err("expected auto or exact".into()),
-    }
-}
-
-pub fn backend(text: &str) -> Checked<String> {
-    match text {
-        "auto" | "cpu" => Ok(text.into()),
-        "cuda" => Err("not available in this version; use auto or cpu".into()),
-        _ => Err("expected auto or cpu".into()),
-    }
-}
 
 pub fn seconds(text: &str) -> Checked<Duration> {
     number(text, 0.0..=1e9, "seconds from 0 to 1e9").map(Duration::from_secs_f64)

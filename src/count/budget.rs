@@ -1,7 +1,7 @@
 //! The time and memory that a count may use, shared by its threads.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{Cancel, Options, Stop};
@@ -14,8 +14,14 @@ pub(super) struct Budget<'a> {
     time_limit: Duration,
     cancel: &'a Cancel,
     stopped: OnceLock<(Stop, Instant)>,
+    memory: Arc<Memory>,
+    /// The budget that this one is a slice of.
+    whole: Option<&'a Budget<'a>>,
+}
+
+struct Memory {
     free_bytes: AtomicUsize,
-    was_short_of_memory: AtomicBool,
+    was_short: AtomicBool,
 }
 
 /// Memory that is returned to the budget on drop.
@@ -31,9 +37,31 @@ impl<'a> Budget<'a> {
             time_limit: options.time_limit,
             cancel,
             stopped: OnceLock::new(),
-            free_bytes: AtomicUsize::new(options.memory_limit),
-            was_short_of_memory: AtomicBool::new(false),
+            memory: Arc::new(Memory {
+                free_bytes: AtomicUsize::new(options.memory_limit),
+                was_short: AtomicBool::new(false),
+            }),
+            whole: None,
         }
+    }
+
+    /// A budget that ends `length` from now at the latest, and can be stopped without this one.
+    pub(super) fn slice(&self, length: Duration) -> Budget<'_> {
+        Budget {
+            time_limit: self.elapsed().saturating_add(length).min(self.time_limit),
+            stopped: OnceLock::new(),
+            memory: self.memory.clone(),
+            whole: Some(self),
+            ..*self
+        }
+    }
+
+    pub(super) fn remaining(&self) -> Duration {
+        self.time_limit.saturating_sub(self.elapsed())
+    }
+
+    pub(super) fn free_bytes(&self) -> usize {
+        self.memory.free_bytes.load(Relaxed)
     }
 
     pub(super) fn elapsed(&self) -> Duration {
@@ -46,7 +74,9 @@ impl<'a> Budget<'a> {
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        if self.cancel.is_cancelled() {
+        if let Some(whole) = self.whole.filter(|whole| whole.is_spent()) {
+            self.stop(whole.reason());
+        } else if self.cancel.is_cancelled() {
             self.stop(Stop::Cancelled);
         } else if self.elapsed() >= self.time_limit {
             self.stop(Stop::TimeLimit);
@@ -70,20 +100,26 @@ impl<'a> Budget<'a> {
     }
 
     pub(super) fn was_short_of_memory(&self) -> bool {
-        self.was_short_of_memory.load(Relaxed)
+        self.memory.was_short.load(Relaxed)
+    }
+
+    /// Takes memory for the rest of the count, if there is that much.
+    pub(super) fn reserve(&self, bytes: usize) -> bool {
+        self.lease(bytes).map(std::mem::forget).is_some()
     }
 
     pub(super) fn lease(&self, bytes: usize) -> Option<Lease<'_>> {
         if self
+            .memory
             .free_bytes
             .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes))
             .is_err()
         {
-            self.was_short_of_memory.store(true, Relaxed);
+            self.memory.was_short.store(true, Relaxed);
             return None;
         }
         Some(Lease {
-            free_bytes: &self.free_bytes,
+            free_bytes: &self.memory.free_bytes,
             bytes,
         })
     }

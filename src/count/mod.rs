@@ -1,34 +1,45 @@
 //! Counts the share of a region in which a policy violates a property.
 
+mod auto;
+mod binomial;
 mod budget;
+mod counting;
 mod exact;
+mod findings;
 mod options;
+mod prove;
 mod report;
 mod run;
+mod sample;
+mod shares;
 #[cfg(test)]
 mod tests;
 mod witness;
 
-pub use options::{Backend, Cancel, Method, Options};
+pub use options::{Cancel, CountingOptions, Method, Options};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
 };
 
-use self::run::Run;
-use crate::error::Result;
-use crate::property::Problem;
+use self::budget::Budget;
+use self::run::{Ending, Run};
+use self::shares::Region;
+use crate::backend::Devices;
+use crate::error::{Error, Result};
+use crate::network::Head;
+use crate::property::{Comparison, Condition, Problem};
 
 /// Counts `problem` on the threads of the current rayon pool.
 ///
 /// Running out of time or memory is no error: the report says so, and its bounds hold. Options out
-/// of range are one, and so is a property that the method cannot count.
+/// of range are one, and so are a backend that is not there and a property that cannot be counted.
 pub fn count(problem: &Problem, options: &Options) -> Result<Report> {
     count_with_progress(problem, options, &Cancel::default(), &|_| {})
 }
 
 /// Like [`count`], but stops on `cancel`, and hands the bounds to `progress` as they narrow.
 ///
-/// `progress` is called from the counting threads, one call at a time, at most ten times a second.
+/// `progress` is called from the counting threads, one call at a time, about ten times a second.
 pub fn count_with_progress(
     problem: &Problem,
     options: &Options,
@@ -36,9 +47,108 @@ pub fn count_with_progress(
     progress: &(dyn Fn(&Report) + Sync),
 ) -> Result<Report> {
     options.check()?;
-    let run = Run::new(problem, options, cancel, progress);
-    let ending = match options.method {
-        Method::Auto | Method::Exact => exact::count(&run)?,
-    };
+    check_head(problem)?;
+    let devices = Devices::open(options.backend, options.device_memory_limit)?;
+    count_on(&devices, problem, options, cancel, progress)
+}
+
+fn count_on(
+    devices: &Devices,
+    problem: &Problem,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &(dyn Fn(&Report) + Sync),
+) -> Result<Report> {
+    let budget = Budget::new(options, cancel);
+    let mut run = Run::new(problem, options, &budget, devices, progress);
+    if problem
+        .pieces
+        .iter()
+        .any(|piece| piece.within != Condition::TRUE)
+    {
+        run = run.within(measure_region(devices, problem, options, cancel)?);
+    }
+    let ending = apply_method(&run);
     Ok(run.finish(ending))
+}
+
+fn apply_method(run: &Run) -> Ending {
+    match run.options.method {
+        Method::Auto => auto::count(run),
+        Method::Exact => exact::count(run, run.budget, &|| {
+            if run.budget.elapsed() > auto::PATIENCE {
+                run.glance();
+            }
+        }),
+        Method::Prove => prove::count(run),
+        Method::Counting => counting::count(run),
+        Method::Sample => sample::count(run),
+    }
+}
+
+/// The share of the boxes that slanted constraints leave, counted like any other condition.
+fn measure_region(
+    devices: &Devices,
+    problem: &Problem,
+    options: &Options,
+    cancel: &Cancel,
+) -> Result<Region> {
+    let mut inside = Problem {
+        max_rate: None,
+        ..problem.clone()
+    };
+    for piece in &mut inside.pieces {
+        piece.forbidden = std::mem::replace(&mut piece.within, Condition::TRUE);
+    }
+    let is_certified = matches!(options.method, Method::Exact | Method::Prove);
+    let options = Options {
+        method: Method::Auto,
+        time_limit: options.time_limit / 4,
+        confidence: 1.0 - (1.0 - options.confidence) / 2.0,
+        tolerance: None,
+        max_rate: None,
+        ..options.clone()
+    };
+    let report = count_on(devices, &inside, &options, cancel, &|_| {})?;
+    if report.certified.upper == 0.0 {
+        return Err(
+            Error::invalid("the constraints on the inputs leave no region").at(problem.name()),
+        );
+    }
+    let interval = crate::number::Interval::new;
+    let certified = interval(report.certified.lower, report.certified.upper);
+    let likely = report
+        .statistical
+        .filter(|_| !is_certified)
+        .map_or(certified, |it| interval(it.lower, it.upper));
+    Ok(Region {
+        certified,
+        likely,
+        estimate: report.estimate,
+    })
+}
+
+/// A softmax keeps the order of the outputs, but any other condition on it is not piecewise linear.
+fn check_head(problem: &Problem) -> Result<()> {
+    let mut check = |comparison: &Comparison| match &comparison.outputs[..] {
+        [] => Ok(()),
+        [(_, a), (_, b)]
+            if *a == -b && comparison.inputs.is_empty() && comparison.constant.is_zero() =>
+        {
+            Ok(())
+        }
+        [(output, _), ..] => Err(Error::unsupported(format!(
+            "{} ends in a softmax, so a property can only compare one output with another, \
+             which a condition on output {output} does not do",
+            problem.policy.name()
+        ))
+        .at(problem.name())),
+    };
+    if problem.policy.network().head() != Head::None {
+        problem
+            .pieces
+            .iter()
+            .try_for_each(|piece| piece.forbidden.try_map(&mut check).map(drop))?;
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::backend::{Backend, Propagation};
 use crate::error::{Error, Result};
 
 const MOST_COUNTEREXAMPLES: usize = 1000;
@@ -15,20 +16,17 @@ const MOST_COUNTEREXAMPLES: usize = 1000;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
-    /// The best method for the problem. A [`Report`](super::Report) names the one that ran.
+    /// Exact where that is within reach, and otherwise certified and statistical bounds together.
     #[default]
     Auto,
     /// Cut the region along the network's own hyperplanes, and measure the violating parts.
     Exact,
-}
-
-/// Where a count ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Backend {
-    /// On the threads of the current rayon pool.
-    Cpu,
+    /// Bisect the region into boxes and bound each: certified bounds that narrow with time.
+    Prove,
+    /// CountingProVe: count a few random parts of the region, and bound the whole from them.
+    Counting,
+    /// Run the policy on random inputs: statistical bounds.
+    Sample,
 }
 
 /// Settings for one count. Start from [`Options::default`].
@@ -37,18 +35,44 @@ pub enum Backend {
 pub struct Options {
     /// How to count.
     pub method: Method,
+    /// Where to count. `None`, the default, takes a GPU if there is one and it helps.
+    pub backend: Option<Backend>,
     /// Stop after this long, with the bounds reached. 60 s by default.
     pub time_limit: Duration,
-    /// Stop once the certified bounds are this close and the verdict and any limit are decided.
+    /// Stop once the certified or the statistical bounds are this close, and the verdict and any limit are decided.
     pub tolerance: Option<f64>,
     /// A limit on the rate. Where the property has its own `max_rate`, the stricter one holds.
     pub max_rate: Option<f64>,
-    /// Seeds the choice of counterexamples.
+    /// The probability with which statistical bounds hold, between 0 and 1. 0.99 by default.
+    pub confidence: f64,
+    /// Seeds the samples and the choice of counterexamples.
     pub seed: u64,
     /// The most counterexamples to report, from 1 to 1,000. 5 by default.
     pub counterexamples: usize,
     /// The most bytes that the search may hold, over all threads. 1 GiB by default.
     pub memory_limit: usize,
+    /// The most bytes that a count may allocate on a GPU. 256 MiB by default.
+    pub device_memory_limit: usize,
+    /// How boxes are bounded.
+    pub propagation: Propagation,
+    /// Count a box only once all of it is decided, as ProVe does. Much slower.
+    pub whole_boxes: bool,
+    /// Settings of [`Method::Counting`].
+    pub counting: CountingOptions,
+}
+
+/// Settings of [`Method::Counting`]. Those left at `None` are chosen for the problem.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CountingOptions {
+    /// How often a trial halves the region: the paper's s.
+    pub cuts: Option<u32>,
+    /// A trial's result is divided by 2 to this power: the paper's beta.
+    pub beta: Option<f64>,
+    /// Trials for each of the two bounds: the paper's t.
+    pub trials: Option<u32>,
+    /// Samples that place each cut.
+    pub samples: Option<u32>,
 }
 
 impl Default for Options {
@@ -61,6 +85,12 @@ impl Default for Options {
             seed: 0,
             counterexamples: 5,
             memory_limit: 1 << 30,
+            backend: None,
+            confidence: 0.99,
+            device_memory_limit: 256 << 20,
+            propagation: Propagation::default(),
+            whole_boxes: false,
+            counting: CountingOptions::default(),
         }
     }
 }
@@ -71,6 +101,10 @@ impl Options {
             if let Some(share) = share.filter(|share| !(0.0..=1.0).contains(share)) {
                 return Err(Error::invalid(format!("{share} is not between 0 and 1")).at(name));
             }
+        }
+        if !(0.0 < self.confidence && self.confidence < 1.0) {
+            let cause = format!("{} is not above 0 and below 1", self.confidence);
+            return Err(Error::invalid(cause).at("confidence"));
         }
         if !(1..=MOST_COUNTEREXAMPLES).contains(&self.counterexamples) {
             let cause = format!(

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Backend, Method};
+use super::Method;
+use crate::backend::Backend;
 use crate::property::Situation;
 
 /// What is known about one policy and one property. Serialises as one entry of `results`.
@@ -16,7 +17,7 @@ pub struct Report {
     /// Whether the certified bounds are at most 1e-9 apart.
     pub exact: bool,
     /// The best guess at the violation rate, within the certified bounds. Unless the result is
-    /// exact, it comes from at most a few thousand samples, or is the middle of the bounds.
+    /// exact, it comes from samples, or is the middle of the bounds.
     pub estimate: f64,
     /// Bounds on the violation rate that always hold.
     pub certified: Bounds,
@@ -24,7 +25,7 @@ pub struct Report {
     pub statistical: Option<StatisticalBounds>,
     /// Violating inputs, the deepest first.
     pub counterexamples: Vec<Counterexample>,
-    /// The method that ran.
+    /// The method that ran. [`Method::Auto`] names [`Method::Exact`] if that gave the answer.
     pub method: Method,
     /// Where it ran.
     pub backend: Backend,
@@ -115,6 +116,8 @@ pub enum LimitOutcome {
 pub enum Evidence {
     /// A certified bound or, for a limit of 0, the verdict.
     Certified,
+    /// A statistical bound.
+    Statistical,
 }
 
 /// Why a count ended.
@@ -122,7 +125,7 @@ pub enum Evidence {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
-    /// The whole region was examined.
+    /// The method came to its end, or more time would not have helped.
     Finished,
     /// The bounds came within the tolerance.
     Tolerance,

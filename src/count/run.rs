@@ -1,48 +1,45 @@
-//! One count from start to end: the best bounds so far, and the reports made from them.
+//! One count from start to end: what every method reads its task from and hands its findings to.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use super::budget::Budget;
-use super::witness::{self, Candidates, Glance};
-use super::{
-    Backend, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
-    Report, Stop, Verdict,
-};
+use super::findings::{EXACT_WIDTH, Findings, Inference};
+use super::shares::{Region, Shares};
+use super::witness::{self, Candidate, Candidates};
+use super::{LimitOutcome, Method, Options, Report, Stop, Verdict};
+use crate::backend::{Bounding, Devices, Engine, Program};
+use crate::circuit::{Circuit, Model};
 use crate::number::Interval;
-use crate::property::Problem;
-
-/// Certified bounds this close are called exact.
-const EXACT_WIDTH: f64 = 1e-9;
+use crate::property::{Condition, Problem, Side};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A count that takes longer than this pauses to sample a first estimate.
-const PATIENCE: Duration = Duration::from_millis(500);
-
+/// Shares here are of the pieces' boxes. The run turns them into rates.
 pub(super) struct Run<'a> {
     pub problem: &'a Problem,
     pub options: &'a Options,
-    pub budget: Budget<'a>,
+    pub budget: &'a Budget<'a>,
+    /// The probability with which the method's statistical bounds may fail, all of them together.
+    pub risk: f64,
     pub candidates: Candidates,
+    devices: &'a Devices,
+    circuit: OnceLock<Option<Circuit>>,
+    programs: Vec<OnceLock<Option<Arc<Program>>>>,
     progress: &'a (dyn Fn(&Report) + Sync),
     state: Mutex<State>,
 }
 
 struct State {
-    rate: Interval,
-    counterexamples: Vec<Counterexample>,
-    glance: Option<Glance>,
-    last_progress: Duration,
-    /// When to look for counterexamples again, if there are none yet.
+    findings: Findings,
+    next_progress: Duration,
+    /// When to look among the candidates again, while there is no counterexample.
     next_look: Duration,
 }
 
 /// How a method's work ended.
 pub(super) struct Ending {
     pub stop: Stop,
-    /// It is proved that no point of the region violates.
-    pub is_safe: bool,
     pub note: Option<String>,
 }
 
@@ -50,9 +47,14 @@ impl Ending {
     pub(super) fn too_large(note: String) -> Self {
         Self {
             stop: Stop::TooLarge,
-            is_safe: false,
             note: Some(note),
         }
+    }
+}
+
+impl From<Stop> for Ending {
+    fn from(stop: Stop) -> Self {
+        Self { stop, note: None }
     }
 }
 
@@ -60,24 +62,42 @@ impl<'a> Run<'a> {
     pub(super) fn new(
         problem: &'a Problem,
         options: &'a Options,
-        cancel: &'a Cancel,
+        budget: &'a Budget<'a>,
+        devices: &'a Devices,
         progress: &'a (dyn Fn(&Report) + Sync),
     ) -> Self {
-        let state = State {
-            rate: Interval::UNIT,
-            counterexamples: Vec::new(),
+        let findings = Findings {
+            shares: Shares::new(problem.pieces.len()),
+            region: Region::WHOLE,
+            inference: None,
             glance: None,
-            last_progress: Duration::ZERO,
-            next_look: Duration::ZERO,
+            counterexamples: Vec::new(),
+            method: options.method,
         };
-        let (budget, candidates) = (Budget::new(options, cancel), Candidates::new(options));
         Self {
             problem,
             options,
             budget,
-            candidates,
+            risk: 1.0 - options.confidence,
+            candidates: Candidates::new(options),
+            devices,
+            circuit: OnceLock::new(),
+            programs: problem.pieces.iter().map(|_| OnceLock::new()).collect(),
             progress,
-            state: Mutex::new(state),
+            state: Mutex::new(State {
+                findings,
+                next_progress: PROGRESS_INTERVAL,
+                next_look: Duration::ZERO,
+            }),
+        }
+    }
+
+    /// Makes rates shares of a slanted region, whose own bounds have used up half of the risk.
+    pub(super) fn within(self, region: Region) -> Self {
+        self.state().findings.region = region;
+        Self {
+            risk: self.risk / 2.0,
+            ..self
         }
     }
 
@@ -85,139 +105,186 @@ impl<'a> Run<'a> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes new certified bounds on the rate, tells the caller, and stops if they are good enough.
-    pub(super) fn narrow(&self, rate: Interval) {
+    pub(super) fn findings<T>(&self, read: impl FnOnce(&Findings) -> T) -> T {
+        read(&self.state().findings)
+    }
+
+    /// `None` if it does not fit in the memory limit.
+    pub(super) fn circuit(&self) -> Option<&Circuit> {
+        let network = self.problem.policy.network();
+        let make = || {
+            self.budget
+                .reserve(Circuit::bytes(network))
+                .then(|| Circuit::of(network))
+        };
+        self.circuit.get_or_init(make).as_ref()
+    }
+
+    /// Any box and condition on this run's policy. `None` if that is too large.
+    pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
+        let model = Model::new(self.circuit()?, sides, condition);
+        Program::new(&model, self.budget.free_bytes() / 2).map(Arc::new)
+    }
+
+    /// One piece's program, made once. `None` if it is too large.
+    pub(super) fn program(&self, index: usize) -> Option<Arc<Program>> {
+        let piece = &self.problem.pieces[index];
+        // The backends keep copies of the weights in other layouts.
+        let fits = |program: &Arc<Program>| {
+            self.budget
+                .reserve(2 * size_of::<f64>() * program.weights())
+        };
+        self.programs[index]
+            .get_or_init(|| self.compile(&piece.sides, &piece.forbidden).filter(fits))
+            .clone()
+    }
+
+    /// `frontier_bytes` is the most memory that its open boxes may take.
+    pub(super) fn engine(&self, program: Arc<Program>, frontier_bytes: usize) -> Engine<'a> {
+        let bounding = Bounding {
+            propagation: self.options.propagation,
+            whole_boxes: self.options.whole_boxes,
+        };
+        self.devices.engine(program, bounding, frontier_bytes)
+    }
+
+    /// The ending for a circuit or a program that could not be made.
+    pub(super) fn too_large(&self) -> Ending {
+        let (weights, limit) = (
+            self.problem.policy.network().weights(),
+            self.options.memory_limit >> 20,
+        );
+        Ending::too_large(format!(
+            "the {weights} weights need more than the memory limit of {limit} MiB, or are beyond float64"
+        ))
+    }
+
+    pub(super) fn name_method(&self, method: Method) {
+        self.state().findings.method = method;
+    }
+
+    /// Takes certified bounds for one piece. `is_safe` is a proof that no point of it violates.
+    pub(super) fn certify(&self, piece: usize, share: Interval, is_safe: bool) {
         let mut state = self.state();
-        state.rate = state.rate.intersect(rate);
-        let now = self.budget.elapsed();
-        if now < state.last_progress + PROGRESS_INTERVAL || self.budget.is_spent() {
-            return;
+        state
+            .findings
+            .shares
+            .narrow(piece, &self.problem.pieces[piece], share, is_safe);
+        self.take_stock(&mut state);
+    }
+
+    /// Takes statistical bounds for all pieces together. They must hold jointly with the earlier ones.
+    pub(super) fn infer(&self, mut inference: Inference) {
+        let mut state = self.state();
+        let earlier = state
+            .findings
+            .inference
+            .map_or(Interval::UNIT, |earlier| earlier.share);
+        let both = inference.share.intersect(earlier);
+        if both.low <= both.high {
+            inference.share = both;
         }
-        state.last_progress = now;
-        if state.counterexamples.is_empty() && now >= state.next_look {
-            state.counterexamples =
-                witness::from_cells(self.problem, self.options, &self.candidates);
+        state.findings.inference = Some(inference);
+        self.take_stock(&mut state);
+    }
+
+    /// Tries points as counterexamples, and keeps them unless more are known already.
+    pub(super) fn try_points(&self, points: Vec<Candidate>) {
+        let found = witness::from_points(self.problem, self.options, points);
+        let known = &mut self.state().findings.counterexamples;
+        if found.len() >= known.len() {
+            *known = found;
+        }
+    }
+
+    /// Runs a few samples for a first estimate, once, and reports it.
+    pub(super) fn glance(&self) {
+        if self.state().findings.glance.is_none() {
+            let glance = witness::glance(self.problem, self.options);
+            let mut state = self.state();
+            if state.findings.counterexamples.is_empty() {
+                state
+                    .findings
+                    .counterexamples
+                    .clone_from(&glance.counterexamples);
+            }
+            state.findings.glance = Some(glance);
+            state.next_progress = Duration::ZERO;
+            self.take_stock(&mut state);
+        }
+    }
+
+    /// Whether the bounds are this close, and any limit on the rate is decided.
+    pub(super) fn is_within(&self, width: f64) -> bool {
+        self.findings(|findings| self.reaches(findings, width))
+    }
+
+    /// Whether the rate is exact and the verdict known.
+    pub(super) fn is_answered(&self) -> bool {
+        self.findings(|it| {
+            it.certified().width() <= EXACT_WIDTH && it.verdict() != Verdict::Unknown
+        })
+    }
+
+    fn reaches(&self, findings: &Findings, width: f64) -> bool {
+        let limit = findings.limit(self.problem, self.options);
+        findings.width() <= width
+            && limit.is_none_or(|limit| limit.outcome != LimitOutcome::Undecided)
+    }
+
+    /// Stops the run if its tolerance is met, and reports progress if that is due.
+    fn take_stock(&self, state: &mut State) {
+        let now = self.budget.elapsed();
+        let is_due = now >= state.next_progress && !self.budget.is_spent();
+        if is_due && state.findings.counterexamples.is_empty() && now >= state.next_look {
+            state.findings.counterexamples =
+                witness::from_points(self.problem, self.options, self.candidates.points());
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
-        if now > PATIENCE && rate.high - rate.low > EXACT_WIDTH {
-            self.glance(&mut state);
-        }
-        let report = self.report(&state, false);
-        let is_narrow = self
-            .options
-            .tolerance
-            .is_some_and(|width| state.rate.high - state.rate.low <= width);
-        let is_limit_open = report
-            .limit
-            .is_some_and(|limit| limit.outcome == LimitOutcome::Undecided);
-        if is_narrow && report.verdict != Verdict::Unknown && !is_limit_open {
+        // Samples can never show that a policy is safe, so with them the verdict is not waited for.
+        let findings = &state.findings;
+        let has_verdict = findings.verdict() != Verdict::Unknown || findings.inference.is_some();
+        if has_verdict
+            && self
+                .options
+                .tolerance
+                .is_some_and(|width| self.reaches(findings, width))
+        {
             self.budget.stop(Stop::Tolerance);
         }
-        (self.progress)(&report);
+        if is_due {
+            state.next_progress = now + PROGRESS_INTERVAL;
+            (self.progress)(&self.report(&state.findings));
+        }
+    }
+
+    fn report(&self, findings: &Findings) -> Report {
+        let seconds = self.budget.elapsed().as_secs_f64();
+        findings.report(self.problem, self.options, self.devices.used(), seconds)
     }
 
     pub(super) fn finish(&self, ending: Ending) -> Report {
-        let mut state = self.state();
-        if !ending.is_safe {
-            let found = witness::from_cells(self.problem, self.options, &self.candidates);
-            let is_open = found.is_empty() || ending.stop != Stop::Finished;
-            if !found.is_empty() {
-                state.counterexamples = found;
+        if !self.findings(|findings| findings.shares.is_safe()) {
+            self.try_points(self.candidates.points());
+            let lacks_estimate =
+                |it: &Findings| it.inference.is_none() && it.certified().width() > EXACT_WIDTH;
+            let is_lacking =
+                self.findings(|it| it.counterexamples.is_empty() || lacks_estimate(it));
+            if is_lacking && ending.stop != Stop::Cancelled {
+                self.budget.stop(ending.stop);
+                self.glance();
             }
-            if is_open && ending.stop != Stop::Cancelled {
-                self.glance(&mut state);
+        }
+        self.findings(|findings| {
+            let report = self.report(findings);
+            let note = ending
+                .note
+                .or_else(|| findings.explain(&report, ending.stop).map(String::from));
+            Report {
+                stopped: Some(ending.stop),
+                note,
+                ..report
             }
-        }
-        let report = self.report(&state, ending.is_safe);
-        let note = ending
-            .note
-            .or_else(|| explain(&report, ending.stop).map(String::from));
-        Report {
-            stopped: Some(ending.stop),
-            note,
-            ..report
-        }
-    }
-
-    /// Samples the region, once. Its counterexamples serve until the search has its own.
-    fn glance(&self, state: &mut State) {
-        let glance = state
-            .glance
-            .get_or_insert_with(|| witness::glance(self.problem, self.options));
-        if state.counterexamples.is_empty() {
-            state.counterexamples.clone_from(&glance.counterexamples);
-        }
-    }
-
-    fn report(&self, state: &State, is_safe: bool) -> Report {
-        let Interval { low, high } = state.rate;
-        let verdict = match (low > 0.0 || !state.counterexamples.is_empty(), is_safe) {
-            (true, _) => Verdict::Unsafe,
-            (false, true) => Verdict::Safe,
-            (false, false) => Verdict::Unknown,
-        };
-        let max_rate = [self.problem.max_rate, self.options.max_rate]
-            .into_iter()
-            .flatten()
-            .reduce(f64::min);
-        let exact = (high - low).next_up() <= EXACT_WIDTH;
-        let sampled = state
-            .glance
-            .as_ref()
-            .and_then(|glance| glance.estimate)
-            .filter(|_| !exact);
-        Report {
-            property: self.problem.name().into(),
-            verdict,
-            exact,
-            estimate: sampled.map_or(low.midpoint(high), |estimate| estimate.max(low).min(high)),
-            certified: Bounds {
-                lower: low,
-                upper: high,
-            },
-            statistical: None,
-            counterexamples: state.counterexamples.clone(),
-            method: Method::Exact,
-            backend: Backend::Cpu,
-            seconds: self.budget.elapsed().as_secs_f64(),
-            limit: max_rate.map(|max_rate| judge(max_rate, state.rate, verdict)),
-            stopped: None,
-            note: None,
-        }
-    }
-}
-
-fn judge(max_rate: f64, rate: Interval, verdict: Verdict) -> Limit {
-    let outcome = match verdict {
-        Verdict::Safe => LimitOutcome::Met,
-        Verdict::Unsafe if max_rate == 0.0 => LimitOutcome::Exceeded,
-        Verdict::Unknown if max_rate == 0.0 => LimitOutcome::Undecided,
-        _ if rate.high <= max_rate => LimitOutcome::Met,
-        _ if rate.low > max_rate => LimitOutcome::Exceeded,
-        _ => LimitOutcome::Undecided,
-    };
-    let decided_by = (outcome != LimitOutcome::Undecided).then_some(Evidence::Certified);
-    Limit {
-        max_rate,
-        outcome,
-        decided_by,
-    }
-}
-
-fn explain(report: &Report, stop: Stop) -> Option<&'static str> {
-    match (stop, report.verdict) {
-        (Stop::TimeLimit, _) => {
-            Some("the time ran out; the bounds hold, and more time would narrow them")
-        }
-        (Stop::Cancelled, _) => Some("the count was interrupted; the bounds hold"),
-        (Stop::Tolerance, _) => Some("the bounds are within the tolerance"),
-        _ if !report.exact => Some("rounding error keeps the bounds apart"),
-        (_, Verdict::Unknown) => Some(
-            "the policy comes within rounding error of a violation, but no float32 input was found that violates",
-        ),
-        (_, Verdict::Unsafe) if report.counterexamples.is_empty() => {
-            Some("no input was found that also violates when rounded and run in float32")
-        }
-        _ => None,
+        })
     }
 }

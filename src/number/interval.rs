@@ -16,6 +16,15 @@ impl Interval {
         Self { low, high }
     }
 
+    /// At least `high - low`.
+    pub(crate) fn width(self) -> f64 {
+        if self.low == self.high {
+            0.0
+        } else {
+            (self.high - self.low).next_up()
+        }
+    }
+
     /// Two bounds on one value, combined. An end that is NaN says nothing.
     pub(crate) fn intersect(self, other: Self) -> Self {
         Self::new(self.low.max(other.low), self.high.min(other.high))

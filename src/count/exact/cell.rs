@@ -2,8 +2,8 @@
 
 use fearless_simd::Simd;
 
-use super::model::{Model, Phase};
 use crate::bounds::{Fate, Residual};
+use crate::circuit::{Model, Phase};
 use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
 use crate::number::{Ball, Interval, ROUNDOFF, inflate};
 use crate::property::Formula;

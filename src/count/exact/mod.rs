@@ -1,140 +1,105 @@
 //! Exact counting: cut the region along the network's own hyperplanes, and measure what violates.
 
 mod cell;
-mod model;
 mod search;
 mod tally;
 
-use dashu_base::Signed;
 use fearless_simd::Level;
 
-use self::model::Model;
 use self::search::{Observer, Search};
-use self::tally::Outcome;
 use super::Stop;
+use super::budget::Budget;
 use super::run::{Ending, Run};
-use crate::circuit::Circuit;
-use crate::error::{Error, Result};
+use crate::circuit::Model;
 use crate::geometry::{MAX_DIMENSION, Points};
-use crate::network::Head;
-use crate::number::{Interval, Rational, rational, with_simd};
-use crate::property::{Comparison, Condition, Piece, Problem};
-
-/// Bounds on a sum of shares, each weighted by its piece. Pieces not yet added count as 0 to 1.
-#[derive(Clone)]
-struct WeightedSum {
-    low: Rational,
-    high: Rational,
-}
+use crate::number::{Interval, with_simd};
+use crate::property::{Piece, Side};
 
 /// Passes what the search of one piece finds on to the run.
 struct PieceObserver<'a> {
     run: &'a Run<'a>,
-    index: usize,
-    piece: &'a Piece,
-    violating: &'a WeightedSum,
-    region: &'a WeightedSum,
+    piece: usize,
+    on_progress: &'a (dyn Fn() + Sync),
 }
 
-/// For searches that measure the region itself.
 struct Unobserved;
 
-pub(super) fn count(run: &Run) -> Result<Ending> {
-    count_with(Level::new(), run)
+/// Counts every piece within `budget`, and calls `on_progress` about ten times a second.
+pub(super) fn count(run: &Run, budget: &Budget, on_progress: &(dyn Fn() + Sync)) -> Ending {
+    count_with(Level::new(), run, budget, on_progress)
 }
 
-pub(super) fn count_with(level: Level, run: &Run) -> Result<Ending> {
-    let problem = run.problem;
-    check_head(problem)?;
-    let free_inputs = problem.pieces.iter().map(free_inputs).max().unwrap_or(0);
-    if free_inputs > MAX_DIMENSION {
-        let note = format!(
-            "{free_inputs} inputs are free, and exact counting handles at most {MAX_DIMENSION}: \
-             fix some of them to single values"
-        );
-        return Ok(Ending::too_large(note));
-    }
-    let network = problem.policy.network();
-    let Some(_circuit) = run.budget.lease(Circuit::bytes(network)) else {
-        let limit = run.options.memory_limit >> 20;
-        let note = format!(
-            "{} weights need more than the memory limit of {limit} MiB",
-            network.weights()
-        );
-        return Ok(Ending::too_large(note));
-    };
-    if run.budget.is_spent() {
-        return Ok(Ending {
-            stop: run.budget.reason(),
-            is_safe: false,
-            note: None,
-        });
-    }
-    let circuit = Circuit::of(network);
-    let search = |piece: &Piece, condition: &Condition, observer: &dyn Observer| {
-        if run.budget.is_spent() {
-            return (Outcome::LEFT_OUT, Interval::UNIT);
-        }
-        let model = Model::new(&circuit, &piece.sides, condition);
-        with_simd!(level, simd => Search::new(simd, &model, &run.budget, observer).run())
-    };
-
-    let (mut is_complete, mut is_safe) = (true, true);
-    let mut region = WeightedSum::UNKNOWN;
-    for piece in problem
+pub(super) fn count_with(
+    level: Level,
+    run: &Run,
+    budget: &Budget,
+    on_progress: &(dyn Fn() + Sync),
+) -> Ending {
+    let free_inputs = run
+        .problem
         .pieces
         .iter()
-        .filter(|piece| !piece.weight.is_zero())
-    {
-        let mut share = Interval::new(1.0, 1.0);
-        if piece.within != Condition::TRUE {
-            let outcome;
-            (outcome, share) = search(piece, &piece.within, &Unobserved);
-            is_complete &= outcome.is_complete;
+        .map(|piece| free_inputs(&piece.sides))
+        .max()
+        .unwrap_or(0);
+    if free_inputs > MAX_DIMENSION {
+        return Ending::too_large(format!(
+            "{free_inputs} inputs are free, and exact counting handles at most {MAX_DIMENSION}: \
+             fix some of them to single values, or use another method"
+        ));
+    }
+    let mut is_complete = true;
+    for (index, piece) in run.problem.pieces.iter().enumerate() {
+        if budget.is_spent() {
+            return budget.reason().into();
         }
-        region = region.with(piece, share);
-    }
-    if region.high.is_zero() {
-        return Err(
-            Error::invalid("the constraints on the inputs leave no region").at(problem.name()),
-        );
-    }
-    let mut violating = WeightedSum::UNKNOWN;
-    for (index, piece) in problem.pieces.iter().enumerate() {
+        let Some(circuit) = run.circuit() else {
+            return run.too_large();
+        };
+        let model = Model::new(circuit, &piece.sides, &piece.forbidden);
         let observer = PieceObserver {
             run,
-            index,
-            piece,
-            violating: &violating,
-            region: &region,
+            piece: index,
+            on_progress,
         };
-        let (outcome, share) = search(piece, &piece.forbidden, &observer);
+        let (outcome, share) = search(level, &model, budget, &observer);
         is_complete &= outcome.is_complete;
-        is_safe &= outcome.is_safe;
-        violating = violating.with(piece, share);
-        run.narrow(violating.share_of(&region));
+        run.certify(index, share, outcome.is_safe);
     }
-    let stop = if is_complete {
-        Stop::Finished
-    } else {
-        run.budget.reason()
-    };
-    let note = match stop {
-        Stop::TooLarge => Some(left_out(run, free_inputs)),
-        Stop::Finished if region.low.is_zero() && !is_safe => Some(
-            "the constraints on the inputs leave a region without volume, so it has no rate".into(),
-        ),
-        _ => None,
-    };
-    Ok(Ending {
-        stop,
-        is_safe,
-        note,
-    })
+    match budget.reason() {
+        _ if is_complete => Stop::Finished.into(),
+        Stop::TooLarge => Ending::too_large(left_out(run, free_inputs)),
+        reason => reason.into(),
+    }
 }
 
-fn free_inputs(piece: &Piece) -> usize {
-    piece.sides.iter().filter(|side| side.is_free()).count()
+/// Bounds on the violating share of a box inside a piece. `None` if too many inputs are free.
+pub(super) fn share(run: &Run, budget: &Budget, piece: &Piece, sides: &[Side]) -> Option<Interval> {
+    let circuit = run
+        .circuit()
+        .filter(|_| free_inputs(sides) <= MAX_DIMENSION)?;
+    Some(
+        search(
+            Level::new(),
+            &Model::new(circuit, sides, &piece.forbidden),
+            budget,
+            &Unobserved,
+        )
+        .1,
+    )
+}
+
+fn search(
+    level: Level,
+    model: &Model,
+    budget: &Budget,
+    observer: &dyn Observer,
+) -> (tally::Outcome, Interval) {
+    with_simd!(level, simd => Search::new(simd, model, budget, observer).run())
+}
+
+fn free_inputs(sides: &[Side]) -> usize {
+    sides.iter().filter(|side| side.is_free()).count()
 }
 
 fn left_out(run: &Run, free_inputs: usize) -> String {
@@ -150,62 +115,14 @@ fn left_out(run: &Run, free_inputs: usize) -> String {
     }
 }
 
-/// A softmax keeps the order of the outputs, but any other condition on it is not piecewise linear.
-fn check_head(problem: &Problem) -> Result<()> {
-    let mut check = |comparison: &Comparison| match &comparison.outputs[..] {
-        [] => Ok(()),
-        [(_, a), (_, b)]
-            if *a == -b && comparison.inputs.is_empty() && comparison.constant.is_zero() =>
-        {
-            Ok(())
-        }
-        [(output, _), ..] => Err(Error::unsupported(format!(
-            "{} ends in a softmax, so exact counting can only compare one output with another, \
-             which a condition on output {output} does not do",
-            problem.policy.name()
-        ))
-        .at(problem.name())),
-    };
-    if problem.policy.network().head() != Head::None {
-        problem
-            .pieces
-            .iter()
-            .try_for_each(|piece| piece.forbidden.try_map(&mut check).map(drop))?;
-    }
-    Ok(())
-}
-
-impl WeightedSum {
-    const UNKNOWN: Self = Self {
-        low: Rational::ZERO,
-        high: Rational::ONE,
-    };
-
-    fn with(&self, piece: &Piece, share: Interval) -> Self {
-        Self {
-            low: &self.low + &piece.weight * rational::from_float(share.low),
-            high: &self.high - &piece.weight * (Rational::ONE - rational::from_float(share.high)),
-        }
-    }
-
-    fn share_of(&self, region: &Self) -> Interval {
-        let high = match (self.high.is_positive(), region.low.is_positive()) {
-            (false, _) => 0.0,
-            (true, false) => 1.0,
-            (true, true) => rational::ceil(&(&self.high / &region.low)),
-        };
-        Interval::new(rational::floor(&(&self.low / &region.high)), high).intersect(Interval::UNIT)
-    }
-}
-
 impl Observer for PieceObserver<'_> {
     fn narrowed(&self, share: Interval) {
-        self.run
-            .narrow(self.violating.with(self.piece, share).share_of(self.region));
+        self.run.certify(self.piece, share, false);
+        (self.on_progress)();
     }
 
     fn violating_cell(&self, points: &Points, share: f64) {
-        self.run.candidates.offer(self.index, points, share);
+        self.run.candidates.offer(self.piece, points, share);
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use fearless_simd::Simd;
 
 use super::cell::{Knowledge, Move};
-use super::model::{Model, Phase};
 use super::tally::{Outcome, Tally};
-use crate::bounds::Residual;
+use crate::bounds::{Fate, Residual};
+use crate::circuit::{Model, Phase};
 use crate::count::budget::Budget;
 use crate::geometry::{HalfSpace, Points, Polytope};
 use crate::number::Interval;
@@ -92,7 +92,12 @@ impl<'a, S: Simd> Search<'a, S> {
         let _cube = self
             .budget
             .lease(Polytope::bytes(dimension, 1 << dimension))?;
-        let (sources, fates) = self.model.rows();
+        let (sources, phases) = (self.model.rows(), self.model.first_phases());
+        let fate = |unit: usize| match phases[unit] {
+            Phase::On => Fate::Pass { leak: 0.0 },
+            _ => Fate::Keep,
+        };
+        let fates: Vec<Fate> = sources.iter().map(|source| fate(source.unit)).collect();
         let _rows = self
             .budget
             .lease(2 * Residual::bytes_for(dimension, &sources))?;
@@ -102,10 +107,7 @@ impl<'a, S: Simd> Search<'a, S> {
         drop(sources);
 
         let cube = Polytope::cube(dimension);
-        let mut knowledge = Knowledge {
-            phases: self.model.first_phases(),
-            ranges,
-        };
+        let mut knowledge = Knowledge { phases, ranges };
         let outcome = match self.decide(&mut knowledge, &residual, cube.points()) {
             Some(outcome) => outcome,
             None => self.divide(None, &cube, &residual, knowledge)?,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use fearless_simd::Level;
 
 use super::cases::{Case, ratio, reaches};
-use super::{assert_exact, counted};
+use super::{assert_exact, counted, exactly};
+use crate::backend::Devices;
+use crate::count::budget::Budget;
 use crate::count::run::Run;
 use crate::count::{
     Cancel, LimitOutcome, Options, Report, Stop, Verdict, count, count_with_progress, exact,
@@ -48,7 +50,7 @@ fn bounds_hold_wherever_the_clock_stops_the_count() {
             &problem,
             &Options {
                 time_limit,
-                ..Options::default()
+                ..exactly()
             },
         );
         assert!(
@@ -70,7 +72,7 @@ fn bounds_hold_under_any_memory_limit() {
             &problem,
             &Options {
                 memory_limit: kibibytes << 10,
-                ..Options::default()
+                ..exactly()
             },
         );
         assert!(overlap(&report, &truth), "{report:?}");
@@ -93,7 +95,7 @@ fn progress_only_narrows_and_cancelling_keeps_it() {
             cancel.cancel();
         }
     };
-    let last = count_with_progress(&endless(), &Options::default(), &cancel, &progress).unwrap();
+    let last = count_with_progress(&endless(), &exactly(), &cancel, &progress).unwrap();
     assert_eq!((last.stopped, last.exact), (Some(Stop::Cancelled), false));
     let mut seen = seen.into_inner().unwrap();
     assert!(seen.iter().all(|report| report.stopped.is_none()));
@@ -114,7 +116,7 @@ fn a_tolerance_ends_the_count_once_there_is_a_verdict() {
         &endless(),
         &Options {
             tolerance: Some(1.0),
-            ..Options::default()
+            ..exactly()
         },
     )
     .unwrap();
@@ -143,7 +145,7 @@ fn too_many_free_inputs_are_named_and_still_tried_for_counterexamples() {
 #[test]
 fn the_report_is_the_same_at_any_thread_count() {
     let problem = Case::dense(&[4, 14, 14, 14, 2], 3).problem();
-    let reports = [1, 2, 5].map(|threads| with_threads(threads, &problem, &Options::default()));
+    let reports = [1, 2, 5].map(|threads| with_threads(threads, &problem, &exactly()));
     assert!(
         reports[0] == reports[1] && reports[0] == reports[2],
         "{reports:#?}"
@@ -155,13 +157,20 @@ fn every_instruction_set_of_this_machine_gives_the_same_rate() {
     let mut levels = vec![Level::baseline(), Level::new()];
     #[cfg(target_arch = "x86_64")]
     levels.extend(Level::new().as_avx2().map(Level::Avx2));
-    let (options, cancel) = (Options::default(), Cancel::default());
+    let (options, cancel) = (exactly(), Cancel::default());
     for seed in 0..4 {
         let case = Case::dense(&[3, 5, 4, 3], seed);
         let (problem, rate) = (case.problem(), super::oracle::solve(&case).rate);
         for &level in &levels {
-            let run = Run::new(&problem, &options, &cancel, &|_| {});
-            assert_exact(&run.finish(exact::count_with(level, &run).unwrap()), &rate);
+            let (budget, devices) = (
+                Budget::new(&options, &cancel),
+                Devices::open(None, 0).unwrap(),
+            );
+            let run = Run::new(&problem, &options, &budget, &devices, &|_| {});
+            assert_exact(
+                &run.finish(exact::count_with(level, &run, &budget, &|| {})),
+                &rate,
+            );
         }
     }
 }
@@ -175,7 +184,7 @@ fn limits_are_judged_on_the_bounds_and_zero_on_the_verdict() {
         );
         let options = Options {
             max_rate: Some(max_rate),
-            ..Options::default()
+            ..exactly()
         };
         count(&case.problem(), &options)
             .unwrap()
@@ -192,7 +201,7 @@ fn limits_are_judged_on_the_bounds_and_zero_on_the_verdict() {
 
 #[test]
 fn options_out_of_range_are_errors() {
-    let defaults = Options::default;
+    let defaults = exactly;
     for (options, name) in [
         (
             Options {

@@ -6,7 +6,7 @@ mod closed_forms;
 mod oracle;
 mod rational;
 
-use super::{Options, Report, count};
+use super::{Method, Options, Report, count};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
 use crate::property::{Piece, Problem};
@@ -22,8 +22,15 @@ impl Problem {
     }
 }
 
+fn exactly() -> Options {
+    Options {
+        method: Method::Exact,
+        ..Options::default()
+    }
+}
+
 fn counted(problem: &Problem) -> Report {
-    count(problem, &Options::default()).unwrap()
+    count(problem, &exactly()).unwrap()
 }
 
 fn encloses(report: &Report, rate: &Rational) -> bool {

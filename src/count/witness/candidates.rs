@@ -14,7 +14,8 @@ use crate::geometry::{Point, Points};
 const CHOICE: usize = 4;
 
 /// A point of one piece, in coordinates from -1 to 1 along its free sides.
-pub(super) struct Candidate {
+#[derive(Clone)]
+pub(in crate::count) struct Candidate {
     pub piece: usize,
     pub position: Vec<f64>,
 }
@@ -76,7 +77,7 @@ impl Candidates {
     }
 
     /// Points well inside the cells, those of the largest cell first.
-    pub(super) fn points(&self) -> Vec<Candidate> {
+    pub(in crate::count) fn points(&self) -> Vec<Candidate> {
         let cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
         let mut random = Pcg64Mcg::seed_from_u64(self.seed);
         let mut candidates = Vec::new();

@@ -2,16 +2,19 @@
 
 mod candidates;
 mod grid;
+mod hunt;
 mod replay;
 mod trial;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-pub(super) use self::candidates::Candidates;
+pub(super) use self::candidates::{Candidate, Candidates};
 use self::grid::Grid;
+pub(super) use self::hunt::hunt;
 use self::trial::Trial;
 use super::{Counterexample, Options};
+use crate::backend::Strata;
 use crate::number::rational::nearest;
 use crate::property::Problem;
 
@@ -29,13 +32,19 @@ pub(super) struct Glance {
     pub counterexamples: Vec<Counterexample>,
 }
 
-/// Counterexamples from the cells that a search has offered.
-pub(super) fn from_cells(
+/// One sample of a piece's strata.
+pub(super) fn sampled(piece: usize, strata: &Strata, seed: u64, index: u64) -> Candidate {
+    let mut position = vec![0.0; strata.dimension];
+    strata.point(seed, index, &mut position);
+    Candidate { piece, position }
+}
+
+/// The best of the candidates that really violate.
+pub(super) fn from_points(
     problem: &Problem,
     options: &Options,
-    cells: &Candidates,
+    mut candidates: Vec<Candidate>,
 ) -> Vec<Counterexample> {
-    let mut candidates = cells.points();
     candidates.sort_by_key(|candidate| candidate.piece);
     let mut trials = Vec::new();
     for alike in candidates.chunk_by(|a, b| a.piece == b.piece) {

@@ -1,15 +1,14 @@
-//! One box and one condition on a circuit, ready for the search.
+//! One box and one condition on a circuit, with the box mapped onto the cube `[-1, 1]^d`.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 
-use crate::bounds::{Fate, RowSource};
-use crate::circuit::{Circuit, Form};
+use super::{Circuit, Form};
 use crate::number::{Ball, Interval, Rational};
 use crate::property::{Comparison, Condition, Formula, Side};
 
 /// Units `0..circuit.units.len()` are the circuit's; the comparisons follow.
-pub(super) struct Model<'a> {
+pub(crate) struct Model<'a> {
     circuit: &'a Circuit,
     comparisons: Vec<(Form, bool)>,
     /// Over the comparisons' units.
@@ -24,9 +23,19 @@ struct Input {
     free: Option<(usize, Rational)>,
 }
 
+/// A unit as a function of the cube's coordinates, the constant 1, and the earlier rows' outputs,
+/// which are the columns in that order.
+pub(crate) struct RowSource {
+    pub unit: usize,
+    /// Above that of every row that it reads, and no lower than the previous row's.
+    pub layer: usize,
+    /// Pairs of a column and its coefficient.
+    pub coefficients: Vec<(usize, Ball)>,
+}
+
 /// What a unit does throughout a cell. For a comparison, on means true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     Open,
     On,
     Off,
@@ -34,7 +43,7 @@ pub(super) enum Phase {
 
 impl<'a> Model<'a> {
     /// The condition must mean the same before the network's head as after it.
-    pub(super) fn new(circuit: &'a Circuit, sides: &[Side], condition: &Condition) -> Self {
+    pub(crate) fn new(circuit: &'a Circuit, sides: &[Side], condition: &Condition) -> Self {
         let mut dimension = 0;
         let input = |side: &Side| {
             let reach = (&side.high - &side.low) / Rational::from(2);
@@ -70,15 +79,15 @@ impl<'a> Model<'a> {
         }
     }
 
-    pub(super) fn units(&self) -> usize {
+    pub(crate) fn units(&self) -> usize {
         self.circuit.units.len() + self.comparisons.len()
     }
 
-    pub(super) fn is_comparison(&self, unit: usize) -> bool {
+    pub(crate) fn is_comparison(&self, unit: usize) -> bool {
         unit >= self.circuit.units.len()
     }
 
-    pub(super) fn is_strict(&self, unit: usize) -> bool {
+    pub(crate) fn is_strict(&self, unit: usize) -> bool {
         self.is_comparison(unit) && self.comparisons[unit - self.circuit.units.len()].1
     }
 
@@ -91,7 +100,7 @@ impl<'a> Model<'a> {
 
     /// The phase of a unit whose value stays within `range`.
     #[inline(always)]
-    pub(super) fn phase(&self, unit: usize, Interval { low, high }: Interval) -> Phase {
+    pub(crate) fn phase(&self, unit: usize, Interval { low, high }: Interval) -> Phase {
         let (is_off, is_on) = match (self.is_comparison(unit), self.is_strict(unit)) {
             (false, _) => (high <= 0.0, low >= 0.0),
             (true, false) => (high < 0.0, low >= 0.0),
@@ -105,7 +114,7 @@ impl<'a> Model<'a> {
     }
 
     /// The phases before any cut: only units without a ReLU are decided.
-    pub(super) fn first_phases(&self) -> Vec<Phase> {
+    pub(crate) fn first_phases(&self) -> Vec<Phase> {
         let is_linear = |unit: usize| {
             self.circuit
                 .units
@@ -123,8 +132,8 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// The units that the condition depends on, layer by layer, and what first becomes of each.
-    pub(super) fn rows(&self) -> (Vec<RowSource>, Vec<Fate>) {
+    /// The units that the condition depends on, layer by layer.
+    pub(crate) fn rows(&self) -> Vec<RowSource> {
         let order = self.needed_by_layer();
         let mut columns = vec![0; self.units()];
         for (row, &(_, unit)) in order.iter().enumerate() {
@@ -161,15 +170,7 @@ impl<'a> Model<'a> {
                 coefficients,
             }
         };
-        let phases = self.first_phases();
-        let fate = |&(_, unit): &(usize, usize)| match phases[unit] {
-            Phase::On => Fate::Pass { leak: 0.0 },
-            _ => Fate::Keep,
-        };
-        (
-            order.iter().map(source).collect(),
-            order.iter().map(fate).collect(),
-        )
+        order.iter().map(source).collect()
     }
 
     fn units_read(&self, unit: usize) -> impl Iterator<Item = usize> {
@@ -208,7 +209,7 @@ impl<'a> Model<'a> {
 
     /// A unit's factors and constant on a cell where all that it reads is decided, computed in
     /// rational arithmetic. Slow, but it tells a true zero from rounding error.
-    pub(super) fn exact_row(&self, unit: usize, phases: &[Phase]) -> Vec<Ball> {
+    pub(crate) fn exact_row(&self, unit: usize, phases: &[Phase]) -> Vec<Ball> {
         let inputs = self.circuit.inputs;
         let mut factors = vec![Rational::ZERO; inputs + unit];
         let mut row = vec![Rational::ZERO; self.dimension + 1];

@@ -1,0 +1,343 @@
+//! Pushes a box through a program, as rows of coefficients over the program's columns.
+//!
+//! With `t` in `[-1, 1]^d` for the place in the box, each column's value is within
+//! `spread[0] + sum(spread[1 + i] t[i])` of `middle[0] + sum(middle[1 + i] t[i]) + sum(middle[k] e[k])`,
+//! for some `e` in `[-1, 1]` that all columns share. The propagations differ in the rows they keep:
+//!
+//! | | `middle` | `spread` |
+//! | --- | --- | --- |
+//! | interval | constant | constant |
+//! | symbolic, slr | constant, axes | constant, axes |
+//! | affine | constant, axes, one error for each open ReLU | constant |
+//!
+//! A layer multiplies `middle` by its weights and `spread` by their magnitudes. Rounding goes into
+//! `spread[0]`, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
+
+use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::backend::frontier::{Code, side};
+use crate::backend::program::{Layer, PADDING};
+use crate::backend::{Program, Propagation};
+use crate::number::{ROUNDOFF, TINY};
+
+/// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
+pub(in crate::backend) const MAX_ERRORS: usize = 256;
+
+/// A larger size is not trusted: products of two could overflow.
+const LARGEST: f64 = 1e150;
+
+pub(super) struct Forms {
+    propagation: Propagation,
+    /// The length of a row.
+    columns: usize,
+    /// How many rows stand for the box's axes: all of them, or none.
+    pub axes: usize,
+    middle: Vec<f64>,
+    /// The rows of `middle` in use.
+    pub rows: usize,
+    spread: Vec<f64>,
+    /// For each error row, the column of the ReLU that it comes from.
+    pub origins: Vec<usize>,
+    /// For each column, its size; 0 if it is exactly 0 throughout the box.
+    size: Vec<f64>,
+    /// For each column of the last layer done, the magnitudes of its varying rows added up.
+    swing: Vec<f64>,
+    live: Vec<usize>,
+    /// What the ReLUs of a layer multiply their columns by.
+    slopes: Vec<f64>,
+}
+
+impl Forms {
+    pub(super) fn new(program: &Program, propagation: Propagation) -> Self {
+        let (columns, dimension) = (program.columns(), program.dimension);
+        let (axes, errors, spread_rows) = match propagation {
+            Propagation::Interval => (0, 0, 1),
+            Propagation::Symbolic | Propagation::Slr => (dimension, 0, 1 + dimension),
+            Propagation::Affine => (dimension, MAX_ERRORS.min(columns), 1),
+        };
+        Self {
+            propagation,
+            columns,
+            axes,
+            middle: vec![0.0; (1 + axes + errors) * columns],
+            rows: 0,
+            spread: vec![0.0; spread_rows * columns],
+            origins: Vec::new(),
+            size: vec![0.0; columns],
+            swing: vec![0.0; columns],
+            live: Vec::new(),
+            slopes: vec![0.0; columns],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn middle(&self, row: usize, column: usize) -> f64 {
+        self.middle[row * self.columns + column]
+    }
+
+    /// Zero for the rows that this propagation does not keep.
+    #[inline(always)]
+    pub(super) fn spread(&self, row: usize, column: usize) -> f64 {
+        self.spread
+            .get(row * self.columns + column)
+            .copied()
+            .unwrap_or(0.0)
+    }
+
+    /// Covers the rounding of any sum over one column's rows, or of scaling them all.
+    #[inline(always)]
+    pub(super) fn allowance(&self, column: usize) -> f64 {
+        4.0 * (self.rows + self.axes + 8) as f64 * ROUNDOFF * self.size[column]
+    }
+
+    /// Bounds on a column of the last layer done, before any ReLU.
+    #[inline(always)]
+    pub(super) fn range(&self, column: usize) -> (f64, f64) {
+        let (centre, mut reach) = (
+            self.middle(0, column),
+            self.spread(0, column) + self.allowance(column),
+        );
+        if self.spread.len() == self.columns {
+            reach += self.swing[column];
+            return (centre - reach, centre + reach);
+        }
+        let (mut below, mut above) = (reach, reach);
+        for row in 1..=self.axes {
+            below += (self.middle(row, column) - self.spread(row, column)).abs();
+            above += (self.middle(row, column) + self.spread(row, column)).abs();
+        }
+        (centre - below, centre + above)
+    }
+
+    /// Runs every layer. False if a value grew too large to trust.
+    #[simd]
+    pub(super) fn propagate<S: Simd>(
+        &mut self,
+        simd: S,
+        program: &Program,
+        codes: &[Code],
+    ) -> bool {
+        self.start(codes);
+        for (index, layer) in program.layers.iter().enumerate() {
+            self.multiply(simd, layer);
+            if !self.measure(simd, layer) {
+                return false;
+            }
+            if index + 1 < program.layers.len() {
+                self.activate(simd, layer);
+            }
+        }
+        true
+    }
+
+    /// The coordinates' own columns hold zeros off the diagonal, and nothing ever overwrites them.
+    #[inline(always)]
+    fn start(&mut self, codes: &[Code]) {
+        self.rows = 1 + self.axes;
+        self.origins.clear();
+        for (axis, &code) in codes.iter().enumerate() {
+            let [centre, reach] = side(code);
+            self.middle[axis] = centre;
+            if self.axes == 0 {
+                self.spread[axis] = reach;
+            } else {
+                self.middle[(1 + axis) * self.columns + axis] = reach;
+            }
+            self.size[axis] = centre.abs() + reach;
+        }
+    }
+
+    #[inline(always)]
+    fn multiply<S: Simd>(&mut self, simd: S, layer: &Layer) {
+        self.live.clear();
+        self.live.extend(
+            layer
+                .reads
+                .clone()
+                .filter(|&column| self.size[column] != 0.0),
+        );
+        let Self {
+            middle,
+            spread,
+            live,
+            columns,
+            ..
+        } = self;
+        product::<S, false>(
+            simd,
+            &mut middle[..self.rows * *columns],
+            *columns,
+            layer,
+            live,
+        );
+        product::<S, true>(simd, spread, *columns, layer, live);
+
+        let rounding = 2.0 * layer.rounding(ROUNDOFF);
+        for block in (0..layer.stride).step_by(PADDING) {
+            let load = |values: &[f64], at: usize| {
+                f64x8::from_slice(simd, &values[at + block..][..PADDING])
+            };
+            let bias = load(&layer.bias, 0);
+            let mut terms = bias.abs();
+            for &column in live.iter() {
+                terms = load(layer.row(column), 0)
+                    .abs()
+                    .mul_add(self.size[column], terms);
+            }
+            // A sum of nothing stays exactly 0. Sizes are at least TINY, so a product cannot vanish.
+            let underflow = terms.simd_gt(0.0).select(f64x8::splat(simd, TINY), terms);
+            let error = terms.mul_add(rounding, load(&layer.error, 0) + underflow);
+            let at = layer.writes.start;
+            (load(spread, at) + error).store_slice(&mut spread[at + block..][..PADDING]);
+            (load(middle, at) + bias).store_slice(&mut middle[at + block..][..PADDING]);
+        }
+    }
+
+    /// Sets the swing and the size of a layer's columns, and says whether they can be trusted.
+    #[inline(always)]
+    fn measure<S: Simd>(&mut self, simd: S, layer: &Layer) -> bool {
+        let mut largest = f64x8::splat(simd, 0.0);
+        for at in (layer.writes.start..layer.writes.start + layer.stride).step_by(PADDING) {
+            let mut swing = f64x8::splat(simd, 0.0);
+            for row in self.middle[..self.rows * self.columns]
+                .chunks_exact(self.columns)
+                .skip(1)
+            {
+                swing += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
+            }
+            let mut size = swing + f64x8::from_slice(simd, &self.middle[at..at + PADDING]).abs();
+            for row in self.spread.chunks_exact(self.columns) {
+                size += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
+            }
+            swing.store_slice(&mut self.swing[at..at + PADDING]);
+            size.store_slice(&mut self.size[at..at + PADDING]);
+            largest += size;
+        }
+        largest.reduce_sum() < LARGEST
+    }
+
+    #[inline(always)]
+    fn activate<S: Simd>(&mut self, simd: S, layer: &Layer) {
+        let old_rows = self.rows;
+        self.slopes[layer.writes.start..][..layer.stride].fill(1.0);
+        for (column, _) in layer
+            .writes
+            .clone()
+            .zip(&layer.rectified)
+            .filter(|it| *it.1)
+        {
+            let (low, high) = self.range(column);
+            if high <= 0.0 {
+                self.size[column] = 0.0;
+            } else if low < 0.0 {
+                self.relax(layer, column, low, high);
+            }
+        }
+        // `relax` has set the constants, and left the other rows to be scaled here all at once.
+        let varying = self.middle[..old_rows * self.columns]
+            .chunks_exact_mut(self.columns)
+            .skip(1);
+        for row in varying.chain(self.spread.chunks_exact_mut(self.columns).skip(1)) {
+            for at in (layer.writes.start..layer.writes.start + layer.stride).step_by(PADDING) {
+                let slopes = f64x8::from_slice(simd, &self.slopes[at..at + PADDING]);
+                (f64x8::from_slice(simd, &row[at..at + PADDING]) * slopes)
+                    .store_slice(&mut row[at..at + PADDING]);
+            }
+        }
+    }
+
+    /// Puts a ReLU whose sign is open between `slope * z` and `slope * z + gap`. That holds for any
+    /// slope from 0 to 1, with the gap that it leaves at the worse end.
+    #[inline(always)]
+    fn relax(&mut self, layer: &Layer, column: usize, low: f64, high: f64) {
+        let slope = match self.propagation {
+            Propagation::Interval | Propagation::Symbolic => 0.0,
+            Propagation::Slr | Propagation::Affine => high / (high - low),
+        };
+        let half_gap = (-slope * low).max((1.0 - slope) * high) / 2.0;
+        let allowance = self.allowance(column) + TINY;
+        self.slopes[column] = slope;
+        self.middle[column] = slope * self.middle[column] + half_gap;
+        self.spread[column] = slope * self.spread[column] + allowance;
+        self.size[column] = slope * self.size[column] + 2.0 * half_gap + allowance;
+        if (self.rows + 1) * self.columns <= self.middle.len() {
+            let row = &mut self.middle[self.rows * self.columns..][..layer.writes.end];
+            row.fill(0.0);
+            row[column] = half_gap;
+            self.rows += 1;
+            self.origins.push(column);
+        } else {
+            self.spread[column] += half_gap;
+        }
+    }
+}
+
+/// Writes each row's product with a layer's weights, or their magnitudes, into the layer's columns.
+#[inline(always)]
+fn product<S: Simd, const MAGNITUDES: bool>(
+    simd: S,
+    rows: &mut [f64],
+    columns: usize,
+    layer: &Layer,
+    live: &[usize],
+) {
+    let mut pairs = rows.chunks_exact_mut(2 * columns);
+    for pair in &mut pairs {
+        strip::<S, 2, MAGNITUDES>(simd, pair, columns, layer, live);
+    }
+    let rest = pairs.into_remainder();
+    if !rest.is_empty() {
+        strip::<S, 1, MAGNITUDES>(simd, rest, columns, layer, live);
+    }
+}
+
+#[inline(always)]
+fn strip<S: Simd, const ROWS: usize, const MAGNITUDES: bool>(
+    simd: S,
+    rows: &mut [f64],
+    columns: usize,
+    layer: &Layer,
+    live: &[usize],
+) {
+    let mut start = 0;
+    while start < layer.stride {
+        start += match (layer.stride - start) / S::f64s::LEN {
+            1 => tile::<S, ROWS, 1, MAGNITUDES>(simd, rows, columns, layer, live, start),
+            2 => tile::<S, ROWS, 2, MAGNITUDES>(simd, rows, columns, layer, live, start),
+            3 => tile::<S, ROWS, 3, MAGNITUDES>(simd, rows, columns, layer, live, start),
+            _ => tile::<S, ROWS, 4, MAGNITUDES>(simd, rows, columns, layer, live, start),
+        };
+    }
+}
+
+/// As many sums as fit in registers. Returns how many outputs they cover.
+#[inline(always)]
+fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const MAGNITUDES: bool>(
+    simd: S,
+    rows: &mut [f64],
+    columns: usize,
+    layer: &Layer,
+    live: &[usize],
+    start: usize,
+) -> usize {
+    let lanes = S::f64s::LEN;
+    let mut sums = [[S::f64s::splat(simd, 0.0); VECTORS]; ROWS];
+    for &column in live {
+        let weights = &layer.row(column)[start..][..VECTORS * lanes];
+        for vector in 0..VECTORS {
+            let weights = S::f64s::from_slice(simd, &weights[vector * lanes..][..lanes]);
+            let weights = if MAGNITUDES { weights.abs() } else { weights };
+            for (row, sums) in sums.iter_mut().enumerate() {
+                sums[vector] = weights.mul_add(rows[row * columns + column], sums[vector]);
+            }
+        }
+    }
+    for (row, sums) in sums.iter().enumerate() {
+        let outputs = &mut rows[row * columns + layer.writes.start + start..][..VECTORS * lanes];
+        for (sum, outputs) in sums.iter().zip(outputs.chunks_exact_mut(lanes)) {
+            sum.store_slice(outputs);
+        }
+    }
+    VECTORS * lanes
+}

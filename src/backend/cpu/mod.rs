@@ -1,0 +1,7 @@
+//! The CPU backend: SIMD, on the threads of the current rayon pool.
+
+mod boxes;
+mod samples;
+
+pub(super) use boxes::Boxes;
+pub(super) use samples::Sampler;

@@ -1,0 +1,48 @@
+//! Bounds batches of boxes and evaluates batches of samples, on the CPU or a GPU.
+
+mod cpu;
+mod engine;
+mod frontier;
+mod program;
+mod screen;
+mod strata;
+
+use serde::Serialize;
+
+pub(crate) use engine::{Devices, Engine};
+pub(crate) use frontier::{Frontier, Standing};
+pub(crate) use program::Program;
+pub(crate) use strata::{Hits, Strata};
+
+/// Where a count runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Backend {
+    /// On the threads of the current rayon pool.
+    Cpu,
+    /// On the first NVIDIA GPU.
+    Cuda,
+}
+
+/// How a network's values are bounded over a box.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Propagation {
+    /// Affine arithmetic: each open ReLU's error is a variable of its own, so errors can cancel.
+    #[default]
+    Affine,
+    /// A lower and an upper number for each neuron.
+    Interval,
+    /// A lower and an upper linear function for each neuron, made constant at an open ReLU.
+    Symbolic,
+    /// Symbolic linear relaxation: the same, but an open ReLU scales both functions.
+    Slr,
+}
+
+/// How boxes are bounded and counted.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Bounding {
+    pub propagation: Propagation,
+    pub whole_boxes: bool,
+}

@@ -1,0 +1,197 @@
+//! One box and one condition, compiled to dense float64 layers that every backend runs.
+
+use std::ops::Range;
+
+use crate::circuit::{Model, Phase, RowSource};
+use crate::number::{Ball, ROUNDOFF, inflate};
+use crate::property::Formula;
+
+/// A layer's outputs are padded with zeros to a multiple of this.
+pub(crate) const PADDING: usize = 8;
+
+/// Smaller weights are refused, so that no product with one underflows to an exact zero.
+const SMALLEST_WEIGHT: f64 = 1e-150;
+
+/// All values of a run sit in one row of columns: the coordinates of the cube `[-1, 1]^dimension`,
+/// which stands for the box, and then each layer's outputs.
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub dimension: usize,
+    /// The last layer's outputs are comparisons. There is no layer if the formula is constant.
+    pub layers: Vec<Layer>,
+    /// For each comparison: it holds where its value is above 0, rather than at least 0.
+    pub strict: Vec<bool>,
+    /// Over the comparisons. It holds where the property is violated.
+    pub formula: Formula<usize>,
+}
+
+/// Before its ReLU, output `j` is truly within `error[j] + 2 ROUNDOFF sum(|weight * input|)` of
+/// `bias[j] + sum(weight * input)`.
+#[derive(Debug)]
+pub(crate) struct Layer {
+    /// The columns that it reads: the previous layer's, unless a connection skips layers.
+    pub reads: Range<usize>,
+    pub writes: Range<usize>,
+    /// `writes.len()` with its padding: the length of `bias`, `error` and `rectified`.
+    pub stride: usize,
+    /// `stride` weights for each column read.
+    pub weights: Vec<f64>,
+    pub bias: Vec<f64>,
+    pub error: Vec<f64>,
+    pub rectified: Vec<bool>,
+}
+
+impl Program {
+    /// `None` if the layers would take more than `bytes`, or a weight is beyond float64.
+    pub(crate) fn new(model: &Model, bytes: usize) -> Option<Self> {
+        let dimension = model.dimension;
+        let rows = model.rows();
+        let phases = model.first_phases();
+        let (mut layers, mut strict, mut next) = (Vec::new(), Vec::new(), dimension);
+        let mut bytes_left = bytes;
+        let mut atoms = vec![Formula::TRUE; model.units()];
+        for sources in rows.chunk_by(|a, b| a.layer == b.layer) {
+            let mut open = Vec::new();
+            for source in sources {
+                if model.is_comparison(source.unit) {
+                    // Deciding constants here is what makes a tie between equal outputs cheap.
+                    match constant(source, dimension)
+                        .map(|it| model.phase(source.unit, it.interval()))
+                    {
+                        Some(Phase::On) => continue,
+                        Some(Phase::Off) => {
+                            atoms[source.unit] = Formula::Any(Vec::new());
+                            continue;
+                        }
+                        _ => atoms[source.unit] = Formula::Atom(strict.len()),
+                    }
+                    strict.push(model.is_strict(source.unit));
+                }
+                open.push(source);
+            }
+            let is_rectified =
+                |unit: usize| !model.is_comparison(unit) && phases[unit] == Phase::Open;
+            layers.push(Layer::new(
+                &open,
+                dimension,
+                next,
+                is_rectified,
+                &mut bytes_left,
+            )?);
+            next += open.len();
+        }
+        let formula = model.formula.substitute(&|&unit| atoms[unit].clone());
+        if formula.truth(&mut |_| None).is_some() {
+            (layers, strict) = (Vec::new(), Vec::new());
+        }
+        Some(Self {
+            dimension,
+            layers,
+            strict,
+            formula,
+        })
+    }
+
+    /// Whether everything violates, or nothing, if that does not depend on the network.
+    pub(crate) fn constant(&self) -> Option<bool> {
+        self.formula.truth(&mut |_| None)
+    }
+
+    /// The length of a row of values, with room for the last layer's padding.
+    pub(crate) fn columns(&self) -> usize {
+        self.layers
+            .last()
+            .map_or(self.dimension, |layer| layer.writes.end)
+            + PADDING
+    }
+
+    /// Roughly the multiplications that bounding one box is worth.
+    pub(crate) fn box_work(&self) -> usize {
+        (self.weights() + 2000) * (self.dimension + 16)
+    }
+
+    /// The multiplications of one run.
+    pub(crate) fn weights(&self) -> usize {
+        self.layers.iter().map(|layer| layer.weights.len()).sum()
+    }
+}
+
+fn constant(source: &RowSource, dimension: usize) -> Option<Ball> {
+    match source.coefficients[..] {
+        [(column, ball)] if column == dimension => Some(ball),
+        _ => None,
+    }
+}
+
+impl Layer {
+    fn new(
+        sources: &[&RowSource],
+        dimension: usize,
+        first: usize,
+        is_rectified: impl Fn(usize) -> bool,
+        bytes_left: &mut usize,
+    ) -> Option<Self> {
+        // A row source has a column for the constant, and a program has none.
+        let column =
+            |source: usize| (source != dimension).then(|| source - usize::from(source > dimension));
+        let read = || {
+            sources
+                .iter()
+                .flat_map(|it| &it.coefficients)
+                .filter_map(|it| column(it.0))
+        };
+        let reads = read().min().unwrap_or(0)..read().max().map_or(0, |last| last + 1);
+        let stride = sources.len().next_multiple_of(PADDING);
+        *bytes_left = bytes_left.checked_sub(reads.len() * stride * size_of::<f64>())?;
+        let mut layer = Self {
+            weights: vec![0.0; reads.len() * stride],
+            reads,
+            writes: first..first + sources.len(),
+            stride,
+            bias: vec![0.0; stride],
+            error: vec![0.0; stride],
+            rectified: vec![false; stride],
+        };
+        for (output, source) in sources.iter().enumerate() {
+            layer.rectified[output] = is_rectified(source.unit);
+            for &(source, ball) in &source.coefficients {
+                match column(source) {
+                    Some(column) => {
+                        layer.weights[(column - layer.reads.start) * stride + output] = ball.head
+                    }
+                    None => layer.bias[output] = ball.head,
+                }
+                if source == dimension
+                    || (source < dimension && ball.error() > ROUNDOFF * ball.head.abs())
+                {
+                    layer.error[output] = inflate(layer.error[output] + ball.error());
+                }
+                let is_close =
+                    source <= dimension || ball.error() <= 2.0 * ROUNDOFF * ball.head.abs();
+                let is_minute =
+                    source != dimension && ball.head != 0.0 && ball.head.abs() < SMALLEST_WEIGHT;
+                if !is_close || is_minute || !(ball.head + ball.error()).is_finite() {
+                    return None;
+                }
+            }
+        }
+        Some(layer)
+    }
+
+    /// The weights of one column read.
+    #[inline(always)]
+    pub(crate) fn row(&self, column: usize) -> &[f64] {
+        &self.weights[(column - self.reads.start) * self.stride..][..self.stride]
+    }
+
+    /// Times `|bias| + sum(|weight * input|)`, this covers the weights' own error and the rounding
+    /// of that sum in any order, in arithmetic with the given roundoff, with room to spare.
+    pub(crate) fn rounding(&self, roundoff: f64) -> f64 {
+        let operations = (self.reads.len() + 8) as f64 * roundoff;
+        if operations < 0.5 {
+            operations / (1.0 - operations)
+        } else {
+            f64::INFINITY
+        }
+    }
+}

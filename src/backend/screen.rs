@@ -1,0 +1,73 @@
+//! How far a float32 run of a program can be from real arithmetic.
+//!
+//! A sum's rounding error is at most a fixed fraction of its terms' magnitudes, and reaches a
+//! comparison through at most the magnitudes of the later weights. So the whole error is linear in
+//! the magnitudes of the computed values, and costs one product per neuron to bound.
+
+use super::Program;
+
+const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
+
+/// What one operation or one weight can lose to underflow, even if it is flushed to zero.
+const UNDERFLOW: f64 = f32::MIN_POSITIVE as f64;
+
+/// Run the program in float32, on coordinates within 2^-24 of a point, with its weights rounded to
+/// nearest and sums in any order. Then each comparison's real value at that point is within
+/// `constant + sum(gains[column] * |value[column]|)` of the computed one, also when that sum is
+/// taken in float32. Values are those after the ReLU. If any value overflows, nothing is known.
+#[derive(Debug)]
+pub(super) struct Screen {
+    /// One for each of [`Program::columns`].
+    pub gains: Vec<f32>,
+    pub constant: f32,
+}
+
+impl Screen {
+    pub(super) fn new(program: &Program) -> Self {
+        // How much an error in each column can move a comparison.
+        let mut reach = vec![0.0; program.columns()];
+        let mut gains = vec![0.0; program.columns()];
+        let mut constant = 0.0;
+        for (index, layer) in program.layers.iter().enumerate().rev() {
+            let is_last = index + 1 == program.layers.len();
+            let outputs = if is_last {
+                vec![1.0; layer.writes.len()]
+            } else {
+                reach[layer.writes.clone()].to_vec()
+            };
+            // Each comparison needs its own error covered, not the sum of all of theirs.
+            let through = |errors: &mut dyn Iterator<Item = f64>| {
+                let terms = errors.zip(&outputs).map(|(error, reach)| error * reach);
+                if is_last {
+                    terms.fold(0.0, f64::max)
+                } else {
+                    terms.sum()
+                }
+            };
+            let rounding = layer.rounding(ROUNDOFF);
+            let underflow = 2.0 * (layer.reads.len() + 2) as f64 * UNDERFLOW;
+            let own = |(bias, error): (&f64, &f64)| rounding * bias.abs() + error + underflow;
+            constant += through(&mut layer.bias.iter().zip(&layer.error).map(own));
+            for column in layer.reads.clone() {
+                let weights = || layer.row(column).iter().map(|weight| weight.abs());
+                reach[column] += through(&mut weights());
+                gains[column] +=
+                    through(&mut weights().map(|weight| rounding * weight + UNDERFLOW));
+            }
+        }
+        constant += reach[..program.dimension].iter().sum::<f64>() * ROUNDOFF;
+        constant += program.columns() as f64 * UNDERFLOW;
+        let growth = (2.0 * (program.columns() + 8) as f64 * ROUNDOFF).exp();
+        let round_up = |value: f64| {
+            if value.is_nan() {
+                f32::INFINITY
+            } else {
+                ((value * growth) as f32).max(f32::MIN_POSITIVE)
+            }
+        };
+        Self {
+            gains: gains.into_iter().map(round_up).collect(),
+            constant: round_up(constant),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The options that choose and tune a counting method.
+
+use clap::{Args, ValueEnum};
+use safecount::{Backend, Method, Options, Propagation};
+
+use crate::values;
+
+#[derive(Args)]
+#[command(next_help_heading = "Methods")]
+pub struct MethodArguments {
+    /// How to count
+    #[arg(long, default_value = "auto")]
+    method: MethodName,
+    /// Where to bound boxes and run samples; exact counting always runs on the CPU
+    #[arg(long, default_value = "auto")]
+    backend: BackendName,
+    /// The most memory to allocate on a GPU
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = values::size)]
+    device_memory_limit: usize,
+    /// How boxes are bounded
+    #[arg(long, default_value = "affine")]
+    propagation: PropagationName,
+    /// Count a box only once all of it is decided, as ProVe does
+    #[arg(long)]
+    whole_boxes: bool,
+    /// For counting: how often a trial halves the region, s [default: automatic]
+    #[arg(long, value_name = "N")]
+    cuts: Option<u32>,
+    /// For counting: a trial's result is divided by 2 to this power [default: automatic]
+    #[arg(long, value_name = "BETA")]
+    beta: Option<f64>,
+    /// For counting: trials for each bound, t [default: automatic]
+    #[arg(long, value_name = "N")]
+    trials: Option<u32>,
+    /// For counting: samples that place each cut [default: automatic]
+    #[arg(long, value_name = "N")]
+    cut_samples: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum MethodName {
+    Auto,
+    Exact,
+    Prove,
+    Counting,
+    Sample,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BackendName {
+    Auto,
+    Cpu,
+    Cuda,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PropagationName {
+    Affine,
+    Interval,
+    Symbolic,
+    Slr,
+}
+
+impl MethodArguments {
+    pub fn apply(&self, options: &mut Options) {
+        options.method = match self.method {
+            MethodName::Auto => Method::Auto,
+            MethodName::Exact => Method::Exact,
+            MethodName::Prove => Method::Prove,
+            MethodName::Counting => Method::Counting,
+            MethodName::Sample => Method::Sample,
+        };
+        options.backend = match self.backend {
+            BackendName::Auto => None,
+            BackendName::Cpu => Some(Backend::Cpu),
+            BackendName::Cuda => Some(Backend::Cuda),
+        };
+        options.propagation = match self.propagation {
+            PropagationName::Affine => Propagation::Affine,
+            PropagationName::Interval => Propagation::Interval,
+            PropagationName::Symbolic => Propagation::Symbolic,
+            PropagationName::Slr => Propagation::Slr,
+        };
+        options.device_memory_limit = self.device_memory_limit;
+        options.whole_boxes = self.whole_boxes;
+        options.counting.cuts = self.cuts;
+        options.counting.beta = self.beta;
+        options.counting.trials = self.trials;
+        options.counting.samples = self.cut_samples;
+    }
+}

@@ -1,0 +1,159 @@
+//! The default method: exact where that is within reach, and otherwise the best bounds of both kinds.
+//!
+//! Past the exact attempt, each stage ends after an amount of work rather than of time, so that a
+//! seed gives the same result on any number of threads unless the clock cuts a stage short.
+
+use std::time::Duration;
+
+use super::run::{Ending, Run};
+use super::sample::Sampling;
+use super::{Method, Stop, Verdict, exact, prove, witness};
+use crate::backend::{Frontier, Standing};
+use crate::geometry::MAX_DIMENSION;
+use crate::number::rational;
+
+/// A certified method that takes longer than this pauses to sample a first estimate.
+pub(super) const PATIENCE: Duration = Duration::from_millis(500);
+
+/// Preparing a network with more weights than this would delay the first estimate.
+const QUICK_WEIGHTS: usize = 50_000;
+
+/// The exact attempt gets this share of the time. After a tenth of the time it is given up if, at its
+/// pace, it would not decide a fifth of the region.
+const EXACT_TIME: f64 = 0.7;
+const EXACT_TRIAL: f64 = 0.1;
+const EXACT_PACE: f64 = 0.2;
+
+/// The first statistical bounds get this share of the risk, and this many multiplications or samples.
+const FIRST_RISK: f64 = 0.1;
+const FIRST_WORK: u64 = 2_000_000_000;
+const FIRST_SAMPLES: u64 = 100_000;
+
+/// Boxes get at most this share of the time left, and this many multiplications for each second of
+/// the time limit. If half the region is still undecided after the trial work, they get no more.
+const PROVE_TIME: f64 = 0.5;
+const PROVE_WORK: f64 = 5e9;
+const PROVE_TRIAL_WORK: f64 = 1e10;
+
+/// Without a tolerance, statistical bounds this close are close enough.
+const CLOSE_ENOUGH: f64 = 1e-4;
+
+pub(super) fn count(run: &Run) -> Ending {
+    let free =
+        |piece: &crate::property::Piece| piece.sides.iter().filter(|side| side.is_free()).count();
+    let may_be_exact = run
+        .problem
+        .pieces
+        .iter()
+        .all(|piece| free(piece) <= MAX_DIMENSION);
+    if run.budget.is_spent() {
+        return run.budget.reason().into();
+    }
+    if !may_be_exact || run.problem.policy.network().weights() > QUICK_WEIGHTS {
+        run.glance();
+    }
+    // Samples may meet a tolerance at once; without one they would only delay an exact answer.
+    let samples_first = run
+        .options
+        .tolerance
+        .is_some_and(|width| width > CLOSE_ENOUGH);
+    let stages = || {
+        if samples_first {
+            first_samples(run)?;
+        }
+        if may_be_exact && is_exact(run) {
+            run.name_method(Method::Exact);
+            return Some(Stop::Finished);
+        }
+        if !samples_first {
+            first_samples(run)?;
+        }
+        let frontiers = bound_boxes(run)?;
+        if run.is_answered() {
+            return Some(Stop::Finished);
+        }
+        let mut sampling = Sampling::new(run, &frontiers, 1, (1.0 - FIRST_RISK) * run.risk)?;
+        drop(frontiers);
+        Some(
+            sampling
+                .continue_until(|| run.options.tolerance.is_none() && run.is_within(CLOSE_ENOUGH)),
+        )
+    };
+    match stages() {
+        Some(stop) => stop.into(),
+        None if run.budget.is_spent() => run.budget.reason().into(),
+        None => run.too_large(),
+    }
+}
+
+fn is_exact(run: &Run) -> bool {
+    let start = run.budget.elapsed();
+    let slice = run
+        .budget
+        .slice(share_of(run.budget.remaining(), EXACT_TIME));
+    let on_progress = || {
+        run.glance();
+        let used =
+            (run.budget.elapsed() - start).as_secs_f64() / run.options.time_limit.as_secs_f64();
+        let decided = 1.0 - run.findings(|findings| findings.shares.total().width());
+        if used > EXACT_TRIAL && decided * EXACT_TIME / used < EXACT_PACE {
+            slice.stop(Stop::TimeLimit);
+        }
+    };
+    exact::count(run, &slice, &on_progress).stop == Stop::Finished
+        && run.findings(|findings| findings.shares.total().width() <= super::findings::EXACT_WIDTH)
+}
+
+/// `None` if the run cannot go on.
+fn first_samples(run: &Run) -> Option<()> {
+    running(run)?;
+    let mut sampling = Sampling::new(run, &[], 0, FIRST_RISK * run.risk)?;
+    let samples =
+        FIRST_SAMPLES.min(FIRST_WORK / (run.problem.policy.network().weights() as u64 + 1));
+    while sampling.draws() <= samples && running(run).is_some() && sampling.look() {}
+    running(run)
+}
+
+/// Refines each piece for a while, and hunts for a counterexample if none is known.
+fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
+    let pieces = &run.problem.pieces;
+    let slice = run
+        .budget
+        .slice(share_of(run.budget.remaining(), PROVE_TIME));
+    // The frontiers are kept, and turned into strata, which are several times as large.
+    let bytes = run.budget.free_bytes() / (4 * pieces.len());
+    let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
+    let mut frontiers = Vec::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        running(run)?;
+        let program = run.program(index)?;
+        if is_unknown() {
+            witness::hunt(run, index, &program, None);
+        }
+        let part = rational::nearest(&piece.weight).midpoint(1.0 / pieces.len() as f64);
+        let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
+        let box_work = program.box_work() as f64;
+        let is_enough = |standing: &Standing| {
+            let work = standing.bounded as f64 * box_work;
+            let is_hopeless =
+                work > PROVE_TRIAL_WORK.min(most / 4.0) && standing.share.width() > 0.5;
+            work > most || is_hopeless || run.is_answered()
+        };
+        let frontier = prove::refine(run, &slice, index, program.clone(), bytes, is_enough);
+        if is_unknown() && running(run).is_some() {
+            frontier
+                .strata()
+                .inspect(|open| witness::hunt(run, index, &program, Some(open)));
+        }
+        frontiers.push(frontier);
+    }
+    running(run).map(|()| frontiers)
+}
+
+fn running(run: &Run) -> Option<()> {
+    (!run.budget.is_spent()).then_some(())
+}
+
+fn share_of(time: Duration, share: f64) -> Duration {
+    Duration::try_from_secs_f64(time.as_secs_f64() * share).unwrap_or(Duration::MAX)
+}

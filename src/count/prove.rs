@@ -1,0 +1,67 @@
+//! ProVe: halve the boxes with the most undecided volume, a batch at a time.
+
+use std::sync::Arc;
+
+use super::budget::Budget;
+use super::run::{Ending, Run};
+use super::{Stop, Verdict, auto, witness};
+use crate::backend::{Frontier, Program, Standing};
+
+pub(super) fn count(run: &Run) -> Ending {
+    let pieces = run.problem.pieces.len();
+    let mut is_complete = true;
+    for piece in 0..pieces {
+        if run.budget.is_spent() {
+            return run.budget.reason().into();
+        }
+        let Some(program) = run.program(piece) else {
+            return run.too_large();
+        };
+        let slice = run
+            .budget
+            .slice(run.budget.remaining() / (pieces - piece) as u32);
+        let is_enough = |_: &Standing| {
+            if run.budget.elapsed() > auto::PATIENCE {
+                run.glance();
+            }
+            run.is_answered()
+        };
+        let frontier = refine(
+            run,
+            &slice,
+            piece,
+            program.clone(),
+            run.budget.free_bytes(),
+            is_enough,
+        );
+        is_complete &= frontier.is_empty() || run.is_answered();
+        if run.findings(|it| it.counterexamples.is_empty() && it.verdict() != Verdict::Safe) {
+            witness::hunt(run, piece, &program, frontier.strata().as_ref());
+        }
+    }
+    match (is_complete, run.budget.is_spent()) {
+        (true, _) => Stop::Finished.into(),
+        (false, true) => run.budget.reason().into(),
+        (false, false) => Stop::TimeLimit.into(),
+    }
+}
+
+/// Refines one piece until no box is open, `budget` is spent, or `is_enough` says so.
+pub(super) fn refine(
+    run: &Run,
+    budget: &Budget,
+    piece: usize,
+    program: Arc<Program>,
+    bytes: usize,
+    mut is_enough: impl FnMut(&Standing) -> bool,
+) -> Frontier {
+    let mut engine = run.engine(program, bytes);
+    while !budget.is_spent() {
+        let standing = engine.refine(&|| budget.is_spent());
+        run.certify(piece, standing.share, standing.share.high == 0.0);
+        if standing.open == 0 || is_enough(&standing) {
+            break;
+        }
+    }
+    engine.take_frontier()
+}
