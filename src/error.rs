@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The inputs are sound on their own, but do not fit each other.
     Mismatch,
+    /// An option is out of range, or demands hardware that is not there.
+    Settings,
 }
 
 /// Bad input. Displays as `file: place: cause`.
@@ -60,6 +62,14 @@ impl Error {
             io::ErrorKind::InvalidData => Self::invalid(error),
             io::ErrorKind::NotFound => Self::new(ErrorKind::Io, "no such file"),
             _ => Self::new(ErrorKind::Io, error),
+        }
+    }
+
+    /// Blames the options rather than the input.
+    pub(crate) fn in_settings(self) -> Self {
+        Self {
+            kind: ErrorKind::Settings,
+            ..self
         }
     }
 

@@ -110,6 +110,21 @@ impl Program {
         (self.weights() + 2000) * (self.dimension + 16)
     }
 
+    /// For each axis, the magnitudes of the weights that read it, added up. A guide for halving.
+    pub(crate) fn influences(&self) -> Vec<f64> {
+        let influence = |axis: usize| {
+            let readers = self
+                .layers
+                .iter()
+                .filter(|layer| layer.reads.contains(&axis));
+            readers
+                .flat_map(|layer| layer.row(axis))
+                .map(|weight| weight.abs())
+                .sum()
+        };
+        (0..self.dimension).map(influence).collect()
+    }
+
     /// The multiplications of one run.
     pub(crate) fn weights(&self) -> usize {
         self.layers.iter().map(|layer| layer.weights.len()).sum()

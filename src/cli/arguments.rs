@@ -79,6 +79,9 @@ pub struct Count {
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
+    /// Also log notices, such as why no GPU is used
+    #[arg(long, short)]
+    pub verbose: bool,
     #[command(flatten)]
     method: MethodArguments,
 }

@@ -1,11 +1,13 @@
 //! `safecount count`.
 
-use safecount::{Cancel, Error, LimitOutcome, Options, Problem, Report, count_with_progress};
+use safecount::{
+    Cancel, Error, ErrorKind, LimitOutcome, Options, Problem, Report, count_with_progress,
+};
 use serde::Serialize;
 
 use crate::arguments::{self, Count};
 use crate::progress::Progress;
-use crate::{Result, SCHEMA, Status, output, table};
+use crate::{Result, SCHEMA, Status, logger, output, table};
 
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -24,6 +26,7 @@ struct Identity<'a> {
 }
 
 pub fn run(arguments: &Count) -> Result<Status> {
+    logger::install(arguments.verbose);
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
     let options = arguments.options();
@@ -33,7 +36,10 @@ pub fn run(arguments: &Count) -> Result<Status> {
         .build()
         .map_err(|error| format!("cannot start the threads: {error}"))?;
 
-    let in_file = |error| format!("{}: {error}", arguments.properties.display());
+    let in_file = |error: Error| match error.kind() {
+        ErrorKind::Settings => error.to_string(),
+        _ => format!("{}: {error}", arguments.properties.display()),
+    };
     pool.install(|| rehearse(&problems[1..], &options))
         .map_err(in_file)?;
     let mut reports = Vec::new();

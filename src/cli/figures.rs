@@ -1,6 +1,14 @@
 //! Numbers for people to read.
 
-use safecount::Bounds;
+use safecount::{Bounds, Report};
+
+/// The statistical bounds, which lie within the certified ones, or else those.
+pub fn closest(report: &Report) -> Bounds {
+    report.statistical.map_or(report.certified, |it| Bounds {
+        lower: it.lower,
+        upper: it.upper,
+    })
+}
 
 /// The bounds to `digits` significant digits, rounded outward so that they still hold.
 pub fn bounds(bounds: Bounds, digits: usize) -> String {

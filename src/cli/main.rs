@@ -7,6 +7,7 @@ mod figures;
 #[path = "../source/file.rs"]
 mod file;
 mod inspect;
+mod logger;
 mod methods;
 mod output;
 mod progress;

@@ -1,4 +1,4 @@
-//! A bar that shows how much of the region is decided. It draws only if stderr is a terminal.
+//! A bar that shows how far the bounds have narrowed. It draws only if stderr is a terminal.
 
 use std::time::Duration;
 
@@ -27,8 +27,15 @@ impl Progress {
     }
 
     pub fn show(&self, report: &Report) {
-        let decided = 1.0 - (report.certified.upper - report.certified.lower);
-        self.0.set_message(figures::bounds(report.certified, 4));
+        let closest = figures::closest(report);
+        let decided = 1.0 - (closest.upper - closest.lower);
+        let kind = if report.statistical.is_some() {
+            "statistical"
+        } else {
+            "certified"
+        };
+        self.0
+            .set_message(format!("{kind} {}", figures::bounds(closest, 4)));
         self.0.set_position((decided * STEPS as f64) as u64);
     }
 }

@@ -1,6 +1,8 @@
 //! The results of `count`, for people to read.
 
-use safecount::{Counterexample, LimitOutcome, NamedValue, Policy, Report, Stop, Verdict};
+use safecount::{
+    Bounds, Counterexample, Evidence, LimitOutcome, NamedValue, Policy, Report, Stop, Verdict,
+};
 
 use crate::figures::{self, rounded};
 use crate::output::printable;
@@ -8,6 +10,9 @@ use crate::output::printable;
 /// Longer vectors are cut short; `--json` has them whole.
 const MAX_VALUES: usize = 48;
 const VALUES_PER_LINE: usize = 8;
+
+/// A column that holds only this is left out.
+const NOTHING: &str = "-";
 
 pub fn render(policy: &Policy, reports: &[Report]) -> String {
     let hash = &policy.sha256()[..12];
@@ -17,13 +22,16 @@ pub fn render(policy: &Policy, reports: &[Report]) -> String {
         "verdict",
         "violation rate",
         "certified bounds",
+        "statistical bounds",
         "limit",
         "time",
     ];
     let mut rows = vec![titles.map(String::from).to_vec()];
     rows.extend(reports.iter().map(row));
-    if reports.iter().all(|report| report.limit.is_none()) {
-        rows.iter_mut().for_each(|row| drop(row.remove(4)));
+    for optional in [5, 4] {
+        if rows[1..].iter().all(|row| row[optional] == NOTHING) {
+            rows.iter_mut().for_each(|row| drop(row.remove(optional)));
+        }
     }
     text += &aligned(&rows);
     for report in reports {
@@ -48,13 +56,22 @@ fn row(report: &Report) -> Vec<String> {
         Verdict::Unsafe => "unsafe",
         Verdict::Unknown => "unknown",
     };
-    let limit = report.limit.map_or("-".into(), |limit| {
+    let limit = report.limit.map_or(NOTHING.into(), |limit| {
         let outcome = match limit.outcome {
             LimitOutcome::Met => "met",
             LimitOutcome::Exceeded => "exceeded",
             LimitOutcome::Undecided => "undecided",
         };
-        format!("{} {outcome}", figures::plain(limit.max_rate))
+        let is_certain = limit.decided_by != Some(Evidence::Statistical);
+        let evidence = if is_certain { "" } else { " (statistically)" };
+        format!("{} {outcome}{evidence}", figures::plain(limit.max_rate))
+    });
+    let statistical = report.statistical.map_or(NOTHING.into(), |statistical| {
+        let percent = figures::rounded(100.0 * statistical.confidence, 12);
+        format!(
+            "{} at {percent}%",
+            figures::bounds(figures::closest(report), 4)
+        )
     });
     let stopped = match report.stopped {
         Some(Stop::TimeLimit) => ", time limit",
@@ -68,6 +85,7 @@ fn row(report: &Report) -> Vec<String> {
         verdict.into(),
         rate(report),
         figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
+        statistical,
         limit,
         format!("{:.2} s{stopped}", report.seconds),
     ]
@@ -75,22 +93,27 @@ fn row(report: &Report) -> Vec<String> {
 
 /// It reads 0 only where that is certified, and gives no estimate that the bounds say nothing of.
 fn rate(report: &Report) -> String {
-    let (lower, upper) = (report.certified.lower, report.certified.upper);
+    let Bounds { lower, upper } = figures::closest(report);
     let share = |digits: usize| {
         let percent = rounded(100.0 * report.estimate, digits.min(4));
         format!("{} ({percent}%)", rounded(report.estimate, digits))
     };
-    if upper == 0.0 {
+    if report.certified.upper == 0.0 {
         "0".into()
     } else if lower == 0.0 && upper == 1.0 {
         "unknown".into()
     } else if lower == 0.0 {
-        format!("at most {}", figures::directed(upper, 3, true))
+        let hedge = if upper < report.certified.upper {
+            "likely "
+        } else {
+            ""
+        };
+        format!("{hedge}at most {}", figures::directed(upper, 3, true))
     } else if report.exact {
         share(6)
     } else {
         let settled = (upper / (upper - lower)).log10() as usize;
-        format!("about {}", share((settled + 2).min(6)))
+        format!("about {}", share(settled.min(4) + 2))
     }
 }
 

@@ -137,7 +137,10 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
             let work = standing.bounded as f64 * box_work;
             let is_hopeless =
                 work > PROVE_TRIAL_WORK.min(most / 4.0) && standing.share.width() > 0.5;
-            work > most || is_hopeless || run.is_answered()
+            let is_close = run.options.tolerance.is_none()
+                && standing.share.width() <= CLOSE_ENOUGH / 100.0
+                && !is_unknown();
+            work > most || is_hopeless || is_close
         };
         let frontier = prove::refine(run, &slice, index, program.clone(), bytes, is_enough);
         if is_unknown() && running(run).is_some() {

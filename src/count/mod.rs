@@ -27,6 +27,7 @@ use self::shares::Region;
 use crate::backend::Devices;
 use crate::error::{Error, Result};
 use crate::network::Head;
+use crate::number::Interval;
 use crate::property::{Comparison, Condition, Problem};
 
 /// Counts `problem` on the threads of the current rayon pool.
@@ -46,9 +47,10 @@ pub fn count_with_progress(
     cancel: &Cancel,
     progress: &(dyn Fn(&Report) + Sync),
 ) -> Result<Report> {
-    options.check()?;
+    options.check().map_err(Error::in_settings)?;
     check_head(problem)?;
-    let devices = Devices::open(options.backend, options.device_memory_limit)?;
+    let devices =
+        Devices::open(options.backend, options.device_memory_limit).map_err(Error::in_settings)?;
     count_on(&devices, problem, options, cancel, progress)
 }
 
@@ -61,10 +63,11 @@ fn count_on(
 ) -> Result<Report> {
     let budget = Budget::new(options, cancel);
     let mut run = Run::new(problem, options, &budget, devices, progress);
-    if problem
-        .pieces
-        .iter()
-        .any(|piece| piece.within != Condition::TRUE)
+    if !budget.is_spent()
+        && problem
+            .pieces
+            .iter()
+            .any(|piece| piece.within != Condition::TRUE)
     {
         run = run.within(measure_region(devices, problem, options, cancel)?);
     }
@@ -115,12 +118,11 @@ fn measure_region(
             Error::invalid("the constraints on the inputs leave no region").at(problem.name()),
         );
     }
-    let interval = crate::number::Interval::new;
-    let certified = interval(report.certified.lower, report.certified.upper);
+    let certified = Interval::new(report.certified.lower, report.certified.upper);
     let likely = report
         .statistical
         .filter(|_| !is_certified)
-        .map_or(certified, |it| interval(it.lower, it.upper));
+        .map_or(certified, |it| Interval::new(it.lower, it.upper));
     Ok(Region {
         certified,
         likely,

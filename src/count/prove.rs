@@ -10,6 +10,8 @@ use crate::backend::{Frontier, Program, Standing};
 pub(super) fn count(run: &Run) -> Ending {
     let pieces = run.problem.pieces.len();
     let mut is_complete = true;
+    let lacks_counterexample =
+        || run.findings(|it| it.counterexamples.is_empty() && it.verdict() != Verdict::Safe);
     for piece in 0..pieces {
         if run.budget.is_spent() {
             return run.budget.reason().into();
@@ -20,9 +22,13 @@ pub(super) fn count(run: &Run) -> Ending {
         let slice = run
             .budget
             .slice(run.budget.remaining() / (pieces - piece) as u32);
+        let mut has_hunted = false;
         let is_enough = |_: &Standing| {
-            if run.budget.elapsed() > auto::PATIENCE {
+            if run.budget.elapsed() > auto::PATIENCE && !std::mem::replace(&mut has_hunted, true) {
                 run.glance();
+                if lacks_counterexample() {
+                    witness::hunt(run, piece, &program, None);
+                }
             }
             run.is_answered()
         };
@@ -35,7 +41,7 @@ pub(super) fn count(run: &Run) -> Ending {
             is_enough,
         );
         is_complete &= frontier.is_empty() || run.is_answered();
-        if run.findings(|it| it.counterexamples.is_empty() && it.verdict() != Verdict::Safe) {
+        if lacks_counterexample() && !frontier.is_empty() {
             witness::hunt(run, piece, &program, frontier.strata().as_ref());
         }
     }

@@ -106,17 +106,6 @@ fn an_exceeded_limit_outranks_an_undecided_one() {
 fn bad_options_are_refused() {
     let desk = Desk::new();
     for option in [
-        "--method prove",
-        "--method counting",
-        "--method sample",
-        "--backend cuda",
-    ] {
-        desk.assert_refused(
-            &format!("{COUNT} {option}"),
-            "not available in this version",
-        );
-    }
-    for option in [
         "--method",
         "--backend",
         "--time-limit",
@@ -127,6 +116,8 @@ fn bad_options_are_refused() {
         "--seed",
         "--counterexamples",
         "--memory-limit",
+        "--device-memory-limit",
+        "--propagation",
     ] {
         for value in ["NaN", "inf", "-1", "1e300", "99999999999999999999999"] {
             desk.assert_refused(&format!("{COUNT} {option} {value}"), option);

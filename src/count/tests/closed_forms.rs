@@ -8,7 +8,7 @@ use crate::network::Head;
 use crate::number::Rational;
 use crate::property::{Comparison, Condition, Formula, Piece, Side};
 
-fn identity(inputs: usize) -> Layer {
+pub(super) fn identity(inputs: usize) -> Layer {
     (0..inputs)
         .map(|i| ((0..inputs).map(|j| f64::from(i == j)).collect(), 0.0))
         .collect()
@@ -19,7 +19,7 @@ fn factorial(n: usize) -> Rational {
 }
 
 /// The chance that a sum of uniform numbers is at most `limit` (Irwin and Hall).
-fn sum_at_most(inputs: usize, limit: &Rational) -> Rational {
+pub(super) fn sum_at_most(inputs: usize, limit: &Rational) -> Rational {
     let term = |k: usize| {
         let base = (limit - Rational::from(k)).max(Rational::ZERO);
         let power = (0..inputs).fold(Rational::ONE, |product, _| product * &base);

@@ -1,6 +1,8 @@
 //! Counts are checked against rational arithmetic and closed forms.
 
 mod anytime;
+mod auto;
+mod boxes;
 mod cases;
 mod closed_forms;
 mod oracle;

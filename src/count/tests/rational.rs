@@ -7,7 +7,7 @@ use crate::number::Rational;
 use crate::number::rational::{from_float, nearest};
 
 /// `SAFECOUNT_CASES` raises the number of networks of each kind, for a longer soak.
-fn cases() -> u64 {
+pub(super) fn cases() -> u64 {
     std::env::var("SAFECOUNT_CASES").map_or(150, |text| text.parse().unwrap())
 }
 

@@ -24,6 +24,7 @@ pub(super) struct Assessor {
     truths: Vec<Option<bool>>,
     /// For each open comparison, its chance once that has been needed.
     chances: Vec<Option<Chance>>,
+    influences: Vec<f64>,
     scores: Vec<f64>,
 }
 
@@ -35,6 +36,7 @@ impl Assessor {
             factors: Vec::new(),
             truths: Vec::new(),
             chances: Vec::new(),
+            influences: program.influences(),
             scores: Vec::new(),
         }
     }
@@ -81,7 +83,9 @@ impl Assessor {
             [0.0, 1.0]
         };
         self.scores.clear();
-        self.scores.extend(codes.iter().map(|&code| side(code)[1]));
+        let sides = codes.iter().zip(&self.influences);
+        self.scores
+            .extend(sides.map(|(&code, influence)| side(code)[1] * influence));
         if is_affine {
             self.score_axes(first, bounding.whole_boxes);
         }
@@ -215,7 +219,7 @@ impl Assessor {
             .filter(matters)
             .map(|index| first + index)
             .collect();
-        // The widths stay in, too small to do more than break ties.
+        // The weighted widths stay in, too small to do more than break ties.
         scores.iter_mut().for_each(|score| *score *= 1e-30);
         let mut share_out = |column: usize, blame: f64| {
             let along = |axis: usize| forms.middle(1 + axis, column).abs();

@@ -171,3 +171,76 @@ impl UniformSum {
         [chances[0] - error, chances[1] + error]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    use super::*;
+    use crate::number::rational::{from_float, nearest};
+    use crate::number::{Rational, with_simd};
+
+    fn chances(factors: &[f64], limit: f64) -> [f64; 2] {
+        with_simd!(Level::new(), simd => UniformSum::default().chances(simd, factors, [limit; 2]))
+    }
+
+    /// Inclusion and exclusion over the corners.
+    fn exact_chance(factors: &[f64], limit: f64) -> Rational {
+        let factors: Vec<_> = factors.iter().map(|a| from_float(a.abs())).collect();
+        let mut sum = Rational::ZERO;
+        for corner in 0..1u32 << factors.len() {
+            let sign = |axis: usize| Rational::from(1 - 2 * (corner >> axis & 1) as i32);
+            let room = factors
+                .iter()
+                .enumerate()
+                .fold(from_float(limit), |room, (axis, a)| room + sign(axis) * a);
+            let room = room.max(Rational::ZERO);
+            let term = |term, (axis, a): (usize, &Rational)| {
+                term * sign(axis) * &room / (a * Rational::from(2 * (axis + 1)))
+            };
+            sum += factors.iter().enumerate().fold(Rational::ONE, term);
+        }
+        sum
+    }
+
+    #[test]
+    fn bounds_enclose_the_exact_chance_for_factors_of_any_size() {
+        let mut random = Pcg64::seed_from_u64(5);
+        for _ in 0..1500 {
+            let spread = [0, 3, 15][random.random_range(0..3)];
+            let scale = [1.0, 1e-90, 1e90][random.random_range(0..3)];
+            let factors: Vec<f64> = (0..random.random_range(1..=7))
+                .map(|_| {
+                    scale
+                        * random.random_range(-1.0..1.0)
+                        * 0.1f64.powi(random.random_range(0..=spread))
+                })
+                .collect();
+            let total: f64 = factors.iter().map(|a| a.abs()).sum();
+            let limit = total
+                * [random.random_range(-1.1..1.1), 1.0, -1.0, 0.0, 0.999]
+                    [random.random_range(0..5)];
+            let ([low, high], exact) = (chances(&factors, limit), exact_chance(&factors, limit));
+            let context = format!(
+                "{factors:?} <= {limit}: {} not in {low}..{high}",
+                nearest(&exact)
+            );
+            assert!(
+                from_float(low) <= exact && exact <= from_float(high),
+                "{context}"
+            );
+            assert!(high - low < 2e-3, "{context}");
+        }
+    }
+
+    #[test]
+    fn a_thousand_factors_are_nearly_normal() {
+        let [low, high] = chances(&[1.0; 1000], (1000.0f64 / 3.0).sqrt());
+        assert!(
+            high - low < 1e-6 && (low - 0.841_344_7).abs() < 1e-4,
+            "{low} {high}"
+        );
+    }
+}
