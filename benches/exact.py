@@ -55,7 +55,7 @@ def run_baseline(script: Path, row: Row) -> float:
 
 
 def run_safecount(binary: Path, row: Row, threads: int) -> Run:
-    command = [str(binary), "count", str(row.policy), str(row.properties)]
+    command = [str(binary.resolve()), "count", str(row.policy), str(row.properties)]
     command += ["--method", "exact", "--threads", str(threads), "--json"]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

@@ -5,7 +5,6 @@ mod model;
 mod search;
 mod tally;
 
-use dashu_base::Signed;
 use fearless_simd::Level;
 
 use self::model::Model;
@@ -189,7 +188,7 @@ impl WeightedSum {
     }
 
     fn share_of(&self, region: &Self) -> Interval {
-        let high = match (self.high.is_positive(), region.low.is_positive()) {
+        let high = match (!self.high.is_zero(), !region.low.is_zero()) {
             (false, _) => 0.0,
             (true, false) => 1.0,
             (true, true) => rational::ceil(&(&self.high / &region.low)),

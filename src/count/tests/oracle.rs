@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use dashu_base::{Abs, Signed};
+use dashu_base::Abs;
 
 use super::cases::Case;
 use crate::number::{Rational, rational::from_float};
@@ -145,7 +145,7 @@ impl<'a> Walk<'a> {
             // Elimination is too slow beyond three inputs, so there flat parts are overlooked.
             let is_occupied = match self.dimension {
                 0..=3 => is_feasible(self.region.clone(), self.dimension),
-                _ => self.volume().is_positive(),
+                _ => !self.volume().is_zero(),
             };
             if is_occupied {
                 visit(self, holds);
@@ -260,6 +260,5 @@ pub(super) fn violates(case: &Case, input: &[Rational]) -> bool {
         sides,
         ..case.clone()
     })
-    .rate
-    .is_positive()
+    .is_violated
 }

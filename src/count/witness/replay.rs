@@ -1,7 +1,5 @@
 //! Checks that an input violates: in float32, and in real arithmetic.
 
-use dashu_base::Signed;
-
 use crate::network::{Activation, Domain, Network};
 use crate::number::{Ball, Rational, rational::from_float};
 use crate::property::{Comparison, Condition};
@@ -84,7 +82,7 @@ fn holds(comparison: &Comparison, input: &[Rational], output: &[Rational]) -> bo
     if value.is_zero() {
         !comparison.strict
     } else {
-        value.is_positive()
+        value > Rational::ZERO
     }
 }
 
