@@ -22,9 +22,9 @@ rm -rf "$venv" "$(dirname "$venv")"/{build,install}
 hash -r
 "$scripts/make-venv.sh" "$venv"
 install() {
-  "$venv/bin/python" -m pip install --quiet --no-deps --require-hashes --only-binary :all: "$@"
+  "$venv/bin/python" -m pip install --quiet --no-deps --require-hashes "$@"
 }
-install --no-binary empy --requirement "$requirements/ros.txt"
+install --use-pep517 --requirement "$requirements/ros.txt"
 
 # The wheels are made for Python alone. These repairs let CMake and other programs use them.
 repair() {
@@ -54,7 +54,7 @@ repair() {
 install_launcher() {
   local dist=$venv/opt/play_launch/dist/humble libpython
   install --target "$venv/opt" --python-version 3.10 --platform manylinux_2_35_x86_64 \
-    --requirement "$requirements/launch.txt"
+    --only-binary :all: --requirement "$requirements/launch.txt"
   chmod +x "$dist"/bin/*
   # It links composition_interfaces, which has no wheel and serves only composable nodes.
   nm -D "$dist/bin/play_launch" |
