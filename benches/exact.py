@@ -1,115 +1,86 @@
 #!/usr/bin/env python3
 """Times exact counting on Table 1 beside the single-threaded baseline, and prints Markdown.
 
-SAFECOUNT_DATA names the folder of public networks. The baseline is charged only for its search;
-safecount is charged for its whole process. Each figure is the best of several rounds.
+The baseline is charged only for its search; safecount is charged for its whole process.
 """
 
-import argparse
-import csv
 import json
-import os
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
 from pathlib import Path
+
+import common
+from common import Row, Run
 
 # The baseline is too slow for the last row, which has 13 free inputs.
 BASELINE_ROWS = 6
 ACAS_ROWS = 3
 
 
-@dataclass(frozen=True)
-class Row:
-    policy: Path
-    properties: Path
-    rate: float
-
-
-@dataclass(frozen=True, order=True)
-class Run:
-    seconds: float
-    megabytes: float
-    width: float
-
-
-def read_rows(folder: Path) -> list[Row]:
-    with (folder / "expected.csv").open(newline="") as file:
-        return [
-            Row(folder / row["policy"], folder / row["property"], float(row["rate"]))
-            for row in csv.DictReader(file)
-        ]
-
-
-def check_rate(row: Row, rate: float) -> None:
-    if abs(rate - row.rate) > 1e-9:
-        sys.exit(f"{row.policy}: the rate is {rate}, but {row.rate} was expected")
-
-
 def run_baseline(script: Path, row: Row) -> float:
     command = [sys.executable, str(script), str(row.policy), str(row.properties)]
     result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    check_rate(row, result["rate"])
+    if abs(result["rate"] - row.rate) > common.REFERENCE_ERROR:
+        sys.exit(f"the baseline is wrong on {row.policy}")
     return float(result["cpu_seconds"])
 
 
-def run_safecount(binary: Path, row: Row, threads: int) -> Run:
-    command = [str(binary.resolve()), "count", str(row.policy), str(row.properties)]
-    command += ["--method", "exact", "--threads", str(threads), "--json"]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"{row.policy}: safecount failed")
-    bounds = json.loads(output)["results"][0]["certified"]
-    check_rate(row, bounds["lower"])
-    check_rate(row, bounds["upper"])
-    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, bounds["upper"] - bounds["lower"])
+def run_exact(binary: Path, row: Row, options: str) -> Run:
+    run = common.count_row(binary, row, options)
+    if not run.result["exact"]:
+        sys.exit(f"{options} is not exact on {row.policy}")
+    return run
 
 
-def report(rows: list[Row], baseline: list[float], one: list[Run], two: list[Run]) -> None:
-    print("| Policy | Rate | Width | Baseline | One thread | Two threads | Peak memory |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
-    for index, row in enumerate(rows):
-        theirs = f"{baseline[index]:.3f} s" if index < len(baseline) else "not run"
-        print(
-            f"| {row.policy.stem} | {row.rate:.11f} | {one[index].width:.0e} | {theirs} "
-            f"| {one[index].seconds:.3f} s | {two[index].seconds:.3f} s "
-            f"| {two[index].megabytes:.0f} MB |"
-        )
-    single, double = (sum(run.seconds for run in runs[:BASELINE_ROWS]) for runs in (one, two))
+def summarise(baseline: list[float], one: list[Run], two: list[Run], auto: list[Run]) -> None:
+    def total(runs: list[Run]) -> float:
+        return sum(run.seconds for run in runs)
+
+    single, double = total(one[:BASELINE_ROWS]), total(two[:BASELINE_ROWS])
     last = one[-1].seconds / sum(baseline[:ACAS_ROWS])
     memory = max(run.megabytes for run in one[:ACAS_ROWS] + two[:ACAS_ROWS])
-    print(f"\n- First six rows, one thread: {sum(baseline) / single:.1f} times as fast as the baseline")
-    print(f"- First six rows, two threads: {single / double:.2f} times as fast as one")
-    print(f"- {rows[-1].policy.stem}, one thread: {last:.2f} of the baseline's time on ACAS Xu")
-    print(f"- All rows, two threads: {sum(run.seconds for run in two):.2f} s")
-    print(f"- Peak memory on ACAS Xu: {memory:.0f} MB")
+    print(f"\n- First six rows: one thread is {sum(baseline) / single:.1f} times as fast as the")
+    print(f"  baseline, and two threads are {single / double:.2f} times as fast as one.")
+    print(f"- The last row on one thread takes {last:.2f} of the baseline's time for ACAS Xu.")
+    print(f"- All rows on two threads take {total(two):.2f} s.")
+    print(f"- `auto` takes {total(auto) / total(two):.2f} times as long as `exact`.")
+    print(f"- Peak memory on ACAS Xu is {memory:.0f} MB.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True, help="a release build of safecount")
-    parser.add_argument("--baseline", type=Path, help="default: SAFECOUNT_DATA/../baseline/baseline.py")
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    if not os.environ.get("SAFECOUNT_DATA"):
-        parser.error("SAFECOUNT_DATA must name the folder of public networks")
-    data = Path(os.environ["SAFECOUNT_DATA"])
-    script = arguments.baseline or data.resolve().parent / "baseline" / "baseline.py"
-
-    rows = read_rows(data / "table1")
-    rounds = range(arguments.rounds)
-    baseline = [min(run_baseline(script, row) for _ in rounds) for row in rows[:BASELINE_ROWS]]
-    one, two = (
-        [min(run_safecount(arguments.binary, row, threads) for _ in rounds) for row in rows]
-        for threads in (1, 2)
+    parser = common.parser(__doc__)
+    parser.add_argument(
+        "--baseline", type=Path, help="default: ../baseline/baseline.py of the data"
     )
-    report(rows, baseline, one, two)
+    parser.add_argument("--rounds", type=int, default=3, help="times are the best of this many")
+    arguments = parser.parse_args()
+    script = arguments.baseline or common.data().parent / "baseline" / "baseline.py"
+    rounds = range(arguments.rounds)
+
+    baseline: list[float] = []
+    columns: dict[str, list[Run]] = {
+        "--method exact --threads 1": [],
+        "--method exact --threads 2": [],
+        "--method auto --threads 2": [],
+    }
+    common.print_titles(
+        "Policy", "Rate", "Width", "Baseline", "One thread", "Two threads", "`auto`", "Peak memory"
+    )
+    for index, row in enumerate(common.table_1()):
+        if index < BASELINE_ROWS:
+            baseline.append(min(run_baseline(script, row) for _ in rounds))
+        for options, runs in columns.items():
+            runs.append(common.fastest(run_exact(arguments.binary, row, options) for _ in rounds))
+        latest = [runs[-1] for runs in columns.values()]
+        common.print_cells(
+            row.policy.stem,
+            f"{row.rate:.11f}",
+            f"{latest[0].width():.0e}",
+            f"{baseline[-1]:.3f} s" if index < BASELINE_ROWS else "not run",
+            *(f"{run.seconds:.3f} s" for run in latest),
+            f"{latest[1].megabytes:.0f} MB",
+        )
+    summarise(baseline, *columns.values())
 
 
 if __name__ == "__main__":

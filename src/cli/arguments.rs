@@ -54,7 +54,7 @@ pub struct Count {
     /// Stop each property after this long, with the bounds reached
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
     time_limit: Duration,
-    /// Stop once the bounds are this close, and the verdict and any limit are decided
+    /// Stop once the bounds are this close, and any limit is decided
     #[arg(long, value_name = "WIDTH", value_parser = values::fraction)]
     tolerance: Option<f64>,
     /// The probability with which statistical bounds hold
