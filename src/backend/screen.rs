@@ -50,7 +50,8 @@ impl Screen {
             constant += through(&mut layer.bias.iter().zip(&layer.error).map(own));
             for column in layer.reads.clone() {
                 let weights = || layer.row(column).iter().map(|weight| weight.abs());
-                reach[column] += through(&mut weights());
+                // A reach that underflowed could not be multiplied up again.
+                reach[column] += through(&mut weights()) + f64::MIN_POSITIVE.sqrt();
                 gains[column] +=
                     through(&mut weights().map(|weight| rounding * weight + UNDERFLOW));
             }

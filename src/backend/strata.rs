@@ -79,3 +79,59 @@ impl Strata {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Strata;
+
+    /// Asserts that Pearson's statistic is within five standard deviations of its mean.
+    #[track_caller]
+    fn assert_even(counts: &[u32]) {
+        let expected = f64::from(counts.iter().sum::<u32>()) / counts.len() as f64;
+        let square = |&count: &u32| (f64::from(count) - expected).powi(2) / expected;
+        let (statistic, freedom) = (counts.iter().map(square).sum::<f64>(), counts.len() - 1);
+        let deviations = (statistic - freedom as f64) / (2.0 * freedom as f64).sqrt();
+        assert!(deviations.abs() < 5.0, "{deviations}");
+    }
+
+    fn cell(x: f64, y: f64) -> usize {
+        assert!((-1.0..1.0).contains(&x) && (-1.0..1.0).contains(&y));
+        ((x + 1.0) * 8.0) as usize * 16 + ((y + 1.0) * 8.0) as usize
+    }
+
+    #[test]
+    fn coordinates_samples_and_seeds_are_independent() {
+        let (cube, mut counts) = (Strata::cube(20), [[0; 256]; 4]);
+        let (mut point, mut previous, mut other) = ([0.0; 20], [0.0; 20], [0.0; 20]);
+        cube.point(Strata::derive(0, 0), 0, &mut previous);
+        for index in 1..100_000 {
+            cube.point(Strata::derive(0, 0), index, &mut point);
+            cube.point(Strata::derive(0, 1), index, &mut other);
+            let partners = [point[1], point[19], previous[0], other[0]];
+            for (counts, partner) in counts.iter_mut().zip(partners) {
+                counts[cell(point[0], partner)] += 1;
+            }
+            previous = point;
+        }
+        counts.iter().for_each(|counts| assert_even(counts));
+    }
+
+    #[test]
+    fn unequal_boxes_are_drawn_by_their_volume() {
+        let boxes = [
+            [[-0.5, 0.5], [0.0, 1.0]],
+            [[0.5, 0.5], [-0.5, 0.5]],
+            [[0.25, 0.25], [0.5, 0.5]],
+        ];
+        let strata = Strata::new(2, boxes.concat(), &[0.5, 0.25, 0.125]);
+        let (mut counts, mut point) = ([0; 256], [0.0; 2]);
+        for index in 0..100_000 {
+            strata.point(7, index, &mut point);
+            assert!(point[0] < 0.5 || point[1] < 0.0, "{point:?} is in no box");
+            counts[cell(point[0], point[1])] += 1;
+        }
+        let inside = (0..256).filter(|cell| cell / 16 < 12 || cell % 16 < 8);
+        assert_even(&inside.map(|cell| counts[cell]).collect::<Vec<_>>());
+        assert_eq!(strata.share, 0.875);
+    }
+}

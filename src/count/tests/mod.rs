@@ -7,6 +7,7 @@ mod cases;
 mod closed_forms;
 mod oracle;
 mod rational;
+mod sampling;
 
 use super::{Method, Options, Report, count};
 use crate::number::{Rational, rational::from_float};

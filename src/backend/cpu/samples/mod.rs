@@ -1,28 +1,152 @@
-//! Classifies random points.
+//! Classifies random points: in float32 where its error bound decides, and otherwise in float64.
+
+mod double;
+mod single;
+#[cfg(test)]
+mod tests;
+mod tiles;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use self::double::Double;
+use self::single::Single;
+use self::tiles::Line;
 use crate::backend::{Hits, Program, Strata};
+use crate::number::with_simd;
 
-pub(in crate::backend) struct Sampler {}
+/// A batch shares each tile of weights. It has this many samples, unless that is more than this work.
+const BATCH_SAMPLES: usize = 128;
+const BATCH_WORK: usize = 1 << 28;
+
+/// A task is as many batches as take about this many multiplications, and at least one.
+const TASK_WORK: usize = 1 << 24;
+
+/// From this many weights on, one float64 run takes far longer than asking whether to abort.
+const SLOW_WEIGHTS: usize = 1 << 16;
+
+pub(in crate::backend) struct Sampler {
+    program: Arc<Program>,
+    level: Level,
+    single: OnceLock<Single>,
+}
+
+/// The arguments of one call of [`Sampler::sample`].
+struct Request<'a> {
+    strata: &'a Strata,
+    seed: u64,
+    keep: usize,
+    abort: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// The memory of one thread.
+struct Scratch {
+    lines: Vec<Line>,
+    calls: Vec<Option<bool>>,
+    double: Double,
+}
 
 impl Sampler {
-    pub(in crate::backend) fn new(_program: Arc<Program>) -> Self {
-        Self {}
+    pub(in crate::backend) fn new(program: Arc<Program>) -> Self {
+        Self {
+            program,
+            level: Level::new(),
+            single: OnceLock::new(),
+        }
     }
 
     pub(in crate::backend) fn sample(
         &self,
-        _strata: &Strata,
-        _seed: u64,
+        strata: &Strata,
+        seed: u64,
         indices: Range<u64>,
-        _keep: usize,
-        _abort: &(dyn Fn() -> bool + Sync),
+        keep: usize,
+        abort: &(dyn Fn() -> bool + Sync),
     ) -> Option<Hits> {
-        Some(Hits {
-            undecided: indices.end - indices.start,
-            ..Hits::default()
-        })
+        let count = indices.end.saturating_sub(indices.start);
+        if let Some(violates) = self.program.constant() {
+            return Some(Hits {
+                violating: if violates { count } else { 0 },
+                undecided: 0,
+                indices: indices.take(if violates { keep } else { 0 }).collect(),
+            });
+        }
+        let request = Request {
+            strata,
+            seed,
+            keep,
+            abort,
+        };
+        let work = self.program.weights() + 2000;
+        let batch = (BATCH_WORK / work).clamp(1, BATCH_SAMPLES);
+        let task = (batch * (TASK_WORK / (batch * work)).max(1)) as u64;
+        let scratch = || Scratch {
+            lines: Vec::new(),
+            calls: Vec::new(),
+            double: Double::new(&self.program),
+        };
+        let run = |scratch: &mut Scratch, number: u64| {
+            let start = indices.start + number * task;
+            let end = start.saturating_add(task).min(indices.end);
+            self.task(&request, start..end, batch, scratch)
+        };
+        let join = |mut first: Hits, second: Hits| {
+            first.violating += second.violating;
+            first.undecided += second.undecided;
+            let room = keep - first.indices.len();
+            first.indices.extend(second.indices.into_iter().take(room));
+            Some(first)
+        };
+        (0..count.div_ceil(task))
+            .into_par_iter()
+            .map_init(scratch, run)
+            .try_reduce(Hits::default, join)
+    }
+
+    /// Tasks depend on the indices alone, so the choice of arithmetic does not depend on the threads.
+    fn task(
+        &self,
+        request: &Request,
+        indices: Range<u64>,
+        batch: usize,
+        scratch: &mut Scratch,
+    ) -> Option<Hits> {
+        let (program, strata, seed) = (&*self.program, request.strata, request.seed);
+        let Scratch {
+            lines,
+            calls,
+            double,
+        } = scratch;
+        let is_slow = program.weights() >= SLOW_WEIGHTS;
+        let (mut hits, mut is_screened) = (Hits::default(), true);
+        for start in indices.clone().step_by(batch) {
+            if (request.abort)() {
+                return None;
+            }
+            calls.clear();
+            calls.resize((indices.end - start).min(batch as u64) as usize, None);
+            if is_screened {
+                let single = self.single.get_or_init(|| Single::new(program, self.level));
+                with_simd!(self.level, simd => single.classify(simd, program, strata, seed, start, lines, calls));
+                is_screened = 2 * calls.iter().flatten().count() > calls.len();
+            }
+            for (call, index) in calls.iter_mut().zip(start..) {
+                if call.is_none() {
+                    if is_slow && (request.abort)() {
+                        return None;
+                    }
+                    *call = with_simd!(self.level, simd => double.classify(simd, program, strata, seed, index));
+                }
+                hits.violating += u64::from(*call == Some(true));
+                hits.undecided += u64::from(call.is_none());
+                if hits.indices.len() < request.keep && *call == Some(true) {
+                    hits.indices.push(index);
+                }
+            }
+        }
+        Some(hits)
     }
 }

@@ -1,0 +1,134 @@
+//! Runs one sample in float64, with a radius around each value that holds the real one.
+//!
+//! A ReLU that is certainly off is exactly 0, and so is a sum of nothing, which decides ties.
+
+use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::backend::program::{Layer, PADDING};
+use crate::backend::strata::BLUR;
+use crate::backend::{Program, Strata};
+use crate::number::{ROUNDOFF, TINY};
+
+pub(super) struct Double {
+    middle: Vec<f64>,
+    /// At least [`TINY`], unless the value is exactly 0.
+    radius: Vec<f64>,
+    /// Room for the columns that a layer reads and that are not exactly 0.
+    live: Vec<usize>,
+}
+
+impl Double {
+    pub(super) fn new(program: &Program) -> Self {
+        Self {
+            middle: vec![0.0; program.columns()],
+            radius: vec![0.0; program.columns()],
+            live: vec![0; program.columns()],
+        }
+    }
+
+    /// Whether every point that the sample stands for violates, or none does.
+    #[simd]
+    pub(super) fn classify<S: Simd>(
+        &mut self,
+        simd: S,
+        program: &Program,
+        strata: &Strata,
+        seed: u64,
+        index: u64,
+    ) -> Option<bool> {
+        strata.point(seed, index, &mut self.middle[..program.dimension]);
+        self.radius[..program.dimension].fill(BLUR);
+        for layer in &program.layers {
+            self.multiply(simd, layer);
+            if !self.activate(layer) {
+                return None;
+            }
+        }
+        let first = program.layers.last()?.writes.start;
+        program.formula.truth(&mut |&atom| {
+            let (middle, radius) = (self.middle[first + atom], self.radius[first + atom]);
+            if radius == 0.0 {
+                Some(!program.strict[atom])
+            } else {
+                (middle.abs() > radius).then_some(middle > 0.0)
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn multiply<S: Simd>(&mut self, simd: S, layer: &Layer) {
+        let mut live = 0;
+        for column in layer.reads.clone() {
+            self.live[live] = column;
+            live += usize::from(self.radius[column] != 0.0);
+        }
+        // As many sums as fit in registers.
+        let widest = S::f64s::LEN / 2;
+        let mut start = 0;
+        while start < layer.stride {
+            start += match ((layer.stride - start) / PADDING).min(widest) {
+                0 | 1 => self.tile::<S, 1>(simd, layer, live, start),
+                2 => self.tile::<S, 2>(simd, layer, live, start),
+                3 => self.tile::<S, 3>(simd, layer, live, start),
+                _ => self.tile::<S, 4>(simd, layer, live, start),
+            };
+        }
+    }
+
+    /// Computes some outputs from `start` on, and returns how many.
+    #[inline(always)]
+    fn tile<S: Simd, const BLOCKS: usize>(
+        &mut self,
+        simd: S,
+        layer: &Layer,
+        live: usize,
+        start: usize,
+    ) -> usize {
+        // Twice what the sum needs: the rest covers the rounding of the radius itself.
+        let rounding = 2.0 * layer.rounding(ROUNDOFF);
+        let mut sums = [[f64x8::splat(simd, 0.0); 2]; BLOCKS];
+        for &column in &self.live[..live] {
+            let (middle, radius) = (self.middle[column], self.radius[column]);
+            let reach = radius + rounding * (middle.abs() + radius);
+            let weights = &layer.row(column)[start..][..BLOCKS * PADDING];
+            for ([sum, error], weights) in sums.iter_mut().zip(weights.chunks_exact(PADDING)) {
+                let weights = f64x8::from_slice(simd, weights);
+                *sum = weights.mul_add(middle, *sum);
+                *error = weights.abs().mul_add(reach, *error);
+            }
+        }
+        for (block, &[sum, error]) in sums.iter().enumerate() {
+            let at = start + block * PADDING;
+            let bias = f64x8::from_slice(simd, &layer.bias[at..at + PADDING]);
+            let own = f64x8::from_slice(simd, &layer.error[at..at + PADDING]);
+            // Neither a weight nor a radius is small enough for their product to vanish.
+            let is_nothing = (error + own + bias.abs()).simd_eq(0.0);
+            let error = bias.abs().mul_add(rounding, error) + own * (1.0 + rounding) + TINY;
+            let at = layer.writes.start + at;
+            (sum + bias).store_slice(&mut self.middle[at..at + PADDING]);
+            is_nothing
+                .select(f64x8::splat(simd, 0.0), error)
+                .store_slice(&mut self.radius[at..at + PADDING]);
+        }
+        BLOCKS * PADDING
+    }
+
+    /// Applies the ReLUs, which bring no two values further apart. False after an overflow.
+    #[inline(always)]
+    fn activate(&mut self, layer: &Layer) -> bool {
+        let columns = layer.writes.start..layer.writes.start + layer.stride;
+        let middles = self.middle[columns.clone()].iter_mut();
+        let mut is_finite = true;
+        for ((middle, radius), &is_rectified) in
+            middles.zip(&mut self.radius[columns]).zip(&layer.rectified)
+        {
+            is_finite &= middle.abs() + *radius < f64::INFINITY;
+            let is_off = is_rectified & (*middle + *radius <= 0.0);
+            let is_clipped = is_rectified & (*middle < 0.0);
+            *radius = if is_off { 0.0 } else { *radius };
+            *middle = if is_clipped { 0.0 } else { *middle };
+        }
+        is_finite
+    }
+}
