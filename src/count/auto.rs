@@ -5,12 +5,14 @@
 
 use std::time::Duration;
 
+use super::findings::EXACT_WIDTH;
 use super::run::{Ending, Run};
 use super::sample::Sampling;
 use super::{Method, Stop, Verdict, exact, prove, witness};
 use crate::backend::{Frontier, Standing};
 use crate::geometry::MAX_DIMENSION;
 use crate::number::rational;
+use crate::property::Piece;
 
 /// A certified method that takes longer than this pauses to sample a first estimate.
 pub(super) const PATIENCE: Duration = Duration::from_millis(500);
@@ -30,17 +32,18 @@ const FIRST_WORK: u64 = 2_000_000_000;
 const FIRST_SAMPLES: u64 = 100_000;
 
 /// Boxes get at most this share of the time left, and this many multiplications for each second of
-/// the time limit. If half the region is still undecided after the trial work, they get no more.
+/// the time limit. After the trial work, each doubling of the work must narrow the bounds this much.
 const PROVE_TIME: f64 = 0.5;
 const PROVE_WORK: f64 = 5e9;
 const PROVE_TRIAL_WORK: f64 = 1e10;
+const PROVE_GAIN: f64 = 0.85;
 
-/// Without a tolerance, statistical bounds this close are close enough.
-const CLOSE_ENOUGH: f64 = 1e-4;
+/// Without a tolerance, the bounds are close enough at this share of the rate, within these widths.
+const CLOSE_ENOUGH: f64 = 0.05;
+const CLOSE_WIDTHS: (f64, f64) = (1e-5, 1e-3);
 
 pub(super) fn count(run: &Run) -> Ending {
-    let free =
-        |piece: &crate::property::Piece| piece.sides.iter().filter(|side| side.is_free()).count();
+    let free = |piece: &Piece| piece.sides.iter().filter(|side| side.is_free()).count();
     let may_be_exact = run
         .problem
         .pieces
@@ -56,7 +59,7 @@ pub(super) fn count(run: &Run) -> Ending {
     let samples_first = run
         .options
         .tolerance
-        .is_some_and(|width| width > CLOSE_ENOUGH);
+        .is_some_and(|width| width > CLOSE_WIDTHS.0);
     let stages = || {
         if samples_first {
             first_samples(run)?;
@@ -74,10 +77,7 @@ pub(super) fn count(run: &Run) -> Ending {
         }
         let mut sampling = Sampling::new(run, &frontiers, 1, (1.0 - FIRST_RISK) * run.risk)?;
         drop(frontiers);
-        Some(
-            sampling
-                .continue_until(|| run.options.tolerance.is_none() && run.is_within(CLOSE_ENOUGH)),
-        )
+        Some(sampling.continue_until(|| is_close(run)))
     };
     match stages() {
         Some(stop) => stop.into(),
@@ -101,7 +101,7 @@ fn is_exact(run: &Run) -> bool {
         }
     };
     exact::count(run, &slice, &on_progress).stop == Stop::Finished
-        && run.findings(|findings| findings.shares.total().width() <= super::findings::EXACT_WIDTH)
+        && run.findings(|findings| findings.shares.total().width() <= EXACT_WIDTH)
 }
 
 /// `None` if the run cannot go on.
@@ -133,14 +133,18 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
         let part = rational::nearest(&piece.weight).midpoint(1.0 / pieces.len() as f64);
         let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
         let box_work = program.box_work() as f64;
+        let (mut checkpoint, mut last_width) =
+            (PROVE_TRIAL_WORK.min(most / 4.0) / 2.0, f64::INFINITY);
         let is_enough = |standing: &Standing| {
-            let work = standing.bounded as f64 * box_work;
-            let is_hopeless =
-                work > PROVE_TRIAL_WORK.min(most / 4.0) && standing.share.width() > 0.5;
-            let is_close = run.options.tolerance.is_none()
-                && standing.share.width() <= CLOSE_ENOUGH / 100.0
-                && !is_unknown();
-            work > most || is_hopeless || is_close
+            let (work, width) = (standing.bounded as f64 * box_work, standing.share.width());
+            if work >= checkpoint {
+                checkpoint = 2.0 * work;
+                if width > PROVE_GAIN * std::mem::replace(&mut last_width, width) {
+                    return true;
+                }
+            }
+            work > most
+                || (!is_unknown() && run.options.tolerance.is_none() && width <= CLOSE_WIDTHS.0)
         };
         let frontier = prove::refine(run, &slice, index, program.clone(), bytes, is_enough);
         if is_unknown() && running(run).is_some() {
@@ -151,6 +155,12 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
         frontiers.push(frontier);
     }
     running(run).map(|()| frontiers)
+}
+
+fn is_close(run: &Run) -> bool {
+    let least = run.findings(|findings| findings.statistical().map_or(0.0, |rate| rate.low));
+    let width = (CLOSE_ENOUGH * least).clamp(CLOSE_WIDTHS.0, CLOSE_WIDTHS.1);
+    run.options.tolerance.is_none() && run.is_within(width)
 }
 
 fn running(run: &Run) -> Option<()> {

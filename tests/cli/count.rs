@@ -93,13 +93,16 @@ fn an_exceeded_limit_outranks_an_undecided_one() {
     };
     let large = rule("large", "[0, 1]", "[0, 1]");
     desk.write("rules.yaml", format!("properties:\n{large}"));
-    let ran = desk.run("count wide.onnx rules.yaml").exits(3);
+    let ran = desk
+        .run("count wide.onnx rules.yaml --method exact")
+        .exits(3);
     ran.assert_says("large: 200 inputs are free");
     desk.write(
         "rules.yaml",
         format!("properties:\n{large}{}", rule("always", "[1, 2]", "0")),
     );
-    desk.run("count wide.onnx rules.yaml").exits(1);
+    desk.run("count wide.onnx rules.yaml --method exact")
+        .exits(1);
 }
 
 #[test]
