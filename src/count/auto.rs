@@ -20,10 +20,10 @@ pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 /// Preparing a network with more weights than this would delay the first estimate.
 const QUICK_WEIGHTS: usize = 50_000;
 
-/// The exact attempt gets this share of the time. After a tenth of the time it is given up if, at its
-/// pace, it would not decide a fifth of the region.
+/// The exact attempt gets this share of the time. After its trial, a tenth of the time or 10 s, it
+/// is given up if at its pace it would not decide a fifth of the region.
 const EXACT_TIME: f64 = 0.7;
-const EXACT_TRIAL: f64 = 0.1;
+const EXACT_TRIAL: Duration = Duration::from_secs(10);
 const EXACT_PACE: f64 = 0.2;
 
 /// The first statistical bounds get this share of the risk, and this many multiplications or samples.
@@ -93,10 +93,10 @@ fn is_exact(run: &Run) -> bool {
         .slice(share_of(run.budget.remaining(), EXACT_TIME));
     let on_progress = || {
         run.glance();
-        let used =
-            (run.budget.elapsed() - start).as_secs_f64() / run.options.time_limit.as_secs_f64();
+        let (used, limit) = (run.budget.elapsed() - start, run.options.time_limit);
         let decided = 1.0 - run.findings(|findings| findings.shares.total().width());
-        if used > EXACT_TRIAL && decided * EXACT_TIME / used < EXACT_PACE {
+        let expected = decided * EXACT_TIME * limit.div_duration_f64(used);
+        if used > EXACT_TRIAL.min(limit / 10) && expected < EXACT_PACE {
             slice.stop(Stop::TimeLimit);
         }
     };

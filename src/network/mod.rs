@@ -90,10 +90,6 @@ impl Network {
         };
         self.steps.iter().map(weights).sum()
     }
-
-    pub(crate) fn steps(&self) -> &[Step] {
-        &self.steps
-    }
 }
 
 impl Step {

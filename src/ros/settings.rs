@@ -7,7 +7,7 @@ use std::time::Duration;
 use r2r::ParameterValue::{Bool, Double, Integer, NotSet, String as Text, StringArray};
 use r2r::indexmap::IndexMap;
 use r2r::{Parameter, ParameterValue};
-use safecount::{Method, Options};
+use safecount::{Backend, Method, Options};
 
 use crate::folders::AllowedFolders;
 
@@ -28,13 +28,16 @@ pub fn complete(given: &Parameters) -> Result<Parameters, String> {
     #[rustfmt::skip]
     let defaults = [
         ("threads", Integer(0), "Threads that count; 0 takes every core but one"),
-        ("method", Text("auto".into()), "How to count: auto or exact"),
+        ("method", Text("auto".into()), "auto, exact, prove, counting or sample"),
+        ("backend", Text("auto".into()), "auto, cpu or cuda"),
         ("time_limit", Double(options.time_limit.as_secs_f64()), "Seconds for each pair"),
-        ("tolerance", Double(0.0), "Stop once the certified bounds are this close; 0 never does"),
+        ("tolerance", Double(0.0), "Stop once the bounds are this close; 0 lets the method decide"),
+        ("confidence", Double(options.confidence), "How surely statistical bounds hold"),
         ("max_rate", NotSet, "A limit on every rate; a property's own holds if it is stricter"),
-        ("seed", Integer(options.seed as i64), "Seeds the choice of counterexamples"),
+        ("seed", Integer(options.seed as i64), "Seeds the samples and the counterexamples"),
         ("counterexamples", Integer(options.counterexamples as i64), "The most for each pair"),
         ("memory_limit_mib", Integer(options.memory_limit as i64 >> 20), "The most for a count"),
+        ("device_memory_limit_mib", Integer(options.device_memory_limit as i64 >> 20), "On a GPU"),
         ("allowed_folders", StringArray(Vec::new()), "Where a checkpoint's path may lie"),
         ("scan_frame_id", Text("base_link".into()), "The frame of the counterexamples' scans"),
         ("use_sim_time", Bool(false), "Stamp messages with the time on /clock"),
@@ -89,11 +92,29 @@ struct Reader<'a>(&'a Parameters);
 impl Reader<'_> {
     fn options(&self) -> Result<Options, String> {
         let mut options = Options::default();
-        options.method = self.read("method", "auto or exact", |value| match value {
-            Text(name) if name == "auto" => Some(Method::Auto),
-            Text(name) if name == "exact" => Some(Method::Exact),
-            _ => None,
-        })?;
+        let methods = [
+            ("auto", Method::Auto),
+            ("exact", Method::Exact),
+            ("prove", Method::Prove),
+            ("counting", Method::Counting),
+            ("sample", Method::Sample),
+        ];
+        options.method = self.choice("method", &methods)?;
+        let backends = [
+            ("auto", None),
+            ("cpu", Some(Backend::Cpu)),
+            ("cuda", Some(Backend::Cuda)),
+        ];
+        options.backend = self.choice("backend", &backends)?;
+        options.confidence =
+            self.read(
+                "confidence",
+                "a number above 0 and below 1",
+                |value| match *value {
+                    Double(level) if level > 0.0 && level < 1.0 => Some(level),
+                    _ => None,
+                },
+            )?;
         let expected = "seconds, above 0 and up to 1e9";
         options.time_limit = self.read("time_limit", expected, |value| match *value {
             Double(s) if s > 0.0 && s <= 1e9 => Some(Duration::from_secs_f64(s)),
@@ -102,10 +123,29 @@ impl Reader<'_> {
         options.tolerance = self.share("tolerance")?.filter(|&width| width > 0.0);
         options.max_rate = self.share("max_rate")?;
         options.seed = self.whole("seed", 0, i64::MAX)?;
-        options.counterexamples = self.whole("counterexamples", 1, 10_000)? as usize;
-        let bytes = self.whole("memory_limit_mib", 1, 1 << 30)? << 20;
-        options.memory_limit = usize::try_from(bytes).unwrap_or(usize::MAX);
+        options.counterexamples = self.whole("counterexamples", 1, 1000)? as usize;
+        options.memory_limit = self.mebibytes("memory_limit_mib")?;
+        options.device_memory_limit = self.mebibytes("device_memory_limit_mib")?;
         Ok(options)
+    }
+
+    fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T, String> {
+        let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+        self.read(
+            name,
+            &format!("one of {}", words.join(", ")),
+            |value| match value {
+                Text(word) => choices
+                    .iter()
+                    .find(|choice| choice.0 == word)
+                    .map(|choice| choice.1),
+                _ => None,
+            },
+        )
+    }
+
+    fn mebibytes(&self, name: &str) -> Result<usize, String> {
+        Ok(usize::try_from(self.whole(name, 1, 1 << 30)? << 20).unwrap_or(usize::MAX))
     }
 
     fn whole(&self, name: &str, least: i64, most: i64) -> Result<u64, String> {
@@ -180,7 +220,10 @@ mod tests {
             ("seed", Integer(-1)),
             ("counterexamples", Integer(0)),
             ("memory_limit_mib", Integer(i64::MAX)),
+            ("counterexamples", Integer(1001)),
             ("method", Text("guess".into())),
+            ("backend", Text("tpu".into())),
+            ("confidence", Double(1.0)),
             ("allowed_folders", Text("/".into())),
             ("allowed_folders", StringArray(vec![".".into()])),
             ("allowed_folders", StringArray(vec![String::new()])),

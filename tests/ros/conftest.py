@@ -31,6 +31,6 @@ def client(tmp_path):
 
 @pytest.fixture
 def node(client):
-    """A client of a running node, whose counts never reach their time limit."""
-    client.start(time_limit=3600)
+    """A client of a running node, whose counts end only when they are exact."""
+    client.start(time_limit=3600, method="exact")
     return client

@@ -151,3 +151,15 @@ def test_vnnlib_needs_no_description_and_gives_an_empty_scan(node):
     assert_exact(rate, 0.5)
     for found in node.counterexamples_of(rate):
         assert found.input[1] >= 0.75 and len(found.scan.ranges) == 0
+
+
+@pytest.mark.parametrize("method", ["auto", "sample"])
+def test_statistical_bounds_have_fields_of_their_own(client, method):
+    client.start(method=method, tolerance=0.02, confidence=0.999, max_rate=0.5)
+    client.send_properties(wall())
+    client.send_policy(with_rate(0.25))
+    rate = client.rate(finished=True)
+    assert rate.statistical_lower < 0.25 < rate.statistical_upper <= rate.statistical_lower + 0.02
+    assert (rate.statistical_confidence, rate.stopped) == (0.999, "tolerance")
+    assert (rate.certified_lower, rate.certified_upper) == (0, 1)
+    assert (rate.limit_outcome, rate.limit_decided_by) == (ViolationRate.LIMIT_MET, "statistical")
