@@ -33,7 +33,7 @@ const FIRST_SAMPLES: u64 = 100_000;
 
 /// Boxes get at most this share of the time left, and this many multiplications for each second of
 /// the time limit. After the trial work, each doubling of the work must narrow the bounds this much.
-const PROVE_TIME: f64 = 0.5;
+const PROVE_TIME: f64 = 0.4;
 const PROVE_WORK: f64 = 5e9;
 const PROVE_TRIAL_WORK: f64 = 1e10;
 const PROVE_GAIN: f64 = 0.85;
@@ -134,7 +134,7 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
         let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
         let box_work = program.box_work() as f64;
         let (mut checkpoint, mut last_width) =
-            (PROVE_TRIAL_WORK.min(most / 4.0) / 2.0, f64::INFINITY);
+            (PROVE_TRIAL_WORK.min(most / 10.0) / 2.0, f64::INFINITY);
         let is_enough = |standing: &Standing| {
             let (work, width) = (standing.bounded as f64 * box_work, standing.share.width());
             if work >= checkpoint {

@@ -1,6 +1,7 @@
 //! Keeps the frontier, and halves its boxes in batches.
 
 mod assess;
+mod product;
 mod propagate;
 mod uniform_sum;
 

@@ -16,6 +16,7 @@
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::product::product;
 use crate::backend::frontier::{Code, side};
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Program, Propagation};
@@ -271,73 +272,4 @@ impl Forms {
             self.spread[column] += half_gap;
         }
     }
-}
-
-/// Writes each row's product with a layer's weights, or their magnitudes, into the layer's columns.
-#[inline(always)]
-fn product<S: Simd, const MAGNITUDES: bool>(
-    simd: S,
-    rows: &mut [f64],
-    columns: usize,
-    layer: &Layer,
-    live: &[usize],
-) {
-    let mut pairs = rows.chunks_exact_mut(2 * columns);
-    for pair in &mut pairs {
-        strip::<S, 2, MAGNITUDES>(simd, pair, columns, layer, live);
-    }
-    let rest = pairs.into_remainder();
-    if !rest.is_empty() {
-        strip::<S, 1, MAGNITUDES>(simd, rest, columns, layer, live);
-    }
-}
-
-#[inline(always)]
-fn strip<S: Simd, const ROWS: usize, const MAGNITUDES: bool>(
-    simd: S,
-    rows: &mut [f64],
-    columns: usize,
-    layer: &Layer,
-    live: &[usize],
-) {
-    let mut start = 0;
-    while start < layer.stride {
-        start += match (layer.stride - start) / S::f64s::LEN {
-            1 => tile::<S, ROWS, 1, MAGNITUDES>(simd, rows, columns, layer, live, start),
-            2 => tile::<S, ROWS, 2, MAGNITUDES>(simd, rows, columns, layer, live, start),
-            3 => tile::<S, ROWS, 3, MAGNITUDES>(simd, rows, columns, layer, live, start),
-            _ => tile::<S, ROWS, 4, MAGNITUDES>(simd, rows, columns, layer, live, start),
-        };
-    }
-}
-
-/// As many sums as fit in registers. Returns how many outputs they cover.
-#[inline(always)]
-fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const MAGNITUDES: bool>(
-    simd: S,
-    rows: &mut [f64],
-    columns: usize,
-    layer: &Layer,
-    live: &[usize],
-    start: usize,
-) -> usize {
-    let lanes = S::f64s::LEN;
-    let mut sums = [[S::f64s::splat(simd, 0.0); VECTORS]; ROWS];
-    for &column in live {
-        let weights = &layer.row(column)[start..][..VECTORS * lanes];
-        for vector in 0..VECTORS {
-            let weights = S::f64s::from_slice(simd, &weights[vector * lanes..][..lanes]);
-            let weights = if MAGNITUDES { weights.abs() } else { weights };
-            for (row, sums) in sums.iter_mut().enumerate() {
-                sums[vector] = weights.mul_add(rows[row * columns + column], sums[vector]);
-            }
-        }
-    }
-    for (row, sums) in sums.iter().enumerate() {
-        let outputs = &mut rows[row * columns + layer.writes.start + start..][..VECTORS * lanes];
-        for (sum, outputs) in sums.iter().zip(outputs.chunks_exact_mut(lanes)) {
-            sum.store_slice(outputs);
-        }
-    }
-    VECTORS * lanes
 }
