@@ -75,6 +75,7 @@ pub(super) fn count(run: &Run) -> Ending {
         if run.is_answered() {
             return Some(Stop::Finished);
         }
+        run.give_up_on_verdict();
         let mut sampling = Sampling::new(run, &frontiers, 1, (1.0 - FIRST_RISK) * run.risk)?;
         drop(frontiers);
         Some(sampling.continue_until(|| is_close(run)))

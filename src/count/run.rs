@@ -32,6 +32,8 @@ pub(super) struct Run<'a> {
 
 struct State {
     findings: Findings,
+    /// Meeting the tolerance does not end the run while the verdict is unknown.
+    seeks_verdict: bool,
     next_progress: Duration,
     /// When to look among the candidates again, while there is no counterexample.
     next_look: Duration,
@@ -86,6 +88,7 @@ impl<'a> Run<'a> {
             progress,
             state: Mutex::new(State {
                 findings,
+                seeks_verdict: !matches!(options.method, Method::Sample | Method::Counting),
                 next_progress: PROGRESS_INTERVAL,
                 next_look: Duration::ZERO,
             }),
@@ -161,6 +164,13 @@ impl<'a> Run<'a> {
 
     pub(super) fn name_method(&self, method: Method) {
         self.state().findings.method = method;
+    }
+
+    /// From here on the run only samples, so it no longer waits for a verdict.
+    pub(super) fn give_up_on_verdict(&self) {
+        let mut state = self.state();
+        state.seeks_verdict = false;
+        self.take_stock(&mut state);
     }
 
     /// Takes certified bounds for one piece. `is_safe` is a proof that no point of it violates.
@@ -241,9 +251,8 @@ impl<'a> Run<'a> {
                 witness::from_points(self.problem, self.options, self.candidates.points());
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
-        // Samples can never show that a policy is safe, so with them the verdict is not waited for.
         let findings = &state.findings;
-        let has_verdict = findings.verdict() != Verdict::Unknown || findings.inference.is_some();
+        let has_verdict = findings.verdict() != Verdict::Unknown || !state.seeks_verdict;
         if has_verdict
             && self
                 .options

@@ -88,6 +88,16 @@ fn gradients_find_a_violation_that_no_sample_would_hit() {
 }
 
 #[test]
+fn a_tolerance_that_samples_meet_does_not_cost_the_verdict() {
+    for inputs in [3, 40] {
+        for (limit, verdict) in [(-1, Verdict::Unsafe), (1, Verdict::Safe)] {
+            let case = far_from_the_centre(inputs, ratio(inputs as i64 * 500 + limit, 1000));
+            assert_eq!(with_tolerance(&case, 0.1, None).verdict, verdict);
+        }
+    }
+}
+
+#[test]
 fn many_inputs_can_be_proved_safe_but_never_by_samples() {
     let problem = far_from_the_centre(40, ratio(41, 2)).problem();
     let report = count(&problem, &Options::default()).unwrap();
