@@ -1,0 +1,26 @@
+// One box of the frontier, as in src/backend/frontier.rs.
+#pragma once
+
+#include "block.cuh"
+
+constexpr u64 WHOLE = 1ull << 62;
+constexpr u32 MAX_DEPTH = 62;
+constexpr u32 NO_AXIS = 0xffffffffu;
+// The depth of a slot that holds no box.
+constexpr u32 VACANT = 0xffffffffu;
+
+struct Record {
+    u64 low, high;
+    u32 depth, axis;
+};
+
+struct alignas(16) Side {
+    double centre, reach;
+};
+
+// Exact. The cube's side is 1, and the halves of side `s` are `2s` and `2s + 1`.
+INLINE Side side(u32 code) {
+    u32 level = 31 - __clz(code);
+    double reach = __longlong_as_double((long long)(1023 - level) << 52);
+    return {(2.0 * (code - (1u << level)) + 1.0) * reach - 1.0, reach};
+}

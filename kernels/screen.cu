@@ -1,0 +1,88 @@
+// Runs tiles of samples in float32, and calls those that are clear of its error.
+
+#include "samples.cuh"
+
+// A block runs this many samples at once, and each column holds one value for each of them.
+constexpr u32 SCREEN_TILE = 4 * WARP;
+// The values stay in shared memory if there are at most this many columns.
+constexpr u32 SHARED_COLUMNS = 94;
+
+// Each warp takes eight outputs, whose weights it reads as one, and each thread four samples.
+INLINE void run_layer(const Samples& job, const Layer& layer, float4* values) {
+    u32 lane = threadIdx.x % WARP;
+    for (u32 left = threadIdx.x / WARP * 8; left < layer.outputs; left += blockDim.x / WARP * 8) {
+        float sums[8][4] = {};
+        const float* weights = job.weights + layer.weights + left;
+#pragma unroll 4
+        for (u32 column = layer.read_start; column < layer.read_end; column++) {
+            float4 a = __ldg((const float4*)weights), b = __ldg((const float4*)weights + 1);
+            float4 x = values[column * WARP + lane];
+            float weight[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+            float input[4] = {x.x, x.y, x.z, x.w};
+#pragma unroll
+            for (u32 j = 0; j < 8; j++)
+#pragma unroll
+                for (u32 i = 0; i < 4; i++) sums[j][i] = fmaf(weight[j], input[i], sums[j][i]);
+            weights += layer.stride;
+        }
+#pragma unroll
+        for (u32 j = 0; j < 8; j++) {
+            if (left + j >= layer.outputs) continue;
+            u32 column = layer.first + left + j;
+            float bias = job.bias[column], slope = job.program.rectified[column] ? 0.0f : 1.0f;
+            // A product, unlike a maximum, keeps an overflow visible.
+            auto finish = [&](float sum) { return (sum + bias) * (sum + bias < 0 ? slope : 1.0f); };
+            values[column * WARP + lane] = {finish(sums[j][0]), finish(sums[j][1]),
+                                            finish(sums[j][2]), finish(sums[j][3])};
+        }
+    }
+}
+
+// Every gain is positive, so after an overflow the margin is not finite and nothing is decided.
+INLINE Truth judge(const Samples& job, const float* values) {
+    float margin = (float)job.constant;
+    for (u32 column = 0; column < job.program.columns; column++)
+        margin = fmaf(__ldg(job.gains + column), fabsf(values[column * SCREEN_TILE]), margin);
+    return job.program.truth([&](u32 comparison) {
+        float value = values[(job.program.first_comparison() + comparison) * SCREEN_TILE];
+        return value > margin ? YES : value < -margin ? NO : OPEN;
+    });
+}
+
+INLINE void screen(const Samples& job, float4* tile) {
+    float* values = (float*)tile;
+    u32 violating = 0;
+    for (u32 base = blockIdx.x * SCREEN_TILE; base < job.count; base += gridDim.x * SCREEN_TILE) {
+        FOR_BLOCK(sample, SCREEN_TILE) {
+            Draw draw = job.draw(base + sample);
+            for (u32 axis = 0; axis < job.program.dimension; axis++)
+                values[axis * SCREEN_TILE + sample] = (float)job.coordinate(draw, axis);
+        }
+        __syncthreads();
+        for (u32 index = 0; index < job.program.layer_count; index++) {
+            Layer layer = job.program.layers[index];
+            run_layer(job, layer, tile);
+            __syncthreads();
+        }
+        FOR_BLOCK(sample, SCREEN_TILE) {
+            Truth truth = base + sample < job.count ? judge(job, values + sample) : NO;
+            if (truth == OPEN) job.unsure[atomicAdd(&job.counts->unsure, 1u)] = base + sample;
+            u32 bits = __ballot_sync(ALL_LANES, truth == YES);
+            if (sample % WARP == 0) {
+                job.violations[(base + sample) / WARP] = bits;
+                violating += __popc(bits);
+            }
+        }
+        __syncthreads();
+    }
+    if (violating != 0) atomicAdd(&job.counts->violating, violating);
+}
+
+KERNEL __launch_bounds__(MAX_THREADS, 2) screen_narrow(const Samples job) {
+    __shared__ float4 tile[SHARED_COLUMNS * WARP];
+    screen(job, tile);
+}
+
+KERNEL __launch_bounds__(MAX_THREADS, 2) screen_wide(const Samples job) {
+    screen(job, (float4*)job.scratch + blockIdx.x * job.program.columns * WARP);
+}
