@@ -3,77 +3,111 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Backend, Bounding, Frontier, Hits, Program, Standing, Strata, cpu};
-use crate::error::{Error, Result};
+use super::{Bounding, Devices, Frontier, Hits, Program, Standing, Strata, cpu, cuda};
+use crate::number::Interval;
 
-/// The hardware of one count.
-pub(crate) struct Devices {}
+/// Drawing a coordinate is worth about this many multiplications.
+const COORDINATE_WORK: usize = 32;
 
 /// Runs one program. No call fails: if a GPU does, the work goes on on the CPU.
 pub(crate) struct Engine<'a> {
-    _devices: &'a Devices,
+    devices: &'a Devices,
     program: Arc<Program>,
     bounding: Bounding,
     frontier_bytes: usize,
-    boxes: Option<cpu::Boxes>,
-    sampler: Option<cpu::Sampler>,
+    /// At most one of the two holds the frontier. Neither does before the cube is bounded.
+    cpu_boxes: Option<cpu::Boxes>,
+    gpu_boxes: Option<cuda::Boxes<'a>>,
+    standing: Standing,
+    cpu_sampler: Option<cpu::Sampler>,
+    gpu_sampler: Option<cuda::Sampler<'a>>,
+    /// False once the GPU has failed this program, or if there is no network to run.
+    may_use_gpu: bool,
 }
 
-impl Devices {
-    /// An error if a backend is demanded and not there. `None` takes a GPU where it helps.
-    pub(crate) fn open(demanded: Option<Backend>, _memory_limit: usize) -> Result<Self> {
-        match demanded {
-            Some(Backend::Cuda) => Err(Error::unsupported("there is no CUDA backend")),
-            _ => Ok(Self {}),
-        }
-    }
+const UNBOUNDED: Standing = Standing {
+    share: Interval::UNIT,
+    open: 1,
+    bounded: 0,
+};
 
-    /// Where the work has run.
-    pub(crate) fn used(&self) -> Backend {
-        Backend::Cpu
-    }
-
-    /// `frontier_bytes` is the most host memory that the open boxes may take.
-    pub(crate) fn engine(
-        &self,
+impl<'a> Engine<'a> {
+    pub(super) fn new(
+        devices: &'a Devices,
         program: Arc<Program>,
         bounding: Bounding,
         frontier_bytes: usize,
-    ) -> Engine<'_> {
-        Engine {
-            _devices: self,
+    ) -> Self {
+        Self {
+            devices,
+            may_use_gpu: !program.layers.is_empty(),
             program,
             bounding,
             frontier_bytes,
-            boxes: None,
-            sampler: None,
+            cpu_boxes: None,
+            gpu_boxes: None,
+            standing: UNBOUNDED,
+            cpu_sampler: None,
+            gpu_sampler: None,
         }
     }
-}
 
-impl Engine<'_> {
     pub(crate) fn program(&self) -> &Program {
         &self.program
     }
 
-    fn boxes(&mut self) -> &mut cpu::Boxes {
-        let new = || cpu::Boxes::new(self.program.clone(), self.bounding, self.frontier_bytes);
-        self.boxes.get_or_insert_with(new)
+    /// Bounds the cube or, from the second call on, halves one batch of the boxes with the most
+    /// undecided volume. `abort` ends a batch early, and loses nothing. The bounds never widen.
+    pub(crate) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
+        let standing = self.refine_on_gpu(abort).unwrap_or_else(|| {
+            let mut boxes = self.take_cpu_boxes();
+            let standing = boxes.refine(abort);
+            self.cpu_boxes = Some(boxes);
+            standing
+        });
+        self.standing = Standing {
+            share: standing.share.intersect(self.standing.share),
+            ..standing
+        };
+        self.standing
     }
 
-    /// Bounds the cube or, from the second call on, halves one batch of the boxes with the most
-    /// undecided volume. `abort` ends a batch early, and loses nothing.
-    pub(crate) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        self.boxes().refine(abort)
+    fn refine_on_gpu(&mut self, abort: &dyn Fn() -> bool) -> Option<Standing> {
+        if self.gpu_boxes.is_none() && self.may_use_gpu {
+            // As much work is likely to come as has been done, but only while boxes are open.
+            let boxes = self.standing.bounded.min(64 * self.standing.open as u64);
+            let work = boxes as f64 * self.program.box_work() as f64;
+            let (gpu, program) = (self.devices.gpu_for_boxes(work)?, self.program.clone());
+            let mut boxes = cuda::Boxes::new(gpu, program, self.bounding, self.frontier_bytes);
+            if let Some(begun) = self.cpu_boxes.take() {
+                boxes.resume(begun.into_frontier(), self.standing.bounded);
+            }
+            self.gpu_boxes = Some(boxes);
+        }
+        let standing = self.gpu_boxes.as_mut()?.refine(abort);
+        self.may_use_gpu &= standing.is_some();
+        standing
+    }
+
+    /// The frontier on the CPU, wherever it was.
+    fn take_cpu_boxes(&mut self) -> cpu::Boxes {
+        self.cpu_boxes.take().unwrap_or_else(|| {
+            let mut boxes =
+                cpu::Boxes::new(self.program.clone(), self.bounding, self.frontier_bytes);
+            if let Some(begun) = self.gpu_boxes.take().filter(|_| self.standing.bounded > 0) {
+                boxes.resume(&begun.into_frontier(), self.standing.bounded);
+            }
+            boxes
+        })
     }
 
     /// Ends the refining, and returns its state. A later [`Engine::refine`] starts again.
     pub(crate) fn take_frontier(&mut self) -> Frontier {
-        self.boxes();
-        self.boxes
-            .take()
-            .map(cpu::Boxes::into_frontier)
-            .unwrap_or_else(|| unreachable!())
+        self.standing = UNBOUNDED;
+        match self.gpu_boxes.take() {
+            Some(boxes) => boxes.into_frontier(),
+            None => self.take_cpu_boxes().into_frontier(),
+        }
     }
 
     /// Classifies the samples with these indices, and lists the first `keep` that violate.
@@ -86,9 +120,47 @@ impl Engine<'_> {
         keep: usize,
         abort: &(dyn Fn() -> bool + Sync),
     ) -> Option<Hits> {
-        let sampler = self
-            .sampler
-            .get_or_insert_with(|| cpu::Sampler::new(self.program.clone()));
-        sampler.sample(strata, seed, indices, keep, abort)
+        let (mut hits, mut rest) = (Hits::default(), indices);
+        if let Some(sampler) = self.gpu_sampler(rest.end.saturating_sub(rest.start)) {
+            while !rest.is_empty() {
+                if abort() {
+                    return None;
+                }
+                let wanted = keep - hits.indices.len();
+                let Some((done, more)) = sampler.sample(strata, seed, rest.clone(), wanted) else {
+                    (self.gpu_sampler, self.may_use_gpu) = (None, false);
+                    break;
+                };
+                rest.start += done;
+                add(&mut hits, more);
+            }
+        }
+        if !rest.is_empty() {
+            let new = || cpu::Sampler::new(self.program.clone());
+            let (sampler, wanted) = (
+                self.cpu_sampler.get_or_insert_with(new),
+                keep - hits.indices.len(),
+            );
+            add(
+                &mut hits,
+                sampler.sample(strata, seed, rest, wanted, abort)?,
+            );
+        }
+        Some(hits)
     }
+
+    fn gpu_sampler(&mut self, samples: u64) -> Option<&mut cuda::Sampler<'a>> {
+        if self.gpu_sampler.is_none() && self.may_use_gpu {
+            let each = self.program.weights() + COORDINATE_WORK * self.program.dimension;
+            let gpu = self.devices.gpu_for_samples(samples as f64 * each as f64)?;
+            self.gpu_sampler = Some(cuda::Sampler::new(gpu, self.program.clone()));
+        }
+        self.gpu_sampler.as_mut()
+    }
+}
+
+fn add(hits: &mut Hits, later: Hits) {
+    hits.violating += later.violating;
+    hits.undecided += later.undecided;
+    hits.indices.extend(later.indices);
 }

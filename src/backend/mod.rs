@@ -1,6 +1,8 @@
 //! Bounds batches of boxes and evaluates batches of samples, on the CPU or a GPU.
 
 mod cpu;
+mod cuda;
+mod devices;
 mod engine;
 mod frontier;
 mod program;
@@ -9,7 +11,10 @@ mod strata;
 
 use serde::Serialize;
 
-pub(crate) use engine::{Devices, Engine};
+#[cfg(test)]
+pub(crate) use cuda::{Emulator, Fault};
+pub(crate) use devices::Devices;
+pub(crate) use engine::Engine;
 pub(crate) use frontier::{Frontier, Standing};
 pub(crate) use program::Program;
 pub(crate) use strata::{Hits, Strata};

@@ -2,6 +2,7 @@
 
 mod anytime;
 mod auto;
+mod backends;
 mod boxes;
 mod cases;
 mod closed_forms;

@@ -1,0 +1,157 @@
+//! Keeps a frontier on the device, and halves its boxes in rounds.
+//!
+//! The host lends the device the boxes with the most undecided volume, and keeps a copy. Now and
+//! then it takes back what has become of them and lends again. That one exchange renews the copy,
+//! lets the device's array grow, and moves to the host what no longer fits.
+
+use std::sync::Arc;
+
+use super::bound::Bounder;
+use super::device::Outcome;
+use super::gpu::Gpu;
+use super::reserve::Reserve;
+use super::resident::{MOST_PARENTS, Resident};
+use crate::backend::frontier::{NO_AXIS, Record, WHOLE, share};
+use crate::backend::{Bounding, Frontier, Program, Standing};
+
+/// A round costs about this many multiplications, and has at least this many parents if as many are
+/// open. It does not depend on the GPU, so that the frontier does not.
+const ROUND_WORK: usize = 20_000_000_000;
+const FEWEST_PARENTS: usize = 256;
+
+const FEWEST_SLOTS: usize = 1024;
+
+/// The copy is renewed after this many multiplications, and this many more for each byte of it.
+const EXCHANGE_WORK: f64 = 1e9;
+const EXCHANGE_WORK_PER_BYTE: f64 = 5e4;
+
+pub(in crate::backend) struct Boxes<'a> {
+    gpu: &'a Gpu,
+    program: Arc<Program>,
+    bounding: Bounding,
+    /// The most open boxes, on the host and the device together.
+    capacity: usize,
+    reserve: Reserve,
+    /// The boxes that the device was given, as they were then.
+    lent: Frontier,
+    bounder: Option<Bounder<'a>>,
+    resident: Option<Resident<'a>>,
+    bounded: u64,
+    bounded_at_exchange: u64,
+}
+
+impl<'a> Boxes<'a> {
+    pub(in crate::backend) fn new(
+        gpu: &'a Gpu,
+        program: Arc<Program>,
+        bounding: Bounding,
+        bytes: usize,
+    ) -> Self {
+        let dimension = program.dimension;
+        let cube = Record {
+            low: 0,
+            high: WHOLE,
+            depth: 0,
+            axis: if dimension == 0 { NO_AXIS } else { 0 },
+        };
+        Self {
+            gpu,
+            program,
+            bounding,
+            capacity: (bytes / 2 / Frontier::box_bytes(dimension)).max(4),
+            reserve: Reserve::new(dimension),
+            lent: Frontier {
+                dimension,
+                codes: vec![1; dimension],
+                records: vec![cube],
+                settled: [0, 0],
+            },
+            bounder: None,
+            resident: None,
+            bounded: 0,
+            bounded_at_exchange: 0,
+        }
+    }
+
+    /// Goes on, instead of from the cube, from a frontier that was refined elsewhere.
+    pub(in crate::backend) fn resume(&mut self, frontier: Frontier, bounded: u64) {
+        (self.lent, self.bounded) = (frontier, bounded);
+    }
+
+    /// The frontier as it is now or, if the device cannot say, as it was at the last exchange.
+    pub(in crate::backend) fn into_frontier(mut self) -> Frontier {
+        if let Some(resident) = self.resident.take() {
+            match resident.download() {
+                Ok(boxes) => self.lent = boxes,
+                Err(failure) => self.gpu.report(&failure),
+            }
+        }
+        self.reserve.absorb(self.lent);
+        self.reserve.into_frontier()
+    }
+
+    /// `None` if the device failed. [`Boxes::into_frontier`] still covers the whole cube.
+    pub(in crate::backend) fn refine(&mut self, abort: &dyn Fn() -> bool) -> Option<Standing> {
+        self.gpu.attempt(|| {
+            let bounder = match self.bounder.take() {
+                Some(bounder) => bounder,
+                None => Bounder::new(self.gpu, &self.program, self.bounding)?,
+            };
+            let standing = self.round(&bounder, abort);
+            self.bounder = Some(bounder);
+            standing
+        })
+    }
+
+    fn round(&mut self, bounder: &Bounder, abort: &dyn Fn() -> bool) -> Outcome<Standing> {
+        if let Some(resident) = self.resident.as_ref().filter(|it| self.is_exchange_due(it)) {
+            self.lent = resident.download()?;
+            self.resident = None;
+        }
+        let resident = match self.resident.take() {
+            Some(resident) => resident,
+            None => self.lend()?,
+        };
+        let resident = self.resident.insert(resident);
+        let open = resident.open();
+        if self.bounded == 0 {
+            resident.bound_cube(bounder)?;
+            self.bounded = 1;
+        } else if open > 0 {
+            let most = (ROUND_WORK / self.program.box_work()).clamp(FEWEST_PARENTS, MOST_PARENTS);
+            let count = most.min(open / 2 + 1).min(resident.slots - open);
+            self.bounded += 2 * resident.halve(bounder, count, abort)? as u64;
+        }
+        Ok(Standing {
+            share: share([0, 1].map(|end| self.reserve.total[end] + resident.total()[end])),
+            open: self.reserve.open() + resident.open(),
+            bounded: self.bounded,
+        })
+    }
+
+    fn is_exchange_due(&self, resident: &Resident) -> bool {
+        let bytes = resident.used * Frontier::box_bytes(self.program.dimension);
+        let work =
+            (self.bounded - self.bounded_at_exchange) as f64 * self.program.box_work() as f64;
+        resident.slots - resident.open() <= resident.slots / 8
+            || resident.top_shelf() < self.reserve.top_shelf()
+            || work > EXCHANGE_WORK + EXCHANGE_WORK_PER_BYTE * bytes as f64
+    }
+
+    /// Merges `lent` into the reserve, unless it is the unbounded cube, and lends the best again.
+    fn lend(&mut self) -> Outcome<Resident<'a>> {
+        let on_device = self.gpu.memory.limit / 4 / Frontier::box_bytes(self.program.dimension);
+        let wanted = (4 * (self.reserve.open() + self.lent.records.len())).next_power_of_two();
+        let most = on_device.min(self.capacity / 2).clamp(2, 1 << 30);
+        let slots = wanted.max(FEWEST_SLOTS).min(most);
+        if self.bounded > 0 {
+            let nothing = self.reserve.lend(0);
+            self.reserve
+                .absorb(std::mem::replace(&mut self.lent, nothing));
+            self.reserve.shrink_to(self.capacity - slots.div_ceil(2));
+            self.lent = self.reserve.lend(slots / 2);
+        }
+        self.bounded_at_exchange = self.bounded;
+        Resident::upload(self.gpu, &self.lent, slots)
+    }
+}
