@@ -41,10 +41,19 @@ lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py))
 	shellcheck --external-sources .ci/run cmake/*.sh.in $(wildcard */*.sh */*/*.sh)
+	shellcheck scripts/gpu-check
+	scripts/ptx.sh --check
+
+.PHONY: ptx gpu-kit
+ptx: ## Compile the CUDA kernels, after a change to them
+	@scripts/ptx.sh
+
+gpu-kit: ## Build the binary and the data that scripts/gpu-check runs on a GPU
+	@scripts/gpu-kit.sh
 
 bench: tools ## Time the counter; BENCH_ARGS go to benches/exact.py
 	cargo build --locked --release --target-dir target
 	$(PYTHON) benches/exact.py --binary target/release/safecount $(BENCH_ARGS)
 
 clean: ## Remove all that was built or installed in this folder
-	rm -rf .ros .venv target
+	rm -rf .cuda .ros .venv target
