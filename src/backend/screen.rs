@@ -5,6 +5,7 @@
 //! the magnitudes of the computed values, and costs one product per neuron to bound.
 
 use super::Program;
+use super::program::Layer;
 
 const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 
@@ -24,6 +25,19 @@ pub(super) struct Screen {
 
 impl Screen {
     pub(super) fn new(program: &Program) -> Self {
+        Self::for_order(program, |layer| layer.rounding(ROUNDOFF))
+    }
+
+    /// A closer bound, for sums in which no term goes through more than `additions(layer)` additions.
+    pub(super) fn for_shallow_sums(program: &Program, additions: impl Fn(&Layer) -> usize) -> Self {
+        Self::for_order(program, |layer| {
+            let shallow = ((additions(layer) + 8) as f64 * ROUNDOFF).exp_m1();
+            shallow.min(layer.rounding(ROUNDOFF))
+        })
+    }
+
+    /// `rounding` is the part of its terms' magnitudes by which a layer's sum can be wrong.
+    fn for_order(program: &Program, rounding: impl Fn(&Layer) -> f64) -> Self {
         // How much an error in each column can move a comparison.
         let mut reach = vec![0.0; program.columns()];
         let mut gains = vec![0.0; program.columns()];
@@ -44,7 +58,7 @@ impl Screen {
                     terms.sum()
                 }
             };
-            let rounding = layer.rounding(ROUNDOFF);
+            let rounding = rounding(layer);
             let underflow = 2.0 * (layer.reads.len() + 2) as f64 * UNDERFLOW;
             let own = |(bias, error): (&f64, &f64)| rounding * bias.abs() + error + underflow;
             constant += through(&mut layer.bias.iter().zip(&layer.error).map(own));

@@ -2,6 +2,8 @@
 //!
 //! A ReLU that is certainly off is exactly 0, and so is a sum of nothing, which decides ties.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -9,6 +11,10 @@ use crate::backend::program::{Layer, PADDING};
 use crate::backend::strata::BLUR;
 use crate::backend::{Program, Strata};
 use crate::number::{ROUNDOFF, TINY};
+
+/// A layer with more weights than this is read along a few rows at a time, which can be prefetched.
+const CACHED_WEIGHTS: usize = 1 << 14;
+const STREAMS: usize = 8;
 
 pub(super) struct Double {
     middle: Vec<f64>,
@@ -63,32 +69,53 @@ impl Double {
             self.live[live] = column;
             live += usize::from(self.radius[column] != 0.0);
         }
-        // As many sums as fit in registers.
-        let widest = S::f64s::LEN / 2;
-        let mut start = 0;
-        while start < layer.stride {
-            start += match ((layer.stride - start) / PADDING).min(widest) {
-                0 | 1 => self.tile::<S, 1>(simd, layer, live, start),
-                2 => self.tile::<S, 2>(simd, layer, live, start),
-                3 => self.tile::<S, 3>(simd, layer, live, start),
-                _ => self.tile::<S, 4>(simd, layer, live, start),
-            };
+        let columns = layer.writes.start..layer.writes.start + layer.stride;
+        self.middle[columns.clone()].copy_from_slice(&layer.bias);
+        self.radius[columns.clone()].fill(0.0);
+
+        // Twice what a sum needs: the rest covers the rounding of the radius itself.
+        let rounding = 2.0 * layer.rounding(ROUNDOFF);
+        let group = if layer.weights.len() > CACHED_WEIGHTS {
+            STREAMS
+        } else {
+            live.max(1)
+        };
+        for first in (0..live).step_by(group) {
+            let (rows, mut start) = (first..live.min(first + group), 0);
+            while start < layer.stride {
+                // As many sums as fit in registers.
+                start += match ((layer.stride - start) / PADDING).min(S::f64s::LEN / 2) {
+                    0 | 1 => self.tile::<S, 1>(simd, layer, &rows, start, rounding),
+                    2 => self.tile::<S, 2>(simd, layer, &rows, start, rounding),
+                    3 => self.tile::<S, 3>(simd, layer, &rows, start, rounding),
+                    _ => self.tile::<S, 4>(simd, layer, &rows, start, rounding),
+                };
+            }
+        }
+        for ((radius, bias), own) in self.radius[columns]
+            .iter_mut()
+            .zip(&layer.bias)
+            .zip(&layer.error)
+        {
+            // Neither a weight nor a radius is small enough for their product to vanish.
+            let is_nothing = *radius + own + bias.abs() == 0.0;
+            let error = *radius + rounding * bias.abs() + (1.0 + rounding) * own + TINY;
+            *radius = if is_nothing { 0.0 } else { error };
         }
     }
 
-    /// Computes some outputs from `start` on, and returns how many.
+    /// Adds some of the live columns to some outputs from `start` on, and returns to how many.
     #[inline(always)]
     fn tile<S: Simd, const BLOCKS: usize>(
         &mut self,
         simd: S,
         layer: &Layer,
-        live: usize,
+        rows: &Range<usize>,
         start: usize,
+        rounding: f64,
     ) -> usize {
-        // Twice what the sum needs: the rest covers the rounding of the radius itself.
-        let rounding = 2.0 * layer.rounding(ROUNDOFF);
         let mut sums = [[f64x8::splat(simd, 0.0); 2]; BLOCKS];
-        for &column in &self.live[..live] {
+        for &column in &self.live[rows.clone()] {
             let (middle, radius) = (self.middle[column], self.radius[column]);
             let reach = radius + rounding * (middle.abs() + radius);
             let weights = &layer.row(column)[start..][..BLOCKS * PADDING];
@@ -99,17 +126,13 @@ impl Double {
             }
         }
         for (block, &[sum, error]) in sums.iter().enumerate() {
-            let at = start + block * PADDING;
-            let bias = f64x8::from_slice(simd, &layer.bias[at..at + PADDING]);
-            let own = f64x8::from_slice(simd, &layer.error[at..at + PADDING]);
-            // Neither a weight nor a radius is small enough for their product to vanish.
-            let is_nothing = (error + own + bias.abs()).simd_eq(0.0);
-            let error = bias.abs().mul_add(rounding, error) + own * (1.0 + rounding) + TINY;
-            let at = layer.writes.start + at;
-            (sum + bias).store_slice(&mut self.middle[at..at + PADDING]);
-            is_nothing
-                .select(f64x8::splat(simd, 0.0), error)
-                .store_slice(&mut self.radius[at..at + PADDING]);
+            let at = layer.writes.start + start + block * PADDING;
+            let (middle, radius) = (
+                &mut self.middle[at..at + PADDING],
+                &mut self.radius[at..at + PADDING],
+            );
+            (sum + f64x8::from_slice(simd, middle)).store_slice(middle);
+            (error + f64x8::from_slice(simd, radius)).store_slice(radius);
         }
         BLOCKS * PADDING
     }

@@ -90,7 +90,14 @@ impl Single {
             .split_at(program.layers.len().saturating_sub(1));
         let blocks = hidden.iter().map(|layer| layer.writes.clone());
         let layout = Layout::new(std::iter::once(0..program.dimension).chain(blocks));
-        let screen = Screen::new(program);
+        let screen = Screen::for_shallow_sums(program, |layer| {
+            let lines = layout.holding(&layer.reads).len();
+            if last.iter().any(|last| last.writes == layer.writes) {
+                lines + LANES
+            } else {
+                Tiles::additions(lines)
+            }
+        });
         let row = |value: &dyn Fn(usize) -> f32| {
             let lines = 0..layout.lines.len();
             lines.map(|line| layout.line(line, value)).collect()

@@ -70,6 +70,11 @@ impl Tiles {
         Self { tiles, weights }
     }
 
+    /// The most additions that a term goes through: within its tile, and then one for each tile.
+    pub(super) fn additions(lines_read: usize) -> usize {
+        DEPTH * LANES + lines_read.div_ceil(DEPTH)
+    }
+
     /// Adds the product to the outputs in each row of `length` lines.
     #[inline(always)]
     pub(super) fn multiply<S: Simd>(&self, simd: S, rows: &mut [Line], length: usize) {
