@@ -54,18 +54,17 @@ pub(super) struct Sampling<'a> {
 }
 
 pub(super) fn count(run: &Run) -> Ending {
-    if run.budget.is_spent() {
-        return run.budget.reason().into();
+    match Sampling::new(run, &[], 0, run.risk) {
+        Some(mut sampling) => sampling.continue_until(|| false).into(),
+        None if run.budget.is_spent() => run.budget.reason().into(),
+        None => run.too_large(),
     }
-    let Some(mut sampling) = Sampling::new(run, &[], 0, run.risk) else {
-        return run.too_large();
-    };
-    sampling.continue_until(|| false).into()
 }
 
 impl<'a> Sampling<'a> {
     /// Samples the open boxes of each piece that has a frontier, and the whole of the others.
-    /// Samplings with different `purpose`s are independent. `None` if a program is too large.
+    /// Samplings with different `purpose`s are independent. `None` if a program is too large, or
+    /// the budget is spent.
     pub(super) fn new(
         run: &'a Run<'a>,
         frontiers: &[Frontier],
@@ -80,6 +79,9 @@ impl<'a> Sampling<'a> {
             .enumerate()
             .filter(|it| !it.1.weight.is_zero())
         {
+            if run.budget.is_spent() {
+                return None;
+            }
             let (program, weight) = (run.program(index)?, rational::nearest(&piece.weight));
             let (strata, known) = match frontiers.get(index) {
                 Some(frontier) => (frontier.strata(), frontier.settled()),
