@@ -65,13 +65,14 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CountingOptions {
-    /// How often a trial halves the region: the paper's s.
+    /// How often a trial halves the region, at most 1,000: the paper's s.
     pub cuts: Option<u32>,
-    /// A trial's result is divided by 2 to this power: the paper's beta.
+    /// The trials' result is divided by 2 to this power: the paper's beta. Times the trials, it must
+    /// reach `log2(2 / (1 - confidence))`.
     pub beta: Option<f64>,
-    /// Trials for each of the two bounds: the paper's t.
+    /// Trials for each of the two bounds, from 1 to a million: the paper's t.
     pub trials: Option<u32>,
-    /// Samples that place each cut.
+    /// Samples that place each cut, from 1 to a million.
     pub samples: Option<u32>,
 }
 
@@ -113,7 +114,46 @@ impl Options {
             );
             return Err(Error::invalid(cause).at("counterexamples"));
         }
-        Ok(())
+        self.counting.check(self.confidence)
+    }
+}
+
+impl CountingOptions {
+    pub(super) const MOST_CUTS: u32 = 1000;
+    pub(super) const MOST_TRIALS: u32 = 1_000_000;
+    const MOST_SAMPLES: u32 = 1_000_000;
+
+    /// The fewest trials with which the stated beta keeps both bounds together within `risk`.
+    pub(super) fn trials_for_beta(&self, risk: f64) -> Option<f64> {
+        Some(((2.0 / risk).log2() / self.beta?).ceil())
+    }
+
+    fn check(&self, confidence: f64) -> Result<()> {
+        for (name, value, least, most) in [
+            ("cuts", self.cuts, 0, Self::MOST_CUTS),
+            ("trials", self.trials, 1, Self::MOST_TRIALS),
+            ("cut samples", self.samples, 1, Self::MOST_SAMPLES),
+        ] {
+            if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
+                let cause = format!("{value} is not between {least} and {most}");
+                return Err(Error::invalid(cause).at(name));
+            }
+        }
+        let (Some(beta), Some(needed)) = (self.beta, self.trials_for_beta(1.0 - confidence)) else {
+            return Ok(());
+        };
+        let trials = self.trials.unwrap_or(Self::MOST_TRIALS);
+        let cause = if !(beta > 0.0 && beta.is_finite()) {
+            format!("{beta} is not a finite number above 0")
+        } else if needed > f64::from(trials) {
+            format!(
+                "{beta} needs {needed} trials for two bounds at a confidence of {confidence}, \
+                 which is more than {trials}: raise beta or the trials, or lower the confidence"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(cause).at("beta"))
     }
 }
 
