@@ -6,6 +6,8 @@ mod backends;
 mod boxes;
 mod cases;
 mod closed_forms;
+mod counting;
+mod coverage;
 mod oracle;
 mod rational;
 mod sampling;
