@@ -7,23 +7,38 @@ constexpr u32 SCREEN_TILE = 4 * WARP;
 // The values stay in shared memory if there are at most this many columns.
 constexpr u32 SHARED_COLUMNS = 94;
 
+// Sums are taken in runs of this many columns. Being shallow, they leave fewer samples in doubt.
+constexpr u32 RUN = 32;
+
+// Adds one run of columns to the sums of eight outputs for four samples.
+INLINE void add_run(float (&sums)[8][4], const float* weights, u32 stride, const float4* inputs,
+                    u32 columns) {
+    float run[8][4] = {};
+#pragma unroll 2
+    for (u32 column = 0; column < columns; column++, weights += stride, inputs += WARP) {
+        float4 a = __ldg((const float4*)weights), b = __ldg((const float4*)weights + 1), x = *inputs;
+        float weight[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+        float input[4] = {x.x, x.y, x.z, x.w};
+#pragma unroll
+        for (u32 j = 0; j < 8; j++)
+#pragma unroll
+            for (u32 i = 0; i < 4; i++) run[j][i] = fmaf(weight[j], input[i], run[j][i]);
+    }
+#pragma unroll
+    for (u32 j = 0; j < 8; j++)
+#pragma unroll
+        for (u32 i = 0; i < 4; i++) sums[j][i] += run[j][i];
+}
+
 // Each warp takes eight outputs, whose weights it reads as one, and each thread four samples.
 INLINE void run_layer(const Samples& job, const Layer& layer, float4* values) {
     u32 lane = threadIdx.x % WARP;
     for (u32 left = threadIdx.x / WARP * 8; left < layer.outputs; left += blockDim.x / WARP * 8) {
         float sums[8][4] = {};
-        const float* weights = job.weights + layer.weights + left;
-#pragma unroll 4
-        for (u32 column = layer.read_start; column < layer.read_end; column++) {
-            float4 a = __ldg((const float4*)weights), b = __ldg((const float4*)weights + 1);
-            float4 x = values[column * WARP + lane];
-            float weight[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
-            float input[4] = {x.x, x.y, x.z, x.w};
-#pragma unroll
-            for (u32 j = 0; j < 8; j++)
-#pragma unroll
-                for (u32 i = 0; i < 4; i++) sums[j][i] = fmaf(weight[j], input[i], sums[j][i]);
-            weights += layer.stride;
+        for (u32 start = layer.read_start; start < layer.read_end; start += RUN) {
+            u64 first = layer.weights + (start - layer.read_start) * layer.stride + left;
+            add_run(sums, job.weights + first, layer.stride, values + start * WARP + lane,
+                    lesser(RUN, layer.read_end - start));
         }
 #pragma unroll
         for (u32 j = 0; j < 8; j++) {

@@ -12,10 +12,13 @@ use crate::backend::screen::Screen;
 use crate::backend::{Hits, Program, Strata};
 use crate::number::ROUNDOFF;
 
-/// As in `kernels/screen.cu` and `kernels/recheck.cu`. The tiles take this many bytes a column.
+/// As in `kernels/screen.cu` and `kernels/recheck.cu`.
 const SCREEN_TILE: usize = 128;
 const SHARED_COLUMNS: usize = 94;
+const RUN: usize = 32;
 const RECHECK_TILE: usize = 8;
+
+/// What one column of a tile takes.
 const SCREEN_BYTES: usize = SCREEN_TILE * size_of::<f32>();
 const RECHECK_BYTES: usize = RECHECK_TILE * size_of::<[f64; 2]>();
 
@@ -116,7 +119,7 @@ impl<'a> Sampler<'a> {
         let recheck_threads = widest.next_multiple_of(WARP).min(MAX_THREADS);
         let screen_blocks = (resident / screen_threads).min(room / SCREEN_TILE);
         let recheck_blocks = (resident / recheck_threads).min(room / RECHECK_TILE);
-        // The kernels share the scratch, in units of one tile of the second.
+        // The two kernels use the same scratch in turn.
         let (is_narrow, ratio) = (columns <= SHARED_COLUMNS, SCREEN_BYTES / RECHECK_BYTES);
         let (scratch, screen, screen_blocks, recheck_blocks) = if is_narrow {
             let (scratch, blocks) = memory.scratch(recheck_blocks, columns * RECHECK_BYTES)?;
@@ -168,7 +171,8 @@ impl<'a> Sampler<'a> {
 }
 
 fn float32<'a>(gpu: &'a Gpu, program: &Program) -> Outcome<Fields<'a>> {
-    let screen = Screen::new(program);
+    let screen =
+        Screen::for_shallow_sums(program, |layer| RUN + layer.reads.len().div_ceil(RUN) + 1);
     let weights = program.layers.iter().flat_map(|layer| &layer.weights);
     let (buffer, mut values) = Parcel::default()
         .with(&weights.map(|&weight| weight as f32).collect::<Vec<_>>())
