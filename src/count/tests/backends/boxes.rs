@@ -275,6 +275,25 @@ fn points_constants_ties_and_overflows() {
 }
 
 #[test]
+fn an_input_that_float64_rounds_away_still_counts() {
+    let large = 2f64.powi(60);
+    let layers = vec![vec![(vec![1.0], large)], vec![(vec![1.0], -large)]];
+    let mut case = Case::new(layers, Formula::Atom(reaches(0, ratio(1, 2))));
+    case.sides = vec![Side::closed(Rational::NEG_ONE, Rational::ONE)];
+    Backends::check(MEMORY, |backends| {
+        for bounding in boundings() {
+            for (target, devices) in backends.each() {
+                let last = refined(devices, &compile(&case), bounding, 7)[6];
+                assert!(
+                    holds(&last, &ratio(1, 4)),
+                    "{target:?} {bounding:?}: {last:?}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
 fn a_boundary_is_followed_until_its_box_cannot_be_halved() {
     let case = Case::new(
         vec![vec![(vec![3.0], 0.0)]],

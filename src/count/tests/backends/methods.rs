@@ -81,6 +81,42 @@ fn sample() {
 }
 
 #[test]
+fn counting() {
+    let case = balanced(&[3, 5, 4, 3], 1);
+    let rate = oracle::solve(&case).rate;
+    // Demanding CUDA makes the leaves go to the backend, rather than to the exact counter.
+    let mut options = Options {
+        method: Method::Counting,
+        backend: Some(Backend::Cuda),
+        ..Options::default()
+    };
+    (options.counting.cuts, options.counting.trials) = (Some(4), Some(20));
+    options.counting.samples = Some(200);
+    Backends::check(MEMORY, |backends| {
+        for (target, devices) in backends.each() {
+            let report = count_on(
+                devices,
+                &case.problem(),
+                &options,
+                &Cancel::default(),
+                &|_| {},
+            )
+            .unwrap();
+            let (bounds, context) = (
+                report.statistical.unwrap(),
+                format!("{target:?}: {report:?}"),
+            );
+            assert!(encloses(&report, &rate), "{context}");
+            assert!(
+                (bounds.lower..=bounds.upper).contains(&nearest(&rate)),
+                "{context}"
+            );
+            assert!(bounds.upper - bounds.lower < 0.5, "{context}");
+        }
+    });
+}
+
+#[test]
 fn auto() {
     check(Method::Auto, 0.05);
 }

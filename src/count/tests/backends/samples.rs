@@ -129,8 +129,15 @@ fn what_float32_gets_wrong_is_decided_in_float64() {
             ratio(1, 2),
         ),
     ];
+    // This sum is positive, but its first half overflows to a value that a ReLU would hide.
+    let copies = (0..4).map(|i| (vec![1.0], f64::from(i) / 1024.0)).collect();
+    let hidden = vec![
+        copies,
+        vec![(vec![-3e38, -3e38, 3.3e38, 3.3e38], -1e37)],
+        vec![(vec![1e-37], 0.0)],
+    ];
     Backends::check(MEMORY, |backends| {
-        for (layers, threshold) in cases {
+        for (layers, threshold) in cases.into_iter().chain([(hidden, ratio(1, 2))]) {
             let mut case = Case::new(layers, Formula::Atom(reaches(0, threshold)));
             case.sides[0] = Side::closed(ratio(-1, 2), ratio(3, 2));
             assert_eq!(assert_true(backends, &case, 150), 0, "{case:?}");
