@@ -51,9 +51,10 @@ ptx: ## Compile the CUDA kernels, after a change to them
 gpu-kit: ## Build the binary and the data that scripts/gpu-check runs on a GPU
 	@scripts/gpu-kit.sh
 
-bench: tools ## Time the counter; BENCH_ARGS go to benches/exact.py
+bench: tools ## Measure every method; it needs SAFECOUNT_DATA
 	cargo build --locked --release --target-dir target
-	$(PYTHON) benches/exact.py --binary target/release/safecount $(BENCH_ARGS)
+	$(PYTHON) benches/exact.py --binary target/release/safecount
+	$(PYTHON) benches/methods.py --binary target/release/safecount
 
 clean: ## Remove all that was built or installed in this folder
 	rm -rf .cuda .ros .venv target

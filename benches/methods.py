@@ -61,20 +61,18 @@ def prove(binary: Path, folder: Path) -> None:
 
 
 def counting(binary: Path, _: Path) -> None:
-    common.print_titles("Policy", "Rate", "99% bounds", "The paper's lower bound", "Time")
+    common.print_titles("Policy", "Rate", "The paper's lower bound", "Automatic", "`--cuts 10`")
+    options = f"--method counting --time-limit 55 --threads {THREADS}"
     for row in common.table_1():
-        run = common.count_row(
-            binary, row, f"--method counting --time-limit 55 --threads {THREADS}"
-        )
-        run.check(row.rate, "statistical")
-        lower, upper = (run.result["statistical"][end] * 1e5 for end in ("lower", "upper"))
-        common.print_cells(
-            row.policy.stem,
-            f"{row.rate:.5f}",
-            f"{math.floor(lower) / 1e5:.5f} to {math.ceil(upper) / 1e5:.5f}",
-            f"{row.paper_counting_lower:.4f}",
-            f"{run.seconds:.1f} s",
-        )
+        cells = []
+        for cuts in ("", "--cuts 10"):
+            run = common.count_row(binary, row, f"{options} {cuts}")
+            run.check(row.rate, "statistical")
+            lower, upper = (run.result["statistical"][end] * 1e5 for end in ("lower", "upper"))
+            bounds = f"{math.floor(lower) / 1e5:.5f} to {math.ceil(upper) / 1e5:.5f}"
+            cells.append(f"{bounds} in {run.seconds:.1f} s")
+        published = f"{row.paper_counting_lower:.4f}"
+        common.print_cells(row.policy.stem, f"{row.rate:.5f}", published, *cells)
 
 
 def wide_layers() -> list[Layer]:

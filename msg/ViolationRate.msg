@@ -52,6 +52,9 @@ uint32 counterexample_count
 string method
 string backend
 float64 seconds
+# How many boxes were bounded, and how many samples classified.
+uint64 boxes
+uint64 samples
 # Why the count ended: finished, tolerance, time_limit, too_large or error. Empty until then.
 string stopped
 # Why the answer is less than exact, in words. May be empty.

@@ -26,7 +26,7 @@ mod policy;
 mod property;
 mod source;
 
-pub use backend::{Backend, Propagation};
+pub use backend::{Backend, Propagation, Work};
 pub use count::{
     Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
     Options, Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,

@@ -1,9 +1,10 @@
 //! Which hardware a count runs on.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::cuda::{self, Device, Failure, Gpu};
-use super::{Backend, Bounding, Engine, Program};
+use super::{Backend, Bounding, Engine, Program, Work};
 use crate::error::{Error, Result};
 
 /// Opening a GPU takes about as long as this many multiplications take the CPU.
@@ -19,6 +20,8 @@ pub(crate) struct Devices {
     threshold: f64,
     find: Box<dyn Fn() -> Opened + Send + Sync>,
     gpu: OnceLock<Option<Gpu>>,
+    boxes: AtomicU64,
+    samples: AtomicU64,
 }
 
 impl Devices {
@@ -63,6 +66,8 @@ impl Devices {
             threshold,
             find: Box::new(find),
             gpu,
+            boxes: AtomicU64::new(0),
+            samples: AtomicU64::new(0),
         })
     }
 
@@ -72,6 +77,19 @@ impl Devices {
             Some(Some(gpu)) if gpu.has_worked() => Backend::Cuda,
             _ => Backend::Cpu,
         }
+    }
+
+    /// What all engines have done.
+    pub(crate) fn work(&self) -> Work {
+        Work {
+            boxes: self.boxes.load(Relaxed),
+            samples: self.samples.load(Relaxed),
+        }
+    }
+
+    pub(super) fn add_work(&self, boxes: u64, samples: u64) {
+        self.boxes.fetch_add(boxes, Relaxed);
+        self.samples.fetch_add(samples, Relaxed);
     }
 
     /// Whether any work has moved from the GPU to the CPU.

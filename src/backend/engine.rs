@@ -65,6 +65,8 @@ impl<'a> Engine<'a> {
             self.cpu_boxes = Some(boxes);
             standing
         });
+        self.devices
+            .add_work(standing.bounded.saturating_sub(self.standing.bounded), 0);
         self.standing = Standing {
             share: standing.share.intersect(self.standing.share),
             ..standing
@@ -120,8 +122,9 @@ impl<'a> Engine<'a> {
         keep: usize,
         abort: &(dyn Fn() -> bool + Sync),
     ) -> Option<Hits> {
+        let samples = indices.end.saturating_sub(indices.start);
         let (mut hits, mut rest) = (Hits::default(), indices);
-        if let Some(sampler) = self.gpu_sampler(rest.end.saturating_sub(rest.start)) {
+        if let Some(sampler) = self.gpu_sampler(samples) {
             while !rest.is_empty() {
                 if abort() {
                     return None;
@@ -146,6 +149,7 @@ impl<'a> Engine<'a> {
                 sampler.sample(strata, seed, rest, wanted, abort)?,
             );
         }
+        self.devices.add_work(0, samples);
         Some(hits)
     }
 

@@ -30,6 +30,16 @@ pub enum Backend {
     Cuda,
 }
 
+/// How much the backends have done. Exact counting adds nothing to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Work {
+    /// Boxes bounded.
+    pub boxes: u64,
+    /// Samples classified.
+    pub samples: u64,
+}
+
 /// How a network's values are bounded over a box.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

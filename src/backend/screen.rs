@@ -13,7 +13,7 @@ const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 const UNDERFLOW: f64 = f32::MIN_POSITIVE as f64;
 
 /// Run the program in float32, on coordinates within 2^-24 of a point, with its weights rounded to
-/// nearest and sums in any order. Then each comparison's real value at that point is within
+/// nearest. Then each comparison's real value at that point is within
 /// `constant + sum(gains[column] * |value[column]|)` of the computed one, also when that sum is
 /// taken in float32. Values are those after the ReLU. If any value overflows, nothing is known.
 #[derive(Debug)]
@@ -24,20 +24,13 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn new(program: &Program) -> Self {
-        Self::for_order(program, |layer| layer.rounding(ROUNDOFF))
-    }
-
-    /// A closer bound, for sums in which no term goes through more than `additions(layer)` additions.
+    /// For sums in which no term goes through more than `additions(layer)` additions.
     pub(super) fn for_shallow_sums(program: &Program, additions: impl Fn(&Layer) -> usize) -> Self {
-        Self::for_order(program, |layer| {
+        // The part of its terms' magnitudes by which a layer's sum can be wrong.
+        let rounding = |layer: &Layer| {
             let shallow = ((additions(layer) + 8) as f64 * ROUNDOFF).exp_m1();
             shallow.min(layer.rounding(ROUNDOFF))
-        })
-    }
-
-    /// `rounding` is the part of its terms' magnitudes by which a layer's sum can be wrong.
-    fn for_order(program: &Program, rounding: impl Fn(&Layer) -> f64) -> Self {
+        };
         // How much an error in each column can move a comparison.
         let mut reach = vec![0.0; program.columns()];
         let mut gains = vec![0.0; program.columns()];

@@ -6,7 +6,7 @@ use super::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report,
     StatisticalBounds, Stop, Verdict,
 };
-use crate::backend::Backend;
+use crate::backend::Devices;
 use crate::number::Interval;
 use crate::property::Problem;
 
@@ -94,7 +94,7 @@ impl Findings {
         &self,
         problem: &Problem,
         options: &Options,
-        backend: Backend,
+        devices: &Devices,
         seconds: f64,
     ) -> Report {
         let (certified, statistical) = (self.certified(), self.statistical());
@@ -129,7 +129,8 @@ impl Findings {
             }),
             counterexamples: self.counterexamples.clone(),
             method: self.method,
-            backend,
+            backend: devices.used(),
+            work: devices.work(),
             seconds,
             limit: self.limit(problem, options),
             stopped: None,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Method;
-use crate::backend::Backend;
+use crate::backend::{Backend, Work};
 use crate::property::Situation;
 
 /// What is known about one policy and one property. Serialises as one entry of `results`.
@@ -29,6 +29,8 @@ pub struct Report {
     pub method: Method,
     /// Where it ran.
     pub backend: Backend,
+    /// How many boxes and samples it took.
+    pub work: Work,
     /// Wall-clock time spent.
     pub seconds: f64,
     /// The limit on the rate, if one was stated.

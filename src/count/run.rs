@@ -269,7 +269,7 @@ impl<'a> Run<'a> {
 
     fn report(&self, findings: &Findings) -> Report {
         let seconds = self.budget.elapsed().as_secs_f64();
-        findings.report(self.problem, self.options, self.devices.used(), seconds)
+        findings.report(self.problem, self.options, self.devices, seconds)
     }
 
     pub(super) fn finish(&self, ending: Ending) -> Report {

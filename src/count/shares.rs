@@ -40,10 +40,6 @@ impl Shares {
         self.pieces[index] = (new, was_safe || is_safe);
     }
 
-    pub(super) fn of(&self, piece: usize) -> Interval {
-        self.pieces[piece].0
-    }
-
     pub(super) fn is_safe(&self) -> bool {
         self.pieces.iter().all(|piece| piece.1)
     }

@@ -83,6 +83,8 @@ fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
         method: word(report.method),
         backend: word(report.backend),
         seconds: report.seconds,
+        boxes: report.work.boxes,
+        samples: report.work.samples,
         note: text(report.note.as_deref().unwrap_or("")),
         ..unknown
     }

@@ -212,3 +212,49 @@ fn control_characters_do_not_reach_the_terminal() {
     let document = desk.run(&format!("count {files} --json")).json();
     assert_eq!(document["policy"]["name"], name);
 }
+
+#[test]
+fn every_method_encloses_the_rate() {
+    for method in [
+        "prove",
+        "prove --propagation slr --whole-boxes",
+        "counting",
+        "sample",
+        "auto",
+    ] {
+        let line = format!("{COUNT} --json --backend cpu --tolerance 0.05 --method {method}");
+        let document = Desk::new().run(&line).exits(0).json();
+        let third = &document["results"][0];
+        assert_eq!(third["verdict"], "unsafe");
+        assert_eq!(third["statistical"].is_null(), method.starts_with("prove"));
+        for bounds in [&third["certified"], &third["statistical"]]
+            .into_iter()
+            .filter(|it| !it.is_null())
+        {
+            let [lower, upper] = ["lower", "upper"].map(|end| bounds[end].as_f64().unwrap());
+            assert!((lower..=upper).contains(&(1.0 / 3.0)), "{method}: {third}");
+        }
+    }
+}
+
+#[test]
+fn the_table_keeps_statistical_bounds_apart() {
+    let line =
+        format!("{COUNT} --method sample --tolerance 0.02 --max-rate 0.5 --confidence 0.999");
+    let ran = Desk::new().run(&line).exits(0);
+    ran.assert_says("certified bounds statistical bounds");
+    ran.assert_says("at 99.9% 0.5 met (statistically)");
+    ran.assert_says("clear unknown likely at most");
+}
+
+#[test]
+fn demanding_a_gpu_that_is_not_there_is_an_error() {
+    let desk = Desk::new();
+    let mut command = desk.command(&format!("{COUNT} --backend cuda"));
+    let ran: Ran = command
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .output()
+        .unwrap()
+        .into();
+    ran.exits(2).assert_says("error: CUDA cannot be used");
+}

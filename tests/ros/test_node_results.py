@@ -161,5 +161,6 @@ def test_statistical_bounds_have_fields_of_their_own(client, method):
     rate = client.rate(finished=True)
     assert rate.statistical_lower < 0.25 < rate.statistical_upper <= rate.statistical_lower + 0.02
     assert (rate.statistical_confidence, rate.stopped) == (0.999, "tolerance")
+    assert rate.samples > 1000 and rate.boxes == 0
     assert (rate.certified_lower, rate.certified_upper) == (0, 1)
     assert (rate.limit_outcome, rate.limit_decided_by) == (ViolationRate.LIMIT_MET, "statistical")

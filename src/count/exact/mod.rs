@@ -74,6 +74,7 @@ pub(super) fn count_with(
 }
 
 /// Bounds on the violating share of a box inside a piece. `None` if too many inputs are free.
+/// A share of 0 is no proof of safety: the violations may be flat.
 pub(super) fn share(run: &Run, budget: &Budget, piece: &Piece, sides: &[Side]) -> Option<Interval> {
     let circuit = run
         .circuit()
