@@ -163,12 +163,10 @@ impl Assessor {
         let swing: f64 = (1..forms.rows)
             .map(|row| (forms.middle(row, a) - forms.middle(row, b)).abs())
             .sum();
-        let spread =
-            forms.spread(0, a) + forms.spread(0, b) + forms.allowance(a) + forms.allowance(b);
-        forms.middle(0, a) - forms.middle(0, b) > swing + spread
+        forms.middle(0, a) - forms.middle(0, b) > swing + forms.slack(a) + forms.slack(b)
     }
 
-    /// A comparison lies between two linear functions, so its chance between two half-spaces'.
+    /// A comparison lies between two parallel linear functions, so its chance between two half-spaces'.
     #[simd]
     fn comparison<S: Simd>(&mut self, simd: S, index: usize, first: usize) -> Chance {
         if let Some(known) = self.chances[index] {
@@ -184,26 +182,14 @@ impl Assessor {
         let errors: f64 = (1 + forms.axes..forms.rows)
             .map(|row| forms.middle(row, column).abs())
             .sum();
-        let reach = errors + forms.spread(0, column) + forms.allowance(column);
+        let reach = errors + forms.slack(column);
         let limits = [
             forms.middle(0, column) - reach,
             forms.middle(0, column) + reach,
         ];
-        let is_parallel = (1..=forms.axes).all(|row| forms.spread(row, column) == 0.0);
-        let mut chance = [0.0, 1.0];
-        for (end, sign) in [(0, -1.0), (1, 1.0)] {
-            factors.clear();
-            factors.extend(
-                (1..=forms.axes)
-                    .map(|row| forms.middle(row, column) + sign * forms.spread(row, column)),
-            );
-            let both = sum.chances(simd, factors, limits);
-            chance[end] = both[end];
-            if is_parallel {
-                chance = both;
-                break;
-            }
-        }
+        factors.clear();
+        factors.extend((1..=forms.axes).map(|row| forms.middle(row, column)));
+        let chance = sum.chances(simd, factors, limits);
         self.chances[index] = Some(chance);
         chance
     }
@@ -250,7 +236,7 @@ impl Assessor {
             let swing: f64 = (1..=forms.axes)
                 .map(|row| forms.middle(row, column).abs())
                 .sum();
-            share_out(column, weight * swing + forms.spread(0, column));
+            share_out(column, weight * swing + forms.slack(column));
         }
     }
 }

@@ -17,11 +17,11 @@ struct Strip<'a> {
     start: usize,
 }
 
-/// Writes each row's product with a layer's weights, or their magnitudes, into the layer's columns.
+/// Writes each row's product with a layer's weights into the layer's columns.
 ///
 /// It goes a few outputs at a time, so that their weights stay in cache for all the rows.
 #[simd]
-pub(super) fn product<S: Simd, const MAGNITUDES: bool>(
+pub(super) fn product<S: Simd>(
     simd: S,
     rows: &mut [f64],
     columns: usize,
@@ -37,10 +37,10 @@ pub(super) fn product<S: Simd, const MAGNITUDES: bool>(
     while strip.start < layer.stride {
         let vectors = ((layer.stride - strip.start) / S::f64s::LEN).min(4);
         match vectors {
-            1 => strip.multiply::<S, 1, MAGNITUDES>(simd, rows),
-            2 => strip.multiply::<S, 2, MAGNITUDES>(simd, rows),
-            3 => strip.multiply::<S, 3, MAGNITUDES>(simd, rows),
-            _ => strip.multiply::<S, 4, MAGNITUDES>(simd, rows),
+            1 => strip.multiply::<S, 1>(simd, rows),
+            2 => strip.multiply::<S, 2>(simd, rows),
+            3 => strip.multiply::<S, 3>(simd, rows),
+            _ => strip.multiply::<S, 4>(simd, rows),
         }
         strip.start += vectors * S::f64s::LEN;
     }
@@ -48,27 +48,19 @@ pub(super) fn product<S: Simd, const MAGNITUDES: bool>(
 
 impl Strip<'_> {
     #[inline(always)]
-    fn multiply<S: Simd, const VECTORS: usize, const MAGNITUDES: bool>(
-        self,
-        simd: S,
-        rows: &mut [f64],
-    ) {
+    fn multiply<S: Simd, const VECTORS: usize>(self, simd: S, rows: &mut [f64]) {
         // Three rows of four vectors leave even AVX2 the registers for its operands.
         let mut triples = rows.chunks_exact_mut(3 * self.columns);
         for triple in &mut triples {
-            self.tile::<S, 3, VECTORS, MAGNITUDES>(simd, triple);
+            self.tile::<S, 3, VECTORS>(simd, triple);
         }
         for row in triples.into_remainder().chunks_exact_mut(self.columns) {
-            self.tile::<S, 1, VECTORS, MAGNITUDES>(simd, row);
+            self.tile::<S, 1, VECTORS>(simd, row);
         }
     }
 
     #[inline(always)]
-    fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const MAGNITUDES: bool>(
-        self,
-        simd: S,
-        rows: &mut [f64],
-    ) {
+    fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(self, simd: S, rows: &mut [f64]) {
         let lanes = S::f64s::LEN;
         let mut sums = [[S::f64s::splat(simd, 0.0); VECTORS]; ROWS];
         let inputs: [&[f64]; ROWS] =
@@ -77,7 +69,6 @@ impl Strip<'_> {
             let weights = &self.layer.row(column)[self.start..][..VECTORS * lanes];
             for (vector, weights) in weights.chunks_exact(lanes).enumerate() {
                 let weights = S::f64s::from_slice(simd, weights);
-                let weights = if MAGNITUDES { weights.abs() } else { weights };
                 for (sums, input) in sums.iter_mut().zip(inputs) {
                     sums[vector] = weights.mul_add(input[column], sums[vector]);
                 }

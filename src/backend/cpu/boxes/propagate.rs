@@ -1,17 +1,13 @@
 //! Pushes a box through a program, as rows of coefficients over the program's columns.
 //!
-//! With `t` in `[-1, 1]^d` for the place in the box, each column's value is within
-//! `spread[0] + sum(spread[1 + i] t[i])` of `middle[0] + sum(middle[1 + i] t[i]) + sum(middle[k] e[k])`,
-//! for some `e` in `[-1, 1]` that all columns share. The propagations differ in the rows they keep:
-//!
-//! | | `middle` | `spread` |
-//! | --- | --- | --- |
-//! | interval | constant | constant |
-//! | symbolic, slr | constant, axes | constant, axes |
-//! | affine | constant, axes, one error for each open ReLU | constant |
+//! With `t` in `[-1, 1]^d` for the place in the box, each column's value is within its `spread` of
+//! `middle[0] + sum(middle[1 + i] t[i]) + sum(middle[k] e[k])`, for some `e` in `[-1, 1]` that all
+//! columns share. Intervals keep only the constant row. The symbolic propagations add the axes: their
+//! lower and upper functions always get the same slope, so they stay parallel. Affine arithmetic also
+//! keeps an error `e` for each open ReLU.
 //!
 //! A layer multiplies `middle` by its weights and `spread` by their magnitudes. Rounding goes into
-//! `spread[0]`, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
+//! the spread, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -52,10 +48,10 @@ pub(super) struct Forms {
 impl Forms {
     pub(super) fn new(program: &Program, propagation: Propagation) -> Self {
         let (columns, dimension) = (program.columns(), program.dimension);
-        let (axes, errors, spread_rows) = match propagation {
-            Propagation::Interval => (0, 0, 1),
-            Propagation::Symbolic | Propagation::Slr => (dimension, 0, 1 + dimension),
-            Propagation::Affine => (dimension, MAX_ERRORS.min(columns), 1),
+        let (axes, errors) = match propagation {
+            Propagation::Interval => (0, 0),
+            Propagation::Symbolic | Propagation::Slr => (dimension, 0),
+            Propagation::Affine => (dimension, MAX_ERRORS.min(columns)),
         };
         Self {
             propagation,
@@ -63,7 +59,7 @@ impl Forms {
             axes,
             middle: vec![0.0; (1 + axes + errors) * columns],
             rows: 0,
-            spread: vec![0.0; spread_rows * columns],
+            spread: vec![0.0; columns],
             origins: Vec::new(),
             size: vec![0.0; columns],
             swing: vec![0.0; columns],
@@ -77,38 +73,26 @@ impl Forms {
         self.middle[row * self.columns + column]
     }
 
-    /// Zero for the rows that this propagation does not keep.
+    /// The spread, with the rounding of any sum over the column's rows.
     #[inline(always)]
-    pub(super) fn spread(&self, row: usize, column: usize) -> f64 {
-        self.spread
-            .get(row * self.columns + column)
-            .copied()
-            .unwrap_or(0.0)
+    pub(super) fn slack(&self, column: usize) -> f64 {
+        self.spread[column] + self.allowance(column)
     }
 
     /// Covers the rounding of any sum over one column's rows, or of scaling them all.
     #[inline(always)]
-    pub(super) fn allowance(&self, column: usize) -> f64 {
+    fn allowance(&self, column: usize) -> f64 {
         4.0 * (self.rows + self.axes + 8) as f64 * ROUNDOFF * self.size[column]
     }
 
     /// Bounds on a column of the last layer done, before any ReLU.
     #[inline(always)]
     pub(super) fn range(&self, column: usize) -> (f64, f64) {
-        let (centre, mut reach) = (
+        let (centre, reach) = (
             self.middle(0, column),
-            self.spread(0, column) + self.allowance(column),
+            self.slack(column) + self.swing[column],
         );
-        if self.spread.len() == self.columns {
-            reach += self.swing[column];
-            return (centre - reach, centre + reach);
-        }
-        let (mut below, mut above) = (reach, reach);
-        for row in 1..=self.axes {
-            below += (self.middle(row, column) - self.spread(row, column)).abs();
-            above += (self.middle(row, column) + self.spread(row, column)).abs();
-        }
-        (centre - below, centre + above)
+        (centre - reach, centre + reach)
     }
 
     /// Runs every layer. False if a value grew too large to trust.
@@ -161,37 +145,41 @@ impl Forms {
         let Self {
             middle,
             spread,
+            size,
             live,
             columns,
             ..
         } = self;
-        product::<S, false>(
+        product(
             simd,
             &mut middle[..self.rows * *columns],
             *columns,
             layer,
             live,
         );
-        product::<S, true>(simd, spread, *columns, layer, live);
 
         let rounding = 2.0 * layer.rounding(ROUNDOFF);
         for block in (0..layer.stride).step_by(PADDING) {
-            let load = |values: &[f64], at: usize| {
-                f64x8::from_slice(simd, &values[at + block..][..PADDING])
-            };
-            let bias = load(&layer.bias, 0);
-            let mut terms = bias.abs();
+            let outputs = block..block + PADDING;
+            let bias = f64x8::from_slice(simd, &layer.bias[outputs.clone()]);
+            let mut sum = f64x8::from_slice(simd, &layer.error[outputs.clone()]);
             for &column in live.iter() {
-                terms = load(layer.row(column), 0)
+                let weights = f64x8::from_slice(simd, &layer.row(column)[outputs.clone()]);
+                sum = weights
                     .abs()
-                    .mul_add(self.size[column], terms);
+                    .mul_add(spread[column] + rounding * size[column], sum);
             }
-            // A sum of nothing stays exactly 0. Sizes are at least TINY, so a product cannot vanish.
-            let underflow = terms.simd_gt(0.0).select(f64x8::splat(simd, TINY), terms);
-            let error = terms.mul_add(rounding, load(&layer.error, 0) + underflow);
-            let at = layer.writes.start;
-            (load(spread, at) + error).store_slice(&mut spread[at + block..][..PADDING]);
-            (load(middle, at) + bias).store_slice(&mut middle[at + block..][..PADDING]);
+            // A sum of nothing stays exactly 0. Other sizes are at least TINY, so no product vanishes.
+            let underflow = (sum + bias.abs())
+                .simd_gt(0.0)
+                .select(f64x8::splat(simd, TINY), sum);
+            let sum = bias
+                .abs()
+                .mul_add(rounding, sum.mul_add(1.0 + rounding, underflow));
+            let outputs = layer.writes.start + block..layer.writes.start + block + PADDING;
+            sum.store_slice(&mut spread[outputs.clone()]);
+            (f64x8::from_slice(simd, &middle[outputs.clone()]) + bias)
+                .store_slice(&mut middle[outputs]);
         }
     }
 
@@ -207,10 +195,9 @@ impl Forms {
             {
                 swing += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
             }
-            let mut size = swing + f64x8::from_slice(simd, &self.middle[at..at + PADDING]).abs();
-            for row in self.spread.chunks_exact(self.columns) {
-                size += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
-            }
+            let centre = f64x8::from_slice(simd, &self.middle[at..at + PADDING]);
+            let size =
+                swing + centre.abs() + f64x8::from_slice(simd, &self.spread[at..at + PADDING]);
             swing.store_slice(&mut self.swing[at..at + PADDING]);
             size.store_slice(&mut self.size[at..at + PADDING]);
             largest += size;
@@ -239,7 +226,7 @@ impl Forms {
         let varying = self.middle[..old_rows * self.columns]
             .chunks_exact_mut(self.columns)
             .skip(1);
-        for row in varying.chain(self.spread.chunks_exact_mut(self.columns).skip(1)) {
+        for row in varying {
             for at in (layer.writes.start..layer.writes.start + layer.stride).step_by(PADDING) {
                 let slopes = f64x8::from_slice(simd, &self.slopes[at..at + PADDING]);
                 (f64x8::from_slice(simd, &row[at..at + PADDING]) * slopes)
