@@ -16,7 +16,7 @@ use crate::number::{Rational, rational::from_float};
 
 const MEMORY: usize = 256 << 20;
 
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     Kind::Generic,
     Kind::Lattice,
     Kind::Homogeneous,
@@ -24,6 +24,7 @@ const KINDS: [Kind; 7] = [
     Kind::Tied,
     Kind::Thin,
     Kind::Scaled,
+    Kind::Branched,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

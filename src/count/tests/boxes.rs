@@ -31,7 +31,16 @@ fn holds(standing: &Standing, rate: &Rational) -> bool {
 fn every_propagation_encloses_the_rate_after_every_batch() {
     use Kind::*;
     use Propagation::*;
-    for kind in [Generic, Lattice, Homogeneous, Redundant, Tied, Thin, Scaled] {
+    for kind in [
+        Generic,
+        Lattice,
+        Homogeneous,
+        Redundant,
+        Tied,
+        Thin,
+        Scaled,
+        Branched,
+    ] {
         for seed in 0..super::rational::cases() / 5 {
             let case = Case::random(kind, seed);
             let truth = oracle::solve(&case);

@@ -3,12 +3,12 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 
-use crate::network::{Activation, Builder, Head, Step};
+use crate::network::{Activation, Builder, Head, Step, Vector};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
 use crate::property::{Comparison, Condition, Formula, Piece, Problem, Side};
 
-/// Each neuron's weights and bias.
+/// Each neuron's weights and bias. Weights beyond the previous layer's width read the inputs.
 pub(super) type Layer = Vec<(Vec<f64>, f64)>;
 
 #[derive(Clone, Debug)]
@@ -34,6 +34,8 @@ pub(super) enum Kind {
     Thin,
     /// Weights from 2^-60 to 2^60.
     Scaled,
+    /// Every layer also reads the inputs, through steps that change nothing but are not exact in floats.
+    Branched,
 }
 
 pub(super) fn ratio(numerator: i64, denominator: i64) -> Rational {
@@ -121,6 +123,11 @@ impl Case {
             Kind::Tied => case.tie_outputs(random),
             Kind::Thin => case.narrow_sides(random),
             Kind::Scaled => case.rescale(random),
+            Kind::Branched => {
+                for (weights, _) in case.layers[1..].iter_mut().flatten() {
+                    weights.extend((0..widths[0]).map(|_| random.random_range(-0.5..0.5)));
+                }
+            }
         }
         case
     }
@@ -203,6 +210,9 @@ impl Case {
         let mut builder = Builder::new(self.sides.len());
         let mut vector = builder.input();
         for (index, layer) in self.layers.iter().enumerate() {
+            if layer[0].0.len() > builder.width(vector) {
+                vector = with_inputs(&mut builder, vector);
+            }
             let weights = layer.iter().flat_map(|neuron| neuron.0.clone()).collect();
             vector = builder
                 .affine(
@@ -232,6 +242,30 @@ impl Case {
             vec![piece],
         )
     }
+}
+
+/// A vector and then the network's inputs, each tripled, passed through a layer and divided by 3.
+fn with_inputs(builder: &mut Builder, vector: Vector) -> Vector {
+    let elements = |vector| (0..builder.width(vector)).map(move |index| (vector, index));
+    let sources: Vec<_> = elements(vector).chain(elements(builder.input())).collect();
+    let width = sources.len();
+    let input = builder.push(Step::Gather(sources)).unwrap();
+    let input = builder
+        .push(Step::Scale {
+            input,
+            factors: vec![3.0; width],
+        })
+        .unwrap();
+    let weights = (0..width * width)
+        .map(|at| f64::from(at % (width + 1) == 0))
+        .collect();
+    let input = builder.push(Step::Dense { input, weights }).unwrap();
+    builder
+        .push(Step::Divide {
+            input,
+            divisors: vec![3.0; width],
+        })
+        .unwrap()
 }
 
 fn condition(random: &mut Pcg64) -> Condition {

@@ -85,7 +85,10 @@ impl<'a> Walk<'a> {
                 self.neurons(layer + 1, done, &[])
             };
         };
-        let terms = weights.iter().map(|&weight| from_float(weight)).zip(below);
+        let terms = weights
+            .iter()
+            .map(|&weight| from_float(weight))
+            .zip(below.iter().chain(self.inputs));
         let value = combine(terms, from_float(*bias), self.dimension);
         if is_last && !self.case.rectifies_outputs {
             return self.neurons(layer, below, &[done, &[value]].concat());

@@ -99,6 +99,11 @@ fn weights_of_very_different_sizes() {
 }
 
 #[test]
+fn connections_that_skip_layers() {
+    check(Kind::Branched);
+}
+
+#[test]
 fn four_inputs() {
     for seed in 0..6 {
         let case = Case::dense(&[4, 3, 2, 2], seed);

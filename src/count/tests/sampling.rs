@@ -64,6 +64,11 @@ fn ordinary_networks() {
 }
 
 #[test]
+fn connections_that_skip_layers() {
+    check(Kind::Branched, 0.0);
+}
+
+#[test]
 fn degenerate_networks() {
     check(Kind::Lattice, 0.05);
     check(Kind::Redundant, 0.01);
