@@ -87,6 +87,10 @@ def count_row(binary: Path, row: Row, options: str) -> Run:
     return run
 
 
+def name(row: Row) -> str:
+    return row.policy.stem.replace("ACASXU_run2a_", "ACAS Xu ").removesuffix("_batch_2000")
+
+
 def fastest(runs: Iterable[Run]) -> Run:
     return min(runs, key=lambda run: run.seconds)
 

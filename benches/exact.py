@@ -52,10 +52,9 @@ def main() -> None:
     parser.add_argument(
         "--baseline", type=Path, help="default: ../baseline/baseline.py of the data"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="times are the best of this many")
+    parser.add_argument("--rounds", type=int, default=5, help="times are the best of this many")
     arguments = parser.parse_args()
     script = arguments.baseline or common.data().parent / "baseline" / "baseline.py"
-    rounds = range(arguments.rounds)
 
     baseline: list[float] = []
     columns: dict[str, list[Run]] = {
@@ -67,13 +66,19 @@ def main() -> None:
         "Policy", "Rate", "Width", "Baseline", "One thread", "Two threads", "`auto`", "Peak memory"
     )
     for index, row in enumerate(common.table_1()):
-        if index < BASELINE_ROWS:
-            baseline.append(min(run_baseline(script, row) for _ in rounds))
+        # The rounds take turns, so that a busy spell of the machine slows every column alike.
+        theirs: list[float] = []
+        ours: dict[str, list[Run]] = {options: [] for options in columns}
+        for _ in range(arguments.rounds):
+            theirs += [run_baseline(script, row)] if index < BASELINE_ROWS else []
+            for options, runs in ours.items():
+                runs.append(run_exact(arguments.binary, row, options))
+        baseline += sorted(theirs)[:1]
         for options, runs in columns.items():
-            runs.append(common.fastest(run_exact(arguments.binary, row, options) for _ in rounds))
+            runs.append(common.fastest(ours[options]))
         latest = [runs[-1] for runs in columns.values()]
         common.print_cells(
-            row.policy.stem,
+            common.name(row),
             f"{row.rate:.11f}",
             f"{latest[0].width():.0e}",
             f"{baseline[-1]:.3f} s" if index < BASELINE_ROWS else "not run",

@@ -52,7 +52,7 @@ def prove(binary: Path, folder: Path) -> None:
     for row in common.table_1():
         ours = common.count_row(binary, row, options).width()
         theirs = common.count_row(binary, row, f"{options} --propagation slr --whole-boxes").width()
-        common.print_cells(row.policy.stem, f"{ours:.2g}", f"{theirs:.2g}", f"{theirs / ours:.0f}")
+        common.print_cells(common.name(row), f"{ours:.2g}", f"{theirs:.2g}", f"{theirs / ours:.0f}")
 
     weights = np.column_stack([np.random.default_rng(0).normal(size=20), np.zeros(20)])
     files = write_problem(folder, "half_space", [(weights, np.array([0.0, 1.0]))])
@@ -72,7 +72,7 @@ def counting(binary: Path, _: Path) -> None:
             bounds = f"{math.floor(lower) / 1e5:.5f} to {math.ceil(upper) / 1e5:.5f}"
             cells.append(f"{bounds} in {run.seconds:.1f} s")
         published = f"{row.paper_counting_lower:.4f}"
-        common.print_cells(row.policy.stem, f"{row.rate:.5f}", published, *cells)
+        common.print_cells(common.name(row), f"{row.rate:.5f}", published, *cells)
 
 
 def wide_layers() -> list[Layer]:

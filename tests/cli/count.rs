@@ -256,5 +256,6 @@ fn demanding_a_gpu_that_is_not_there_is_an_error() {
         .output()
         .unwrap()
         .into();
-    ran.exits(2).assert_says("error: CUDA cannot be used");
+    let stderr = ran.exits(2).stderr;
+    assert!(stderr.starts_with("error: CUDA cannot be used"), "{stderr}");
 }
