@@ -35,19 +35,32 @@ fn rows(folder: &Path, table: &str) -> Vec<(PathBuf, PathBuf, String)> {
     text.lines().skip(1).map(row).collect()
 }
 
-fn counted(policy: &Policy, property: &Property) -> Report {
+fn unhurried(method: Method) -> Options {
     let mut options = Options::default();
-    options.method = Method::Exact;
+    options.method = method;
     options.time_limit = Duration::MAX;
-    count(&property.resolve(policy).unwrap(), &options).unwrap()
+    options
+}
+
+fn counted(policy: &Policy, property: &Property) -> Report {
+    count(
+        &property.resolve(policy).unwrap(),
+        &unhurried(Method::Exact),
+    )
+    .unwrap()
 }
 
 fn counted_files(policy: &Path, property: &Path) -> Report {
-    let properties = Properties::load(property).unwrap();
-    counted(
-        &Policy::load(policy).unwrap(),
-        properties.iter().next().unwrap(),
-    )
+    counted_files_with(policy, property, &unhurried(Method::Exact))
+}
+
+fn counted_files_with(policy: &Path, property: &Path, options: &Options) -> Report {
+    let (policy, properties) = (
+        Policy::load(policy).unwrap(),
+        Properties::load(property).unwrap(),
+    );
+    let problem = properties.iter().next().unwrap().resolve(&policy).unwrap();
+    count(&problem, options).unwrap()
 }
 
 fn assert_rate(report: &Report, rate: &str, policy: &Path) {
@@ -158,5 +171,38 @@ fn acas_xu_verdicts() {
             report.exact && report.verdict == expected,
             "{policy:?} {property:?}: {report:?}"
         );
+    }
+}
+
+#[test]
+fn auto_is_exact_on_table_1_and_finds_the_rarest_violation() {
+    let Some(folder) = data("table1") else { return };
+    let mut all = rows(&folder, "expected.csv");
+    let acas_xu = rows(&folder.join("../acasxu"), "expected_rates.csv");
+    all.extend(
+        acas_xu
+            .into_iter()
+            .filter(|row| row.0.ends_with("ACASXU_run2a_1_5_batch_2000.onnx")),
+    );
+    assert_eq!(all.len(), 8);
+    for (policy, property, rate) in all {
+        let report = counted_files_with(&policy, &property, &unhurried(Method::Auto));
+        assert_rate(&report, &rate, &policy);
+    }
+}
+
+#[test]
+fn prove_encloses_table_1() {
+    let Some(folder) = data("table1") else { return };
+    let mut options = unhurried(Method::Prove);
+    options.tolerance = Some(0.004);
+    for (policy, property, rate) in rows(&folder, "expected.csv") {
+        let report = counted_files_with(&policy, &property, &options);
+        let (bounds, rate) = (report.certified, rate.parse::<f64>().unwrap());
+        assert!(
+            bounds.lower <= rate && rate <= bounds.upper && bounds.upper - bounds.lower <= 0.004,
+            "{report:?}"
+        );
+        assert_eq!(report.verdict, Verdict::Unsafe);
     }
 }

@@ -103,7 +103,7 @@ impl Findings {
         let inferred = self
             .inference
             .map(|inference| inference.estimate / self.region.estimate);
-        // A glance takes a few hundred samples or more, so close bounds are a better guide.
+        // A glance takes few samples, so close bounds are a better guide.
         let glanced = self
             .glance
             .as_ref()
