@@ -9,8 +9,8 @@
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::polytope::{Facets, Polytope, each_facet};
-use super::{MAX_DIMENSION, Point};
+use super::facets::{Facets, each_facet};
+use super::{MAX_DIMENSION, Point, Polytope};
 use crate::number::Ball;
 
 const LANES: usize = 8;

@@ -3,13 +3,16 @@
 //! A *cell* is the part of the cube inside some half-spaces. A [`Polytope`] stands for one, with
 //! rounded vertices. `docs/soundness.md` proves what is claimed about them here.
 
+mod facets;
 mod half_space;
 mod lawrence;
+mod points;
 mod polytope;
 mod volume;
 
 pub(crate) use half_space::HalfSpace;
-pub(crate) use polytope::{Points, Polytope};
+pub(crate) use points::Points;
+pub(crate) use polytope::Polytope;
 
 /// A cube has 2^d vertices and its cells many more, so higher dimensions are out of reach.
 pub(crate) const MAX_DIMENSION: usize = 16;

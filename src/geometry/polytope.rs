@@ -5,25 +5,11 @@ use std::sync::Arc;
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{HalfSpace, MAX_DIMENSION, Point, scatter};
-use crate::number::{Interval, Lanes, ROUNDOFF, inflate};
-
-/// A set of facets. Bits `2c` and `2c + 1` are the cube's sides `x[c] = -1` and `x[c] = 1`; the
-/// higher bits are lent to cuts for as long as these hold a vertex.
-pub(super) type Facets = u128;
-
-/// Eight coordinates. A point takes one block or two.
-type Block = [f64; 8];
+use super::facets::{Facets, each_facet, nth_facet, rank};
+use super::{HalfSpace, MAX_DIMENSION, Points, scatter};
+use crate::number::{Lanes, ROUNDOFF, inflate};
 
 const REMOVED: u32 = u32::MAX;
-
-/// Points whose convex hull holds a cell, once each coordinate is allowed an error of `drift`.
-#[derive(Clone, Debug)]
-pub(crate) struct Points {
-    dimension: usize,
-    blocks: Vec<Block>,
-    drift: f64,
-}
 
 /// A cell's vertices and edges. Every vertex lies on exactly `dimension` facets.
 #[derive(Clone, Debug)]
@@ -56,73 +42,6 @@ pub(crate) struct Section<'a> {
     kept: Vec<u32>,
     /// The edges that cross the cut, as indices into the parent's `neighbours`, from the kept end.
     crossings: Vec<u32>,
-}
-
-impl Points {
-    pub(crate) fn dimension(&self) -> usize {
-        self.dimension
-    }
-
-    pub(crate) fn drift(&self) -> f64 {
-        self.drift
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.blocks.len() / self.blocks_each()
-    }
-
-    /// Each point's coordinates, padded with zeros.
-    #[inline(always)]
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[f64]> {
-        self.blocks
-            .as_flattened()
-            .chunks_exact(8 * self.blocks_each())
-    }
-
-    pub(crate) fn get(&self, index: usize) -> &[f64] {
-        &self.blocks.as_flattened()[index * 8 * self.blocks_each()..][..self.dimension]
-    }
-
-    /// The mean of the points, which is inside the cube.
-    pub(crate) fn centre(&self) -> Point {
-        let mut sum = [0.0; MAX_DIMENSION];
-        for point in self.iter() {
-            sum.iter_mut().zip(point).for_each(|(sum, x)| *sum += x);
-        }
-        sum.map(|sum| (sum / self.len() as f64).clamp(-1.0, 1.0))
-    }
-
-    /// `normal . x` at each point, rounded.
-    #[simd]
-    pub(crate) fn heights<S: Simd>(&self, simd: S, normal: &Point) -> Vec<f64> {
-        let [first, second] =
-            [0, 8].map(|start| f64x8::from_slice(simd, &normal[start..start + 8]));
-        let mut heights = vec![0.0; self.len()];
-        for (height, point) in heights.iter_mut().zip(self.iter()) {
-            let mut terms = f64x8::from_slice(simd, &point[..8]) * first;
-            if point.len() > 8 {
-                terms = f64x8::from_slice(simd, &point[8..16]).mul_add(second, terms);
-            }
-            *height = terms.reduce_sum();
-        }
-        heights
-    }
-
-    /// The least and the greatest of each coordinate, without the drift.
-    pub(super) fn extent(&self) -> [Interval; MAX_DIMENSION] {
-        let mut extent = [Interval::new(f64::INFINITY, f64::NEG_INFINITY); MAX_DIMENSION];
-        for point in self.iter() {
-            for (side, &x) in extent.iter_mut().zip(point) {
-                *side = Interval::new(side.low.min(x), side.high.max(x));
-            }
-        }
-        extent
-    }
-
-    #[inline(always)]
-    fn blocks_each(&self) -> usize {
-        1 + usize::from(self.dimension > 8)
-    }
 }
 
 impl Polytope {
@@ -362,25 +281,4 @@ impl Section<'_> {
             last_cut: Some(Arc::new(cut)),
         })
     }
-}
-
-/// The position of one facet within a set.
-#[inline(always)]
-fn rank(facets: Facets, facet: Facets) -> usize {
-    (facets & (facet - 1)).count_ones() as usize
-}
-
-#[inline(always)]
-fn nth_facet(facets: Facets, rank: u32) -> Facets {
-    let rest = (0..rank).fold(facets, |rest, _| rest & (rest - 1));
-    rest & rest.wrapping_neg()
-}
-
-#[inline(always)]
-pub(super) fn each_facet(mut facets: Facets) -> impl Iterator<Item = Facets> {
-    std::iter::from_fn(move || {
-        let lowest = facets & facets.wrapping_neg();
-        facets ^= lowest;
-        (lowest != 0).then_some(lowest)
-    })
 }

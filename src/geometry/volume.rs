@@ -2,8 +2,8 @@
 
 use fearless_simd::Simd;
 
-use super::polytope::{Cut, Points, Polytope};
-use super::{HalfSpace, Point, lawrence, scatter};
+use super::polytope::{Cut, Polytope};
+use super::{HalfSpace, Point, Points, lawrence, scatter};
 use crate::number::{Interval, ROUNDOFF, TINY, inflate};
 
 /// How often a polytope is cut out afresh, each time more loosely, when it cannot be measured.
