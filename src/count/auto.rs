@@ -12,7 +12,6 @@ use super::{Method, Stop, Verdict, exact, prove, witness};
 use crate::backend::{Frontier, Standing};
 use crate::geometry::MAX_DIMENSION;
 use crate::number::rational;
-use crate::property::Piece;
 
 /// A certified method that takes longer than this pauses to sample a first estimate.
 pub(super) const PATIENCE: Duration = Duration::from_millis(500);
@@ -43,12 +42,11 @@ const CLOSE_ENOUGH: f64 = 0.05;
 const CLOSE_WIDTHS: (f64, f64) = (1e-5, 1e-3);
 
 pub(super) fn count(run: &Run) -> Ending {
-    let free = |piece: &Piece| piece.sides.iter().filter(|side| side.is_free()).count();
     let may_be_exact = run
         .problem
         .pieces
         .iter()
-        .all(|piece| free(piece) <= MAX_DIMENSION);
+        .all(|piece| piece.free_inputs() <= MAX_DIMENSION);
     if run.budget.is_spent() {
         return run.budget.reason().into();
     }
@@ -82,8 +80,7 @@ pub(super) fn count(run: &Run) -> Ending {
     };
     match stages() {
         Some(stop) => stop.into(),
-        None if run.budget.is_spent() => run.budget.reason().into(),
-        None => run.too_large(),
+        None => run.cut_short(),
     }
 }
 
@@ -107,12 +104,12 @@ fn is_exact(run: &Run) -> bool {
 
 /// `None` if the run cannot go on.
 fn first_samples(run: &Run) -> Option<()> {
-    running(run)?;
+    run.running()?;
     let mut sampling = Sampling::new(run, &[], 0, FIRST_RISK * run.risk)?;
     let samples =
         FIRST_SAMPLES.min(FIRST_WORK / (run.problem.policy.network().weights() as u64 + 1));
-    while sampling.draws() <= samples && running(run).is_some() && sampling.look() {}
-    running(run)
+    while sampling.draws() <= samples && run.running().is_some() && sampling.look() {}
+    run.running()
 }
 
 /// Refines each piece for a while, and hunts for a counterexample if none is known.
@@ -126,7 +123,7 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
     let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
     let mut frontiers = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
-        running(run)?;
+        run.running()?;
         let program = run.program(index)?;
         if is_unknown() {
             witness::hunt(run, index, &program, None);
@@ -148,24 +145,20 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
                 || (!is_unknown() && run.options.tolerance.is_none() && width <= CLOSE_WIDTHS.0)
         };
         let frontier = prove::refine(run, &slice, index, program.clone(), bytes, is_enough);
-        if is_unknown() && running(run).is_some() {
+        if is_unknown() && run.running().is_some() {
             frontier
                 .strata()
                 .inspect(|open| witness::hunt(run, index, &program, Some(open)));
         }
         frontiers.push(frontier);
     }
-    running(run).map(|()| frontiers)
+    run.running().map(|()| frontiers)
 }
 
 fn is_close(run: &Run) -> bool {
     let least = run.findings(|findings| findings.statistical().map_or(0.0, |rate| rate.low));
     let width = (CLOSE_ENOUGH * least).clamp(CLOSE_WIDTHS.0, CLOSE_WIDTHS.1);
     run.options.tolerance.is_none() && run.is_within(width)
-}
-
-fn running(run: &Run) -> Option<()> {
-    (!run.budget.is_spent()).then_some(())
 }
 
 fn share_of(time: Duration, share: f64) -> Duration {

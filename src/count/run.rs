@@ -151,6 +151,19 @@ impl<'a> Run<'a> {
         self.devices.engine(program, bounding, frontier_bytes)
     }
 
+    /// `None` once the budget is spent.
+    pub(super) fn running(&self) -> Option<()> {
+        (!self.budget.is_spent()).then_some(())
+    }
+
+    /// The ending of a method that could not go on: its budget is spent, or else it is too large.
+    pub(super) fn cut_short(&self) -> Ending {
+        match self.running() {
+            None => self.budget.reason().into(),
+            Some(()) => self.too_large(),
+        }
+    }
+
     /// The ending for a circuit or a program that could not be made.
     pub(super) fn too_large(&self) -> Ending {
         let (weights, limit) = (

@@ -56,8 +56,7 @@ pub(super) struct Sampling<'a> {
 pub(super) fn count(run: &Run) -> Ending {
     match Sampling::new(run, &[], 0, run.risk) {
         Some(mut sampling) => sampling.continue_until(|| false).into(),
-        None if run.budget.is_spent() => run.budget.reason().into(),
-        None => run.too_large(),
+        None => run.cut_short(),
     }
 }
 

@@ -43,6 +43,12 @@ pub(crate) struct Side {
     pub high_open: bool,
 }
 
+impl Piece {
+    pub(crate) fn free_inputs(&self) -> usize {
+        self.sides.iter().filter(|side| side.is_free()).count()
+    }
+}
+
 impl Side {
     pub(crate) fn closed(low: Rational, high: Rational) -> Self {
         Self {

@@ -52,7 +52,6 @@ struct Interval {
 
 impl Summary {
     pub(super) fn new(problem: &Problem) -> Self {
-        let free = |piece: &Piece| piece.sides.iter().filter(|side| side.is_free()).count();
         let part = |piece: &Piece| Part {
             weight: nearest(&piece.weight),
             inputs: inputs(&piece.sides, problem.policy.description()),
@@ -62,7 +61,12 @@ impl Summary {
         Self {
             property: problem.name.clone(),
             max_rate: problem.max_rate,
-            free_inputs: problem.pieces.iter().map(free).max().unwrap_or(0),
+            free_inputs: problem
+                .pieces
+                .iter()
+                .map(Piece::free_inputs)
+                .max()
+                .unwrap_or(0),
             boxes: problem.pieces.iter().map(part).collect(),
         }
     }

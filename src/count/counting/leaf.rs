@@ -1,6 +1,5 @@
 //! A box inside a piece, and certified bounds on its violating share.
 
-use super::running;
 use crate::backend::Strata;
 use crate::count::exact;
 use crate::count::run::Run;
@@ -35,7 +34,7 @@ impl Leaf {
     /// `None`, here and below, if the budget ends first or the program is too large.
     pub(super) fn count_exactly(&self, run: &Run, piece: &Piece) -> Option<Interval> {
         let share = exact::share(run, run.budget, piece, &self.sides(piece))?;
-        running(run).map(|()| share)
+        run.running().map(|()| share)
     }
 
     /// Bounds about `boxes` boxes, or fewer once the bounds are close enough.
@@ -51,7 +50,7 @@ impl Leaf {
         let mut engine = run.engine(program, run.budget.free_bytes() / 2);
         loop {
             let standing = engine.refine(&|| run.budget.is_spent());
-            running(run)?;
+            run.running()?;
             if is_close(standing.share) || standing.open == 0 || standing.bounded >= boxes {
                 return Some(standing.share);
             }

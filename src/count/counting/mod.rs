@@ -34,18 +34,14 @@ const ESTIMATE: u64 = 0;
 const TREES: u64 = 1;
 
 pub(super) fn count(run: &Run) -> Ending {
-    match bound(run) {
-        Some(ending) => ending,
-        None if run.budget.is_spent() => run.budget.reason().into(),
-        None => run.too_large(),
-    }
+    bound(run).unwrap_or_else(|| run.cut_short())
 }
 
 /// `None` if the budget is spent, or a program is too large.
 fn bound(run: &Run) -> Option<Ending> {
     let mut engines = Vec::new();
     for piece in 0..run.problem.pieces.len() {
-        running(run)?;
+        run.running()?;
         engines.push(run.engine(run.program(piece)?, 0));
     }
     let estimate = estimate(run, &mut engines)?;
@@ -127,14 +123,10 @@ fn estimate(run: &Run, engines: &mut [Engine]) -> Option<f64> {
     }
     run.try_points(candidates);
     for piece in 0..pieces.len() {
-        running(run)?;
+        run.running()?;
         if run.findings(|findings| findings.counterexamples.is_empty()) {
             witness::hunt(run, piece, &*run.program(piece)?, None);
         }
     }
     Some(estimate)
-}
-
-fn running(run: &Run) -> Option<()> {
-    (!run.budget.is_spent()).then_some(())
 }

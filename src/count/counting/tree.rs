@@ -11,7 +11,6 @@ use rand_pcg::Pcg64Mcg;
 
 use super::leaf::Leaf;
 use super::plan::Plan;
-use super::running;
 use crate::backend::{Engine, Strata};
 use crate::count::run::Run;
 use crate::number::{Interval, Rational, rational};
@@ -122,7 +121,7 @@ impl<'a> Tree<'a> {
 
     /// A random leaf, the path to it, and the number of coins that chose it.
     pub(super) fn walk(&mut self, engine: &mut Engine) -> Option<(Leaf, Path, u32)> {
-        running(self.run)?;
+        self.run.running()?;
         let dimension = engine.program().dimension;
         let mut leaf = Leaf(vec![[-1.0, 1.0]; dimension]);
         let (mut path, mut seed, mut depth): (Path, _, _) = (Some(1), self.seed, 0);

@@ -39,7 +39,7 @@ pub(super) fn count_with(
         .problem
         .pieces
         .iter()
-        .map(|piece| free_inputs(&piece.sides))
+        .map(Piece::free_inputs)
         .max()
         .unwrap_or(0);
     if free_inputs > MAX_DIMENSION {
@@ -78,7 +78,7 @@ pub(super) fn count_with(
 pub(super) fn share(run: &Run, budget: &Budget, piece: &Piece, sides: &[Side]) -> Option<Interval> {
     let circuit = run
         .circuit()
-        .filter(|_| free_inputs(sides) <= MAX_DIMENSION)?;
+        .filter(|_| piece.free_inputs() <= MAX_DIMENSION)?;
     Some(
         search(
             Level::new(),
@@ -97,10 +97,6 @@ fn search(
     observer: &dyn Observer,
 ) -> (tally::Outcome, Interval) {
     with_simd!(level, simd => Search::new(simd, model, budget, observer).run())
-}
-
-fn free_inputs(sides: &[Side]) -> usize {
-    sides.iter().filter(|side| side.is_free()).count()
 }
 
 fn left_out(run: &Run, free_inputs: usize) -> String {

@@ -7,25 +7,11 @@ mod emulated;
 mod methods;
 mod samples;
 
-use std::sync::Arc;
-
-use super::cases::{Case, Kind};
-use crate::backend::{Backend, Bounding, Devices, Emulator, Program, Propagation, Standing};
-use crate::circuit::{Circuit, Model};
+use super::cases::Case;
+use crate::backend::{Backend, Bounding, Devices, Emulator, Propagation, Standing};
 use crate::number::{Rational, rational::from_float};
 
 const MEMORY: usize = 256 << 20;
-
-const KINDS: [Kind; 8] = [
-    Kind::Generic,
-    Kind::Lattice,
-    Kind::Homogeneous,
-    Kind::Redundant,
-    Kind::Tied,
-    Kind::Thin,
-    Kind::Scaled,
-    Kind::Branched,
-];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Target {
@@ -96,12 +82,6 @@ fn boundings() -> impl Iterator<Item = Bounding> {
                 whole_boxes,
             })
         })
-}
-
-fn compile(case: &Case) -> Arc<Program> {
-    let circuit = Circuit::of(case.problem().policy.network());
-    let model = Model::new(&circuit, &case.sides, &case.forbidden);
-    Arc::new(Program::new(&model, usize::MAX).unwrap())
 }
 
 /// A dense case whose first output is shifted, so that it is the best in about half of the region.

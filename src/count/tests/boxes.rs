@@ -1,25 +1,16 @@
 //! Box bisection on the CPU, batch by batch.
 
-use std::sync::Arc;
-
 use super::cases::{Case, Kind, ratio, reaches};
 use super::{encloses, oracle};
-use crate::backend::{Backend, Bounding, Devices, Program, Propagation, Standing};
-use crate::circuit::{Circuit, Model};
+use crate::backend::{Backend, Bounding, Devices, Propagation, Standing};
 use crate::count::{Method, Options, Stop, Verdict, count};
 use crate::number::{Rational, rational::from_float};
 use crate::property::Formula;
 
 /// The standing after each batch.
 fn refined(case: &Case, bounding: Bounding, bytes: usize, batches: usize) -> Vec<Standing> {
-    let circuit = Circuit::of(case.problem().policy.network());
-    let program = Program::new(
-        &Model::new(&circuit, &case.sides, &case.forbidden),
-        usize::MAX,
-    )
-    .unwrap();
     let devices = Devices::open(Some(Backend::Cpu), 0).unwrap();
-    let mut engine = devices.engine(Arc::new(program), bounding, bytes);
+    let mut engine = devices.engine(case.program(), bounding, bytes);
     (0..batches).map(|_| engine.refine(&|| false)).collect()
 }
 
@@ -29,18 +20,8 @@ fn holds(standing: &Standing, rate: &Rational) -> bool {
 
 #[test]
 fn every_propagation_encloses_the_rate_after_every_batch() {
-    use Kind::*;
     use Propagation::*;
-    for kind in [
-        Generic,
-        Lattice,
-        Homogeneous,
-        Redundant,
-        Tied,
-        Thin,
-        Scaled,
-        Branched,
-    ] {
+    for kind in Kind::ALL {
         for seed in 0..super::rational::cases() / 5 {
             let case = Case::random(kind, seed);
             let truth = oracle::solve(&case);

@@ -1,8 +1,12 @@
 //! Small seeded problems, most of them degenerate on purpose.
 
+use std::sync::Arc;
+
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 
+use crate::backend::Program;
+use crate::circuit::{Circuit, Model};
 use crate::network::{Activation, Builder, Head, Step, Vector};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
@@ -36,6 +40,19 @@ pub(super) enum Kind {
     Scaled,
     /// Every layer also reads the inputs, through steps that change nothing but are not exact in floats.
     Branched,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 8] = [
+        Self::Generic,
+        Self::Lattice,
+        Self::Homogeneous,
+        Self::Redundant,
+        Self::Tied,
+        Self::Thin,
+        Self::Scaled,
+        Self::Branched,
+    ];
 }
 
 pub(super) fn ratio(numerator: i64, denominator: i64) -> Rational {
@@ -200,6 +217,12 @@ impl Case {
                     .for_each(|next| next.0[neuron] /= factor);
             }
         }
+    }
+
+    pub(super) fn program(&self) -> Arc<Program> {
+        let circuit = Circuit::of(self.problem().policy.network());
+        let model = Model::new(&circuit, &self.sides, &self.forbidden);
+        Arc::new(Program::new(&model, usize::MAX).unwrap())
     }
 
     pub(super) fn problem(&self) -> Problem {

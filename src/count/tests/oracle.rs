@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use dashu_base::Abs;
 
-use super::cases::Case;
+use super::cases::{Case, ratio};
+use crate::backend::Strata;
 use crate::number::{Rational, rational::from_float};
-use crate::property::{Comparison, Formula};
+use crate::property::{Comparison, Formula, Side};
 
 /// A factor for each free input, then a constant.
 type Affine = Vec<Rational>;
@@ -257,11 +258,28 @@ fn volume(constraints: Vec<Affine>, dimension: usize) -> Rational {
 pub(super) fn violates(case: &Case, input: &[Rational]) -> bool {
     let sides = input
         .iter()
-        .map(|x| crate::property::Side::closed(x.clone(), x.clone()))
+        .map(|x| Side::closed(x.clone(), x.clone()))
         .collect();
     solve(&Case {
         sides,
         ..case.clone()
     })
     .is_violated
+}
+
+/// The samples of the cube that violate in rational arithmetic.
+pub(super) fn violating_samples(case: &Case, seed: u64, count: u64) -> Vec<u64> {
+    let cube = Strata::cube(case.sides.iter().filter(|side| side.is_free()).count());
+    let is_hit = |&index: &u64| {
+        let mut point = vec![0.0; cube.dimension];
+        cube.point(seed, index, &mut point);
+        let mut coordinates = point.into_iter();
+        let input = |side: &Side| {
+            let x = side.is_free().then(|| coordinates.next().unwrap());
+            let fraction = (from_float(x.unwrap_or(0.0)) + Rational::ONE) * ratio(1, 2);
+            &side.low + (&side.high - &side.low) * fraction
+        };
+        violates(case, &case.sides.iter().map(input).collect::<Vec<_>>())
+    };
+    (0..count).filter(is_hit).collect()
 }

@@ -4,34 +4,22 @@ use std::sync::Arc;
 
 use super::cases::{Case, Kind, at_least, ratio, reaches};
 use super::oracle;
-use crate::backend::{Backend, Bounding, Devices, Hits, Program, Strata};
-use crate::circuit::{Circuit, Model};
-use crate::number::{Rational, rational::from_float};
+use crate::backend::{Backend, Bounding, Devices, Hits, Strata};
 use crate::property::{Comparison, Formula, Side};
 
 const SAMPLES: u64 = 24;
 
 /// The hits, and the indices of the samples that truly violate.
 fn sample(case: &Case, seed: u64) -> (Hits, Vec<u64>) {
-    let circuit = Circuit::of(case.problem().policy.network());
-    let model = Model::new(&circuit, &case.sides, &case.forbidden);
-    let program = Arc::new(Program::new(&model, usize::MAX).unwrap());
+    let program = case.program();
     let strata = Arc::new(Strata::cube(program.dimension));
     let devices = Devices::open(Some(Backend::Cpu), 0).unwrap();
     let mut engine = devices.engine(program, Bounding::default(), 0);
     let hits = engine.sample(&strata, seed, 0..SAMPLES, SAMPLES as usize, &|| false);
-    let violates = |&index: &u64| {
-        let mut point = vec![0.0; strata.dimension];
-        strata.point(seed, index, &mut point);
-        let mut coordinates = point.into_iter();
-        let input = |side: &Side| {
-            let x = side.is_free().then(|| coordinates.next().unwrap());
-            let fraction = (from_float(x.unwrap_or(0.0)) + Rational::ONE) * ratio(1, 2);
-            &side.low + (&side.high - &side.low) * fraction
-        };
-        oracle::violates(case, &case.sides.iter().map(input).collect::<Vec<_>>())
-    };
-    (hits.unwrap(), (0..SAMPLES).filter(violates).collect())
+    (
+        hits.unwrap(),
+        oracle::violating_samples(case, seed, SAMPLES),
+    )
 }
 
 /// No call may be wrong, and at most the given share of the samples may be left undecided.

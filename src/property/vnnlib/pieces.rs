@@ -108,11 +108,10 @@ fn any_distinct<'a>(conditions: impl Iterator<Item = &'a Condition>) -> Conditio
 
 /// Shares the weight 1 by volume among the pieces with the most free inputs.
 fn weigh(pieces: &mut [Piece]) {
-    let free = |piece: &Piece| piece.sides.iter().filter(|side| side.is_free()).count();
-    let most = pieces.iter().map(free).max();
+    let most = pieces.iter().map(Piece::free_inputs).max();
     let mut full: Vec<_> = pieces
         .iter_mut()
-        .filter(|piece| Some(free(piece)) == most)
+        .filter(|piece| Some(piece.free_inputs()) == most)
         .collect();
     let Some(first) = full.first() else { return };
     // A side that all of them share cancels. Leaving it out keeps the numbers short.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::super::cases::{Case, at_least, ratio, reaches};
+use super::super::cases::{Case, Kind, at_least, ratio, reaches};
 use super::super::{closed_forms, counted, oracle};
-use super::{Backends, KINDS, MEMORY, balanced, boundings, compile, holds, nested};
+use super::{Backends, MEMORY, balanced, boundings, holds, nested};
 use crate::backend::{Bounding, Devices, Frontier, Program, Standing};
 use crate::number::{Rational, rational::from_float};
 use crate::property::{Comparison, Formula, Side};
@@ -38,7 +38,7 @@ pub(super) fn assert_covers(frontier: &Frontier, rate: &Rational) {
 
 /// Each backend's bounds on the cube must be the CPU's, up to where its series stops.
 fn assert_like_the_cpu(backends: &Backends, case: &Case, bounding: Bounding) {
-    let program = compile(case);
+    let program = case.program();
     let reference = refined(backends.cpu(), &program, bounding, 1)[0].share;
     for (target, devices) in backends.each().skip(1) {
         let own = refined(devices, &program, bounding, 1)[0].share;
@@ -55,12 +55,12 @@ fn assert_like_the_cpu(backends: &Backends, case: &Case, bounding: Bounding) {
 #[test]
 fn every_bounding_encloses_the_rate_after_every_round() {
     Backends::check(MEMORY, |backends| {
-        for (kind, seed) in KINDS
+        for (kind, seed) in Kind::ALL
             .into_iter()
             .flat_map(|kind| (0..8).map(move |seed| (kind, seed)))
         {
             let case = Case::random(kind, seed);
-            let (program, truth) = (compile(&case), oracle::solve(&case));
+            let (program, truth) = (case.program(), oracle::solve(&case));
             for bounding in boundings() {
                 for (target, devices) in backends.each() {
                     for standing in refined(devices, &program, bounding, 7) {
@@ -81,7 +81,7 @@ fn every_bounding_encloses_the_rate_after_every_round() {
 #[test]
 fn bounds_narrow_as_fast_as_on_the_cpu() {
     let case = balanced(&[3, 12, 12, 3], 3);
-    let (program, rate) = (compile(&case), counted(&case.problem()).certified);
+    let (program, rate) = (case.program(), counted(&case.problem()).certified);
     Backends::check(MEMORY, |backends| {
         for bounding in boundings() {
             let reference = refined(backends.cpu(), &program, bounding, 17)[16].share;
@@ -106,7 +106,7 @@ fn half_spaces_need_no_halving() {
         ] {
             let rate = Rational::ONE - closed_forms::sum_at_most(inputs, &limit);
             let layers = vec![vec![(vec![1.0; inputs], 0.0)]];
-            let program = compile(&Case::new(layers, Formula::Atom(reaches(0, limit))));
+            let program = Case::new(layers, Formula::Atom(reaches(0, limit))).program();
             for (target, devices) in backends.each() {
                 let standing = refined(devices, &program, Bounding::default(), 1)[0];
                 assert!(
@@ -129,14 +129,14 @@ fn a_thousand_inputs() {
     }
     case.layers[1][1] = case.layers[1][0].clone();
     case.layers[1][1].0.rotate_left(3);
-    let program = compile(&case);
+    let program = case.program();
     case.sides.fill(Side::closed(ratio(-1, 14), ratio(1, 14)));
     Backends::check(MEMORY, |backends| {
         for bounding in boundings() {
             assert_like_the_cpu(backends, &case, bounding);
         }
         for (target, devices) in backends.each() {
-            for (program, width) in [(&program, f64::INFINITY), (&compile(&case), 0.01)] {
+            for (program, width) in [(&program, f64::INFINITY), (&case.program(), 0.01)] {
                 let standing = refined(devices, program, Bounding::default(), 3)[2];
                 assert!(
                     holds(&standing, &ratio(1, 2)) && standing.share.width() <= width,
@@ -151,12 +151,12 @@ fn a_thousand_inputs() {
 fn layers_512_wide() {
     // In the small region few ReLUs are open, and in the large one more than have rows.
     let mut case = Case::dense(&[6, 512, 512, 2], 2);
-    let large = compile(&case);
+    let large = case.program();
     let centre = case.problem().policy.eval(&[0.0; 6]).unwrap();
     case.layers[2][0].1 -= f64::from(centre[0] - centre[1]);
     case.sides
         .fill(Side::closed(ratio(-1, 2000), ratio(1, 2000)));
-    let program = compile(&case);
+    let program = case.program();
     Backends::check(MEMORY, |backends| {
         for bounding in boundings().filter(|it| !it.whole_boxes) {
             assert_like_the_cpu(backends, &case, bounding);
@@ -186,7 +186,7 @@ fn more_open_relus_than_error_rows() {
     Backends::check(MEMORY, |backends| {
         assert_like_the_cpu(backends, &case, Bounding::default());
         for (target, devices) in backends.each() {
-            let standings = refined(devices, &compile(&case), Bounding::default(), 8);
+            let standings = refined(devices, &case.program(), Bounding::default(), 8);
             assert!(
                 standings.iter().all(|it| holds(it, &ratio(9, 16))),
                 "{target:?}: {standings:?}"
@@ -211,7 +211,7 @@ fn formulas_of_any_depth() {
             let rate = counted(&case.problem()).certified;
             partial += usize::from(0.01 < rate.lower && rate.upper < 0.99);
             for (target, devices) in backends.each() {
-                let own = refined(devices, &compile(&case), Bounding::default(), 14)[13].share;
+                let own = refined(devices, &case.program(), Bounding::default(), 14)[13].share;
                 assert!(
                     own.low <= rate.upper && rate.lower <= own.high && own.width() < 0.05,
                     "{target:?} {depth}: {own:?} against {rate:?}"
@@ -263,7 +263,7 @@ fn points_constants_ties_and_overflows() {
             for (bounding, (target, devices)) in
                 boundings().flat_map(|it| backends.each().map(move |each| (it, each)))
             {
-                let share = refined(devices, &compile(case), bounding, 3)[2].share;
+                let share = refined(devices, &case.program(), bounding, 3)[2].share;
                 assert_eq!(
                     [share.low, share.high],
                     *expected,
@@ -283,7 +283,7 @@ fn an_input_that_float64_rounds_away_still_counts() {
     Backends::check(MEMORY, |backends| {
         for bounding in boundings() {
             for (target, devices) in backends.each() {
-                let last = refined(devices, &compile(&case), bounding, 7)[6];
+                let last = refined(devices, &case.program(), bounding, 7)[6];
                 assert!(
                     holds(&last, &ratio(1, 4)),
                     "{target:?} {bounding:?}: {last:?}"
@@ -305,7 +305,7 @@ fn a_boundary_is_followed_until_its_box_cannot_be_halved() {
     };
     Backends::check(MEMORY, |backends| {
         for (target, devices) in backends.each() {
-            let last = refined(devices, &compile(&case), whole, 40)[39];
+            let last = refined(devices, &case.program(), whole, 40)[39];
             assert!(holds(&last, &ratio(2, 3)), "{target:?}: {last:?}");
             assert_eq!((last.open, last.bounded), (0, 63), "{target:?}");
         }
@@ -315,7 +315,7 @@ fn a_boundary_is_followed_until_its_box_cannot_be_halved() {
 #[test]
 fn a_full_frontier_and_a_full_device_lose_no_volume() {
     let case = balanced(&[3, 5, 4, 3], 1);
-    let (program, rate) = (compile(&case), oracle::solve(&case).rate);
+    let (program, rate) = (case.program(), oracle::solve(&case).rate);
     // The first limit is the host's, and under the second the host holds what the device cannot.
     for (memory, bytes, open) in [(MEMORY, 1000, 10..=14), (12_000, BYTES, 200..=usize::MAX)] {
         Backends::check(memory, |backends| {
@@ -337,7 +337,7 @@ fn a_full_frontier_and_a_full_device_lose_no_volume() {
 #[test]
 fn an_aborted_round_loses_nothing() {
     let case = balanced(&[3, 5, 4, 3], 1);
-    let (program, rate) = (compile(&case), oracle::solve(&case).rate);
+    let (program, rate) = (case.program(), oracle::solve(&case).rate);
     Backends::check(MEMORY, |backends| {
         for (target, devices) in backends.each() {
             let mut engine = devices.engine(program.clone(), Bounding::default(), BYTES);
@@ -359,7 +359,7 @@ fn an_aborted_round_loses_nothing() {
 
 #[test]
 fn the_frontier_does_not_depend_on_scheduling() {
-    let program = compile(&balanced(&[4, 40, 6, 3], 2));
+    let program = balanced(&[4, 40, 6, 3], 2).program();
     Backends::check(MEMORY, |backends| {
         let frontier = |devices: &Devices| {
             let mut engine = devices.engine(program.clone(), Bounding::default(), BYTES);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::super::{encloses, oracle};
 use super::boxes::assert_covers;
 use super::methods::counted_on;
-use super::{MEMORY, Target, balanced, compile, holds};
+use super::{MEMORY, Target, balanced, holds};
 use crate::backend::{Backend, Bounding, Devices, Emulator, Fault, Strata};
 use crate::count::Method;
 use crate::number::Interval;
@@ -22,7 +22,7 @@ fn demanded(memory: usize) -> (Arc<Emulator>, Devices) {
 #[test]
 fn a_failure_at_any_call_loses_no_box() {
     let case = balanced(&[2, 6, 3], 2);
-    let (program, rate) = (compile(&case), oracle::solve(&case).rate);
+    let (program, rate) = (case.program(), oracle::solve(&case).rate);
     let whole = Bounding {
         whole_boxes: true,
         ..Bounding::default()
@@ -65,7 +65,7 @@ fn a_failure_at_any_call_loses_no_box() {
 
 #[test]
 fn a_failure_redoes_nothing_if_the_frontier_can_be_read_and_little_if_not() {
-    let program = compile(&balanced(&[3, 5, 4, 3], 1));
+    let program = balanced(&[3, 5, 4, 3], 1).program();
     for (fault, kept) in [(Fault::Passing, 1.0), (Fault::Lasting, 0.25)] {
         let (emulator, devices) = demanded(MEMORY);
         let mut engine = devices.engine(program.clone(), Bounding::default(), 1 << 26);
@@ -85,7 +85,7 @@ fn a_failure_redoes_nothing_if_the_frontier_can_be_read_and_little_if_not() {
 #[test]
 fn a_failure_at_any_call_changes_no_sample() {
     let (program, cube) = (
-        compile(&balanced(&[3, 5, 4, 3], 1)),
+        balanced(&[3, 5, 4, 3], 1).program(),
         Arc::new(Strata::cube(3)),
     );
     let sample = |devices: &Devices| {
@@ -148,7 +148,7 @@ fn allocations_stay_under_any_limit_and_are_freed() {
 #[test]
 fn later_engines_allocate_nothing() {
     let (program, cube) = (
-        compile(&balanced(&[3, 5, 4, 3], 1)),
+        balanced(&[3, 5, 4, 3], 1).program(),
         Arc::new(Strata::cube(3)),
     );
     let (emulator, devices) = demanded(MEMORY);
@@ -163,7 +163,7 @@ fn later_engines_allocate_nothing() {
 
 #[test]
 fn an_abort_is_heard_between_the_launches_of_a_round() {
-    let program = compile(&balanced(&[900, 110, 2], 1));
+    let program = balanced(&[900, 110, 2], 1).program();
     let (_, devices) = demanded(MEMORY);
     let mut engine = devices.engine(
         program,
@@ -210,7 +210,7 @@ fn a_gpu_that_fails_the_probe_is_refused_or_passed_over() {
 #[test]
 fn without_a_demand_only_large_work_goes_to_the_gpu() {
     let case = balanced(&[3, 5, 4, 3], 1);
-    let (program, rate) = (compile(&case), oracle::solve(&case).rate);
+    let (program, rate) = (case.program(), oracle::solve(&case).rate);
     let threshold = 100.0 * program.box_work() as f64;
     let emulator = Emulator::new(true);
     let open = || Devices::emulated(&emulator, None, MEMORY, threshold).unwrap();

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::super::cases::{Case, Kind, at_least, ratio, reaches};
 use super::super::oracle;
-use super::{Backends, KINDS, MEMORY, balanced, compile, nested};
+use super::{Backends, MEMORY, balanced, nested};
 use crate::backend::{Bounding, Devices, Hits, Program, Strata};
-use crate::number::{Rational, rational::from_float};
 use crate::property::{Comparison, Formula, Side};
 
 const SEED: u64 = 11;
@@ -25,27 +24,11 @@ fn sampled(
         .unwrap()
 }
 
-/// The samples of the cube that violate in rational arithmetic.
-fn truly_violating(case: &Case, cube: &Strata, count: u64) -> Vec<u64> {
-    let violates = |&index: &u64| {
-        let mut point = vec![0.0; cube.dimension];
-        cube.point(SEED, index, &mut point);
-        let mut coordinates = point.into_iter();
-        let input = |side: &Side| {
-            let x = side.is_free().then(|| coordinates.next().unwrap());
-            let fraction = (from_float(x.unwrap_or(0.0)) + Rational::ONE) * ratio(1, 2);
-            &side.low + (&side.high - &side.low) * fraction
-        };
-        oracle::violates(case, &case.sides.iter().map(input).collect::<Vec<_>>())
-    };
-    (0..count).filter(violates).collect()
-}
-
 /// No call may be wrong. Returns the most samples that a backend left undecided.
 fn assert_true(backends: &Backends, case: &Case, count: u64) -> u64 {
-    let program = compile(case);
+    let program = case.program();
     let cube = Arc::new(Strata::cube(program.dimension));
-    let truth = truly_violating(case, &cube, count);
+    let truth = oracle::violating_samples(case, SEED, count);
     let undecided = backends.each().map(|(target, devices)| {
         let hits = sampled(devices, &program, &cube, 0..count, usize::MAX);
         assert!(
@@ -61,7 +44,11 @@ fn assert_true(backends: &Backends, case: &Case, count: u64) -> u64 {
 
 /// Every backend must call every sample as the CPU does, and both ways must be common.
 fn assert_like_the_cpu(backends: &Backends, case: &Case, strata: Strata, indices: Range<u64>) {
-    let (program, strata, count) = (compile(case), Arc::new(strata), indices.end - indices.start);
+    let (program, strata, count) = (
+        case.program(),
+        Arc::new(strata),
+        indices.end - indices.start,
+    );
     let reference = sampled(
         backends.cpu(),
         &program,
@@ -88,7 +75,7 @@ fn assert_like_the_cpu(backends: &Backends, case: &Case, strata: Strata, indices
 #[test]
 fn no_call_is_wrong() {
     Backends::check(MEMORY, |backends| {
-        for kind in KINDS {
+        for kind in Kind::ALL {
             let undecided: u64 = (0..40)
                 .map(|seed| assert_true(backends, &Case::random(kind, seed), 37))
                 .sum();
@@ -218,7 +205,7 @@ fn strata_and_far_indices_give_the_cpus_samples() {
     Backends::check(MEMORY, |backends| {
         let mut engine = backends
             .cpu()
-            .engine(compile(&case), Bounding::default(), 1 << 20);
+            .engine(case.program(), Bounding::default(), 1 << 20);
         while engine.refine(&|| false).open < 100 {}
         let halved = engine.take_frontier().strata().unwrap();
         let sides = vec![
@@ -237,7 +224,7 @@ fn strata_and_far_indices_give_the_cpus_samples() {
 
 #[test]
 fn many_launches_keep_the_lowest_indices_and_hear_an_abort() {
-    let program = compile(&balanced(&[3, 5, 4, 3], 1));
+    let program = balanced(&[3, 5, 4, 3], 1).program();
     let cube = Arc::new(Strata::cube(3));
     // This little memory holds about 200 samples at a time.
     Backends::check(13_000, |backends| {
