@@ -3,11 +3,17 @@
 use std::ops::Range;
 
 use crate::circuit::{Model, Phase, RowSource};
-use crate::number::{Ball, ROUNDOFF, inflate};
+use crate::network::Activation;
+use crate::number::{Ball, Curve, ROUNDOFF, inflate};
 use crate::property::Formula;
 
 /// A layer's outputs are padded with zeros to a multiple of this.
 pub(crate) const PADDING: usize = 8;
+
+/// A layer whose weights lie in a band, as a convolution's do, is cut into layers of at least this
+/// many outputs, so that each holds at most this many times the weights that it needs.
+const BLOCK: usize = 16;
+const BLOCK_WASTE: f64 = 1.2;
 
 /// Smaller weights are refused, so that no product with one underflows to an exact zero.
 const SMALLEST_WEIGHT: f64 = 1e-150;
@@ -25,7 +31,7 @@ pub(crate) struct Program {
     pub formula: Formula<usize>,
 }
 
-/// Before its ReLU, output `j` is truly within `error[j] + 2 ROUNDOFF sum(|weight * input|)` of
+/// Before its activation, output `j` is truly within `error[j] + 2 ROUNDOFF sum(|weight * input|)` of
 /// `bias[j] + sum(weight * input)`.
 #[derive(Debug)]
 pub(crate) struct Layer {
@@ -39,6 +45,8 @@ pub(crate) struct Layer {
     pub bias: Vec<f64>,
     pub error: Vec<f64>,
     pub rectified: Vec<bool>,
+    /// The activation of all outputs but the padding. None of them is rectified then.
+    pub curve: Option<Curve>,
 }
 
 impl Program {
@@ -46,7 +54,6 @@ impl Program {
     pub(crate) fn new(model: &Model, bytes: usize) -> Option<Self> {
         let dimension = model.dimension;
         let rows = model.rows();
-        let phases = model.first_phases();
         let (mut layers, mut strict, mut next) = (Vec::new(), Vec::new(), dimension);
         let mut bytes_left = bytes;
         let mut atoms = vec![Formula::TRUE; model.units()];
@@ -69,16 +76,16 @@ impl Program {
                 }
                 open.push(source);
             }
-            let is_rectified =
-                |unit: usize| !model.is_comparison(unit) && phases[unit] == Phase::Open;
-            layers.push(Layer::new(
-                &open,
-                dimension,
-                next,
-                is_rectified,
-                &mut bytes_left,
-            )?);
-            next += open.len();
+            let mut rest = &open[..];
+            while let Some(first) = rest.first() {
+                let length = match model.is_comparison(first.unit) {
+                    true => rest.len(),
+                    false => block_length(model, rest),
+                };
+                let (block, later) = rest.split_at(length);
+                layers.push(Layer::new(model, block, next, &mut bytes_left)?);
+                (next, rest) = (next + length, later);
+            }
         }
         let formula = model.formula.substitute(&|&unit| atoms[unit].clone());
         if formula.truth(&mut |_| None).is_some() {
@@ -138,24 +145,51 @@ fn constant(source: &RowSource, dimension: usize) -> Option<Ball> {
     }
 }
 
+/// A row source has a column for the constant, and a program has none.
+fn column(source: usize, dimension: usize) -> Option<usize> {
+    (source != dimension).then(|| source - usize::from(source > dimension))
+}
+
+/// From the first column that any of the sources reads to the last.
+fn columns_read(sources: &[&RowSource], dimension: usize) -> Range<usize> {
+    let terms = sources.iter().flat_map(|it| &it.coefficients);
+    let columns = terms.filter_map(|it| column(it.0, dimension));
+    columns.fold(0..0, |span, column| hull(span, column..column + 1))
+}
+
+fn hull(a: Range<usize>, b: Range<usize>) -> Range<usize> {
+    match (a.is_empty(), b.is_empty()) {
+        (true, _) => b,
+        (_, true) => a,
+        _ => a.start.min(b.start)..a.end.max(b.end),
+    }
+}
+
+/// How many of the first sources make up one layer.
+fn block_length(model: &Model, sources: &[&RowSource]) -> usize {
+    let (mut span, mut needed) = (0..0, 0);
+    let ends_block = |(count, source): (usize, &&RowSource)| {
+        let own = columns_read(&[source], model.dimension);
+        let before = span.len();
+        needed += own.len();
+        span = hull(span.clone(), own);
+        let is_wasteful = (span.len() * (count + 1)) as f64 > BLOCK_WASTE * needed as f64;
+        model.curve(source.unit) != model.curve(sources[0].unit)
+            || (count >= BLOCK && span.len() > before && is_wasteful)
+    };
+    let end = sources.iter().enumerate().position(ends_block);
+    end.unwrap_or(sources.len())
+}
+
 impl Layer {
     fn new(
+        model: &Model,
         sources: &[&RowSource],
-        dimension: usize,
         first: usize,
-        is_rectified: impl Fn(usize) -> bool,
         bytes_left: &mut usize,
     ) -> Option<Self> {
-        // A row source has a column for the constant, and a program has none.
-        let column =
-            |source: usize| (source != dimension).then(|| source - usize::from(source > dimension));
-        let read = || {
-            sources
-                .iter()
-                .flat_map(|it| &it.coefficients)
-                .filter_map(|it| column(it.0))
-        };
-        let reads = read().min().unwrap_or(0)..read().max().map_or(0, |last| last + 1);
+        let dimension = model.dimension;
+        let reads = columns_read(sources, dimension);
         let stride = sources.len().next_multiple_of(PADDING);
         *bytes_left = bytes_left.checked_sub(reads.len() * stride * size_of::<f64>())?;
         let mut layer = Self {
@@ -166,11 +200,12 @@ impl Layer {
             bias: vec![0.0; stride],
             error: vec![0.0; stride],
             rectified: vec![false; stride],
+            curve: model.curve(sources[0].unit),
         };
         for (output, source) in sources.iter().enumerate() {
-            layer.rectified[output] = is_rectified(source.unit);
+            layer.rectified[output] = model.activation(source.unit) == Some(Activation::Relu);
             for &(source, ball) in &source.coefficients {
-                match column(source) {
+                match column(source, dimension) {
                     Some(column) => {
                         layer.weights[(column - layer.reads.start) * stride + output] = ball.head
                     }

@@ -12,10 +12,14 @@ const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 /// What one operation or one weight can lose to underflow, even if it is flushed to zero.
 const UNDERFLOW: f64 = f32::MIN_POSITIVE as f64;
 
+/// A backend's float32 curve is within this times `1 + |value|` of the real one, times its steepest
+/// slope where that is above 1. `value` is the computed one.
+pub(super) const CURVE_ERROR: f64 = 16.0 * ROUNDOFF;
+
 /// Run the program in float32, on coordinates within 2^-24 of a point, with its weights rounded to
 /// nearest. Then each comparison's real value at that point is within
 /// `constant + sum(gains[column] * |value[column]|)` of the computed one, also when that sum is
-/// taken in float32. Values are those after the ReLU. If any value overflows, nothing is known.
+/// taken in float32. Values are those after the activation. If any value overflows, nothing is known.
 #[derive(Debug)]
 pub(super) struct Screen {
     /// One for each of [`Program::columns`].
@@ -37,11 +41,19 @@ impl Screen {
         let mut constant = 0.0;
         for (index, layer) in program.layers.iter().enumerate().rev() {
             let is_last = index + 1 == program.layers.len();
-            let outputs = if is_last {
+            let mut outputs = if is_last {
                 vec![1.0; layer.writes.len()]
             } else {
                 reach[layer.writes.clone()].to_vec()
             };
+            if let Some(curve) = layer.curve {
+                let error = CURVE_ERROR * curve.steepest().max(1.0);
+                for (column, reach) in layer.writes.clone().zip(&mut outputs) {
+                    constant += error * *reach;
+                    gains[column] += error * *reach;
+                    *reach *= curve.steepest();
+                }
+            }
             // Each comparison needs its own error covered, not the sum of all of theirs.
             let through = |errors: &mut dyn Iterator<Item = f64>| {
                 let terms = errors.zip(&outputs).map(|(error, reach)| error * reach);

@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 
+use super::threshold::{Test, tests};
 use super::{Circuit, Form};
-use crate::number::{Ball, Interval, Rational};
-use crate::property::{Comparison, Condition, Formula, Side};
+use crate::network::Activation;
+use crate::number::{Ball, Curve, Interval, Rational, inflate};
+use crate::property::{Condition, Formula, Side};
 
 /// Units `0..circuit.units.len()` are the circuit's; the comparisons follow.
 pub(crate) struct Model<'a> {
     circuit: &'a Circuit,
-    comparisons: Vec<(Form, bool)>,
+    comparisons: Vec<Test>,
     /// Over the comparisons' units.
     pub formula: Formula<usize>,
     pub dimension: usize,
@@ -56,20 +58,13 @@ impl<'a> Model<'a> {
         let inputs = sides.iter().map(input).collect();
         let mut comparisons = Vec::new();
         let mut known = HashMap::new();
-        let Ok(formula) =
-            condition.try_map(&mut |comparison: &Comparison| {
-                let own = Form::new(comparison.inputs.clone(), comparison.constant.clone());
-                let outputs = comparison.outputs.iter();
-                let form = outputs.fold(own, |sum, (index, factor)| {
-                    sum.plus(&circuit.outputs[*index].times(factor))
-                });
-                Ok::<_, Infallible>(*known.entry((form, comparison.strict)).or_insert_with_key(
-                    |key| {
-                        comparisons.push(key.clone());
-                        circuit.units.len() + comparisons.len() - 1
-                    },
-                ))
-            });
+        let peeled = condition.substitute(&|comparison| tests(comparison, &circuit.outputs));
+        let Ok(formula) = peeled.try_map(&mut |test: &Test| {
+            Ok::<_, Infallible>(*known.entry(test.clone()).or_insert_with(|| {
+                comparisons.push(test.clone());
+                circuit.units.len() + comparisons.len() - 1
+            }))
+        });
         Self {
             circuit,
             comparisons,
@@ -88,14 +83,41 @@ impl<'a> Model<'a> {
     }
 
     pub(crate) fn is_strict(&self, unit: usize) -> bool {
-        self.is_comparison(unit) && self.comparisons[unit - self.circuit.units.len()].1
+        self.is_comparison(unit) && self.comparisons[unit - self.circuit.units.len()].strict
     }
 
     fn form(&self, unit: usize) -> &Form {
         match self.circuit.units.get(unit) {
             Some(unit) => &unit.form,
-            None => &self.comparisons[unit - self.circuit.units.len()].0,
+            None => &self.comparisons[unit - self.circuit.units.len()].form,
         }
+    }
+
+    pub(crate) fn activation(&self, unit: usize) -> Option<Activation> {
+        self.circuit.units.get(unit)?.activation
+    }
+
+    pub(crate) fn curve(&self, unit: usize) -> Option<Curve> {
+        match self.activation(unit)? {
+            Activation::Relu => None,
+            Activation::Curved(curve) => Some(curve),
+        }
+    }
+
+    /// An activation other than ReLU that the condition depends on.
+    pub(crate) fn first_curve(&self) -> Option<Activation> {
+        let mut units = self.needed_by_layer().into_iter();
+        units.find_map(|(_, unit)| self.curve(unit).map(Activation::Curved))
+    }
+
+    /// A unit's constant term, widened if it stands for an irrational threshold.
+    fn blurred(&self, unit: usize, constant: &Rational) -> Ball {
+        let mut ball = Ball::around(constant);
+        let comparison = unit.checked_sub(self.circuit.units.len());
+        if comparison.is_some_and(|index| self.comparisons[index].is_blurred) {
+            ball.radius = inflate(ball.radius + Test::BLUR);
+        }
+        ball
     }
 
     /// The phase of a unit whose value stays within `range`.
@@ -113,13 +135,13 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// The phases before any cut: only units without a ReLU are decided.
+    /// The phases before any cut: only units without an activation are decided.
     pub(crate) fn first_phases(&self) -> Vec<Phase> {
         let is_linear = |unit: usize| {
             self.circuit
                 .units
                 .get(unit)
-                .is_some_and(|unit| !unit.rectified)
+                .is_some_and(|unit| unit.activation.is_none())
         };
         (0..self.units())
             .map(|unit| {
@@ -134,11 +156,8 @@ impl<'a> Model<'a> {
 
     /// The units that the condition depends on, layer by layer.
     pub(crate) fn rows(&self) -> Vec<RowSource> {
-        let order = self.needed_by_layer();
-        let mut columns = vec![0; self.units()];
-        for (row, &(_, unit)) in order.iter().enumerate() {
-            columns[unit] = self.dimension + 1 + row;
-        }
+        let mut order = self.needed_by_layer();
+        let columns = self.arrange(&mut order);
         let around = |input: &Input| {
             (
                 Ball::around(&input.centre),
@@ -151,7 +170,7 @@ impl<'a> Model<'a> {
         let inputs: Vec<_> = self.inputs.iter().map(around).collect();
         let source = |&(layer, unit): &(usize, usize)| {
             let form = self.form(unit);
-            let mut constant = Ball::around(&form.constant);
+            let mut constant = self.blurred(unit, &form.constant);
             let mut coefficients = Vec::with_capacity(form.terms.len() + 1);
             for (variable, factor) in &form.terms {
                 let factor = Ball::around(factor);
@@ -171,6 +190,30 @@ impl<'a> Model<'a> {
             }
         };
         order.iter().map(source).collect()
+    }
+
+    /// Gives each unit its column. Within a layer, units with the same curve become neighbours, and
+    /// so do those that read the same columns, which keeps a convolution's weights in a band.
+    fn arrange(&self, order: &mut [(usize, usize)]) -> Vec<usize> {
+        let (mut columns, mut next) = (vec![0; self.units()], self.dimension + 1);
+        for layer in order.chunk_by_mut(|a, b| a.0 == b.0) {
+            let mut curves = HashMap::new();
+            layer.sort_by_cached_key(|&(_, unit)| {
+                let column = |&(variable, _): &(usize, Rational)| match self.inputs.get(variable) {
+                    Some(input) => input.free.as_ref().map(|free| free.0),
+                    None => Some(columns[variable - self.inputs.len()]),
+                };
+                let first = self.form(unit).terms.iter().filter_map(column).min();
+                let seen = curves.len();
+                let curve = *curves.entry(self.curve(unit)).or_insert(seen);
+                (curve, first.filter(|_| !self.is_comparison(unit)))
+            });
+            for &mut (_, unit) in layer {
+                columns[unit] = next;
+                next += 1;
+            }
+        }
+        columns
     }
 
     fn units_read(&self, unit: usize) -> impl Iterator<Item = usize> {
@@ -235,6 +278,8 @@ impl<'a> Model<'a> {
                 row[*axis] = factor * reach;
             }
         }
-        row.iter().map(Ball::around).collect()
+        let mut balls: Vec<_> = row.iter().map(Ball::around).collect();
+        balls[self.dimension] = self.blurred(unit, &row[self.dimension]);
+        balls
     }
 }

@@ -132,19 +132,23 @@ fn measure_region(
 
 /// A softmax keeps the order of the outputs, but any other condition on it is not piecewise linear.
 fn check_head(problem: &Problem) -> Result<()> {
-    let mut check = |comparison: &Comparison| match &comparison.outputs[..] {
+    let branches = problem.policy.network().branches();
+    let branch = |output: &usize| branches.iter().position(|it| it.contains(output));
+    let mut check = |comparison: &Comparison| {
+        match &comparison.outputs[..] {
         [] => Ok(()),
-        [(_, a), (_, b)]
-            if *a == -b && comparison.inputs.is_empty() && comparison.constant.is_zero() =>
+        [(first, a), (second, b)]
+            if *a == -b && branch(first) == branch(second) && comparison.inputs.is_empty() && comparison.constant.is_zero() =>
         {
             Ok(())
         }
         [(output, _), ..] => Err(Error::unsupported(format!(
-            "{} ends in a softmax, so a property can only compare one output with another, \
+            "{} ends in a softmax, so a property can only compare one output with another of its branch, \
              which a condition on output {output} does not do",
             problem.policy.name()
         ))
         .at(problem.name())),
+    }
     };
     if problem.policy.network().head() != Head::None {
         problem

@@ -9,7 +9,7 @@ use super::shares::{Region, Shares};
 use super::witness::{self, Candidate, Candidates};
 use super::{LimitOutcome, Method, Options, Report, Stop, Verdict};
 use crate::backend::{Bounding, Devices, Engine, Program};
-use crate::circuit::{Circuit, Model};
+use crate::circuit::{Circuit, Corners, Model};
 use crate::number::Interval;
 use crate::property::{Condition, Problem, Side};
 
@@ -24,7 +24,7 @@ pub(super) struct Run<'a> {
     pub risk: f64,
     pub candidates: Candidates,
     devices: &'a Devices,
-    circuit: OnceLock<Option<Circuit>>,
+    circuits: [OnceLock<Option<Circuit>>; 2],
     programs: Vec<OnceLock<Option<Arc<Program>>>>,
     progress: &'a (dyn Fn(&Report) + Sync),
     state: Mutex<State>,
@@ -83,7 +83,7 @@ impl<'a> Run<'a> {
             risk: 1.0 - options.confidence,
             candidates: Candidates::new(options),
             devices,
-            circuit: OnceLock::new(),
+            circuits: Default::default(),
             programs: problem.pieces.iter().map(|_| OnceLock::new()).collect(),
             progress,
             state: Mutex::new(State {
@@ -113,19 +113,20 @@ impl<'a> Run<'a> {
     }
 
     /// `None` if it does not fit in the memory limit.
-    pub(super) fn circuit(&self) -> Option<&Circuit> {
+    pub(super) fn circuit(&self, corners: Corners) -> Option<&Circuit> {
         let network = self.problem.policy.network();
+        let corners = corners.for_network(network);
         let make = || {
             self.budget
                 .reserve(Circuit::bytes(network))
-                .then(|| Circuit::of(network))
+                .then(|| Circuit::of(network, corners))
         };
-        self.circuit.get_or_init(make).as_ref()
+        self.circuits[corners as usize].get_or_init(make).as_ref()
     }
 
     /// Any box and condition on this run's policy. `None` if that is too large.
     pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
-        let model = Model::new(self.circuit()?, sides, condition);
+        let model = Model::new(self.circuit(Corners::Kept)?, sides, condition);
         Program::new(&model, self.budget.free_bytes() / 2).map(Arc::new)
     }
 

@@ -1,6 +1,6 @@
 //! Builds a network step by step, and refuses steps that make no sense.
 
-use super::{Head, Network, Step, Vector};
+use super::{Activation, Head, Network, Step, Vector};
 use crate::error::{Error, Result};
 
 pub(crate) struct Builder {
@@ -36,7 +36,6 @@ impl Builder {
     }
 
     /// Appends `weights * input + bias`, with one row of `weights` for each element of `bias`.
-    #[cfg(test)]
     pub(crate) fn affine(
         &mut self,
         input: Vector,
@@ -44,8 +43,52 @@ impl Builder {
         bias: Vec<f64>,
     ) -> Result<Vector> {
         let product = self.push(Step::Dense { input, weights })?;
-        let bias = self.push(Step::Constant(bias))?;
-        self.push(Step::Add(product, bias))
+        self.shift(product, bias)
+    }
+
+    /// Appends `input + offsets`.
+    pub(crate) fn shift(&mut self, input: Vector, offsets: Vec<f64>) -> Result<Vector> {
+        let offsets = self.push(Step::Constant(offsets))?;
+        self.push(Step::Add(input, offsets))
+    }
+
+    pub(crate) fn activate(&mut self, input: Vector, activation: Activation) -> Result<Vector> {
+        self.push(Step::Activate { input, activation })
+    }
+
+    /// Appends `(input - mean) / sqrt(variance + epsilon)`, with a mean and a variance for each
+    /// element. The root is taken in float64: the one place where a network is rounded.
+    pub(crate) fn standardise(
+        &mut self,
+        input: Vector,
+        mean: &[f64],
+        variance: &[f64],
+        epsilon: f64,
+    ) -> Result<Vector> {
+        if let Some(index) = variance.iter().position(|it| it + epsilon <= 0.0) {
+            return Err(Error::invalid(format!("variance {index} is not above 0")));
+        }
+        let input = self.shift(input, mean.iter().map(|mean| -mean).collect())?;
+        let divisors = variance.iter().map(|it| (it + epsilon).sqrt()).collect();
+        self.push(Step::Divide { input, divisors })
+    }
+
+    /// Like [`Builder::finish`], but the head normalises each run of `widths` outputs apart.
+    pub(crate) fn finish_branched(
+        self,
+        output: Vector,
+        head: Head,
+        widths: &[usize],
+    ) -> Result<Network> {
+        self.same_width(output, widths.iter().sum())?;
+        let branches = widths.iter().scan(0, |next, width| {
+            *next += width;
+            Some(*next - width..*next)
+        });
+        Ok(Network {
+            branches: branches.collect(),
+            ..self.finish(output, head)
+        })
     }
 
     /// The network that computes `output`, without the steps that it does not need.
@@ -75,6 +118,7 @@ impl Builder {
             outputs: self.widths[output.0],
             steps,
             head,
+            branches: std::iter::once(0..self.widths[output.0]).collect(),
         }
     }
 
@@ -98,6 +142,17 @@ impl Builder {
                 }
                 Ok(weights.len() / width)
             }
+            Step::Convolve {
+                input,
+                taps,
+                windows,
+                weights,
+            } => {
+                finite(weights)?;
+                let mut sources = windows.iter().flatten();
+                sources.try_for_each(|&index| self.holds(*input, index))?;
+                Ok(windows.len() / taps * (weights.len() / taps))
+            }
             Step::Sum { input, groups } => {
                 groups
                     .iter()
@@ -117,7 +172,7 @@ impl Builder {
                 }
                 self.same_width(*input, divisors.len())
             }
-            Step::Activate { input, .. } => Ok(self.width(*input)),
+            Step::Activate { input, activation } => activation.check().map(|()| self.width(*input)),
         }
     }
 

@@ -24,6 +24,23 @@ pub(crate) trait Domain {
         };
         weights.chunks_exact(input.len()).map(dot).collect()
     }
+
+    /// [`Domain::dense`] on each window of `taps` elements of `input`, where `None` is a zero.
+    fn convolve(
+        &mut self,
+        weights: &[f64],
+        input: &[Self::Value],
+        windows: &[Option<usize>],
+        taps: usize,
+    ) -> Vec<Self::Value> {
+        let (zero, mut result) = (self.constant(0.0), Vec::new());
+        let pick = |source: &Option<usize>| source.map_or(&zero, |index| &input[index]).clone();
+        for window in windows.chunks_exact(taps) {
+            let values: Vec<_> = window.iter().map(pick).collect();
+            result.extend(self.dense(weights, &values));
+        }
+        result
+    }
 }
 
 impl Network {
@@ -47,6 +64,12 @@ fn run_step<D: Domain>(domain: &mut D, step: &Step, vectors: &[Vec<D::Value>]) -
             .map(|&(vector, index)| vectors[vector.0][index].clone())
             .collect(),
         Step::Dense { input, weights } => domain.dense(weights, &vectors[input.0]),
+        Step::Convolve {
+            input,
+            taps,
+            windows,
+            weights,
+        } => domain.convolve(weights, &vectors[input.0], windows, *taps),
         Step::Sum { input, groups } => {
             let sum = |group: &Vec<usize>| {
                 let zero = domain.constant(0.0);

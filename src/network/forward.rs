@@ -28,6 +28,7 @@ impl Domain for Float32 {
             // Unlike `max`, this lets a NaN through.
             Activation::Relu if *value < 0.0 => 0.0,
             Activation::Relu => *value,
+            Activation::Curved(curve) => curve.at(f64::from(*value)).0 as f32,
         }
     }
 }
@@ -35,7 +36,11 @@ impl Domain for Float32 {
 impl Network {
     /// The network's outputs for an input of the right size.
     pub(crate) fn forward(&self, input: &[f32]) -> Vec<f32> {
-        self.head.apply(self.before_head(input))
+        let mut outputs = self.before_head(input);
+        for branch in &self.branches {
+            self.head.apply(&mut outputs[branch.clone()]);
+        }
+        outputs
     }
 
     pub(crate) fn before_head(&self, input: &[f32]) -> Vec<f32> {
@@ -44,16 +49,15 @@ impl Network {
 }
 
 impl Head {
-    fn apply(self, mut values: Vec<f32>) -> Vec<f32> {
+    fn apply(self, values: &mut [f32]) {
         let largest = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let total: f32 = values.iter().map(|value| (value - largest).exp()).sum();
-        for value in &mut values {
+        for value in values {
             *value = match self {
                 Head::None => *value,
                 Head::Softmax => (*value - largest).exp() / total,
                 Head::LogSoftmax => *value - largest - total.ln(),
             };
         }
-        values
     }
 }

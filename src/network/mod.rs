@@ -3,11 +3,18 @@
 //! A network is a list of steps over flat vectors. The steps keep the file's own constants and
 //! order of operations: folding two of them together would round, and so change the network.
 
+mod activation;
 mod builder;
+mod convolution;
 mod domain;
+mod exact;
 mod forward;
 
+use std::ops::Range;
+
+pub(crate) use activation::Activation;
 pub(crate) use builder::Builder;
+pub(crate) use convolution::Convolution;
 pub(crate) use domain::Domain;
 
 /// A feed-forward network, made by a [`Builder`]. All its constants are finite.
@@ -18,6 +25,8 @@ pub(crate) struct Network {
     /// Step `i` computes `Vector(i + 1)`; `Vector(0)` is the input. The last feeds the head.
     steps: Vec<Step>,
     head: Head,
+    /// The outputs that the head normalises together, in order. They cover all outputs.
+    branches: Vec<Range<usize>>,
 }
 
 /// A vector that the network computes.
@@ -33,6 +42,13 @@ pub(crate) enum Step {
     /// `weights` holds one row of the input's width for each output.
     Dense {
         input: Vector,
+        weights: Vec<f64>,
+    },
+    /// [`Step::Dense`] on each window of `taps` elements in turn, where `None` is a zero.
+    Convolve {
+        input: Vector,
+        taps: usize,
+        windows: Vec<Option<usize>>,
         weights: Vec<f64>,
     },
     /// One output for each group: the sum of the input's elements at those positions.
@@ -55,13 +71,7 @@ pub(crate) enum Step {
     },
 }
 
-/// A function applied to each element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Activation {
-    Relu,
-}
-
-/// A final normalisation over all outputs. Each keeps the order of the outputs, ties included.
+/// A final normalisation of each branch of the outputs. It keeps their order, ties included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Head {
     None,
@@ -82,13 +92,33 @@ impl Network {
         self.head
     }
 
+    pub(crate) fn branches(&self) -> &[Range<usize>] {
+        &self.branches
+    }
+
+    pub(crate) fn activations(&self) -> impl Iterator<Item = Activation> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Activate { activation, .. } => Some(*activation),
+            _ => None,
+        })
+    }
+
     /// The number of multiplications in its matrix products.
     pub(crate) fn weights(&self) -> usize {
         let weights = |step: &Step| match step {
             Step::Dense { weights, .. } => weights.len(),
+            Step::Convolve {
+                taps,
+                windows,
+                weights,
+                ..
+            } => (windows.len() / taps).saturating_mul(weights.len()),
             _ => 0,
         };
-        self.steps.iter().map(weights).sum()
+        self.steps
+            .iter()
+            .map(weights)
+            .fold(0, usize::saturating_add)
     }
 }
 
@@ -100,6 +130,7 @@ impl Step {
             Step::Gather(sources) => sources.iter_mut().map(|(vector, _)| vector).collect(),
             Step::Add(left, right) => vec![left, right],
             Step::Dense { input, .. }
+            | Step::Convolve { input, .. }
             | Step::Sum { input, .. }
             | Step::Scale { input, .. }
             | Step::Divide { input, .. }

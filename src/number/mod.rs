@@ -1,11 +1,14 @@
 //! Arithmetic that accounts for its own rounding. `docs/soundness.md` gives the whole argument.
 
 mod ball;
+mod curve;
 mod interval;
+pub(crate) mod logarithm;
 pub(crate) mod rational;
 mod simd;
 
 pub(crate) use ball::{Ball, Lanes};
+pub(crate) use curve::Curve;
 pub(crate) use interval::Interval;
 pub(crate) use rational::Rational;
 pub(crate) use simd::with_simd;

@@ -1,4 +1,4 @@
-//! A network as its trainer would list it: dense layers and their activations.
+//! A network as its trainer would list it: layers and their activations.
 
 use serde::Serialize;
 
@@ -8,9 +8,10 @@ pub(super) const LINEAR: &str = "linear";
 
 #[derive(Debug, Serialize)]
 pub(super) struct Layer {
+    pub kind: &'static str,
     pub inputs: usize,
     pub outputs: usize,
-    pub activation: &'static str,
+    pub activation: String,
 }
 
 pub(super) fn layers(network: &Network) -> Vec<Layer> {
@@ -50,18 +51,33 @@ impl Domain for Trace {
     }
 
     fn activate(&mut self, value: &Self::Value, activation: Activation) -> Self::Value {
-        self.0[(*value)?].activation = match activation {
-            Activation::Relu => "relu",
-        };
+        self.0[(*value)?].activation = activation.to_string();
         None
     }
 
     fn dense(&mut self, weights: &[f64], input: &[Self::Value]) -> Vec<Self::Value> {
-        let outputs = weights.len() / input.len();
+        self.layer("dense", input.len(), weights.len() / input.len())
+    }
+
+    fn convolve(
+        &mut self,
+        weights: &[f64],
+        input: &[Self::Value],
+        windows: &[Option<usize>],
+        taps: usize,
+    ) -> Vec<Self::Value> {
+        let outputs = windows.len() / taps * (weights.len() / taps);
+        self.layer("convolution", input.len(), outputs)
+    }
+}
+
+impl Trace {
+    fn layer(&mut self, kind: &'static str, inputs: usize, outputs: usize) -> Vec<Option<usize>> {
         self.0.push(Layer {
-            inputs: input.len(),
+            kind,
+            inputs,
             outputs,
-            activation: LINEAR,
+            activation: LINEAR.into(),
         });
         vec![Some(self.0.len() - 1); outputs]
     }

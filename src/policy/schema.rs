@@ -130,7 +130,7 @@ impl NetworkKeys {
         };
         let given: Vec<_> = given.iter().map(|name| name.0.to_lowercase()).collect();
         let layers = layers::layers(network);
-        let mut actual: Vec<_> = layers.iter().map(|layer| layer.activation).collect();
+        let mut actual: Vec<_> = layers.iter().map(|layer| &*layer.activation).collect();
         if let Some(last) = actual.last_mut().filter(|last| **last == layers::LINEAR) {
             *last = layers::head(network).unwrap_or(layers::LINEAR);
         }

@@ -10,7 +10,7 @@ use self::search::{Observer, Search};
 use super::Stop;
 use super::budget::Budget;
 use super::run::{Ending, Run};
-use crate::circuit::Model;
+use crate::circuit::{Corners, Model};
 use crate::geometry::{MAX_DIMENSION, Points};
 use crate::number::{Interval, with_simd};
 use crate::property::{Piece, Side};
@@ -53,10 +53,16 @@ pub(super) fn count_with(
         if budget.is_spent() {
             return budget.reason().into();
         }
-        let Some(circuit) = run.circuit() else {
+        let Some(circuit) = run.circuit(Corners::AsRelus) else {
             return run.too_large();
         };
         let model = Model::new(circuit, &piece.sides, &piece.forbidden);
+        if let Some(curve) = model.first_curve() {
+            return Ending::too_large(format!(
+                "the property depends on {curve}, which is not piecewise linear, \
+                 so it cannot be counted exactly: use another method"
+            ));
+        }
         let observer = PieceObserver {
             run,
             piece: index,
@@ -73,21 +79,15 @@ pub(super) fn count_with(
     }
 }
 
-/// Bounds on the violating share of a box inside a piece. `None` if too many inputs are free.
-/// A share of 0 is no proof of safety: the violations may be flat.
+/// Bounds on the violating share of a box inside a piece. `None` if too many inputs are free, or
+/// the network is not piecewise linear. A share of 0 is no proof of safety: the violations may be flat.
 pub(super) fn share(run: &Run, budget: &Budget, piece: &Piece, sides: &[Side]) -> Option<Interval> {
     let circuit = run
-        .circuit()
+        .circuit(Corners::AsRelus)
         .filter(|_| piece.free_inputs() <= MAX_DIMENSION)?;
-    Some(
-        search(
-            Level::new(),
-            &Model::new(circuit, sides, &piece.forbidden),
-            budget,
-            &Unobserved,
-        )
-        .1,
-    )
+    let model = Model::new(circuit, sides, &piece.forbidden);
+    let is_linear = model.first_curve().is_none();
+    is_linear.then(|| search(Level::new(), &model, budget, &Unobserved).1)
 }
 
 fn search(

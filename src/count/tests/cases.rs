@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 
 use crate::backend::Program;
-use crate::circuit::{Circuit, Model};
+use crate::circuit::{Circuit, Corners, Model};
 use crate::network::{Activation, Builder, Head, Step, Vector};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
@@ -220,7 +220,7 @@ impl Case {
     }
 
     pub(super) fn program(&self) -> Arc<Program> {
-        let circuit = Circuit::of(self.problem().policy.network());
+        let circuit = Circuit::of(self.problem().policy.network(), Corners::Kept);
         let model = Model::new(&circuit, &self.sides, &self.forbidden);
         Arc::new(Program::new(&model, usize::MAX).unwrap())
     }

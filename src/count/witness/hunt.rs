@@ -60,6 +60,8 @@ pub(in crate::count) fn hunt(run: &Run, piece: usize, program: &Program, strata:
 struct Climber<'a> {
     program: &'a Program,
     values: Vec<f64>,
+    /// For each column, the slope of its activation.
+    gains: Vec<f64>,
     slopes: Vec<f64>,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Climber<'a> {
         Self {
             program,
             values: vec![0.0; program.columns()],
+            gains: vec![0.0; program.columns()],
             slopes: vec![0.0; program.columns()],
         }
     }
@@ -109,8 +112,15 @@ impl<'a> Climber<'a> {
                     .zip(layer.row(column))
                     .for_each(|(sum, weight)| *sum += weight * inputs[column]);
             }
-            for (output, _) in outputs.iter_mut().zip(&layer.rectified).filter(|it| *it.1) {
-                *output = output.max(0.0);
+            let gains = &mut self.gains[layer.writes.clone()];
+            for ((output, gain), &is_rectified) in
+                outputs.iter_mut().zip(gains).zip(&layer.rectified)
+            {
+                (*output, *gain) = match layer.curve {
+                    Some(curve) => curve.at(*output),
+                    None if is_rectified && *output <= 0.0 => (0.0, 0.0),
+                    None => (*output, 1.0),
+                };
             }
         }
         let first = self
@@ -128,12 +138,8 @@ impl<'a> Climber<'a> {
         for layer in self.program.layers.iter().rev() {
             let (inputs, outputs) = self.slopes.split_at_mut(layer.writes.start);
             let outputs = &mut outputs[..layer.writes.len()];
-            for ((slope, &value), &is_rectified) in outputs
-                .iter_mut()
-                .zip(&self.values[layer.writes.clone()])
-                .zip(&layer.rectified)
-            {
-                *slope *= f64::from(!is_rectified || value > 0.0);
+            for (slope, gain) in outputs.iter_mut().zip(&self.gains[layer.writes.clone()]) {
+                *slope *= gain;
             }
             for column in layer.reads.clone() {
                 inputs[column] += outputs

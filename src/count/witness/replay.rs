@@ -1,14 +1,11 @@
 //! Checks that an input violates: in float32, and in real arithmetic.
 
 use crate::network::{Activation, Domain, Network};
-use crate::number::{Ball, Rational, rational::from_float};
+use crate::number::{Ball, Rational, inflate, rational::from_float};
 use crate::property::{Comparison, Condition};
 
 /// Encloses the real values, quickly.
 struct Enclosed;
-
-/// Computes the real values, for when an enclosure cannot tell a tie from a near miss.
-struct Exact;
 
 impl Domain for Enclosed {
     type Value = Ball;
@@ -37,32 +34,13 @@ impl Domain for Enclosed {
                 ..Ball::ZERO
             },
             Activation::Relu => *value,
-        }
-    }
-}
-
-impl Domain for Exact {
-    type Value = Rational;
-
-    fn constant(&mut self, value: f64) -> Rational {
-        from_float(value)
-    }
-
-    fn add(&mut self, left: &Rational, right: &Rational) -> Rational {
-        left + right
-    }
-
-    fn scale(&mut self, value: &Rational, factor: f64) -> Rational {
-        value * from_float(factor)
-    }
-
-    fn divide(&mut self, value: &Rational, divisor: f64) -> Rational {
-        value / from_float(divisor)
-    }
-
-    fn activate(&mut self, value: &Rational, activation: Activation) -> Rational {
-        match activation {
-            Activation::Relu => value.clone().max(Rational::ZERO),
+            Activation::Curved(curve) => {
+                let (middle, _) = curve.at(value.head);
+                Ball {
+                    radius: inflate(curve.steepest() * value.error() + curve.error(middle)),
+                    ..Ball::exact(middle)
+                }
+            }
         }
     }
 }
@@ -99,7 +77,7 @@ pub(super) fn holds_in_float32(condition: &Condition, input: &[Rational], output
 pub(super) fn holds_really(condition: &Condition, network: &Network, input: &[Rational]) -> bool {
     let balls: Vec<_> = input.iter().map(Ball::around).collect();
     let output = network.run(&mut Enclosed, balls.clone());
-    let certain = condition.truth(&mut |comparison| {
+    let mut enclosed = |comparison: &Comparison| {
         let inputs = comparison
             .inputs
             .iter()
@@ -114,9 +92,19 @@ pub(super) fn holds_really(condition: &Condition, network: &Network, input: &[Ra
             .fold(Ball::around(&comparison.constant), add)
             .interval();
         (range.low > 0.0 || range.high < 0.0).then_some(range.low > 0.0)
-    });
-    certain.unwrap_or_else(|| {
-        let output = network.run(&mut Exact, input.to_vec());
-        condition.truth(&mut |comparison| Some(holds(comparison, input, &output))) == Some(true)
+    };
+    condition.truth(&mut enclosed).unwrap_or_else(|| {
+        // An enclosure cannot tell a tie from a near miss.
+        let output = network.exactly(input);
+        let is_known =
+            |comparison: &Comparison| comparison.outputs.iter().all(|it| output[it.0].is_some());
+        let known: Vec<_> = output
+            .iter()
+            .map(|it| it.clone().unwrap_or_default())
+            .collect();
+        let mut truth = |it: &Comparison| {
+            enclosed(it).or_else(|| is_known(it).then(|| holds(it, input, &known)))
+        };
+        condition.truth(&mut truth) == Some(true)
     })
 }

@@ -4,7 +4,7 @@
 //! `middle[0] + sum(middle[1 + i] t[i]) + sum(middle[k] e[k])`, for some `e` in `[-1, 1]` that all
 //! columns share. Intervals keep only the constant row. The symbolic propagations add the axes: their
 //! lower and upper functions always get the same slope, so they stay parallel. Affine arithmetic also
-//! keeps an error `e` for each open ReLU.
+//! keeps an error `e` for each open ReLU, and for each curve that is not nearly straight there.
 //!
 //! A layer multiplies `middle` by its weights and `spread` by their magnitudes. Rounding goes into
 //! the spread, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
@@ -16,10 +16,13 @@ use super::product::product;
 use crate::backend::frontier::{Code, side};
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Program, Propagation};
-use crate::number::{ROUNDOFF, TINY};
+use crate::number::{Curve, Interval, ROUNDOFF, TINY, inflate};
 
 /// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
 pub(in crate::backend) const MAX_ERRORS: usize = 256;
+
+/// A curve's error below this share of its size is not worth a row.
+const STRAIGHT: f64 = 1e-9;
 
 /// A larger size is not trusted: products of two could overflow.
 const LARGEST: f64 = 1e150;
@@ -34,14 +37,14 @@ pub(super) struct Forms {
     /// The rows of `middle` in use.
     pub rows: usize,
     spread: Vec<f64>,
-    /// For each error row, the column of the ReLU that it comes from.
+    /// For each error row, the column of the neuron that it comes from.
     pub origins: Vec<usize>,
     /// For each column, its size; 0 if it is exactly 0 throughout the box.
     size: Vec<f64>,
     /// For each column of the last layer done, the magnitudes of its varying rows added up.
     swing: Vec<f64>,
     live: Vec<usize>,
-    /// What the ReLUs of a layer multiply their columns by.
+    /// What the activations of a layer multiply their columns by.
     slopes: Vec<f64>,
 }
 
@@ -85,7 +88,7 @@ impl Forms {
         4.0 * (self.rows + self.axes + 8) as f64 * ROUNDOFF * self.size[column]
     }
 
-    /// Bounds on a column of the last layer done, before any ReLU.
+    /// Bounds on a column of the last layer done, before any activation.
     #[inline(always)]
     pub(super) fn range(&self, column: usize) -> (f64, f64) {
         let (centre, reach) = (
@@ -222,7 +225,12 @@ impl Forms {
                 self.relax(layer, column, low, high);
             }
         }
-        // `relax` has set the constants, and left the other rows to be scaled here all at once.
+        if let Some(curve) = layer.curve {
+            for column in layer.writes.clone() {
+                self.bend(layer, column, curve);
+            }
+        }
+        // That has set the constants, and left the other rows to be scaled here all at once.
         let varying = self.middle[..old_rows * self.columns]
             .chunks_exact_mut(self.columns)
             .skip(1);
@@ -249,6 +257,35 @@ impl Forms {
         self.middle[column] = slope * self.middle[column] + half_gap;
         self.spread[column] = slope * self.spread[column] + allowance;
         self.size[column] = slope * self.size[column] + 2.0 * half_gap + allowance;
+        self.add_error(layer, column, half_gap);
+    }
+
+    /// Puts a curve within a band around a line.
+    fn bend(&mut self, layer: &Layer, column: usize, curve: Curve) {
+        let (low, high) = self.range(column);
+        let keeps_slope = match self.propagation {
+            Propagation::Interval => false,
+            Propagation::Symbolic => curve.is_straight(low, high),
+            Propagation::Slr | Propagation::Affine => true,
+        };
+        let band = curve.band(Interval::new(low, high), !keeps_slope);
+        let steepness = band.slope.abs();
+        let allowance = steepness * self.allowance(column) + 4.0 * ROUNDOFF * band.offset.abs();
+        self.slopes[column] = band.slope;
+        self.middle[column] = band.slope * self.middle[column] + band.offset;
+        self.spread[column] = inflate(steepness * self.spread[column] + allowance);
+        self.size[column] =
+            inflate(steepness * self.size[column] + band.offset.abs() + band.reach + allowance);
+        if band.reach > STRAIGHT * self.size[column] {
+            self.add_error(layer, column, band.reach);
+        } else {
+            self.spread[column] = inflate(self.spread[column] + band.reach);
+        }
+    }
+
+    /// Gives a column a new error of its own: in a row if one is left, and otherwise in its spread.
+    #[inline(always)]
+    fn add_error(&mut self, layer: &Layer, column: usize, half_gap: f64) {
         if (self.rows + 1) * self.columns <= self.middle.len() {
             let row = &mut self.middle[self.rows * self.columns..][..layer.writes.end];
             row.fill(0.0);

@@ -10,7 +10,7 @@ use fearless_simd_macros::simd;
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::strata::BLUR;
 use crate::backend::{Program, Strata};
-use crate::number::{ROUNDOFF, TINY};
+use crate::number::{ROUNDOFF, TINY, inflate};
 
 /// A layer with more weights than this is read along a few rows at a time, which can be prefetched.
 const CACHED_WEIGHTS: usize = 1 << 14;
@@ -137,7 +137,7 @@ impl Double {
         BLOCKS * PADDING
     }
 
-    /// Applies the ReLUs, which bring no two values further apart. False after an overflow.
+    /// Applies the activations. ReLUs bring no two values further apart. False after an overflow.
     #[inline(always)]
     fn activate(&mut self, layer: &Layer) -> bool {
         let columns = layer.writes.start..layer.writes.start + layer.stride;
@@ -151,6 +151,13 @@ impl Double {
             let is_clipped = is_rectified & (*middle < 0.0);
             *radius = if is_off { 0.0 } else { *radius };
             *middle = if is_clipped { 0.0 } else { *middle };
+        }
+        if let Some(curve) = layer.curve {
+            for column in layer.writes.clone() {
+                let (middle, _) = curve.at(self.middle[column]);
+                let radius = curve.steepest() * self.radius[column] + curve.error(middle);
+                (self.middle[column], self.radius[column]) = (middle, inflate(radius));
+            }
         }
         is_finite
     }

@@ -1,5 +1,6 @@
 //! Classifies random points: in float32 where its error bound decides, and otherwise in float64.
 
+mod curves;
 mod double;
 mod single;
 #[cfg(test)]

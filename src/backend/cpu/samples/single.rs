@@ -7,11 +7,12 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::curves::bend;
 use super::tiles::{LANES, Line, Tiles};
 use crate::backend::program::Layer;
 use crate::backend::screen::Screen;
 use crate::backend::{Program, Strata};
-use crate::number::with_simd;
+use crate::number::{Curve, with_simd};
 
 /// A program in float32.
 pub(super) struct Single {
@@ -19,8 +20,8 @@ pub(super) struct Single {
     /// For each comparison, its weights for the lines in `compared`, and its bias.
     comparisons: Vec<(Vec<Line>, f32)>,
     compared: Range<usize>,
-    /// The lines of each hidden layer.
-    writes: Vec<Range<usize>>,
+    /// The lines of each hidden layer, and its curve.
+    writes: Vec<(Range<usize>, Option<Curve>)>,
     /// Rows of what each value starts from, the least that it can be, and its part in the error.
     biases: Vec<Line>,
     floors: Vec<Line>,
@@ -131,7 +132,10 @@ impl Single {
             hidden: hidden.iter().map(|it| layout.tiles(it, widest)).collect(),
             comparisons,
             compared,
-            writes: hidden.iter().map(|it| layout.holding(&it.writes)).collect(),
+            writes: hidden
+                .iter()
+                .map(|it| (layout.holding(&it.writes), it.curve))
+                .collect(),
             biases: row(&|column| biases[column]),
             floors: row(&|column| floors[column]),
             gains: row(&|column| screen.gains[column]),
@@ -186,8 +190,12 @@ impl Single {
                 }
             }
         }
-        for (tiles, writes) in self.hidden.iter().zip(&self.writes) {
+        for (tiles, (writes, curve)) in self.hidden.iter().zip(&self.writes) {
             tiles.multiply(simd, rows, length);
+            if let Some(curve) = *curve {
+                bend(simd, curve, rows, length, writes.clone());
+                continue;
+            }
             let floors = &self.floors[writes.clone()];
             for row in rows.chunks_exact_mut(length) {
                 for (line, floor) in row[writes.clone()].iter_mut().zip(floors) {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::super::cases::Case;
 use super::{MEMORY, Target};
 use crate::backend::{Backend, Bounding, Devices, Program, Strata};
-use crate::circuit::{Circuit, Model};
+use crate::circuit::{Circuit, Corners, Model};
 use crate::number::Interval;
 use crate::{Policy, Problem, Properties};
 
@@ -90,7 +90,10 @@ fn gpu_beside_one_core() {
         .into_iter()
         .chain([wide])
     {
-        let (circuit, piece) = (Circuit::of(problem.policy.network()), &problem.pieces[0]);
+        let (circuit, piece) = (
+            Circuit::of(problem.policy.network(), Corners::Kept),
+            &problem.pieces[0],
+        );
         let model = Model::new(&circuit, &piece.sides, &piece.forbidden);
         let program = Arc::new(Program::new(&model, usize::MAX).unwrap());
         let measures = [boxes, samples];

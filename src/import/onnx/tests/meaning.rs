@@ -3,41 +3,19 @@
 use dashu_ratio::RBig;
 
 use super::Draft;
-use crate::network::{Activation, Domain};
-
-struct Exact;
 
 fn exact(value: impl Into<f64>) -> RBig {
     RBig::try_from(value.into()).unwrap()
 }
 
-impl Domain for Exact {
-    type Value = RBig;
-
-    fn constant(&mut self, value: f64) -> RBig {
-        exact(value)
-    }
-
-    fn add(&mut self, left: &RBig, right: &RBig) -> RBig {
-        left + right
-    }
-
-    fn scale(&mut self, value: &RBig, factor: f64) -> RBig {
-        value * exact(factor)
-    }
-
-    fn divide(&mut self, value: &RBig, divisor: f64) -> RBig {
-        value / exact(divisor)
-    }
-
-    fn activate(&mut self, value: &RBig, Activation::Relu: Activation) -> RBig {
-        value.clone().max(RBig::ZERO)
-    }
-}
-
 fn run(draft: &Draft, input: &[f64]) -> Vec<RBig> {
-    let input = input.iter().map(|&value| exact(value)).collect();
-    draft.network().run(&mut Exact, input)
+    let input: Vec<_> = input.iter().map(|&value| exact(value)).collect();
+    draft
+        .network()
+        .exactly(&input)
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 #[test]
