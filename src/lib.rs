@@ -18,6 +18,8 @@ mod bounds;
 mod circuit;
 mod count;
 mod error;
+#[doc(hidden)]
+pub mod fleet;
 mod geometry;
 mod import;
 mod network;

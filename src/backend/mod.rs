@@ -9,7 +9,7 @@ mod program;
 mod screen;
 mod strata;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[cfg(test)]
 pub(crate) use cuda::{Emulator, Fault};
@@ -20,7 +20,7 @@ pub(crate) use program::Program;
 pub(crate) use strata::{Hits, Strata};
 
 /// Where a count runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Backend {
@@ -31,7 +31,7 @@ pub enum Backend {
 }
 
 /// How much the backends have done. Exact counting adds nothing to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Work {
     /// Boxes bounded.

@@ -51,6 +51,16 @@ pub struct Count {
     pub policy: PolicyFiles,
     /// A YAML or VNN-LIB file
     pub properties: PathBuf,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub counting: Counting,
+}
+
+// The options of every subcommand that counts.
+#[derive(Args)]
+pub struct Counting {
     /// Stop each property after this long, with the bounds reached
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
     time_limit: Duration,
@@ -65,7 +75,7 @@ pub struct Count {
     max_rate: Option<f64>,
     /// Threads to count on [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
+    threads: Option<u16>,
     /// Seeds the samples and the choice of counterexamples
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -76,9 +86,6 @@ pub struct Count {
     /// The most memory for the search, such as 512M or 4G
     #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = values::size)]
     memory_limit: usize,
-    /// Print JSON instead of a table
-    #[arg(long)]
-    pub json: bool,
     /// Also log notices, such as why no GPU is used
     #[arg(long, short)]
     pub verbose: bool,
@@ -130,7 +137,13 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
     resolved.collect()
 }
 
-impl Count {
+impl Counting {
+    pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+        let threads = self.threads.map_or(0, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?)
+    }
+
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         self.method.apply(&mut options);

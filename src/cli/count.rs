@@ -26,15 +26,12 @@ struct Identity<'a> {
 }
 
 pub fn run(arguments: &Count) -> Result<Status> {
-    logger::install(arguments.verbose);
+    logger::install(arguments.counting.verbose);
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
-    let options = arguments.options();
+    let options = arguments.counting.options();
     let cancel = cancel_on_interrupt()?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.map_or(0, usize::from))
-        .build()
-        .map_err(|error| format!("cannot start the threads: {error}"))?;
+    let pool = arguments.counting.thread_pool()?;
 
     let in_file = |error: Error| match error.kind() {
         ErrorKind::Settings => error.to_string(),
@@ -74,7 +71,7 @@ fn rehearse(problems: &[Problem], options: &Options) -> std::result::Result<(), 
 }
 
 /// The first Ctrl-C ends the counts with the bounds reached. The second ends the program.
-fn cancel_on_interrupt() -> Result<Cancel> {
+pub fn cancel_on_interrupt() -> Result<Cancel> {
     let cancel = Cancel::default();
     let signal = cancel.clone();
     ctrlc::set_handler(move || {

@@ -1,13 +1,13 @@
 //! The result of a count, final or in progress.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use crate::backend::{Backend, Work};
 use crate::property::Situation;
 
 /// What is known about one policy and one property. Serialises as one entry of `results`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The property's name.
@@ -42,7 +42,7 @@ pub struct Report {
 }
 
 /// Whether any input of the region violates the property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Neither was shown.
@@ -54,7 +54,7 @@ pub enum Verdict {
 }
 
 /// A closed interval that holds the violation rate.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     /// The rate is at least this.
     pub lower: f64,
@@ -63,7 +63,7 @@ pub struct Bounds {
 }
 
 /// Bounds that hold together with probability `confidence`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StatisticalBounds {
     /// The lower bound.
@@ -75,7 +75,7 @@ pub struct StatisticalBounds {
 }
 
 /// An input of the region that violates the property, in real arithmetic and in float32.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counterexample {
     /// The network's input. Each value is a float32, widened so that JSON holds it exactly.
@@ -88,7 +88,7 @@ pub struct Counterexample {
 }
 
 /// A limit on the rate, and how the result stands to it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limit {
     /// The highest acceptable rate.
@@ -100,7 +100,7 @@ pub struct Limit {
 }
 
 /// How a result stands to a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LimitOutcome {
     /// The bounds lie on both sides of the limit.
@@ -112,7 +112,7 @@ pub enum LimitOutcome {
 }
 
 /// What decided a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Evidence {
@@ -123,7 +123,7 @@ pub enum Evidence {
 }
 
 /// Why a count ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {

@@ -1,30 +1,30 @@
 //! An input and an output in the units of a policy's description.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::number::rational::nearest;
 use crate::policy::{Actions, Description, Lidar, Quantity, Sensor};
 
 /// What the robot senses and does. Parts that the description does not give are empty.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Situation {
     /// One scan for each lidar block of the observation.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scans: Vec<Scan>,
     /// The inputs that are not lidar.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<NamedValue>,
     /// The best discrete actions: more than one in a tie.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<String>,
     /// The continuous actions, scaled to their ranges but not clipped.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<NamedValue>,
 }
 
 /// Lidar readings, in the network's input order.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scan {
     /// Each beam's direction, counter-clockwise from straight ahead.
@@ -38,7 +38,7 @@ pub struct Scan {
 }
 
 /// A quantity in the description's units.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NamedValue {
     /// Its name in the description.
