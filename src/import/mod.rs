@@ -1,37 +1,63 @@
 //! Reads checkpoints into networks, one module for each format.
 
+mod archive;
+mod companions;
+mod detect;
+mod dueling;
+mod hints;
 mod onnx;
+
+pub(crate) use companions::Companions;
+pub(crate) use detect::{SAVED_MODEL, entry};
+pub(crate) use hints::{Hints, LayerEnd};
 
 use crate::error::{Error, Result};
 use crate::network::Network;
+use detect::Format;
 
-/// How files start that are easily taken for ONNX, and what they are.
-const OTHER_FORMATS: [(&[u8], &str); 4] = [
-    (
-        b"PK\x03\x04",
-        "a zip archive, as PyTorch, Stable-Baselines3 and Keras write",
-    ),
-    (b"\x89HDF", "an HDF5 file, as Keras writes"),
-    (b"\x80\x02", "a Python pickle"),
-    (b"\x80\x04", "a Python pickle"),
-];
+/// What a checkpoint holds.
+#[derive(Debug)]
+pub(crate) struct Imported {
+    pub network: Network,
+    /// The format's name, for people.
+    pub format: &'static str,
+    /// What was taken and what was skipped, one line each.
+    pub notes: Vec<String>,
+    /// For each output, the ends to which the trainer clips it outside the network. An end may be
+    /// infinite.
+    pub output_clips: Option<Vec<[f64; 2]>>,
+}
 
-/// Reads a checkpoint that is not compressed. The caller names the file in errors.
-pub(crate) fn read(checkpoint: &[u8]) -> Result<Network> {
-    if checkpoint.is_empty() {
-        return Err(Error::invalid("the file is empty"));
-    }
-    if checkpoint.starts_with(b"version https://git-lfs") {
-        return Err(Error::invalid(
-            "this is a Git LFS pointer, not the checkpoint; run `git lfs pull`",
-        ));
-    }
-    for (start, format) in OTHER_FORMATS {
-        if checkpoint.starts_with(start) {
-            return Err(Error::unsupported(format!(
-                "this is {format}; export the policy to ONNX"
-            )));
+impl Imported {
+    pub(crate) fn new(network: Network, format: &'static str) -> Self {
+        Self {
+            network,
+            format,
+            notes: Vec::new(),
+            output_clips: None,
         }
     }
-    onnx::read(checkpoint)
+}
+
+/// Reads a checkpoint that is not compressed. The caller names the file in errors, and checks the
+/// hints that the format did not ask for.
+pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
+    let unread = |what| {
+        let cause = format!("this is {what}; export the policy to ONNX");
+        Err(Error::unsupported(cause))
+    };
+    match detect::format(bytes)? {
+        Format::Onnx => onnx::read(bytes, hints, companions),
+        Format::Nnet => unread("a .nnet file"),
+
+        Format::TorchZip => unread("a zip archive from PyTorch"),
+        Format::Pickle => unread("a Python pickle"),
+        Format::StableBaselines => unread("a zip archive from Stable-Baselines3"),
+        Format::Safetensors => unread("a safetensors file"),
+
+        Format::Hdf5 => unread("an HDF5 file"),
+        Format::KerasZip => unread("a zip archive from Keras"),
+        Format::SavedModel => unread("a SavedModel"),
+        Format::TfLite => unread("a TFLite model"),
+    }
 }

@@ -1,102 +1,182 @@
 //! Finds out what a policy's files hold, and puts checkpoint and description together.
 
-use std::fmt::Display;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
 use super::schema::Document;
-use super::{Description, Loaded};
+use super::{Loaded, network_keys};
 use crate::error::{Error, Result};
-use crate::import;
+use crate::import::{self, Companions, Hints, Imported};
 use crate::source::{self, Content, file};
 
-enum Found {
-    Checkpoint(Loaded),
-    Description(Document),
+/// A file that has been read, but not yet understood.
+struct Stored<'a> {
+    name: String,
+    /// What errors call it.
+    shown: String,
+    bytes: std::borrow::Cow<'a, [u8]>,
+    companions: Companions,
+}
+
+/// A checkpoint that has been imported, but not yet described.
+struct Checkpoint {
+    name: String,
+    sha256: String,
+    imported: Imported,
+}
+
+/// A description as written. The default is none.
+#[derive(Default)]
+struct Written {
+    shown: String,
+    text: String,
+    document: Document,
 }
 
 pub(super) fn file(path: &Path) -> Result<Loaded> {
-    let document = match find_in_file(path)? {
-        Found::Checkpoint(loaded) => return Ok(loaded),
-        Found::Description(document) => document,
+    let stored = Stored::read(path)?;
+    let Some(text) = stored.description()? else {
+        return load(stored, Written::default());
     };
-    let Some(relative) = &document.checkpoint else {
+    let written = Written::parse(stored.shown, text)?;
+    let Some(relative) = &written.document.checkpoint else {
         let cause = "this description names no checkpoint; add `checkpoint: FILE`, \
                      or give the checkpoint as the policy and this file with --describe";
         return Err(Error::invalid(cause).in_file(path.display()));
     };
-    let named = path.parent().unwrap_or(path).join(relative);
-    let loaded = find_in_file(&named)
-        .and_then(|found| found.checkpoint(named.display()))
+    let checkpoint = Stored::read(&path.parent().unwrap_or(path).join(relative))
+        .and_then(Stored::expect_checkpoint)
+        .and_then(|stored| stored.import(&written.document.network))
         .map_err(|error| {
             Error::new(error.kind(), error)
                 .at("checkpoint")
                 .in_file(path.display())
         })?;
-    describe(loaded, document).map_err(|error| error.in_file(path.display()))
+    written.describe(checkpoint)
 }
 
 pub(super) fn described(checkpoint: &Path, description: &Path) -> Result<Loaded> {
-    let loaded = find_in_file(checkpoint)?.checkpoint(checkpoint.display())?;
-    file::read_text(description)
-        .map_err(Error::io)
-        .and_then(|text| describe(loaded, Document::parse(&text)?))
-        .map_err(|error| error.in_file(description.display()))
+    let stored = Stored::read(checkpoint)?.expect_checkpoint()?;
+    let shown = description.display().to_string();
+    let text = file::read_text(description).map_err(|error| Error::io(error).in_file(&shown))?;
+    load(stored, Written::parse(shown, text)?)
 }
 
-pub(super) fn bytes(name: &str, stored: &[u8], description: Option<&str>) -> Result<Loaded> {
-    let found = find(name.into(), stored, false).map_err(|error| error.in_file(name))?;
-    let loaded = found.checkpoint(name)?;
-    let Some(text) = description else {
-        return Ok(loaded);
+pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Result<Loaded> {
+    let stored = Stored {
+        name: name.into(),
+        shown: name.into(),
+        bytes: bytes.into(),
+        companions: Companions::default(),
     };
-    Document::parse(file::without_mark(text))
-        .and_then(|document| describe(loaded, document))
-        .map_err(|error| error.in_file(format!("description of {name}")))
+    let stored = stored.expect_checkpoint()?;
+    let shown = format!("description of {name}");
+    let written = description.map(|text| Written::parse(shown, file::without_mark(text).into()));
+    load(stored, written.transpose()?.unwrap_or_default())
 }
 
-fn describe(mut loaded: Loaded, document: Document) -> Result<Loaded> {
-    loaded.description = document.fit(&loaded.network, &loaded.name)?;
-    Ok(loaded)
+fn load(stored: Stored, written: Written) -> Result<Loaded> {
+    let checkpoint = stored.import(&written.document.network)?;
+    written.describe(checkpoint)
 }
 
-fn find_in_file(path: &Path) -> Result<Found> {
-    let named_yaml = source::has_extension(&path.to_string_lossy(), &["yaml", "yml"]);
-    file::read(path)
-        .map_err(Error::io)
-        .and_then(|stored| find(source::stem(path), &stored, named_yaml))
-        .map_err(|error| error.in_file(path.display()))
-}
-
-/// The content decides. The extension only chooses which reader reports on a damaged file.
-fn find(name: String, stored: &[u8], named_yaml: bool) -> Result<Found> {
-    let bytes = file::unpack(stored).map_err(Error::io)?;
-    let text = file::text(&bytes);
-    let content = text.as_deref().map_or(Content::Unknown, Content::of);
-    if matches!(content, Content::VnnLib | Content::Properties) {
-        let cause = "this holds properties, not a policy; the policy comes first";
-        return Err(Error::invalid(cause));
+impl Stored<'_> {
+    fn read(path: &Path) -> Result<Self> {
+        let in_file = |error: Error| error.in_file(path.display());
+        let entry = import::entry(path).map_err(in_file)?;
+        let bytes = file::read(&entry).map_err(Error::io).map_err(in_file)?;
+        Ok(Self {
+            name: name(&entry),
+            shown: path.display().to_string(),
+            bytes: bytes.into(),
+            companions: Companions::beside(&entry),
+        })
     }
-    if content == Content::Description || named_yaml {
-        return Document::parse(text.map_err(Error::io)?).map(Found::Description);
-    }
-    let digest = Sha256::digest(stored);
-    Ok(Found::Checkpoint(Loaded {
-        name,
-        sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-        network: import::read(&bytes)?,
-        description: Description::default(),
-    }))
-}
 
-impl Found {
-    fn checkpoint(self, file: impl Display) -> Result<Loaded> {
-        match self {
-            Found::Checkpoint(loaded) => Ok(loaded),
-            Found::Description(_) => {
-                Err(Error::invalid("this is a description, not a checkpoint").in_file(file))
-            }
+    /// Its text, if it is a description. The content decides. The extension only chooses which
+    /// reader reports on a damaged file.
+    fn description(&self) -> Result<Option<String>> {
+        let unusable = |error| Error::io(error).in_file(&self.shown);
+        let bytes = file::unpack(&self.bytes).map_err(unusable)?;
+        let text = file::text(&bytes);
+        let content = text.as_deref().map_or(Content::Unknown, Content::of);
+        if matches!(content, Content::VnnLib | Content::Properties) {
+            let cause = "this holds properties, not a policy; the policy comes first";
+            return Err(Error::invalid(cause).in_file(&self.shown));
         }
+        let named_yaml = self.companions.checkpoint().is_some()
+            && source::has_extension(&self.shown, &["yaml", "yml"]);
+        let wanted = content == Content::Description || named_yaml;
+        let text = wanted.then(|| text.map(String::from));
+        text.transpose().map_err(unusable)
     }
+
+    fn expect_checkpoint(self) -> Result<Self> {
+        let Some(text) = self.description()? else {
+            return Ok(self);
+        };
+        let written = Written::parse(self.shown, text)?;
+        Err(Error::invalid("this is a description, not a checkpoint").in_file(written.shown))
+    }
+
+    fn import(mut self, hints: &Hints) -> Result<Checkpoint> {
+        let imported = file::unpack(&self.bytes)
+            .map_err(Error::io)
+            .and_then(|bytes| import::read(&bytes, hints, &mut self.companions))
+            .map_err(|error| error.in_file(&self.shown))?;
+        let own = sha256(&self.bytes);
+        let others = self.companions.used().map(|(_, bytes)| sha256(bytes));
+        let others: String = others.map(|hash| hash + "\n").collect();
+        Ok(Checkpoint {
+            name: self.name,
+            sha256: match others.is_empty() {
+                true => own,
+                false => sha256(format!("{own}\n{others}")),
+            },
+            imported,
+        })
+    }
+}
+
+impl Written {
+    fn parse(shown: String, text: String) -> Result<Self> {
+        Ok(Self {
+            document: Document::parse(&text).map_err(|error| error.in_file(&shown))?,
+            shown,
+            text,
+        })
+    }
+
+    fn describe(self, checkpoint: Checkpoint) -> Result<Loaded> {
+        let (name, imported) = (checkpoint.name, checkpoint.imported);
+        let description = network_keys::check(&self.document.network, &imported, &name)
+            .and_then(|()| self.document.fit(&imported.network, &name))
+            .map_err(|error| error.in_file(&self.shown))?;
+        Ok(Loaded {
+            name,
+            fingerprint: sha256(format!("{}\n{}", checkpoint.sha256, self.text)),
+            sha256: checkpoint.sha256,
+            imported,
+            description,
+        })
+    }
+}
+
+/// Every SavedModel's file has the same name, so it goes by its folder's.
+fn name(file: &Path) -> String {
+    let folder = file.ends_with(import::SAVED_MODEL).then(|| {
+        let folder = file.with_file_name(".");
+        let name = folder.file_name().map(ToOwned::to_owned);
+        name.or_else(|| Some(folder.canonicalize().ok()?.file_name()?.to_owned()))
+    });
+    match folder.flatten() {
+        Some(name) => name.to_string_lossy().into(),
+        None => source::stem(file),
+    }
+}
+
+fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -3,6 +3,7 @@
 mod description;
 mod layers;
 mod load;
+mod network_keys;
 mod scale;
 mod schema;
 mod summary;
@@ -17,6 +18,7 @@ pub(crate) use description::{Actions, Description, Lidar, Quantity, Sensor};
 pub(crate) use scale::Scale;
 
 use crate::error::{Error, Result};
+use crate::import::Imported;
 use crate::network::Network;
 
 /// A loaded checkpoint and its description. Cheap to clone.
@@ -27,7 +29,8 @@ pub struct Policy(Arc<Loaded>);
 struct Loaded {
     name: String,
     sha256: String,
-    network: Network,
+    fingerprint: String,
+    imported: Imported,
     /// Fits the network's inputs and outputs. Empty if none was given.
     description: Description,
 }
@@ -63,8 +66,16 @@ impl Policy {
     }
 
     /// The SHA-256 of the checkpoint as stored, in hexadecimal.
+    ///
+    /// If the weights span several files, it is the SHA-256 of their hashes, one to a line.
     pub fn sha256(&self) -> &str {
         &self.0.sha256
+    }
+
+    /// A SHA-256 of all that results depend on: the weights, in however many files, and the text
+    /// of the description.
+    pub fn fingerprint(&self) -> &str {
+        &self.0.fingerprint
     }
 
     /// Runs the network in float32.
@@ -86,7 +97,13 @@ impl Policy {
     }
 
     pub(crate) fn network(&self) -> &Network {
-        &self.0.network
+        &self.0.imported.network
+    }
+
+    /// For each output, the ends to which the trainer clips it outside the network. An end may be
+    /// infinite.
+    pub(crate) fn output_clips(&self) -> Option<&[[f64; 2]]> {
+        self.0.imported.output_clips.as_deref()
     }
 
     pub(crate) fn description(&self) -> &Description {
@@ -98,7 +115,8 @@ impl Policy {
         Self::new(Loaded {
             name: "test".into(),
             sha256: String::new(),
-            network,
+            fingerprint: String::new(),
+            imported: Imported::new(network, "test"),
             description: Description::default(),
         })
     }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Actions, Description, Lidar, Quantity, Scale, Sensor, layers};
+use super::{Actions, Description, Lidar, Quantity, Scale, Sensor};
 use crate::error::{Error, Result};
+use crate::import::Hints;
 use crate::network::Network;
 use crate::number::Rational;
 use crate::source::yaml::{self, Name, Pair, Span, present};
@@ -15,19 +16,11 @@ use crate::source::{Content, counted};
 #[serde(default, deny_unknown_fields, expecting = "a policy description")]
 pub(super) struct Document {
     pub checkpoint: Option<PathBuf>,
-    network: NetworkKeys,
+    pub network: Hints,
     #[serde(deserialize_with = "present")]
     observation: Option<Vec<SensorKeys>>,
     #[serde(deserialize_with = "present")]
     actions: Option<ActionKeys>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "{activations: [...]}")]
-struct NetworkKeys {
-    activations: Option<Vec<Name>>,
-    head: Option<Name>,
-    output: Option<Name>,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,7 +75,6 @@ impl Document {
 
     /// The description of `network`, which errors call `name`.
     pub(super) fn fit(self, network: &Network, name: &str) -> Result<Description> {
-        self.network.check(network, name)?;
         let mut description = Description::default();
         if let Some(entries) = self.observation {
             description.observation = observation(entries)?;
@@ -108,41 +100,6 @@ fn same_size(given: usize, actual: usize, noun: &str, name: &str) -> Result<()> 
         return Err(Error::mismatch(cause));
     }
     Ok(())
-}
-
-impl NetworkKeys {
-    /// These keys stand in for what a checkpoint omits. ONNX omits nothing, so they can only agree.
-    fn check(&self, network: &Network, name: &str) -> Result<()> {
-        for (key, value) in [
-            ("network.head", &self.head),
-            ("network.output", &self.output),
-        ] {
-            if value.is_some() {
-                let cause = format!(
-                    "this key is for checkpoints that omit their graph, and {name} has its own; \
-                     remove the key"
-                );
-                return Err(Error::mismatch(cause).at(key));
-            }
-        }
-        let Some(given) = &self.activations else {
-            return Ok(());
-        };
-        let given: Vec<_> = given.iter().map(|name| name.0.to_lowercase()).collect();
-        let layers = layers::layers(network);
-        let mut actual: Vec<_> = layers.iter().map(|layer| &*layer.activation).collect();
-        if let Some(last) = actual.last_mut().filter(|last| **last == layers::LINEAR) {
-            *last = layers::head(network).unwrap_or(layers::LINEAR);
-        }
-        if given != actual {
-            let (given, actual) = (given.join(", "), actual.join(", "));
-            let cause = format!(
-                "[{given}] contradicts {name}, which has [{actual}]; correct or remove the key"
-            );
-            return Err(Error::mismatch(cause).at("network.activations"));
-        }
-        Ok(())
-    }
 }
 
 fn observation(entries: Vec<SensorKeys>) -> Result<Vec<Sensor>> {

@@ -17,13 +17,13 @@ mod value;
 
 use prost::Message;
 
+use super::{Companions, Hints, Imported};
 use crate::error::{Error, Result};
-use crate::network::Network;
 
 /// The last version of the operator specification that the lowering was checked against.
 const NEWEST_OPSET: i64 = 29;
 
-pub(super) fn read(bytes: &[u8]) -> Result<Network> {
+pub(super) fn read(bytes: &[u8], _: &Hints, _: &mut Companions) -> Result<Imported> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!(
             "not an ONNX model, or a truncated or damaged one ({cause})"
@@ -39,7 +39,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Network> {
     ops::check_supported(order.iter().map(|&index| &graph.nodes[index]))?;
     let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));
     let versions: Vec<i64> = standard.map(|set| set.version).collect();
-    graph::lower(graph, &order, opset(&versions)?, bytes.len())
+    let network = graph::lower(graph, &order, opset(&versions)?, bytes.len())?;
+    Ok(Imported::new(network, "ONNX"))
 }
 
 fn is_standard(domain: &str) -> bool {

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::Draft;
-use crate::import::read;
+use super::read;
 
 /// Uses every family of operators.
 fn varied() -> Draft {

@@ -100,7 +100,7 @@ impl Draft {
     }
 
     fn network(&self) -> Network {
-        crate::import::read(&self.bytes()).unwrap()
+        read(&self.bytes()).unwrap()
     }
 
     #[track_caller]
@@ -111,7 +111,7 @@ impl Draft {
 
 #[track_caller]
 fn assert_refused(bytes: &[u8], expected: &str) {
-    let message = crate::import::read(bytes).unwrap_err().to_string();
+    let message = read(bytes).unwrap_err().to_string();
     assert!(message.contains(expected), "{message}");
 }
 
@@ -161,4 +161,9 @@ impl<const N: usize> From<[i64; N]> for Attribute {
             ..Self::default()
         }
     }
+}
+
+fn read(bytes: &[u8]) -> crate::error::Result<Network> {
+    let imported = crate::import::read(bytes, &Default::default(), &mut Default::default());
+    imported.map(|imported| imported.network)
 }

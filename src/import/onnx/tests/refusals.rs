@@ -28,7 +28,7 @@ fn one_error_names_every_needed_operator_that_is_unsupported() {
         .node("unused = Sigmoid b")
         .node("c = Conv b")
         .node("y = Tanh c");
-    let error = crate::import::read(&draft.bytes()).unwrap_err();
+    let error = super::read(&draft.bytes()).unwrap_err();
     assert_eq!(error.kind(), crate::ErrorKind::Unsupported);
     let expected = "unsupported operators: Conv, Tanh, com.microsoft.Relu";
     assert_eq!(error.to_string(), expected);

@@ -1,0 +1,101 @@
+//! The files beside a checkpoint that belong to it.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::source::file;
+
+/// The most that all companions may hold together.
+const MAX_MIB: usize = 1024;
+
+/// Reads files in the checkpoint's folder or below it. The default reads none.
+#[derive(Default)]
+pub(crate) struct Companions {
+    checkpoint: Option<PathBuf>,
+    read: BTreeMap<String, Arc<[u8]>>,
+}
+
+impl Companions {
+    pub(crate) fn beside(checkpoint: &Path) -> Self {
+        Self {
+            checkpoint: Some(checkpoint.into()),
+            read: BTreeMap::new(),
+        }
+    }
+
+    /// The checkpoint's own file, unless it came from memory.
+    pub(crate) fn checkpoint(&self) -> Option<&Path> {
+        self.checkpoint.as_deref()
+    }
+
+    /// The names of the files directly beside the checkpoint, sorted.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let entries = self.checkpoint().map(|path| folder(path).read_dir());
+        let paths = entries.into_iter().flatten().flatten().flatten();
+        let files = paths.filter(|entry| entry.path().is_file());
+        let mut names: Vec<_> = files.flat_map(|it| it.file_name().into_string()).collect();
+        names.sort();
+        names
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.locate(name).is_ok()
+    }
+
+    /// A file's bytes as stored, which become part of the policy's hash. Errors name the file.
+    pub(crate) fn read(&mut self, name: &str) -> Result<Arc<[u8]>> {
+        if let Some(bytes) = self.read.get(name) {
+            return Ok(bytes.clone());
+        }
+        let bytes: Arc<[u8]> = self.peek(name)?.into();
+        let before: usize = self.read.values().map(|bytes| bytes.len()).sum();
+        if before + bytes.len() > MAX_MIB << 20 {
+            let cause = format!("the files beside it hold more than {MAX_MIB} MiB");
+            return Err(Error::unsupported(cause));
+        }
+        self.read.insert(name.into(), bytes.clone());
+        Ok(bytes)
+    }
+
+    /// Like [`Companions::read`], for a file that gives the network nothing: it is not hashed.
+    pub(crate) fn peek(&self, name: &str) -> Result<Vec<u8>> {
+        self.locate(name)
+            .and_then(|path| file::read(&path).map_err(Error::io))
+            .map_err(|error| error.at(format!("file `{}`", name.escape_debug())))
+    }
+
+    /// What [`Companions::read`] has returned, sorted by name.
+    pub(crate) fn used(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.read.iter().map(|(name, bytes)| (&**name, &**bytes))
+    }
+
+    fn locate(&self, name: &str) -> Result<PathBuf> {
+        let checkpoint = self.checkpoint().ok_or_else(|| {
+            Error::unsupported("a checkpoint given as bytes has no files beside it; give its path")
+        })?;
+        let outside = || Error::invalid("it is outside the checkpoint's folder, so it is not read");
+        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if !Path::new(name).components().all(descends) {
+            return Err(outside());
+        }
+        let resolve = |path: &Path| path.canonicalize().map_err(Error::io);
+        let path = resolve(&folder(checkpoint).join(name))?;
+        // Caches and `colcon --symlink-install` link all of a model's files into one other folder.
+        if !path.starts_with(resolve(folder(checkpoint))?)
+            && !path.starts_with(folder(&resolve(checkpoint)?))
+        {
+            return Err(outside());
+        }
+        if !path.is_file() {
+            return Err(Error::invalid("it is not a regular file"));
+        }
+        Ok(path)
+    }
+}
+
+fn folder(file: &Path) -> &Path {
+    let parent = file.parent().filter(|path| !path.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}

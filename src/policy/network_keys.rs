@@ -1,0 +1,30 @@
+//! Holds the `network:` keys that a format did not ask for against what it read.
+
+use super::layers;
+use crate::error::{Error, Result};
+use crate::import::{Hints, Imported, LayerEnd};
+
+pub(super) fn check(hints: &Hints, imported: &Imported, name: &str) -> Result<()> {
+    if let Some(key) = hints.unasked_key() {
+        let format = imported.format;
+        let cause = format!("{name} ({format}) leaves no such choice; remove the key");
+        return Err(Error::mismatch(cause).at(format!("network.{key}")));
+    }
+    let Some(given) = hints.unasked_activations() else {
+        return Ok(());
+    };
+    let given: Vec<_> = given.iter().map(LayerEnd::to_string).collect();
+    let layers = layers::layers(&imported.network);
+    let mut actual: Vec<_> = layers.iter().map(|layer| &*layer.activation).collect();
+    if let Some(last) = actual.last_mut().filter(|last| **last == layers::LINEAR) {
+        *last = layers::head(&imported.network).unwrap_or(layers::LINEAR);
+    }
+    if given != actual {
+        let (given, actual) = (given.join(", "), actual.join(", "));
+        let cause = format!(
+            "[{given}] contradicts {name}, which has [{actual}]; correct or remove the key"
+        );
+        return Err(Error::mismatch(cause).at("network.activations"));
+    }
+    Ok(())
+}
