@@ -1,9 +1,8 @@
 // A compiled network and formula, as src/backend/cuda/image.rs lays them out.
 #pragma once
 
-#include "block.cuh"
+#include "curve.cuh"
 
-constexpr double ROUNDOFF = 1.1102230246251565e-16;
 // Exceeds anything lost to underflow. Its product with any weight other than 0 is a normal number.
 constexpr double TINY = 1e-120;
 
@@ -14,6 +13,26 @@ struct Layer {
     u64 weights, stride;
     // Times the magnitudes of a sum's terms, this covers its rounding and the weights' own error.
     double rounding;
+    Curve curve;
+};
+
+// Shares the outputs of layers out among a block's workers. Layers that do not read each other, as
+// the parts of a convolution do not, go to different workers with no barrier between them.
+struct Turns {
+    u32 workers, worker;
+    // The columns that every thread sees, and the worker whose turn is next.
+    u32 visible, next;
+
+    // The first of a layer's `count` tasks for this worker. Every `workers`th after it is its own too.
+    INLINE u32 first_task(const Layer& layer, u32 count) {
+        if (layer.read_end > visible) {
+            __syncthreads();
+            visible = layer.first;
+        }
+        u32 task = (worker + workers - next) % workers;
+        next = (next + count) % workers;
+        return task;
+    }
 };
 
 enum Kind : u32 { ATOM, ALL, ANY };

@@ -2,7 +2,7 @@
 //
 // Each column's value is within `spread` of `centre + sum(row[k] e[k])`, for some `e` in [-1, 1]
 // that all columns share. The first rows stand for the box's axes, and the others for the errors of
-// open ReLUs. The coordinates' own rows are diagonal, so only `reach` is kept of them.
+// activations. The coordinates' own rows are diagonal, so only `reach` is kept of them.
 #pragma once
 
 #include "program.cuh"
@@ -16,7 +16,7 @@ constexpr u32 TILE = 4;
 struct Forms {
     // How many rows stand for axes: all of them, or none. How many may stand for errors.
     u32 axes, most_errors;
-    // Whether an open ReLU keeps a slope, rather than becoming a constant interval.
+    // Whether an activation that is not straight keeps a slope, rather than becoming a constant interval.
     bool has_slopes;
     u32 rows;
     // Rows hold the `pitch` columns from `origin`, the first that is no coordinate.
@@ -29,7 +29,7 @@ struct Forms {
     double* reach;
     // The columns that a layer reads and that are not 0.
     u32* live;
-    // For each error row, the column of its ReLU.
+    // For each error row, the column of its neuron.
     u32* sources;
 
     INLINE double& at(u32 row, u32 column) const {
@@ -149,7 +149,26 @@ INLINE bool rectify(const Forms& forms, u32 column) {
     return true;
 }
 
-// Measures and rectifies a layer's columns, and gives open ReLUs rows while there are any left.
+// Puts a curve within a band. If that is worth a row, the result is true, as that of `rectify`.
+INLINE bool bend(const Forms& forms, const Curve& curve, u32 column) {
+    double centre = forms.centre[column], radius = forms.radius(column);
+    double low = centre - radius, high = centre + radius;
+    bool keeps_slope = forms.has_slopes || (forms.axes > 0 && curve.is_straight(low, high));
+    Band band = curve.band(low, high, !keeps_slope);
+    double steepness = fabs(band.slope), offset = fabs(band.offset), growth = 1 + 8 * ROUNDOFF;
+    double allowance = steepness * forms.allowance(column) + 4.0 * ROUNDOFF * offset;
+    double size = (steepness * forms.size[column] + offset + band.reach + allowance) * growth;
+    bool is_open = band.reach > 1e-9 * size;
+    forms.centre[column] = band.slope * centre + band.offset;
+    forms.spread[column] =
+        (steepness * forms.spread[column] + allowance + (is_open ? 0.0 : band.reach)) * growth;
+    forms.size[column] = size;
+    forms.swing[column] = band.reach;
+    for (u32 row = 0; row < forms.rows; row++) forms.at(row, column) *= band.slope;
+    return is_open;
+}
+
+// Measures and activates a layer's columns, and gives their errors rows while there are any left.
 INLINE bool activate(Forms& forms, const Program& program, const Layer& layer) {
     u32 known = forms.rows - forms.axes, errors = known, end = layer.first + layer.outputs;
     bool is_trusted = true;
@@ -157,6 +176,7 @@ INLINE bool activate(Forms& forms, const Program& program, const Layer& layer) {
         u32 column = base + threadIdx.x;
         if (column < end) is_trusted &= measure(forms, column);
         bool is_open = column < end && program.rectified[column] && rectify(forms, column);
+        if (column < end && layer.curve.shape != NO_CURVE) is_open = bend(forms, layer.curve, column);
         u32 error = number(is_open, errors);
         if (is_open && error < forms.most_errors) forms.sources[error] = column;
         else if (is_open) forms.spread[column] += forms.swing[column];
@@ -182,7 +202,7 @@ INLINE bool propagate(Forms& forms, const Program& program) {
     }
     __syncthreads();
     for (u32 index = 0; index < program.layer_count; index++) {
-        Layer layer = program.layers[index];
+        const Layer& layer = program.layers[index];
         u32 live = list_live(forms, layer);
         multiply_constants(forms, program, layer, live);
         multiply_rows(forms, program, layer, live);

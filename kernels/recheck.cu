@@ -17,11 +17,12 @@ INLINE Ball as_term(const Samples& job, double middle, double radius) {
     return {middle, fma(job.rounding, fabs(middle) + radius, radius)};
 }
 
-// Adds a column's bias to its sum, and applies any ReLU.
-INLINE Ball finish(const Samples& job, u32 column, Ball sum) {
+// Adds a column's bias to its sum, and applies any activation.
+INLINE Ball finish(const Samples& job, const Curve& curve, u32 column, Ball sum) {
     double bias = job.program.bias[column], error = job.program.error[column];
     // A sum of nothing stays exactly 0, and so does a ReLU that is off: that decides ties.
-    if (sum.radius == 0 && bias == 0 && error == 0) return {0.0, 0.0};
+    bool is_curved = curve.shape != NO_CURVE;
+    if (sum.radius == 0 && bias == 0 && error == 0 && !is_curved) return {0.0, 0.0};
     double middle = sum.middle + bias;
     double radius = sum.radius + fma(job.rounding, fabs(bias) + error, error + TINY);
     if (!(fabs(middle) + radius < 1e300)) return {0.0, __longlong_as_double(0x7ffll << 52)};
@@ -29,11 +30,16 @@ INLINE Ball finish(const Samples& job, u32 column, Ball sum) {
         if (middle + radius <= 0) return {0.0, 0.0};
         middle = fmax(middle, 0.0);
     }
+    if (is_curved) {
+        middle = curve.at(middle).value;
+        radius = fma(curve.steepest, radius, curve.error(middle));
+    }
     return as_term(job, middle, radius);
 }
 
-INLINE void recheck_layer(const Samples& job, const Layer& layer, Ball* values) {
-    FOR_BLOCK(output, layer.outputs) {
+INLINE void recheck_layer(const Samples& job, const Layer& layer, Turns& turns, Ball* values) {
+    u32 output = turns.first_task(layer, (layer.outputs + WARP - 1) / WARP * WARP);
+    for (; output < layer.outputs; output += turns.workers) {
         Ball sums[RECHECK_TILE] = {};
         const double* weights = job.program.weights + layer.weights + output;
         for (u32 column = layer.read_start; column < layer.read_end; column++) {
@@ -48,12 +54,14 @@ INLINE void recheck_layer(const Samples& job, const Layer& layer, Ball* values) 
         }
         u32 column = layer.first + output;
 #pragma unroll
-        for (u32 i = 0; i < RECHECK_TILE; i++)
-            values[column * RECHECK_TILE + i] = finish(job, column, sums[i]);
+        for (u32 i = 0; i < RECHECK_TILE; i++) values[column * RECHECK_TILE + i] = sums[i];
+#pragma unroll 1
+        for (u32 at = column * RECHECK_TILE; at < (column + 1) * RECHECK_TILE; at++)
+            values[at] = finish(job, layer.curve, column, values[at]);
     }
 }
 
-KERNEL __launch_bounds__(MAX_THREADS) recheck(const Samples job) {
+KERNEL __launch_bounds__(MAX_THREADS, 2) recheck(const Samples job) {
     const Program& program = job.program;
     Ball* values = (Ball*)job.scratch + blockIdx.x * program.columns * RECHECK_TILE;
     u32 unsure = job.counts->unsure, place = threadIdx.x % RECHECK_TILE;
@@ -62,12 +70,10 @@ KERNEL __launch_bounds__(MAX_THREADS) recheck(const Samples job) {
         Draw draw = job.draw(sample);
         FOR_BLOCK(item, program.dimension * RECHECK_TILE)
             values[item] = as_term(job, job.coordinate(draw, item / RECHECK_TILE), BLUR);
+        Turns turns = {blockDim.x, threadIdx.x};
+        for (u32 index = 0; index < program.layer_count; index++)
+            recheck_layer(job, program.layers[index], turns, values);
         __syncthreads();
-        for (u32 index = 0; index < program.layer_count; index++) {
-            Layer layer = program.layers[index];
-            recheck_layer(job, layer, values);
-            __syncthreads();
-        }
         if (threadIdx.x < RECHECK_TILE && base + place < unsure) {
             Truth truth = program.truth([&](u32 comparison) {
                 Ball own = values[(program.first_comparison() + comparison) * RECHECK_TILE + place];

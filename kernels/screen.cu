@@ -31,9 +31,9 @@ INLINE void add_run(float (&sums)[8][4], const float* weights, u32 stride, const
 }
 
 // Each warp takes eight outputs, whose weights it reads as one, and each thread four samples.
-INLINE void run_layer(const Samples& job, const Layer& layer, float4* values) {
-    u32 lane = threadIdx.x % WARP;
-    for (u32 left = threadIdx.x / WARP * 8; left < layer.outputs; left += blockDim.x / WARP * 8) {
+INLINE void run_layer(const Samples& job, const Layer& layer, Turns& turns, float4* values) {
+    u32 lane = threadIdx.x % WARP, first_task = turns.first_task(layer, layer.stride / 8);
+    for (u32 left = first_task * 8; left < layer.outputs; left += turns.workers * 8) {
         float sums[8][4] = {};
         for (u32 start = layer.read_start; start < layer.read_end; start += RUN) {
             u64 first = layer.weights + (start - layer.read_start) * layer.stride + left;
@@ -49,6 +49,14 @@ INLINE void run_layer(const Samples& job, const Layer& layer, float4* values) {
             auto finish = [&](float sum) { return (sum + bias) * (sum + bias < 0 ? slope : 1.0f); };
             values[column * WARP + lane] = {finish(sums[j][0]), finish(sums[j][1]),
                                             finish(sums[j][2]), finish(sums[j][3])};
+        }
+        if (layer.curve.shape == NO_CURVE) continue;
+        Curve curve = layer.curve;
+        auto bend = [&](float z) { return fmaf(z, 0.0f, curve.at(z).value); };
+#pragma unroll 1
+        for (u32 output = left; output < lesser(left + 8, layer.outputs); output++) {
+            float4& own = values[(layer.first + output) * WARP + lane];
+            own = {bend(own.x), bend(own.y), bend(own.z), bend(own.w)};
         }
     }
 }
@@ -73,12 +81,10 @@ INLINE void screen(const Samples& job, float4* tile) {
             for (u32 axis = 0; axis < job.program.dimension; axis++)
                 values[axis * SCREEN_TILE + sample] = (float)job.coordinate(draw, axis);
         }
+        Turns turns = {blockDim.x / WARP, threadIdx.x / WARP};
+        for (u32 index = 0; index < job.program.layer_count; index++)
+            run_layer(job, job.program.layers[index], turns, tile);
         __syncthreads();
-        for (u32 index = 0; index < job.program.layer_count; index++) {
-            Layer layer = job.program.layers[index];
-            run_layer(job, layer, tile);
-            __syncthreads();
-        }
         FOR_BLOCK(sample, SCREEN_TILE) {
             Truth truth = base + sample < job.count ? judge(job, values + sample) : NO;
             if (truth == OPEN) job.unsure[atomicAdd(&job.counts->unsure, 1u)] = base + sample;

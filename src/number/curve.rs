@@ -141,7 +141,7 @@ impl Curve {
     }
 
     /// Between these points, and beyond them, the curve is convex or concave.
-    fn bends(self) -> [f64; 2] {
+    pub(crate) fn bends(self) -> [f64; 2] {
         match self {
             Curve::Clip { low, high } => [low, high],
             Curve::Silu => [-SILU_BEND, SILU_BEND],
@@ -209,3 +209,6 @@ fn peak(mut start: [f64; 3], mut end: [f64; 3], stop: impl Fn(f64) -> [f64; 3]) 
         forward.max(backward)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,6 +4,7 @@ use super::device::{Address, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
 use super::image::{Image, columns, widest};
 use crate::backend::frontier::Record;
+use crate::backend::program::Layer;
 use crate::backend::{Bounding, Program, Propagation};
 
 /// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
@@ -40,17 +41,16 @@ impl<'a> Bounder<'a> {
     pub(super) fn new(gpu: &'a Gpu, program: &Program, bounding: Bounding) -> Outcome<Self> {
         let image = Image::new(&gpu.memory, program)?;
         let (dimension, columns) = (program.dimension, columns(program));
-        let relus = program
-            .layers
-            .iter()
-            .flat_map(|layer| &layer.rectified)
-            .filter(|&&it| it)
-            .count();
+        let activated = |layer: &Layer| match layer.curve {
+            Some(_) => layer.writes.len(),
+            None => layer.rectified.iter().filter(|&&it| it).count(),
+        };
+        let neurons: usize = program.layers.iter().map(activated).sum();
         let (axes, errors, has_slopes) = match bounding.propagation {
             Propagation::Interval => (0, 0, false),
             Propagation::Symbolic => (dimension, 0, false),
             Propagation::Slr => (dimension, 0, true),
-            Propagation::Affine => (dimension, relus.min(MAX_ERRORS), true),
+            Propagation::Affine => (dimension, neurons.min(MAX_ERRORS), true),
         };
         let is_affine = bounding.propagation == Propagation::Affine;
         // These are the arrays of `lay_out` in kernels/boxes.cu.

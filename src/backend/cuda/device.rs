@@ -123,4 +123,4 @@ unsafe impl Plain for LayerEntry {}
 unsafe impl Plain for Node {}
 unsafe impl Plain for Branch {}
 
-const _: () = assert!(size_of::<Record>() == 24 && size_of::<LayerEntry>() == 40);
+const _: () = assert!(size_of::<Record>() == 24 && size_of::<LayerEntry>() == 80);

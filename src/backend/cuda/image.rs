@@ -5,7 +5,7 @@ use super::formula;
 use super::memory::{ALIGNMENT, Buffer, Memory};
 use crate::backend::Program;
 use crate::backend::program::Layer;
-use crate::number::ROUNDOFF;
+use crate::number::{Curve, ROUNDOFF};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -16,6 +16,31 @@ pub(super) struct LayerEntry {
     weights: u64,
     stride: u64,
     rounding: f64,
+    curve: [u64; 5],
+}
+
+/// The `Curve` of `kernels/curve.cuh`.
+fn curve_entry(curve: Option<Curve>) -> [u64; 5] {
+    let Some(curve) = curve else {
+        return [0; 5];
+    };
+    let (shape, factor) = match curve {
+        Curve::LeakyRelu { slope } => (1, slope),
+        Curve::Clip { .. } => (2, 0.0),
+        Curve::Tanh => (3, 0.0),
+        Curve::Sigmoid => (4, 0.0),
+        Curve::Elu { alpha } => (5, alpha),
+        Curve::Silu => (6, 0.0),
+        Curve::Softsign => (7, 0.0),
+    };
+    let [left, right] = curve.bends().map(f64::to_bits);
+    [
+        shape,
+        factor.to_bits(),
+        curve.steepest().to_bits(),
+        left,
+        right,
+    ]
 }
 
 /// Arrays that go to the device in one copy.
@@ -71,6 +96,21 @@ pub(super) fn widest(program: &Program) -> usize {
         .unwrap_or(0)
 }
 
+/// The most outputs of consecutive layers that do not read each other.
+pub(super) fn widest_stage(program: &Program) -> usize {
+    let widths = program
+        .layers
+        .iter()
+        .scan((0, 0), |(visible, width), layer| {
+            if layer.reads.end > *visible {
+                (*visible, *width) = (layer.writes.start, 0);
+            }
+            *width += layer.stride;
+            Some(*width)
+        });
+    widths.max().unwrap_or(0)
+}
+
 /// One value for each column, and the default for the coordinates.
 pub(super) fn by_column<T: Clone + Default>(
     program: &Program,
@@ -94,6 +134,7 @@ impl<'a> Image<'a> {
                 weights: weights.len() as u64,
                 stride: layer.stride as u64,
                 rounding: layer.rounding(ROUNDOFF),
+                curve: curve_entry(layer.curve),
             });
             weights.extend_from_slice(&layer.weights);
         }

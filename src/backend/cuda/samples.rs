@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::device::{Failure, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
-use super::image::{Image, Parcel, by_column, columns, widest};
+use super::image::{Image, Parcel, by_column, columns, widest_stage};
 use super::memory::Buffer;
 use crate::backend::frontier::{Code, side};
 use crate::backend::screen::Screen;
@@ -104,7 +104,7 @@ impl<'a> Sampler<'a> {
     /// The indices that it returns count from the batch's first sample.
     fn run(&self, mut job: Vec<u64>, count: usize, keep: usize) -> Outcome<Hits> {
         let (memory, device) = (&self.gpu.memory, self.gpu.device());
-        let (columns, widest) = (columns(&self.program), widest(&self.program));
+        let (columns, widest) = (columns(&self.program), widest_stage(&self.program));
         // Rounding sizes up makes it likely that spare buffers fit.
         let room = count.next_power_of_two().max(SCREEN_TILE);
         let mut counts = [0u32; 3];

@@ -3,6 +3,8 @@
 
 mod benchmark;
 mod boxes;
+mod convolutions;
+mod curves;
 mod emulated;
 mod methods;
 mod samples;

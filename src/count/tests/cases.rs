@@ -7,7 +7,7 @@ use rand_pcg::Pcg64;
 
 use crate::backend::Program;
 use crate::circuit::{Circuit, Corners, Model};
-use crate::network::{Activation, Builder, Head, Step, Vector};
+use crate::network::{Activation, Builder, Head, Network, Step, Vector};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
 use crate::property::{Comparison, Condition, Formula, Piece, Problem, Side};
@@ -18,6 +18,8 @@ pub(super) type Layer = Vec<(Vec<f64>, f64)>;
 #[derive(Clone, Debug)]
 pub(super) struct Case {
     pub layers: Vec<Layer>,
+    /// Of every layer but the last.
+    pub activation: Activation,
     pub rectifies_outputs: bool,
     pub sides: Vec<Side>,
     pub forbidden: Condition,
@@ -94,6 +96,7 @@ impl Case {
         let sides = vec![Side::closed(Rational::ZERO, Rational::ONE); layers[0][0].0.len()];
         Self {
             layers,
+            activation: Activation::Relu,
             rectifies_outputs: false,
             sides,
             forbidden,
@@ -220,9 +223,7 @@ impl Case {
     }
 
     pub(super) fn program(&self) -> Arc<Program> {
-        let circuit = Circuit::of(self.problem().policy.network(), Corners::Kept);
-        let model = Model::new(&circuit, &self.sides, &self.forbidden);
-        Arc::new(Program::new(&model, usize::MAX).unwrap())
+        program_of(&self.problem())
     }
 
     pub(super) fn problem(&self) -> Problem {
@@ -245,26 +246,30 @@ impl Case {
                 )
                 .unwrap();
             if index + 1 < self.layers.len() || self.rectifies_outputs {
-                vector = builder
-                    .push(Step::Activate {
-                        input: vector,
-                        activation: Activation::Relu,
-                    })
-                    .unwrap();
+                vector = builder.activate(vector, self.activation).unwrap();
             }
         }
-        let (sides, forbidden) = (self.sides.clone(), self.forbidden.clone());
-        let piece = Piece {
-            sides,
-            weight: Rational::ONE,
-            within: Condition::TRUE,
-            forbidden,
-        };
-        Problem::of(
-            Policy::from_network(builder.finish(vector, head)),
-            vec![piece],
-        )
+        let network = builder.finish(vector, head);
+        problem_on(network, self.sides.clone(), self.forbidden.clone())
     }
+}
+
+pub(super) fn problem_on(network: Network, sides: Vec<Side>, forbidden: Condition) -> Problem {
+    let piece = Piece {
+        sides,
+        weight: Rational::ONE,
+        within: Condition::TRUE,
+        forbidden,
+    };
+    Problem::of(Policy::from_network(network), vec![piece])
+}
+
+/// The program of a problem's first piece.
+pub(super) fn program_of(problem: &Problem) -> Arc<Program> {
+    let (network, piece) = (problem.policy.network(), &problem.pieces[0]);
+    let circuit = Circuit::of(network, Corners::Kept);
+    let model = Model::new(&circuit, &piece.sides, &piece.forbidden);
+    Arc::new(Program::new(&model, usize::MAX).unwrap())
 }
 
 /// A vector and then the network's inputs, each tripled, passed through a layer and divided by 3.

@@ -8,6 +8,7 @@ mod cases;
 mod closed_forms;
 mod counting;
 mod coverage;
+mod heads;
 mod oracle;
 mod rational;
 mod sampling;

@@ -70,3 +70,29 @@ fn decay<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
     let power: u32x16<S> = (shifted.bitcast::<u32x16<S>>() + 127) << 23;
     sum * power.bitcast::<f32x16<S>>()
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+
+    use super::*;
+    use crate::backend::screen::CURVE_ERROR;
+    use crate::number::with_simd;
+
+    #[test]
+    fn the_error_is_under_half_of_what_the_screen_allows() {
+        let spread = (0..1 << 16).map(|step| f32::from_bits(step * 65_521));
+        let near = (-40_000..40_000).map(|step| step as f32 * 1.1e-3);
+        let inputs: Vec<f32> = spread.chain(near).filter(|z| z.abs() < 1e37).collect();
+        for curve in Curve::EXAMPLES {
+            let (lines, _) = inputs.as_chunks();
+            let mut lines: Vec<_> = lines.iter().copied().map(Line).collect();
+            with_simd!(Level::new(), simd => bend(simd, curve, &mut lines, 1, 0..1));
+            for (&z, value) in inputs.iter().zip(lines.iter().flat_map(|line| line.0)) {
+                let (value, real) = (f64::from(value), curve.reference(z.into()));
+                let allowed = CURVE_ERROR * curve.steepest().max(1.0) * (1.0 + value.abs());
+                assert!((value - real).abs() <= allowed / 2.0, "{curve:?} at {z}");
+            }
+        }
+    }
+}

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::super::cases::Case;
+use super::super::cases::{Case, program_of};
 use super::{MEMORY, Target};
 use crate::backend::{Backend, Bounding, Devices, Program, Strata};
-use crate::circuit::{Circuit, Corners, Model};
+use crate::network::Activation;
 use crate::number::Interval;
 use crate::{Policy, Problem, Properties};
 
@@ -79,23 +79,22 @@ fn gpu_beside_one_core() {
         .unwrap();
     let target = Target::cuda()[0];
     let (cpu, gpu) = (Target::Cpu.open(0), target.open(MEMORY));
-    let wide = (
-        "44-512-512-2",
-        (Case::dense(&[44, 512, 512, 2], 1).problem(), f64::NAN),
-    );
+    let smooth = Case {
+        activation: Activation::TANH,
+        ..Case::dense(&[362, 64, 64, 2], 1)
+    };
+    let random = [
+        ("44-512-512-2", Case::dense(&[44, 512, 512, 2], 1)),
+        ("362-64-64-2, tanh", smooth),
+    ];
     println!("\n{target:?} beside one CPU core, in boxes or samples a second");
     println!("{:<26}{:>12}{:>12}{:>10}", "", "GPU", "one core", "ratio");
     for (name, (problem, rate)) in POLICIES
         .map(|name| (name, published(name)))
         .into_iter()
-        .chain([wide])
+        .chain(random.map(|(name, case)| (name, (case.problem(), f64::NAN))))
     {
-        let (circuit, piece) = (
-            Circuit::of(problem.policy.network(), Corners::Kept),
-            &problem.pieces[0],
-        );
-        let model = Model::new(&circuit, &piece.sides, &piece.forbidden);
-        let program = Arc::new(Program::new(&model, usize::MAX).unwrap());
+        let program = program_of(&problem);
         let measures = [boxes, samples];
         for (what, measure) in ["boxes", "samples"].into_iter().zip(measures) {
             let (fast, own) = measure(&gpu, &program);

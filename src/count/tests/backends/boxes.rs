@@ -12,7 +12,7 @@ use crate::property::{Comparison, Formula, Side};
 
 const BYTES: usize = 1 << 26;
 
-fn refined(
+pub(super) fn refined(
     devices: &Devices,
     program: &Arc<Program>,
     bounding: Bounding,
@@ -37,7 +37,7 @@ pub(super) fn assert_covers(frontier: &Frontier, rate: &Rational) {
 }
 
 /// Each backend's bounds on the cube must be the CPU's, up to where its series stops.
-fn assert_like_the_cpu(backends: &Backends, case: &Case, bounding: Bounding) {
+pub(super) fn assert_like_the_cpu(backends: &Backends, case: &Case, bounding: Bounding) {
     let program = case.program();
     let reference = refined(backends.cpu(), &program, bounding, 1)[0].share;
     for (target, devices) in backends.each().skip(1) {

@@ -9,9 +9,9 @@ use super::{Backends, MEMORY, balanced, nested};
 use crate::backend::{Bounding, Devices, Hits, Program, Strata};
 use crate::property::{Comparison, Formula, Side};
 
-const SEED: u64 = 11;
+pub(super) const SEED: u64 = 11;
 
-fn sampled(
+pub(super) fn sampled(
     devices: &Devices,
     program: &Arc<Program>,
     strata: &Arc<Strata>,

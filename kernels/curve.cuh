@@ -1,0 +1,126 @@
+// Activations other than ReLU. src/number/curve.rs has the float64 errors and the bands' argument,
+// and src/backend/screen.rs the error allowed in float32.
+#pragma once
+
+#include "block.cuh"
+
+constexpr double ROUNDOFF = 1.1102230246251565e-16;
+
+// `e^z` for `z <= 0`. The built-in ones differ from the emulator's.
+INLINE double decay(double z) {
+    const double ROUNDER = 6755399441055744.0;
+    z = z < -700.0 ? -700.0 : z;
+    double shifted = fma(z, 1.4426950408889634, ROUNDER), twos = shifted - ROUNDER;
+    double rest = fma(twos, -1.9082149292705877e-10, fma(twos, -0.6931471803691238, z)), sum = 1.0;
+#pragma unroll
+    for (int degree = 13; degree > 0; degree--) sum = fma(sum, rest * (1.0 / degree), 1.0);
+    return sum * __longlong_as_double(((u64)__double_as_longlong(shifted) + 1023) << 52);
+}
+
+INLINE float decay(float z) {
+    const float ROUNDER = 12582912.0f;
+    z = z < -40.0f ? -40.0f : z;
+    float shifted = fmaf(z, 1.442695f, ROUNDER), twos = shifted - ROUNDER;
+    float rest = fmaf(twos, 2.1219444e-4f, fmaf(twos, -0.693359375f, z)), sum = 1.0f / 5040;
+    const float terms[7] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f};
+#pragma unroll
+    for (int index = 0; index < 7; index++) sum = fmaf(sum, rest, terms[index]);
+    return sum * __uint_as_float((__float_as_uint(shifted) + 127) << 23);
+}
+
+template <class T> struct Tangent {
+    T value, slope;
+};
+
+// The curve is within `reach` of `slope * z + offset`.
+struct Band {
+    double slope, offset, reach;
+};
+
+enum Shape : u64 { NO_CURVE, LEAKY_RELU, CLIP, TANH, SIGMOID, ELU, SILU, SOFTSIGN };
+
+struct Curve {
+    Shape shape;
+    // The slope or alpha below 0, and the steepest slope anywhere.
+    double factor, steepest;
+    // Between these points, and beyond them, it is convex or concave. They are a clip's ends.
+    double left, right;
+
+    template <class T> INLINE Tangent<T> at(T z) const {
+        const T one = 1, zero = 0, size = z < 0 ? -z : z;
+        if ((shape == LEAKY_RELU || shape == ELU) && z > 0) return {z, one};
+        if (shape == LEAKY_RELU) return {(T)factor * z, (T)factor};
+        if (shape == CLIP && z <= (T)left) return {(T)left, zero};
+        if (shape == CLIP) return z > (T)right ? Tangent<T>{(T)right, zero} : Tangent<T>{z, one};
+        T small = shape == SOFTSIGN ? size : decay(shape == TANH ? -2 * size : -size);
+        if (shape == ELU) return {(T)factor * (small - one), (T)factor * small};
+        T large = one / (one + small);
+        if (shape == SOFTSIGN) return {z * large, large * large};
+        if (shape == TANH) {
+            T value = (one - small) * large;
+            return {z < 0 ? -value : value, one - value * value};
+        }
+        T value = z < 0 ? small * large : large, slope = small * large * large;
+        if (shape == SIGMOID) return {value, slope};
+        // Beyond this, `decay` is too coarse to be multiplied by `z`.
+        const T far = sizeof(T) == sizeof(float) ? 40 : 700;
+        T near = lesser(greater(z, -far), far);
+        return {value * greater(z, near), value + near * slope};
+    }
+
+    INLINE double error(double value) const {
+        return 512.0 * ROUNDOFF * fmax(steepest, 1.0) * (1.0 + fabs(value));
+    }
+
+    INLINE bool is_straight(double low, double high) const {
+        if (shape == ELU) return low >= 0;
+        return shape <= CLIP && (left <= low || left >= high) && (right <= low || right >= high);
+    }
+
+    // A point, the curve's height there above a line through 0, and that height's slope.
+    struct Stop {
+        double z, height, slope;
+    };
+
+    INLINE Stop stop(double z, double slope) const {
+        Tangent<double> own = at(z);
+        return {z, own.value - slope * z, own.slope - slope};
+    }
+
+    // A height beyond any that it has between two stops but not at them.
+    INLINE double peak(Stop start, Stop end, double slope) const {
+        if (shape <= CLIP || start.slope * end.slope >= 0) return start.height;
+        bool rises = start.slope > 0;
+#pragma unroll 1
+        for (u32 halving = 0; halving < 6; halving++) {
+            Stop middle = stop((start.z + end.z) / 2, slope);
+            if ((middle.slope > 0) == rises) start = middle;
+            else end = middle;
+        }
+        double forward = start.height + start.slope * (end.z - start.z);
+        double backward = end.height - end.slope * (end.z - start.z);
+        return rises ? fmin(forward, backward) : fmax(forward, backward);
+    }
+
+    // The band that is parallel to the chord, or level.
+    INLINE Band band(double low, double high, bool is_level) const {
+        Tangent<double> first = at(low);
+        bool is_wide = high - low > 1e-6 * (1.0 + fabs(high));
+        double slope = is_wide ? (at(high).value - first.value) / (high - low) : first.slope;
+        if (is_level) slope = 0;
+        Stop start = {low, first.value - slope * low, first.slope - slope};
+        double least = start.height, most = start.height;
+#pragma unroll 1
+        for (u32 part = 0; part < 3; part++) {
+            double z = fmin(part == 0 ? left : part == 1 ? right : high, high);
+            if (z <= start.z) continue;
+            Stop end = stop(z, slope);
+            double between = peak(start, end, slope);
+            least = fmin(least, fmin(end.height, between));
+            most = fmax(most, fmax(end.height, between));
+            start = end;
+        }
+        double size = fmax(fabs(low), fabs(high)) * fmax(steepest, 1.0) + fabs(first.value);
+        return {slope, (least + most) / 2, (most - least) / 2 + 8.0 * error(size)};
+    }
+};
