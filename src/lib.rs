@@ -22,6 +22,8 @@ mod error;
 pub mod fleet;
 mod geometry;
 mod import;
+#[doc(hidden)]
+pub mod monitor;
 mod network;
 mod number;
 mod policy;

@@ -6,6 +6,7 @@ mod devices;
 mod engine;
 mod frontier;
 mod program;
+mod restrict;
 mod screen;
 mod strata;
 

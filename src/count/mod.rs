@@ -6,6 +6,7 @@ mod budget;
 mod counting;
 mod exact;
 mod findings;
+pub(crate) mod live;
 mod options;
 mod prove;
 mod report;

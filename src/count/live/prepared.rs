@@ -1,0 +1,128 @@
+//! The work that is done once for a policy and a property, and the part of it that a box meets.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::backend::Program;
+use crate::circuit::{Circuit, Corners, Model};
+use crate::count::check_head;
+use crate::error::{Error, Result};
+use crate::number::rational::{ceil, floor, from_float};
+use crate::number::{Interval, Rational};
+use crate::policy::Policy;
+use crate::property::{Condition, Problem, Side};
+
+/// The most that a policy's circuit may take, and the most for all of its programs.
+const MEMORY_LIMIT: usize = 1 << 30;
+
+/// A property, compiled over the network's own inputs.
+pub(crate) struct Prepared {
+    pub problem: Problem,
+    pub(super) pieces: Vec<Compiled>,
+}
+
+pub(super) struct Compiled {
+    /// The floats around the piece's sides.
+    hull: Vec<Interval>,
+    pub forbidden: Arc<Program>,
+    /// `None` if all of the box belongs to the region.
+    pub within: Option<Arc<Program>>,
+}
+
+/// The part of one piece that lies in a box. It may be as little as a point.
+#[derive(Clone, Debug)]
+pub(crate) struct Overlap {
+    pub piece: usize,
+    pub sides: Vec<Side>,
+}
+
+/// Compiles each distinct condition on one policy once.
+struct Compiler {
+    circuit: Circuit,
+    cube: Vec<Side>,
+    programs: HashMap<Condition, Arc<Program>>,
+    bytes_left: usize,
+}
+
+impl Prepared {
+    /// Every problem must be about `policy`.
+    pub(crate) fn all(policy: &Policy, problems: Vec<Problem>) -> Result<Vec<Self>> {
+        let network = policy.network();
+        let too_large = || {
+            let cause = "the network is too large to monitor, or has weights beyond float64";
+            Error::unsupported(cause).at(policy.name())
+        };
+        if Circuit::bytes(network) > MEMORY_LIMIT {
+            return Err(too_large());
+        }
+        let mut compiler = Compiler {
+            circuit: Circuit::of(network, Corners::Kept),
+            cube: vec![Side::closed(Rational::NEG_ONE, Rational::ONE); network.inputs()],
+            programs: HashMap::new(),
+            bytes_left: MEMORY_LIMIT,
+        };
+        let prepare = |problem: Problem| {
+            check_head(&problem)?;
+            let pieces = compiler.pieces(&problem).ok_or_else(too_large)?;
+            Ok(Self { problem, pieces })
+        };
+        problems.into_iter().map(prepare).collect()
+    }
+
+    /// The pieces that may meet a closed box. No other does.
+    pub(super) fn near<'a>(&'a self, seen: &'a [Interval]) -> impl Iterator<Item = usize> + 'a {
+        let meets = |(a, b): (&Interval, &Interval)| a.low <= b.high && b.low <= a.high;
+        (0..self.pieces.len())
+            .filter(move |&piece| self.pieces[piece].hull.iter().zip(seen).all(meets))
+    }
+
+    /// Exactly what one piece and a closed box share.
+    pub(super) fn overlap(&self, piece: usize, seen: &[Interval]) -> Option<Overlap> {
+        let own = self.problem.pieces[piece].sides.iter();
+        let sides = own.zip(seen).map(|(side, seen)| cut(side, *seen));
+        let sides = sides.collect::<Option<_>>()?;
+        Some(Overlap { piece, sides })
+    }
+}
+
+fn cut(side: &Side, seen: Interval) -> Option<Side> {
+    let (low, high) = (from_float(seen.low), from_float(seen.high));
+    let mut cut = side.clone();
+    if low > cut.low {
+        (cut.low, cut.low_open) = (low, false);
+    }
+    if high < cut.high {
+        (cut.high, cut.high_open) = (high, false);
+    }
+    let is_point = cut.low == cut.high && !cut.low_open && !cut.high_open;
+    (cut.is_free() || is_point).then_some(cut)
+}
+
+impl Compiler {
+    fn pieces(&mut self, problem: &Problem) -> Option<Vec<Compiled>> {
+        let around = |side: &Side| Interval::new(floor(&side.low), ceil(&side.high));
+        let mut compiled = Vec::new();
+        for piece in &problem.pieces {
+            compiled.push(Compiled {
+                hull: piece.sides.iter().map(around).collect(),
+                forbidden: self.program(&piece.forbidden)?,
+                within: match piece.within == Condition::TRUE {
+                    true => None,
+                    false => Some(self.program(&piece.within)?),
+                },
+            });
+        }
+        Some(compiled)
+    }
+
+    fn program(&mut self, condition: &Condition) -> Option<Arc<Program>> {
+        if let Some(known) = self.programs.get(condition) {
+            return Some(known.clone());
+        }
+        let model = Model::new(&self.circuit, &self.cube, condition);
+        let program = Arc::new(Program::new(&model, self.bytes_left)?);
+        self.bytes_left -= program.weights() * size_of::<f64>();
+        self.programs.insert(condition.clone(), program.clone());
+        Some(program)
+    }
+}

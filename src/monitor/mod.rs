@@ -1,0 +1,36 @@
+//! Decides on every scan whether it is fine to drive. Outside the stable API.
+//!
+//! Nothing here does I/O, and only [`Job::run`] reads a clock, for its deadline.
+//!
+//! 1. Declare each of [`Settings::parameters`], and hand what is given to [`Settings::set`].
+//! 2. Keep one [`Monitor`]. All of its calls are quick, and take the [`Time`], which must be read
+//!    while nothing else can call it.
+//! 3. As soon as the deployed policy or the properties start to change, or fail to load, call
+//!    [`Monitor::suspend`] with the reason. Then run [`Watch::new`], which is slow, on another
+//!    thread, and pass the result to [`Monitor::watch`], or its error to [`Monitor::suspend`].
+//! 4. Hand each report of a whole region, final or not, to [`Watch::record`]. A `max_rate` locks
+//!    until a report meets it, and a proof of safety spares the live count.
+//! 5. Pass each scan to [`Monitor::scan`]. Run the newest [`Job`] on a worker, inside its rayon
+//!    pool (one thread will do), and drop older ones. Pass its [`Outcome`] to [`Monitor::finish`].
+//! 6. Publish [`Monitor::decide`] after each outcome, refused scan and swap, and on a steady timer.
+//!
+//! [`Monitor::features`] and [`Monitor::command`] take the optional topics. [`Watch::sectors`] and
+//! [`Risk::counterexample`] are for markers.
+
+mod command;
+mod decision;
+mod freshness;
+mod observation;
+mod scan;
+mod settings;
+mod status;
+mod watch;
+
+pub use command::{ActionVelocity, Velocity};
+pub use decision::Monitor;
+pub use freshness::Time;
+pub use observation::Sector;
+pub use scan::LaserScan;
+pub use settings::{Parameter, Resampling, Rule, Settings, Value};
+pub use status::{Risk, State, Status};
+pub use watch::{Job, Outcome, Watch};

@@ -1,0 +1,162 @@
+//! A scan, and the distances that it allows in a direction.
+
+use std::f64::consts::TAU;
+
+use super::{Resampling, Rule, Settings};
+use crate::number::{Interval, inflate};
+
+/// Angles this close, in radians, are the same: more than float32 loses over a turn.
+const SAME_ANGLE: f64 = 4e-6;
+
+const ANY: Interval = Interval::new(0.0, f64::INFINITY);
+
+/// What the monitor reads of a `sensor_msgs/LaserScan`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct LaserScan {
+    /// The header's stamp, in nanoseconds.
+    pub stamp: i64,
+    pub angle_min: f32,
+    pub angle_increment: f32,
+    pub range_min: f32,
+    pub range_max: f32,
+    pub ranges: Vec<f32>,
+}
+
+/// One of a policy's beams, in degrees counter-clockwise from ahead.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Beam {
+    pub angle: f64,
+    /// It stands for the directions from this angle to that.
+    pub sector: [f64; 2],
+}
+
+impl LaserScan {
+    /// Why the rays have no directions, if they have none.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        if self.ranges.is_empty() {
+            Some("the scan has no rays")
+        } else if !(self.angle_min.is_finite() && self.angle_increment.is_finite()) {
+            Some("the scan's angles are not finite")
+        } else if self.step() == 0.0 && self.ranges.len() > 1 {
+            Some("the scan's angle_increment is 0")
+        } else if self.span() > 1.1 * TAU || f64::from(self.angle_min.abs()) > 2.0 * TAU {
+            Some("the scan's angles cover more than a turn; they must be in radians")
+        } else {
+            None
+        }
+    }
+
+    fn step(&self) -> f64 {
+        self.angle_increment.abs().into()
+    }
+
+    /// The angle from the first ray to the last.
+    fn span(&self) -> f64 {
+        self.step() * (self.ranges.len() - 1) as f64
+    }
+
+    /// The distances that a beam may have, with the noise. `None` if the scan says nothing there.
+    pub(super) fn distance(&self, beam: &Beam, settings: &Settings) -> Option<Interval> {
+        let read = |ray: usize| self.reading(self.ranges[ray], settings);
+        let nearest = self.nearest(settings.scan_angle(beam.angle));
+        // Two rays may be as near as each other, and the policy may be given either.
+        let either = |a: Interval, b: Interval| Interval::new(a.low.min(b.low), a.high.max(b.high));
+        let mut distance = nearest.into_iter().map(read).reduce(either)?;
+        if settings.resampling == Resampling::Minimum {
+            let [from, to] = beam.sector;
+            let middle = settings.scan_angle(from.midpoint(to));
+            let reach = (to - from).to_radians() / 2.0;
+            // Likewise a ray on the sector's edge may belong to this beam or to the next.
+            for (ray, away) in self.rays_around(middle, reach + SAME_ANGLE) {
+                let reading = read(ray);
+                distance.low = distance.low.min(reading.low);
+                if away < reach - SAME_ANGLE {
+                    distance.high = distance.high.min(reading.high);
+                }
+            }
+        }
+        (distance != ANY).then_some(distance)
+    }
+
+    /// The rays nearest to an angle; none if the scan does not cover it.
+    fn nearest(&self, angle: f64) -> Vec<usize> {
+        // A full turn whose ray count varies may lack one ray at its seam.
+        let is_closed =
+            self.ranges.len() > 2 && TAU - self.span() <= 2.0 * self.step() + SAME_ANGLE;
+        let reach = self.step() / if is_closed { 1.0 } else { 2.0 };
+        let rays: Vec<_> = self.rays_around(angle, reach + SAME_ANGLE).collect();
+        let least = rays.iter().map(|ray| ray.1).fold(f64::INFINITY, f64::min);
+        let nearest = rays.into_iter().filter(|ray| ray.1 <= least + SAME_ANGLE);
+        nearest.map(|ray| ray.0).collect()
+    }
+
+    /// The rays within `reach` of an angle, and how far from it each is.
+    fn rays_around(&self, angle: f64, reach: f64) -> impl Iterator<Item = (usize, f64)> {
+        let (step, rays) = (self.step().max(f64::MIN_POSITIVE), self.ranges.len());
+        let turned = (angle - f64::from(self.angle_min)) * f64::from(self.angle_increment.signum());
+        [-TAU, 0.0, TAU].into_iter().flat_map(move |turn| {
+            let offset = turned.rem_euclid(TAU) + turn;
+            let first = ((offset - reach) / step).ceil() as usize;
+            let end = (((offset + reach) / step).floor() + 1.0) as usize;
+            (first..end.min(rays)).map(move |ray| (ray, (ray as f64 * step - offset).abs()))
+        })
+    }
+
+    fn reading(&self, range: f32, settings: &Settings) -> Interval {
+        let (least, most) = (self.range_min, self.range_max);
+        let has_limits = 0.0 <= least && least < most;
+        let rule = match range {
+            _ if !has_limits => Rule::Any,
+            0.0 => settings.reading_zero,
+            f32::INFINITY => settings.reading_positive_inf,
+            f32::NEG_INFINITY => settings.reading_negative_inf,
+            _ if least <= range && range <= most => return noisy(range, settings),
+            _ if range < least => settings.reading_below_min,
+            _ if range > most => settings.reading_above_max,
+            _ => settings.reading_nan,
+        };
+        match rule {
+            Rule::Any => ANY,
+            Rule::Far => Interval::new(noisy(most.min(f32::MAX), settings).low, ANY.high),
+            Rule::Near => Interval::new(0.0, noisy(least, settings).high),
+        }
+    }
+}
+
+/// The neighbouring float32s are included, so that a reading of 0.2 meets a region that ends at 0.2.
+fn noisy(range: f32, settings: &Settings) -> Interval {
+    let noise = inflate(settings.range_noise_m + settings.range_noise_ratio * f64::from(range));
+    let read = Interval::new(range.next_down().into(), range.next_up().into());
+    (read + Interval::new(-noise, noise)).intersect(ANY)
+}
+
+impl Beam {
+    /// Each sector reaches halfway to the next beam round the robot. Beside a gap more than twice
+    /// as wide as that on its other side, such as the ends of a fan have, it mirrors that side.
+    pub(super) fn all(angles: &[f64]) -> Vec<Self> {
+        let mut round: Vec<f64> = angles.iter().map(|it| it.rem_euclid(360.0)).collect();
+        round.sort_by(f64::total_cmp);
+        let turns = [-360.0, 0.0, 360.0].into_iter();
+        let round: Vec<f64> =
+            (turns.flat_map(|turn| round.iter().map(move |it| it + turn))).collect();
+        let beam = |&angle: &f64| {
+            let own = angle.rem_euclid(360.0);
+            let same = SAME_ANGLE.to_degrees();
+            let before = round[..round.partition_point(|&it| it < own - same)].last();
+            let after = round.get(round.partition_point(|&it| it <= own + same));
+            let gaps = [before, after].map(|it| it.map_or(360.0, |it| (it - own).abs()));
+            let half = |gap: f64, other: f64| match gap {
+                _ if angles.len() == 1 => 0.0,
+                _ if gap > 2.0 * other + same => other / 2.0,
+                _ => gap / 2.0,
+            };
+            let sector = [
+                angle - half(gaps[0], gaps[1]),
+                angle + half(gaps[1], gaps[0]),
+            ];
+            Self { angle, sector }
+        };
+        angles.iter().map(beam).collect()
+    }
+}
