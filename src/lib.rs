@@ -35,6 +35,7 @@ pub use count::{
     Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
     Options, Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
 };
+pub use count::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use error::{Error, ErrorKind};
 pub use policy::Policy;
 pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};

@@ -9,6 +9,7 @@ mod findings;
 pub(crate) mod live;
 mod options;
 mod prove;
+mod regions;
 mod report;
 mod run;
 mod sample;
@@ -18,13 +19,13 @@ mod tests;
 mod witness;
 
 pub use options::{Cancel, CountingOptions, Method, Options};
+pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
 };
 
 use self::budget::Budget;
 use self::run::{Ending, Run};
-use self::shares::Region;
 use crate::backend::Devices;
 use crate::error::{Error, Result};
 use crate::network::Head;
@@ -96,7 +97,7 @@ fn measure_region(
     problem: &Problem,
     options: &Options,
     cancel: &Cancel,
-) -> Result<Region> {
+) -> Result<shares::Region> {
     let mut inside = Problem {
         max_rate: None,
         ..problem.clone()
@@ -124,7 +125,7 @@ fn measure_region(
         .statistical
         .filter(|_| !is_certified)
         .map_or(certified, |it| Interval::new(it.lower, it.upper));
-    Ok(Region {
+    Ok(shares::Region {
         certified,
         likely,
         estimate: report.estimate,

@@ -94,6 +94,11 @@ impl Polytope {
         std::iter::successors(self.last_cut.as_deref(), |cut| cut.previous.as_deref())
     }
 
+    /// The half-spaces of those cuts.
+    pub(crate) fn half_spaces(&self) -> impl Iterator<Item = &HalfSpace> {
+        self.cuts().map(|cut| &cut.half_space)
+    }
+
     /// The facets that hold a vertex.
     pub(super) fn live_facets(&self) -> Facets {
         self.facets.iter().fold(0, |all, facets| all | facets)

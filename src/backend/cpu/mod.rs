@@ -4,4 +4,5 @@ mod boxes;
 mod samples;
 
 pub(super) use boxes::Boxes;
+pub(crate) use boxes::{Tile, Tiling};
 pub(super) use samples::Sampler;

@@ -145,6 +145,7 @@ impl Knowledge {
             .max_by(|&a, &b| score(a).total_cmp(&score(b)))
     }
 
+    /// With `is_pointwise` even a sliver is cut off, so that nothing leaks.
     pub(super) fn plan<S: Simd>(
         &self,
         simd: S,
@@ -152,6 +153,7 @@ impl Knowledge {
         residual: &Residual,
         row: usize,
         points: &Points,
+        is_pointwise: bool,
     ) -> Move {
         let unit = residual.unit(row);
         let on = self.half_space(model, residual, row);
@@ -184,7 +186,8 @@ impl Knowledge {
         };
         // Calling a comparison true can never hide a violation, but calling it false can.
         let may_hide = model.is_comparison(unit) && phase == Phase::Off;
-        if certain != Phase::Open || (!may_hide && overshoot <= GRAZING * (noise + leak)) {
+        let may_graze = !may_hide && !is_pointwise;
+        if certain != Phase::Open || (may_graze && overshoot <= GRAZING * (noise + leak)) {
             let sliver = if certain == Phase::Open {
                 points.slab_share(&on.normal, overshoot)
             } else {

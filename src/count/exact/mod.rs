@@ -1,11 +1,13 @@
 //! Exact counting: cut the region along the network's own hyperplanes, and measure what violates.
 
 mod cell;
+mod cells;
 mod search;
 mod tally;
 
 use fearless_simd::Level;
 
+pub(super) use self::cells::decide_cells;
 use self::search::{Observer, Search};
 use super::Stop;
 use super::budget::Budget;
@@ -42,11 +44,8 @@ pub(super) fn count_with(
         .map(Piece::free_inputs)
         .max()
         .unwrap_or(0);
-    if free_inputs > MAX_DIMENSION {
-        return Ending::too_large(format!(
-            "{free_inputs} inputs are free, and exact counting handles at most {MAX_DIMENSION}: \
-             fix some of them to single values, or use another method"
-        ));
+    if let Some(ending) = too_many_inputs(free_inputs) {
+        return ending;
     }
     let mut is_complete = true;
     for (index, piece) in run.problem.pieces.iter().enumerate() {
@@ -57,11 +56,8 @@ pub(super) fn count_with(
             return run.too_large();
         };
         let model = Model::new(circuit, &piece.sides, &piece.forbidden);
-        if let Some(curve) = model.first_curve() {
-            return Ending::too_large(format!(
-                "the property depends on {curve}, which is not piecewise linear, \
-                 so it cannot be counted exactly: use another method"
-            ));
+        if let Some(ending) = not_linear(&model) {
+            return ending;
         }
         let observer = PieceObserver {
             run,
@@ -97,6 +93,24 @@ fn search(
     observer: &dyn Observer,
 ) -> (tally::Outcome, Interval) {
     with_simd!(level, simd => Search::new(simd, model, budget, observer).run())
+}
+
+fn too_many_inputs(free_inputs: usize) -> Option<Ending> {
+    (free_inputs > MAX_DIMENSION).then(|| {
+        Ending::too_large(format!(
+            "{free_inputs} inputs are free, and exact counting handles at most {MAX_DIMENSION}: \
+             fix some of them to single values, or use another method"
+        ))
+    })
+}
+
+fn not_linear(model: &Model) -> Option<Ending> {
+    model.first_curve().map(|curve| {
+        Ending::too_large(format!(
+            "the property depends on {curve}, which is not piecewise linear, \
+             so it cannot be counted exactly: use another method"
+        ))
+    })
 }
 
 fn left_out(run: &Run, free_inputs: usize) -> String {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use fearless_simd::Simd;
 
 use super::cell::{Knowledge, Move};
+use super::cells::Sink;
 use super::tally::{Outcome, Tally};
 use crate::bounds::{Fate, Residual};
 use crate::circuit::{Model, Phase};
@@ -26,6 +27,10 @@ pub(super) trait Observer: Sync {
     fn narrowed(&self, share: Interval);
     /// A cell that violates throughout, and its share of the box.
     fn violating_cell(&self, points: &Points, share: f64);
+    /// Where the decided cells go, if they are wanted. Then no sliver is left in doubt.
+    fn cells(&self) -> Option<Sink<'_>> {
+        None
+    }
 }
 
 pub(super) struct Search<'a, S> {
@@ -33,6 +38,7 @@ pub(super) struct Search<'a, S> {
     model: &'a Model<'a>,
     budget: &'a Budget<'a>,
     observer: &'a dyn Observer,
+    cells: Option<Sink<'a>>,
     tally: Tally,
 }
 
@@ -77,6 +83,7 @@ impl<'a, S: Simd> Search<'a, S> {
             model,
             budget,
             observer,
+            cells: observer.cells(),
             tally: Tally::new(budget.elapsed()),
         }
     }
@@ -114,6 +121,9 @@ impl<'a, S: Simd> Search<'a, S> {
         };
         if outcome.violating.is_none() {
             self.observer.violating_cell(cube.points(), 1.0);
+        }
+        if let Some(offer) = self.cells.filter(|_| outcome.is_full != outcome.is_safe) {
+            offer(&cube, 1.0, outcome.is_full);
         }
         Some(outcome)
     }
@@ -160,7 +170,8 @@ impl<'a, S: Simd> Search<'a, S> {
                 return None;
             }
             let row = knowledge.choose(self.model, &residual)?;
-            match knowledge.plan(self.simd, self.model, &residual, row, polytope.points()) {
+            let (points, is_pointwise) = (polytope.points(), self.cells.is_some());
+            match knowledge.plan(self.simd, self.model, &residual, row, points, is_pointwise) {
                 Move::Cut { on, heights } => {
                     let opposite = heights.iter().map(|height| -height).collect();
                     let (residual, knowledge) = (&residual, &knowledge);
@@ -205,6 +216,9 @@ impl<'a, S: Simd> Search<'a, S> {
         rayon::join(|| visit(0), || visit(1));
 
         let mut outcomes = [0, 1].map(|side| fork.outcome(side).unwrap_or(Outcome::LEFT_OUT));
+        if let Some(offer) = self.cells {
+            return self.list(fork, outcomes, offer);
+        }
         if !outcomes.iter().all(|outcome| outcome.is_full) {
             (0..2).for_each(|side| self.measure_if_full(fork, side, &mut outcomes[side]));
         }
@@ -212,6 +226,18 @@ impl<'a, S: Simd> Search<'a, S> {
             (0..2).for_each(|side| self.show(fork, side, &mut outcomes[side]));
         }
         outcomes[0].join(outcomes[1])
+    }
+
+    /// Offers the parts that are decided, unless they are alike: then only their whole is offered.
+    fn list(&self, fork: &Fork, outcomes: [Outcome; 2], offer: Sink) -> Outcome {
+        let mut whole = outcomes[0].join(outcomes[1]);
+        for (side, part) in outcomes.into_iter().enumerate() {
+            if !whole.is_full && !whole.is_safe && part.is_full != part.is_safe {
+                let share = self.measure(fork, side, |cell, it| offer(cell, it.low, part.is_full));
+                whole.is_complete &= share.is_some();
+            }
+        }
+        whole
     }
 
     fn visit(&self, fork: &Fork, side: usize) -> Option<Outcome> {
@@ -249,7 +275,7 @@ impl<'a, S: Simd> Search<'a, S> {
         &self,
         fork: &Fork,
         side: usize,
-        on_measured: impl FnOnce(&Points, Interval),
+        on_measured: impl FnOnce(&Polytope, Interval),
     ) -> Option<Interval> {
         let abort = || self.budget.is_past_grace();
         if abort() {
@@ -267,14 +293,15 @@ impl<'a, S: Simd> Search<'a, S> {
         let points = section.points(self.simd, &fork.heights[side]);
         let polytope = section.finish(self.simd, points)?;
         let share = polytope.share(self.simd, &abort);
-        on_measured(polytope.points(), share);
+        on_measured(&polytope, share);
         (!abort()).then_some(share)
     }
 
     fn measure_if_full(&self, fork: &Fork, side: usize, outcome: &mut Outcome) {
         if outcome.violating.is_none() {
-            let offer =
-                |points: &Points, share: Interval| self.observer.violating_cell(points, share.low);
+            let offer = |cell: &Polytope, share: Interval| {
+                self.observer.violating_cell(cell.points(), share.low)
+            };
             *outcome = match self.measure(fork, side, offer) {
                 Some(share) => Outcome {
                     violating: Some(share),
@@ -303,6 +330,9 @@ impl<'a, S: Simd> Search<'a, S> {
 
     /// Shows the finished parts beside the path to a cell, the largest first, while `has_time`.
     fn show_path(&self, last: Option<&Fork>, has_time: impl Fn() -> bool) {
+        if self.cells.is_some() {
+            return;
+        }
         let path: Vec<&Fork> = std::iter::successors(last, |fork| fork.parent).collect();
         for fork in path.into_iter().rev().take_while(|_| has_time()) {
             for side in 0..2 {

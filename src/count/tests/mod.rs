@@ -11,6 +11,7 @@ mod coverage;
 mod heads;
 mod oracle;
 mod rational;
+mod regions;
 mod sampling;
 
 use super::{Method, Options, Report, count};

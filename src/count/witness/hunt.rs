@@ -21,8 +21,18 @@ const SHRINK: f64 = 0.9;
 
 /// Climbs from random points of `strata`, or of the whole piece, and offers the run what violates.
 pub(in crate::count) fn hunt(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
+    run.try_points(climbs(run, piece, program, strata));
+}
+
+/// The points at which those climbs satisfy the program's formula.
+pub(in crate::count) fn climbs(
+    run: &Run,
+    piece: usize,
+    program: &Program,
+    strata: Option<&Strata>,
+) -> Vec<Candidate> {
     if program.layers.is_empty() {
-        return;
+        return Vec::new();
     }
     let cube = Strata::cube(program.dimension);
     let seed = Strata::derive(run.options.seed, u64::MAX - u64::from(strata.is_some()));
@@ -48,13 +58,11 @@ pub(in crate::count) fn hunt(run: &Run, piece: usize, program: &Program, strata:
             .map(|position| Candidate { piece, position })
     };
     let is_wanted = |&index: &u64| index < CLIMBS.0 as u64 || !run.budget.is_past_grace();
-    run.try_points(
-        (0..climbs)
-            .into_par_iter()
-            .filter(is_wanted)
-            .filter_map(climb)
-            .collect(),
-    );
+    (0..climbs)
+        .into_par_iter()
+        .filter(is_wanted)
+        .filter_map(climb)
+        .collect()
 }
 
 struct Climber<'a> {

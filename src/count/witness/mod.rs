@@ -11,7 +11,7 @@ use rand_pcg::Pcg64Mcg;
 
 pub(super) use self::candidates::{Candidate, Candidates};
 use self::grid::Grid;
-pub(super) use self::hunt::hunt;
+pub(super) use self::hunt::{climbs, hunt};
 use self::trial::Trial;
 use super::{Counterexample, Options};
 use crate::backend::Strata;

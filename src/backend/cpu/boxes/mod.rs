@@ -3,6 +3,7 @@
 mod assess;
 mod product;
 mod propagate;
+mod tiling;
 mod uniform_sum;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,6 +12,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use self::assess::Assessor;
+pub(crate) use self::tiling::{Tile, Tiling};
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, share};
 use crate::backend::{Bounding, Frontier, Program, Standing};
 use crate::number::with_simd;
