@@ -4,7 +4,9 @@ mod archive;
 mod companions;
 mod detect;
 mod dueling;
+mod elementwise;
 mod hints;
+mod nnet;
 mod onnx;
 
 pub(crate) use companions::Companions;
@@ -48,7 +50,7 @@ pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     };
     match detect::format(bytes)? {
         Format::Onnx => onnx::read(bytes, hints, companions),
-        Format::Nnet => unread("a .nnet file"),
+        Format::Nnet => nnet::read(bytes),
 
         Format::TorchZip => unread("a zip archive from PyTorch"),
         Format::Pickle => unread("a Python pickle"),

@@ -24,6 +24,11 @@ impl Builder {
         self.widths[vector.0]
     }
 
+    /// The step that computes `vector`, unless that is the input.
+    pub(crate) fn step(&self, vector: Vector) -> Option<&Step> {
+        self.steps.get(vector.0.checked_sub(1)?)
+    }
+
     /// Appends a step and returns its result.
     pub(crate) fn push(&mut self, step: Step) -> Result<Vector> {
         let width = self.result_width(&step)?;

@@ -1,5 +1,6 @@
 //! Tells one observation from a batch of them.
 
+use super::inputs::Input;
 use super::proto::ValueInfo;
 use super::shape::Shape;
 use super::value::Element;
@@ -11,11 +12,6 @@ pub(super) fn one_observation(input: &ValueInfo) -> Result<(Shape, Element)> {
     let tensor = input.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
     let tensor = tensor.ok_or_else(|| Error::unsupported("it is not a tensor"))?;
     let element = Element::from_code(tensor.element.into())?;
-    if !element.is_float() {
-        return Err(Error::unsupported(format!(
-            "it holds {element}, and only floats are supported"
-        )));
-    }
     let Some(shape) = &tensor.shape else {
         return Err(Error::unsupported("its shape is not stated"));
     };
@@ -42,19 +38,24 @@ pub(super) fn one_observation(input: &ValueInfo) -> Result<(Shape, Element)> {
 ///
 /// The shape alone cannot tell: `[4, 9]` may be four observations, or one of four stacked frames.
 /// It is a batch when each row of the output reads only that row of the input.
-pub(super) fn check_not_fixed(network: &Network, input: &Shape) -> Result<()> {
-    let rows = match **input {
+pub(super) fn check_not_fixed(network: &Network, inputs: &[Input]) -> Result<()> {
+    let Input { name, shape, .. } = &inputs[0];
+    let rows = match **shape {
         [rows, _, ..] if rows > 1 && network.outputs().is_multiple_of(rows) => rows,
         _ => return Ok(()),
     };
-    let inputs = (0..network.inputs()).map(|index| Reads::Row(index / input.stride(0)));
+    let inputs = inputs.iter().flat_map(|input| {
+        let count = input.shape.elements();
+        (0..count).map(move |index| Reads::Row(index / count.div_ceil(rows)))
+    });
     let outputs = network.run(&mut RowsRead, inputs.collect());
     let mut by_row = outputs.chunks(network.outputs() / rows).enumerate();
     if by_row.all(|(row, outputs)| outputs.iter().all(|&reads| reads == Reads::Row(row))) {
         return Err(Error::unsupported(format!(
-            "shape {input} is a fixed batch of {rows}; \
+            "shape {shape} is a fixed batch of {rows}; \
              export with a batch size of 1, or a dynamic one"
-        )));
+        ))
+        .at(format!("input `{name}`")));
     }
     Ok(())
 }

@@ -1,9 +1,14 @@
 //! Turns operations on tensors into steps over flat vectors, within a memory budget.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::inputs::Input;
 use super::shape::{Offsets, Shape};
-use super::value::{Data, Element, Value};
+use super::value::{Data, Scores, Value, not_finite};
 use crate::error::{Error, Result};
-use crate::network::{Builder, Head, Network, Step, Vector};
+use crate::import::elementwise;
+use crate::network::{Activation, Builder, Head, Network, Step, Vector};
 
 /// Broadcasting lets a tiny file describe a huge network, so the elements that lowering may create
 /// are limited: this many, and a few more for each byte of the file.
@@ -13,31 +18,72 @@ const BUDGET_PER_BYTE: usize = 4;
 pub(super) struct Emitter {
     builder: Builder,
     budget: usize,
+    /// The nearest floats to the constants that folding would have rounded.
+    rounded: HashMap<Vector, Rc<[f64]>>,
+    notes: Vec<&'static str>,
 }
 
 impl Emitter {
-    /// Starts a network, and returns its input too.
-    pub(super) fn new(shape: Shape, element: Element, file_size: usize) -> (Self, Value) {
-        let builder = Builder::new(shape.elements());
-        let data = Data::Computed {
-            vector: builder.input(),
-            varies: true,
+    /// Starts a network that reads `inputs` one after another, and returns their values too.
+    pub(super) fn new(inputs: &[Input], file_size: usize) -> Result<(Self, Vec<Value>)> {
+        let widths = inputs.iter().map(|input| input.shape.elements());
+        let shape = Shape::new([widths.fold(0, usize::saturating_add)])?;
+        let mut emitter = Self {
+            builder: Builder::new(shape.elements()),
+            budget: BASE_BUDGET.saturating_add(file_size.saturating_mul(BUDGET_PER_BYTE)),
+            rounded: HashMap::new(),
+            notes: Vec::new(),
         };
-        let budget = BASE_BUDGET.saturating_add(file_size.saturating_mul(BUDGET_PER_BYTE));
-        let input = Value {
-            shape,
-            element,
-            data,
-        };
-        (Self { builder, budget }, input)
+        let (mut values, mut start) = (Vec::new(), 0);
+        for input in inputs {
+            let whole = Value {
+                shape: shape.clone(),
+                element: input.element,
+                data: Data::Computed {
+                    vector: emitter.builder.input(),
+                    varies: true,
+                },
+            };
+            let picks = (start..start + input.shape.elements()).map(|at| (0, at));
+            values.push(emitter.pick(&[&whole], input.shape.clone(), picks)?);
+            start += input.shape.elements();
+        }
+        Ok((emitter, values))
     }
 
-    pub(super) fn finish(mut self, output: &Value) -> Result<Network> {
-        let (vector, head) = match output.data {
-            Data::Normalised { vector, head } => (vector, head),
-            _ => (self.vector(output)?, Head::None),
-        };
-        Ok(self.builder.finish(vector, head))
+    pub(super) fn finish(mut self, output: &Value, notes: &mut Vec<String>) -> Result<Network> {
+        if let Data::Chosen(_) = output.data {
+            self.note("the file gives the index of an action; took the scores that choose it");
+        }
+        notes.extend(self.notes.iter().map(|&note| note.into()));
+        if let Data::Normalised(scores) | Data::Chosen(scores) = &output.data {
+            return (self.builder).finish_branched(scores.vector, scores.head, &scores.branches);
+        }
+        let vector = self.vector(output)?;
+        Ok(self.builder.finish(vector, Head::None))
+    }
+
+    /// Tells the user something, once.
+    pub(super) fn note(&mut self, note: &'static str) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(super) fn step(&self, vector: Vector) -> Option<&Step> {
+        self.builder.step(vector)
+    }
+
+    /// A constant's elements, rounded if the graph computes them.
+    pub(super) fn nearest(&self, value: &Value) -> Option<Rc<[f64]>> {
+        match &value.data {
+            Data::Floats(values) => Some(values.clone()),
+            _ => self.rounded.get(&value.vector()?).cloned(),
+        }
+    }
+
+    pub(super) fn set_nearest(&mut self, value: &Value, nearest: Rc<[f64]>) {
+        self.rounded.extend(value.vector().zip(Some(nearest)));
     }
 
     /// Call before creating that many elements.
@@ -60,9 +106,8 @@ impl Emitter {
                 "only floats are supported here, not {}",
                 value.element
             ))),
-            Data::Normalised { .. } => Err(Error::unsupported(
-                "it works on the result of a softmax, which may only be reshaped",
-            )),
+            Data::Ends(values) => Err(not_finite(values)),
+            Data::Normalised(_) | Data::Chosen(_) => Err(after_head()),
         }
     }
 
@@ -76,6 +121,38 @@ impl Emitter {
             shape,
             element: operands[0].element,
             data: Data::Computed { vector, varies },
+        })
+    }
+
+    /// Lets `build` append up to `steps` steps of the value's width, and returns the last.
+    pub(super) fn build(
+        &mut self,
+        value: &Value,
+        steps: usize,
+        build: impl FnOnce(&mut Builder, Vector) -> Result<Vector>,
+    ) -> Result<Value> {
+        self.spend(steps * value.shape.elements())?;
+        let input = self.vector(value)?;
+        let (vector, varies) = (build(&mut self.builder, input)?, value.varies());
+        Ok(Value {
+            data: Data::Computed { vector, varies },
+            ..value.clone()
+        })
+    }
+
+    pub(super) fn activate(&mut self, value: &Value, activation: Activation) -> Result<Value> {
+        self.build(value, 1, |builder, it| builder.activate(it, activation))
+    }
+
+    pub(super) fn activate_each(
+        &mut self,
+        value: &Value,
+        activations: impl Iterator<Item = Activation>,
+    ) -> Result<Value> {
+        let activations: Vec<_> = activations.collect();
+        self.spend(32 * activations.chunk_by(PartialEq::eq).count())?;
+        self.build(value, 3, |builder, input| {
+            elementwise::activate(builder, input, &activations)
         })
     }
 
@@ -109,7 +186,9 @@ impl Emitter {
         if picks.clone().eq(everything) {
             return first.reshaped(&*shape);
         }
-        let data = if !first.element.is_float() {
+        let data = if let Data::Normalised(_) | Data::Chosen(_) = first.data {
+            self.join_branches(sources, picks)?
+        } else if !first.element.is_float() {
             let sources = sources.iter().map(|source| source.as_integers());
             let sources = sources.collect::<Result<Vec<_>>>()?;
             Data::Integers(picks.map(|(source, at)| sources[source][at]).collect())
@@ -125,6 +204,42 @@ impl Emitter {
             shape,
             element: first.element,
             data,
+        })
+    }
+
+    /// Behind the head, whole branches can still be put side by side.
+    fn join_branches(
+        &mut self,
+        sources: &[&Value],
+        picks: impl Iterator<Item = (usize, usize)>,
+    ) -> Result<Data> {
+        let whole = |index: usize| (0..sources[index].shape.elements()).map(move |at| (index, at));
+        if !picks.eq((0..sources.len()).flat_map(whole)) {
+            return Err(after_head());
+        }
+        let (mut elements, mut branches, mut head) = (Vec::new(), Vec::new(), None);
+        for source in sources {
+            let scores = match (&sources[0].data, &source.data) {
+                (Data::Normalised(_), Data::Normalised(it))
+                | (Data::Chosen(_), Data::Chosen(it))
+                    if *head.get_or_insert(it.head) == it.head =>
+                {
+                    it
+                }
+                _ => return Err(after_head()),
+            };
+            let width = self.builder.width(scores.vector);
+            self.spend(width)?;
+            elements.extend((0..width).map(|at| (scores.vector, at)));
+            branches.extend(&*scores.branches);
+        }
+        let scores = Scores {
+            head: head.unwrap_or(Head::None),
+            ..Scores::new(self.builder.push(Step::Gather(elements))?, branches)
+        };
+        Ok(match sources[0].data {
+            Data::Chosen(_) => Data::Chosen(scores),
+            _ => Data::Normalised(scores),
         })
     }
 
@@ -144,6 +259,13 @@ impl Emitter {
         });
         elements.collect::<Result<_>>().map(Step::Gather)
     }
+}
+
+pub(super) fn after_head() -> Error {
+    Error::unsupported(
+        "it works on the result of a softmax or a choice of action, \
+         which may only be reshaped or joined with its like",
+    )
 }
 
 fn all_floats<'a>(values: &[&'a Value]) -> Option<Vec<&'a [f64]>> {

@@ -3,40 +3,75 @@
 use std::collections::{HashMap, HashSet};
 
 use super::emitter::Emitter;
+use super::inputs::{self, Input};
 use super::node::Node;
 use super::proto::{self, Graph, Tensor, ValueInfo};
-use super::value::Value;
+use super::shape::Shape;
+use super::value::{Data, Value, not_finite};
 use super::{batch, ops, tensor};
 use crate::error::{Error, Result};
 use crate::network::Network;
 
-/// The indices of the nodes that the outputs depend on, each after those that it reads.
-pub(super) fn needed_nodes(graph: &Graph) -> Result<Vec<usize>> {
-    let producers = producers(graph)?;
-    let mut needed = vec![false; graph.nodes.len()];
-    for output in &graph.outputs {
-        if let Some(&Some(producer)) = producers.get(&*output.name) {
+/// Which node computes which tensor.
+pub(super) struct Wiring<'a> {
+    pub graph: &'a Graph,
+    producers: HashMap<&'a str, Option<usize>>,
+}
+
+impl<'a> Wiring<'a> {
+    pub(super) fn new(graph: &'a Graph) -> Result<Self> {
+        producers(graph).map(|producers| Self { graph, producers })
+    }
+
+    pub(super) fn producer(&self, name: &str) -> Option<usize> {
+        *self.producers.get(name)?
+    }
+
+    /// The indices of the nodes that `outputs` depend on, each after those that it reads.
+    pub(super) fn needed_nodes(&self, outputs: &[&str]) -> Result<Vec<usize>> {
+        let mut needed = vec![false; self.graph.nodes.len()];
+        for producer in outputs.iter().filter_map(|name| self.producer(name)) {
             needed[producer] = true;
         }
-    }
-    for (index, node) in graph.nodes.iter().enumerate().rev() {
-        if !needed[index] {
-            continue;
-        }
-        for name in &node.inputs {
-            if let Some(&Some(producer)) = producers.get(&**name) {
-                if producer >= index {
-                    let cause = format!(
-                        "it reads `{name}` before that is computed: \
-                         the graph is not sorted, or has a cycle"
-                    );
-                    return Err(Error::invalid(cause).at(place(index, node)));
+        for (index, node) in self.graph.nodes.iter().enumerate().rev() {
+            if !needed[index] {
+                continue;
+            }
+            for name in &node.inputs {
+                match self.producer(name) {
+                    Some(producer) if producer >= index => {
+                        let cause = format!(
+                            "it reads `{name}` before that is computed: \
+                             the graph is not sorted, or has a cycle"
+                        );
+                        return Err(Error::invalid(cause).at(place(index, node)));
+                    }
+                    Some(producer) => needed[producer] = true,
+                    None => {}
                 }
-                needed[producer] = true;
             }
         }
+        Ok((0..needed.len()).filter(|&index| needed[index]).collect())
     }
-    Ok((0..needed.len()).filter(|&index| needed[index]).collect())
+
+    /// The tensors that are neither constants nor mere copies of an input.
+    pub(super) fn computed_from_inputs(&self) -> HashSet<&'a str> {
+        let inputs = real_inputs(self.graph).into_iter();
+        let mut copies: HashSet<_> = inputs.map(|input| &*input.name).collect();
+        let mut computed = HashSet::new();
+        for node in &self.graph.nodes {
+            let reads = |set: &HashSet<&str>| node.inputs.iter().any(|name| set.contains(&**name));
+            // The bodies of these read tensors that the node does not list.
+            let has_body = ["If", "Loop", "Scan"].contains(&&*node.operator);
+            let outputs = node.outputs.iter().map(String::as_str);
+            if node.operator == "Identity" && reads(&copies) {
+                copies.extend(outputs);
+            } else if has_body || reads(&copies) || reads(&computed) {
+                computed.extend(outputs);
+            }
+        }
+        computed
+    }
 }
 
 /// For each name, the node that computes it, or `None` for an input or initialiser.
@@ -56,7 +91,7 @@ fn producers(graph: &Graph) -> Result<HashMap<&str, Option<usize>>> {
 }
 
 /// Older exporters list the weights among the inputs too.
-fn real_inputs(graph: &Graph) -> Vec<&ValueInfo> {
+pub(super) fn real_inputs(graph: &Graph) -> Vec<&ValueInfo> {
     let stored = graph.initializers.iter().chain(sparse(graph));
     let stored: HashSet<_> = stored.map(|tensor| &tensor.name).collect();
     let inputs = graph.inputs.iter();
@@ -68,34 +103,51 @@ fn sparse(graph: &Graph) -> impl Iterator<Item = &Tensor> {
     tensors.filter_map(|tensor| tensor.values.as_ref())
 }
 
-pub(super) fn lower(
-    graph: &Graph,
-    order: &[usize],
-    opset: i64,
-    file_size: usize,
-) -> Result<Network> {
-    let input = only(real_inputs(graph), "input")?;
-    let output = only(graph.outputs.iter().collect(), "output")?;
-    let at_input = |error: Error| error.at(format!("input `{}`", input.name));
-    let at_output = |error: Error| error.at(format!("output `{}`", output.name));
+/// What to lower.
+pub(super) struct Plan {
+    pub output: String,
+    /// The nodes that the output needs.
+    pub order: Vec<usize>,
+    pub opset: i64,
+    pub file_size: usize,
+}
 
-    let (shape, element) = batch::one_observation(input).map_err(at_input)?;
-    let (mut emitter, value) = Emitter::new(shape.clone(), element, file_size);
+pub(super) fn lower(graph: &Graph, plan: &Plan, notes: &mut Vec<String>) -> Result<Network> {
+    let nodes = plan.order.iter().map(|&index| (index, &graph.nodes[index]));
+    let read = nodes.clone().flat_map(|(_, node)| &node.inputs);
+    let read = read.chain([&plan.output]).map(String::as_str).collect();
+    let inputs = inputs::sort(graph, &read, notes)?;
+    let (mut emitter, values) = Emitter::new(&inputs.observation, plan.file_size)?;
+    let names = inputs.observation.iter().map(|input| input.name);
     let mut scope = Scope {
         graph,
         stored: graph.initializers.iter().map(|t| (&*t.name, t)).collect(),
-        values: HashMap::from([(&*input.name, value)]),
+        values: names.zip(values).collect(),
     };
-    for &index in order {
-        let node = &graph.nodes[index];
+    for mask in &inputs.masks {
+        scope.values.insert(mask.name, ones(mask, &mut emitter)?);
+    }
+    for (index, node) in nodes {
         scope
-            .lower(node, opset, &mut emitter)
+            .lower(node, plan.opset, &mut emitter)
             .map_err(|error| error.at(place(index, node)))?;
     }
-    let result = scope.get(&output.name).map_err(at_output)?;
-    let network = emitter.finish(&result).map_err(at_output)?;
-    batch::check_not_fixed(&network, &shape).map_err(at_input)?;
+    let at_output = |error: Error| error.at(format!("output `{}`", plan.output));
+    let result = scope.get(&plan.output).map_err(at_output)?;
+    let network = emitter.finish(&result, notes).map_err(at_output)?;
+    batch::check_not_fixed(&network, &inputs.observation)?;
     Ok(network)
+}
+
+fn ones(input: &Input, emitter: &mut Emitter) -> Result<Value> {
+    let one = match input.element {
+        element if element.is_float() => Value::scalar(element, 1.0),
+        element => Value {
+            element,
+            ..Value::integers(Shape::default(), [1])
+        },
+    };
+    emitter.broadcast(&one, &input.shape)
 }
 
 struct Scope<'a> {
@@ -106,8 +158,15 @@ struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     fn lower(&mut self, node: &'a proto::Node, opset: i64, emitter: &mut Emitter) -> Result<()> {
-        let inputs = node.inputs.iter();
-        let inputs = inputs.map(|name| (!name.is_empty()).then(|| self.get(name)).transpose());
+        let inputs = node.inputs.iter().map(|name| {
+            let value = (!name.is_empty()).then(|| self.get(name)).transpose()?;
+            match value.as_ref().map(|value| &value.data) {
+                Some(Data::Ends(values)) if !ops::takes_ends(node) => {
+                    Err(not_finite(values).at(format!("tensor `{name}`")))
+                }
+                _ => Ok(value),
+            }
+        });
         let mut operands = Node::new(node, inputs.collect::<Result<_>>()?, opset);
         let results = ops::lower(node, &mut operands, emitter)?;
         operands.check_all_read()?;
@@ -143,19 +202,9 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn only<'a>(all: Vec<&'a ValueInfo>, what: &str) -> Result<&'a ValueInfo> {
-    match all[..] {
-        [one] => Ok(one),
-        [] => Err(Error::invalid(format!("the graph has no {what}"))),
-        _ => {
-            let names: Vec<_> = all.iter().map(|info| format!("`{}`", info.name)).collect();
-            Err(Error::unsupported(format!(
-                "the graph has {} {what}s ({}); export it with one",
-                names.len(),
-                names.join(", ")
-            )))
-        }
-    }
+pub(super) fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    names.join(", ")
 }
 
 fn place(index: usize, node: &proto::Node) -> String {

@@ -5,9 +5,12 @@
 
 mod batch;
 mod emitter;
+mod external;
 mod graph;
+mod inputs;
 mod node;
 mod ops;
+mod output;
 mod proto;
 mod shape;
 mod tensor;
@@ -23,24 +26,37 @@ use crate::error::{Error, Result};
 /// The last version of the operator specification that the lowering was checked against.
 const NEWEST_OPSET: i64 = 29;
 
-pub(super) fn read(bytes: &[u8], _: &Hints, _: &mut Companions) -> Result<Imported> {
+pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!(
             "not an ONNX model, or a truncated or damaged one ({cause})"
         ))
     };
     let model = proto::Model::decode(bytes).map_err(|error| damaged(&error))?;
-    let graph = model.graph.as_ref();
-    let graph = graph.ok_or_else(|| damaged(&"it has no graph"))?;
+    let mut graph = model.graph.ok_or_else(|| damaged(&"it has no graph"))?;
     if model.opsets.is_empty() {
         return Err(damaged(&"it names no opset"));
     }
-    let order = graph::needed_nodes(graph)?;
+    let mut notes = Vec::new();
+    let output = output::choose(&graph, hints.output(), &mut notes)?;
+    output::drop_noise(&mut graph, &output, &mut notes)?;
+    let order = graph::Wiring::new(&graph)?.needed_nodes(&[&output])?;
     ops::check_supported(order.iter().map(|&index| &graph.nodes[index]))?;
     let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));
     let versions: Vec<i64> = standard.map(|set| set.version).collect();
-    let network = graph::lower(graph, &order, opset(&versions)?, bytes.len())?;
-    Ok(Imported::new(network, "ONNX"))
+    let plan = graph::Plan {
+        opset: opset(&versions)?,
+        file_size: bytes.len() + external::fetch(&mut graph, &order, companions)?,
+        output,
+        order,
+    };
+    let network = graph::lower(&graph, &plan, &mut notes)?;
+    let files = companions.used().map(|(name, _)| name);
+    notes.extend(files.map(|name| format!("read weights from `{name}`")));
+    Ok(Imported {
+        notes,
+        ..Imported::new(network, "ONNX")
+    })
 }
 
 fn is_standard(domain: &str) -> bool {

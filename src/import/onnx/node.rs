@@ -83,6 +83,21 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// A float that may be infinite.
+    pub(super) fn end(&mut self, name: &str) -> Result<Option<f64>> {
+        match self.attribute(name, AttributeKind::Float)? {
+            Some(Attribute { float, .. }) if float.is_nan() => {
+                Err(Error::invalid(format!("attribute `{name}` is NaN")))
+            }
+            attribute => Ok(attribute.map(|attribute| attribute.float.into())),
+        }
+    }
+
+    pub(super) fn text(&mut self, name: &str) -> Result<Option<String>> {
+        let attribute = self.attribute(name, AttributeKind::Text)?;
+        Ok(attribute.map(|attribute| String::from_utf8_lossy(&attribute.text).into()))
+    }
+
     pub(super) fn floats(&mut self, name: &str) -> Result<Option<Vec<f64>>> {
         let attribute = self.attribute(name, AttributeKind::Floats)?;
         Ok(attribute.map(|attribute| attribute.floats.iter().map(|&v| v.into()).collect()))

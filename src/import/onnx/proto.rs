@@ -56,6 +56,8 @@ pub(super) struct Attribute {
     pub float: f32,
     #[prost(int64, tag = "3")]
     pub int: i64,
+    #[prost(bytes = "vec", tag = "4")]
+    pub text: Vec<u8>,
     #[prost(message, optional, boxed, tag = "5")]
     pub tensor: Option<Box<Tensor>>,
     #[prost(float, repeated, tag = "7")]
@@ -71,6 +73,7 @@ pub(super) struct Attribute {
 pub(super) enum AttributeKind {
     Float = 1,
     Int = 2,
+    Text = 3,
     Tensor = 4,
     Floats = 6,
     Ints = 7,
@@ -95,9 +98,19 @@ pub(super) struct Tensor {
     pub raw: Vec<u8>,
     #[prost(double, repeated, tag = "10")]
     pub doubles: Vec<f64>,
+    #[prost(message, repeated, tag = "13")]
+    pub external: Vec<Entry>,
     /// 0 when the data is in this message.
     #[prost(int32, tag = "14")]
     pub location: i32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Entry {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(string, tag = "2")]
+    pub value: String,
 }
 
 #[derive(Clone, PartialEq, Message)]

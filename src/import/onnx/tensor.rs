@@ -10,12 +10,6 @@ use super::value::{Data, Element, Value};
 use crate::error::{Error, Result};
 
 pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
-    if tensor.location != 0 {
-        return Err(Error::unsupported(
-            "its data is in an external file; save the model as one file \
-             (in torch.onnx.export, pass external_data=False)",
-        ));
-    }
     let shape = Shape::from_signed(&tensor.dims)?;
     let element = Element::from_code(tensor.element.into())?;
     let data = if tensor.raw.is_empty() {
@@ -40,7 +34,7 @@ pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
     }
     let data = match data {
         Stored::Integers(values) => Data::Integers(values),
-        Stored::Floats(values) => finite(values)?,
+        Stored::Floats(values) => Data::floats(values)?,
     };
     Ok(Value {
         shape,
@@ -54,18 +48,8 @@ pub(super) fn float_list(values: Vec<f64>) -> Result<Value> {
     Ok(Value {
         shape: Shape::new([values.len()])?,
         element: Element::Float32,
-        data: finite(values.into())?,
+        data: Data::floats(values.into())?,
     })
-}
-
-fn finite(values: Rc<[f64]>) -> Result<Data> {
-    match values.iter().position(|value| !value.is_finite()) {
-        Some(index) => Err(Error::invalid(format!(
-            "element {index} is {}, and weights must be finite",
-            values[index]
-        ))),
-        None => Ok(Data::Floats(values)),
-    }
 }
 
 enum Stored {

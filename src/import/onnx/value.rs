@@ -24,8 +24,49 @@ pub(super) enum Data {
     /// The result of steps. One that does not vary with the input is a constant that folding
     /// would have rounded.
     Computed { vector: Vector, varies: bool },
+    /// Known floats, some of them infinite, which can only be the ends of a clip.
+    Ends(Rc<[f64]>),
     /// A vector behind the head. No step can read it.
-    Normalised { vector: Vector, head: Head },
+    Normalised(Scores),
+    /// The index of one action from each branch. The network ends at the scores.
+    Chosen(Scores),
+}
+
+/// What a discrete policy ranks its actions by.
+#[derive(Clone, Debug)]
+pub(super) struct Scores {
+    pub vector: Vector,
+    pub head: Head,
+    /// How many actions each branch has.
+    pub branches: Rc<[usize]>,
+}
+
+impl Scores {
+    pub(super) fn new(vector: Vector, branches: Vec<usize>) -> Self {
+        Self {
+            vector,
+            head: Head::None,
+            branches: branches.into(),
+        }
+    }
+}
+
+impl Data {
+    pub(super) fn floats(values: Rc<[f64]>) -> Result<Self> {
+        if values.iter().any(|value| value.is_nan()) {
+            return Err(not_finite(&values));
+        }
+        Ok(match values.iter().all(|value| value.is_finite()) {
+            true => Self::Floats(values),
+            false => Self::Ends(values),
+        })
+    }
+}
+
+pub(super) fn not_finite(values: &[f64]) -> Error {
+    let index = values.iter().position(|value| !value.is_finite());
+    let found = index.map(|index| format!("element {index} is {}, and ", values[index]));
+    Error::invalid(found.unwrap_or_default() + "weights must be finite")
 }
 
 impl Value {
@@ -48,13 +89,40 @@ impl Value {
     pub(super) fn varies(&self) -> bool {
         matches!(
             self.data,
-            Data::Computed { varies: true, .. } | Data::Normalised { .. }
+            Data::Computed { varies: true, .. } | Data::Normalised(_) | Data::Chosen(_)
         )
+    }
+
+    pub(super) fn vector(&self) -> Option<Vector> {
+        match self.data {
+            Data::Computed { vector, .. } => Some(vector),
+            _ => None,
+        }
+    }
+
+    pub(super) fn as_floats(&self) -> Result<&[f64]> {
+        match &self.data {
+            Data::Floats(values) => Ok(values),
+            _ => Err(Error::unsupported(
+                "its parameters must be stored floats; export with constant folding",
+            )),
+        }
+    }
+
+    /// Known floats, infinite or not.
+    pub(super) fn as_ends(&self) -> Option<&[f64]> {
+        match &self.data {
+            Data::Floats(values) | Data::Ends(values) => Some(values),
+            _ => None,
+        }
     }
 
     pub(super) fn as_integers(&self) -> Result<&[i64]> {
         match &self.data {
             Data::Integers(values) => Ok(values),
+            Data::Chosen(_) => Err(Error::unsupported(
+                "it works on a chosen action; name the scores with `network.output`",
+            )),
             _ => Err(Error::unsupported(format!(
                 "only constant integers are supported here, not {}",
                 self.element
@@ -120,8 +188,12 @@ impl Element {
             13 => "uint64".into(),
             _ => format!("number {code}"),
         };
+        let advice = match code {
+            2..=5 | 17..=26 => "; if the model is quantised, export the float one",
+            _ => "",
+        };
         Err(Error::unsupported(format!(
-            "element type {name} is not supported"
+            "element type {name} is not supported{advice}"
         )))
     }
 

@@ -1,19 +1,172 @@
-//! Activations, and the softmax head.
+//! Activations, also those that exporters spell out in several operators.
 
+use super::arithmetic::{Operation, apply, difference, with_scalar};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
-use crate::import::onnx::shape;
 use crate::import::onnx::value::{Data, Value};
-use crate::network::{Activation, Head, Step};
+use crate::network::{Activation, Step};
 
-pub(super) fn relu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let value = node.input(0)?;
-    let step = Step::Activate {
-        input: emitter.vector(&value)?,
-        activation: Activation::Relu,
+const INFINITY: f64 = f64::INFINITY;
+
+/// The specification's defaults.
+const SELU_ALPHA: f32 = 1.673_263_2;
+const SELU_GAMMA: f32 = 1.050_701;
+
+pub(super) fn plain(node: &mut Node, emitter: &mut Emitter, kind: Activation) -> Result<Value> {
+    emitter.activate(&node.input(0)?, kind)
+}
+
+pub(super) fn abs(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    plain(node, emitter, Activation::leaky_relu(-1.0))
+}
+
+pub(super) fn leaky_relu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let slope = node.float("alpha")?.unwrap_or(0.01_f32.into());
+    plain(node, emitter, Activation::leaky_relu(slope))
+}
+
+pub(super) fn elu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let alpha = node.float("alpha")?.unwrap_or(1.0);
+    plain(node, emitter, Activation::elu(alpha))
+}
+
+pub(super) fn selu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (alpha, gamma) = match node.opset {
+        ..6 => (1.6732, 1.0507),
+        _ => (SELU_ALPHA, SELU_GAMMA),
     };
-    emitter.push(step, value.shape.clone(), &[&value])
+    let alpha = node.float("alpha")?.unwrap_or(alpha.into());
+    let gamma = node.float("gamma")?.unwrap_or(gamma.into());
+    let value = plain(node, emitter, Activation::elu(alpha))?;
+    with_scalar(emitter, Operation::Multiply, &value, gamma)
+}
+
+pub(super) fn celu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let alpha = node.float("alpha")?.unwrap_or(1.0);
+    if alpha <= 0.0 {
+        return Err(Error::unsupported("`alpha` must be above 0"));
+    }
+    let value = with_scalar(emitter, Operation::Divide, &node.input(0)?, alpha)?;
+    let value = emitter.activate(&value, Activation::elu(1.0))?;
+    with_scalar(emitter, Operation::Multiply, &value, alpha)
+}
+
+/// `x * sigmoid(alpha * x)`.
+pub(super) fn swish(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let alpha = node.float("alpha")?.unwrap_or(1.0);
+    let value = with_scalar(emitter, Operation::Multiply, &node.input(0)?, alpha)?;
+    let value = emitter.activate(&value, Activation::SILU)?;
+    with_scalar(emitter, Operation::Divide, &value, alpha)
+}
+
+pub(super) fn hard_sigmoid(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let alpha = node.float("alpha")?.unwrap_or(0.2_f32.into());
+    let beta = node.float("beta")?.unwrap_or(0.5);
+    let value = with_scalar(emitter, Operation::Multiply, &node.input(0)?, alpha)?;
+    let value = with_scalar(emitter, Operation::Add, &value, beta)?;
+    emitter.activate(&value, Activation::clip(0.0, 1.0))
+}
+
+pub(super) fn prelu(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let (value, mut slopes) = (node.input(0)?, node.input(1)?);
+    // Before opset 7 a list of slopes runs along the channels.
+    if node.opset < 7 && slopes.shape.rank() == 1 && value.shape.rank() > 2 {
+        slopes = slopes.reshaped([&slopes.shape, &vec![1; value.shape.rank() - 2][..]].concat())?;
+    }
+    let slopes = emitter.broadcast(&slopes, &value.shape)?;
+    let each = slopes.as_floats()?.iter().copied();
+    emitter.activate_each(&value, each.map(Activation::leaky_relu))
+}
+
+pub(super) fn clip(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let mut end = |name, input| match node.opset {
+        ..11 => node.end(name),
+        _ => match node.optional_input(input).as_ref().map(Value::as_ends) {
+            None => Ok(None),
+            Some(Some(&[end])) => Ok(Some(end)),
+            Some(_) => Err(Error::unsupported(format!("`{name}` must be one constant"))),
+        },
+    };
+    let low = end("min", 1)?.unwrap_or(-INFINITY);
+    let high = end("max", 2)?.unwrap_or(INFINITY);
+    plain(node, emitter, Activation::clip(low.min(high), high))
+}
+
+pub(super) fn max(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    extreme(emitter, &node.all_inputs()?, true)
+}
+
+pub(super) fn min(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    extreme(emitter, &node.all_inputs()?, false)
+}
+
+/// The largest or the smallest of at least one operand, element by element.
+pub(super) fn extreme(emitter: &mut Emitter, values: &[Value], largest: bool) -> Result<Value> {
+    values[1..]
+        .iter()
+        .try_fold(values[0].clone(), |best, next| {
+            best.check_same_element(next)?;
+            match best.varies() {
+                true => extreme_of_two(emitter, &best, next, largest),
+                false => extreme_of_two(emitter, next, &best, largest),
+            }
+        })
+}
+
+fn extreme_of_two(
+    emitter: &mut Emitter,
+    one: &Value,
+    other: &Value,
+    largest: bool,
+) -> Result<Value> {
+    let shape = one.shape.broadcast(&other.shape)?;
+    let Some(ends) = other.as_ends() else {
+        let gap = difference(emitter, other, one)?;
+        let gain = emitter.activate(&gap, Activation::Relu)?;
+        return match largest {
+            true => apply(emitter, Operation::Add, one, &gain),
+            false => difference(emitter, other, &gain),
+        };
+    };
+    emitter.spend(shape.elements())?;
+    let positions = other.shape.offsets_as(&shape)?.positions()?;
+    let ends = positions.into_iter().map(|at| ends[at]);
+    let value = emitter.broadcast(one, &shape)?;
+    if let Data::Floats(values) = &value.data {
+        let pick = if largest { f64::max } else { f64::min };
+        let values = values.iter().zip(ends).map(|(&it, end)| pick(it, end));
+        let data = Data::floats(values.collect())?;
+        return Ok(Value { data, ..value });
+    }
+    let clips = ends.map(|end| match largest {
+        true => Activation::clip(end, INFINITY),
+        false => Activation::clip(-INFINITY, end),
+    });
+    emitter.activate_each(&value, clips)
+}
+
+/// Whether `gate` is `sigmoid(value)`, so that their product is SiLU.
+pub(super) fn is_sigmoid_of(emitter: &Emitter, gate: &Value, value: &Value) -> bool {
+    let step = gate.vector().and_then(|vector| emitter.step(vector));
+    gate.shape == value.shape && applies(step, Activation::SIGMOID, value)
+}
+
+/// Whether `divisor` is `1 + |value|`, so that their quotient is softsign.
+pub(super) fn is_one_plus_abs_of(emitter: &Emitter, divisor: &Value, value: &Value) -> bool {
+    let Some(&Step::Add(left, right)) = divisor.vector().and_then(|it| emitter.step(it)) else {
+        return false;
+    };
+    let matches = |(one, size)| {
+        matches!(emitter.step(one), Some(Step::Constant(all)) if all.iter().all(|&it| it == 1.0))
+            && applies(emitter.step(size), Activation::leaky_relu(-1.0), value)
+    };
+    divisor.shape == value.shape && [(left, right), (right, left)].into_iter().any(matches)
+}
+
+fn applies(step: Option<&Step>, kind: Activation, value: &Value) -> bool {
+    matches!(step, Some(&Step::Activate { input, activation })
+        if activation == kind && Some(input) == value.vector())
 }
 
 pub(super) fn dropout(node: &mut Node, _: &mut Emitter) -> Result<Value> {
@@ -30,38 +183,4 @@ pub(super) fn dropout(node: &mut Node, _: &mut Emitter) -> Result<Value> {
         ));
     }
     node.input(0)
-}
-
-pub(super) fn softmax(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    normalise(node, emitter, Head::Softmax)
-}
-
-pub(super) fn log_softmax(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    normalise(node, emitter, Head::LogSoftmax)
-}
-
-fn normalise(node: &mut Node, emitter: &mut Emitter, head: Head) -> Result<Value> {
-    let value = node.input(0)?;
-    // Before opset 13 it spans `axis` and all later axes together.
-    let flattens = node.opset < 13;
-    let axis = node.int("axis")?.unwrap_or(if flattens { 1 } else { -1 });
-    let axis = shape::axis(axis, value.shape.rank())?;
-    let spanned = value.shape[axis]
-        * if flattens {
-            value.shape.stride(axis)
-        } else {
-            1
-        };
-    if spanned != value.shape.elements() {
-        return Err(Error::unsupported(format!(
-            "it normalises shape {} in groups of {spanned}, but must span all outputs \
-             (one set of actions, and a batch size that is 1 or dynamic)",
-            value.shape
-        )));
-    }
-    let vector = emitter.vector(&value)?;
-    Ok(Value {
-        data: Data::Normalised { vector, head },
-        ..value
-    })
 }

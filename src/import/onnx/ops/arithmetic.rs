@@ -1,12 +1,12 @@
 //! Element-wise arithmetic with broadcasting.
 
-use super::exact;
+use super::{activation, exact};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
 use crate::import::onnx::shape::{self, Shape};
 use crate::import::onnx::value::{Data, Value};
-use crate::network::Step;
+use crate::network::{Activation, Step};
 
 #[derive(Clone, Copy)]
 pub(super) enum Operation {
@@ -22,17 +22,29 @@ pub(super) fn add(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
 
 pub(super) fn sub(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
-    let right = negate(emitter, &right)?;
-    apply(emitter, Operation::Add, &left, &right)
+    difference(emitter, &left, &right)
+}
+
+pub(super) fn difference(emitter: &mut Emitter, left: &Value, right: &Value) -> Result<Value> {
+    let right = negate(emitter, right)?;
+    apply(emitter, Operation::Add, left, &right)
 }
 
 pub(super) fn mul(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
+    for (value, gate) in [(&left, &right), (&right, &left)] {
+        if activation::is_sigmoid_of(emitter, gate, value) {
+            return emitter.activate(value, Activation::SILU);
+        }
+    }
     apply(emitter, Operation::Multiply, &left, &right)
 }
 
 pub(super) fn div(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
+    if activation::is_one_plus_abs_of(emitter, &right, &left) {
+        return emitter.activate(&left, Activation::SOFTSIGN);
+    }
     apply(emitter, Operation::Divide, &left, &right)
 }
 
@@ -47,8 +59,7 @@ pub(super) fn sum(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
 pub(super) fn mean(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let terms = node.all_inputs()?;
     let total = total(emitter, &terms)?;
-    let count = Value::scalar(total.element, terms.len() as f64);
-    apply(emitter, Operation::Divide, &total, &count)
+    with_scalar(emitter, Operation::Divide, &total, terms.len() as f64)
 }
 
 fn total(emitter: &mut Emitter, terms: &[Value]) -> Result<Value> {
@@ -97,6 +108,20 @@ pub(super) fn operands(node: &mut Node) -> Result<(Value, Value)> {
     }
 }
 
+pub(super) fn with_scalar(
+    emitter: &mut Emitter,
+    operation: Operation,
+    value: &Value,
+    number: f64,
+) -> Result<Value> {
+    apply(
+        emitter,
+        operation,
+        value,
+        &Value::scalar(value.element, number),
+    )
+}
+
 pub(super) fn apply(
     emitter: &mut Emitter,
     operation: Operation,
@@ -110,6 +135,13 @@ pub(super) fn apply(
     let right = emitter.broadcast(right, &shape)?;
     if let Some(data) = fold(operation, &left.data, &right.data)? {
         return Ok(Value { data, ..left });
+    }
+    let commutes = !matches!(operation, Operation::Divide);
+    if left.vector().is_some() && is_neutral(operation, &right) {
+        return Ok(left);
+    }
+    if commutes && right.vector().is_some() && is_neutral(operation, &left) {
+        return Ok(right);
     }
     let step = match (operation, &left.data, &right.data) {
         (Operation::Add, ..) => Step::Add(emitter.vector(&left)?, emitter.vector(&right)?),
@@ -133,7 +165,25 @@ pub(super) fn apply(
         }
         (Operation::Divide, ..) => return Err(computed_weights()),
     };
-    emitter.push(step, shape, &[&left, &right])
+    let result = emitter.push(step, shape, &[&left, &right])?;
+    if let (Some(left), Some(right)) = (emitter.nearest(&left), emitter.nearest(&right)) {
+        let nearest = left.iter().zip(&*right).map(|(a, b)| match operation {
+            Operation::Add => a + b,
+            Operation::Multiply => a * b,
+            Operation::Divide => a / b,
+        });
+        emitter.set_nearest(&result, nearest.collect());
+    }
+    Ok(result)
+}
+
+/// Whether this operand leaves the other as it is, as a mask that allows every action does.
+fn is_neutral(operation: Operation, operand: &Value) -> bool {
+    let neutral = match operation {
+        Operation::Add => 0.0,
+        Operation::Multiply | Operation::Divide => 1.0,
+    };
+    matches!(&operand.data, Data::Floats(values) if values.iter().all(|&it| it == neutral))
 }
 
 /// Why a product, neither of whose operands is a known constant, is refused.

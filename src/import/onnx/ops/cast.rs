@@ -47,7 +47,12 @@ fn convert(node: &mut Node, emitter: &mut Emitter, target: Element) -> Result<Va
             Some(Data::Integers(values.iter().map(|&v| v as i64).collect()))
         }
         Data::Floats(_) => Some(value.data.clone()),
-        Data::Computed { .. } | Data::Normalised { .. } => {
+        Data::Ends(values) => {
+            let fits = target.is_float() && values.iter().all(|&value| holds(target, value));
+            fits.then(|| value.data.clone())
+        }
+        Data::Chosen(_) => (target.bytes() >= 4).then(|| value.data.clone()),
+        Data::Computed { .. } | Data::Normalised(_) => {
             let widens = target.is_float() && target.bytes() > source.bytes();
             widens.then(|| value.data.clone())
         }

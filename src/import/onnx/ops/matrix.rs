@@ -1,6 +1,6 @@
 //! Matrix products with one constant operand.
 
-use super::arithmetic::{Operation, apply, no_constant_factor};
+use super::arithmetic::{Operation, apply, no_constant_factor, with_scalar};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
@@ -32,21 +32,13 @@ pub(super) fn gemm(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let alpha = node.float("alpha")?.unwrap_or(1.0);
     let beta = node.float("beta")?.unwrap_or(1.0);
     let product = product(emitter, &a, &b)?;
-    let product = scaled(emitter, product, alpha)?;
+    let product = with_scalar(emitter, Operation::Multiply, &product, alpha)?;
     let Some(c) = node.optional_input(2).filter(|_| beta != 0.0) else {
         return Ok(product);
     };
     let c = emitter.broadcast(&c, &product.shape)?;
-    let c = scaled(emitter, c, beta)?;
+    let c = with_scalar(emitter, Operation::Multiply, &c, beta)?;
     apply(emitter, Operation::Add, &product, &c)
-}
-
-fn scaled(emitter: &mut Emitter, value: Value, factor: f64) -> Result<Value> {
-    if factor == 1.0 {
-        return Ok(value);
-    }
-    let factor = Value::scalar(value.element, factor);
-    apply(emitter, Operation::Multiply, &value, &factor)
 }
 
 /// Swaps the last two axes, if there are two.

@@ -5,11 +5,15 @@ mod arithmetic;
 mod cast;
 mod constant;
 mod exact;
+mod head;
 mod matrix;
+mod normalise;
+mod pad;
 mod reduce;
 mod reshape;
 mod scaler;
 mod select;
+mod window;
 
 use std::collections::BTreeSet;
 
@@ -18,6 +22,7 @@ use super::node::Node;
 use super::value::Value;
 use super::{is_standard, proto};
 use crate::error::{Error, Result};
+use crate::network::Activation;
 
 enum Lowering {
     One(fn(&mut Node, &mut Emitter) -> Result<Value>),
@@ -32,38 +37,62 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         return None;
     }
     Some(Lowering::One(match &*node.operator {
+        "Abs" => activation::abs,
         "Add" => arithmetic::add,
+        "ArgMax" => head::arg_max,
+        "AveragePool" => window::average_pool,
+        "BatchNormalization" => normalise::batch,
         "Cast" => cast::cast,
         "CastLike" => cast::cast_like,
+        "Celu" => activation::celu,
+        "Clip" => activation::clip,
         "Concat" => select::concat,
         "Constant" => constant::constant,
         "ConstantOfShape" => constant::constant_of_shape,
+        "Conv" => window::conv,
         "Div" => arithmetic::div,
         "Dropout" => activation::dropout,
+        "Elu" => activation::elu,
         "Equal" => constant::equal,
         "Expand" => select::expand,
         "Flatten" => reshape::flatten,
         "Gather" => select::gather,
         "Gemm" => matrix::gemm,
+        "GlobalAveragePool" => window::global_average_pool,
+        "HardSigmoid" => activation::hard_sigmoid,
         "Identity" => |node, _| node.input(0),
-        "LogSoftmax" => activation::log_softmax,
+        "LeakyRelu" => activation::leaky_relu,
+        "Log" => head::log,
+        "LogSoftmax" => head::log_softmax,
         "MatMul" => matrix::mat_mul,
+        "Max" => activation::max,
+        "MaxPool" => window::max_pool,
         "Mean" => arithmetic::mean,
+        "Min" => activation::min,
         "Mul" => arithmetic::mul,
+        "Multinomial" => head::multinomial,
         "Neg" => arithmetic::neg,
+        "PRelu" => activation::prelu,
+        "Pad" => pad::pad,
         "ReduceMean" => reduce::mean,
         "ReduceProd" => reduce::product,
         "ReduceSum" => reduce::sum,
-        "Relu" => activation::relu,
+        "Relu" => |node, to| activation::plain(node, to, Activation::Relu),
         "Reshape" => reshape::reshape,
+        "Selu" => activation::selu,
         "Shape" => constant::shape,
+        "Sigmoid" => |node, to| activation::plain(node, to, Activation::SIGMOID),
         "Size" => constant::size,
         "Slice" => select::slice,
-        "Softmax" => activation::softmax,
+        "Softmax" => head::softmax,
+        "Softsign" => |node, to| activation::plain(node, to, Activation::SOFTSIGN),
         "Split" => return Some(Lowering::Several(select::split)),
+        "Sqrt" => normalise::sqrt,
         "Squeeze" => reshape::squeeze,
         "Sub" => arithmetic::sub,
         "Sum" => arithmetic::sum,
+        "Swish" => activation::swish,
+        "Tanh" => |node, to| activation::plain(node, to, Activation::TANH),
         "Tile" => select::tile,
         "Transpose" => select::transpose,
         "Unsqueeze" => reshape::unsqueeze,
@@ -78,7 +107,48 @@ pub(super) fn check_supported<'a>(nodes: impl Iterator<Item = &'a proto::Node>) 
     if missing.is_empty() {
         return Ok(());
     }
-    Err(unsupported(&missing))
+    check_kind(missing.iter().copied())?;
+    match missing
+        .iter()
+        .find(|it| it.operator.starts_with("Random") || it.operator == "Bernoulli")
+    {
+        Some(proto::Node { operator, .. }) => Err(Error::unsupported(format!(
+            "the output is random ({operator}); export the deterministic action, \
+             or name the tensor that holds it with `network.output`"
+        ))),
+        None => Err(unsupported(&missing)),
+    }
+}
+
+/// Refuses recurrent and quantised policies by name.
+pub(super) fn check_kind<'a>(nodes: impl Iterator<Item = &'a proto::Node>) -> Result<()> {
+    let names: BTreeSet<_> = nodes.map(|node| &*node.operator).collect();
+    let containing = |parts: &[&str]| {
+        let has_part = |name: &&str| parts.iter().any(|part| name.contains(part));
+        let found: Vec<_> = names.iter().copied().filter(has_part).collect();
+        (!found.is_empty()).then(|| found.join(", "))
+    };
+    if let Some(found) = containing(&["LSTM", "GRU", "RNN"]) {
+        return Err(recurrent(found));
+    }
+    match containing(&["uantize", "QLinear", "QGemm", "Integer", "NBits"]) {
+        Some(found) => Err(Error::unsupported(format!(
+            "this policy is quantised ({found}); export the float model"
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn recurrent(evidence: String) -> Error {
+    Error::unsupported(format!(
+        "this policy is recurrent ({evidence}): its action depends on earlier observations, \
+         and only feed-forward policies are supported"
+    ))
+}
+
+/// Whether the operator can take infinite constants, which stand for the open end of a clip.
+pub(super) fn takes_ends(node: &proto::Node) -> bool {
+    ["Cast", "CastLike", "Clip", "Identity", "Max", "Min"].contains(&&*node.operator)
 }
 
 /// The node's results, in the order of its outputs.

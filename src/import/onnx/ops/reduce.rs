@@ -1,6 +1,6 @@
 //! Sums, means and products along axes.
 
-use super::arithmetic::{Operation, apply};
+use super::arithmetic::{Operation, with_scalar};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
@@ -13,10 +13,12 @@ pub(super) fn sum(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
 }
 
 pub(super) fn mean(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let reduction = Reduction::read(node, emitter, 18)?;
-    let count = Value::scalar(reduction.value.element, reduction.groups[0].len() as f64);
-    let sum = reduction.sum(emitter)?;
-    apply(emitter, Operation::Divide, &sum, &count)
+    Reduction::read(node, emitter, 18)?.mean(emitter)
+}
+
+/// Keeps the axes, at size 1.
+pub(super) fn mean_along(emitter: &mut Emitter, value: Value, axes: &[usize]) -> Result<Value> {
+    Reduction::new(emitter, value, axes, true)?.mean(emitter)
 }
 
 /// Only for sizes, as tf2onnx computes them around a dense layer.
@@ -53,6 +55,10 @@ impl Reduction {
             axes if axes.is_empty() && !empty_is_none => (0..rank).collect(),
             axes => shape::axes(&axes, rank)?,
         };
+        Self::new(emitter, value, &axes, keep_axes)
+    }
+
+    fn new(emitter: &mut Emitter, value: Value, axes: &[usize], keep_axes: bool) -> Result<Self> {
         if value.shape.elements() == 0 {
             return Err(Error::unsupported("the operand has no elements"));
         }
@@ -77,6 +83,12 @@ impl Reduction {
             value,
             shape,
         })
+    }
+
+    fn mean(self, emitter: &mut Emitter) -> Result<Value> {
+        let count = self.groups[0].len() as f64;
+        let sum = self.sum(emitter)?;
+        with_scalar(emitter, Operation::Divide, &sum, count)
     }
 
     fn sum(self, emitter: &mut Emitter) -> Result<Value> {

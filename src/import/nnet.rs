@@ -1,0 +1,193 @@
+//! Reads the `.nnet` text format: a ReLU network between a header's clips and scalings.
+
+use super::{Imported, elementwise};
+use crate::error::{Error, Result};
+use crate::network::{Activation, Builder, Head, Step, Vector};
+use crate::source::{counted, file};
+
+pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
+    let mut lines = Lines::new(file::text(bytes).map_err(Error::io)?);
+    let sizes = lines.sizes()?;
+    let (inputs, outputs) = (sizes[0], sizes[sizes.len() - 1]);
+    lines.next("the unused flag")?;
+
+    let mut builder = Builder::new(inputs);
+    let mut vector = clip(&mut lines, &mut builder, inputs)?;
+    // The last mean and range serve all outputs.
+    let means = lines.numbers("the means", inputs + 1)?;
+    let ranges = lines.numbers("the ranges", inputs + 1)?;
+    vector = builder.shift(vector, means[..inputs].iter().map(|mean| -mean).collect())?;
+    let step = Step::Divide {
+        input: vector,
+        divisors: ranges[..inputs].into(),
+    };
+    vector = builder.push(step).map_err(|error| lines.place(error))?;
+
+    for (layer, pair) in (1..).zip(sizes.windows(2)) {
+        let weights = lines.rows(&format!("the weights of layer {layer}"), pair[1], pair[0])?;
+        let bias = lines.rows(&format!("the biases of layer {layer}"), pair[1], 1)?;
+        vector = builder.affine(vector, weights, bias)?;
+        if layer + 1 < sizes.len() {
+            vector = builder.activate(vector, Activation::Relu)?;
+        }
+    }
+    if lines.next("").is_ok() {
+        return Err(lines.place(Error::invalid("this follows the last layer")));
+    }
+    vector = builder.push(Step::Scale {
+        input: vector,
+        factors: vec![ranges[inputs]; outputs],
+    })?;
+    vector = builder.shift(vector, vec![means[inputs]; outputs])?;
+
+    let mut imported = Imported::new(builder.finish(vector, Head::None), "NNet");
+    let note = "inputs and outputs are in raw units: the header's clips and scalings are applied";
+    imported.notes.push(note.into());
+    Ok(imported)
+}
+
+fn clip(lines: &mut Lines, builder: &mut Builder, inputs: usize) -> Result<Vector> {
+    let lows = lines.ends("the inputs' minima", inputs)?;
+    let highs = lines.ends("the inputs' maxima", inputs)?;
+    let ends = lows.into_iter().zip(highs);
+    let clips: Vec<_> = ends
+        .map(|(low, high)| Activation::clip(low, high))
+        .collect();
+    let input = builder.input();
+    elementwise::activate(builder, input, &clips).map_err(|error| lines.place(error))
+}
+
+/// The lines that are neither blank nor comments.
+struct Lines<'a> {
+    rest: std::str::Lines<'a>,
+    number: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            rest: text.lines(),
+            number: 0,
+        }
+    }
+
+    fn place(&self, error: Error) -> Error {
+        error.at(format!("line {}", self.number))
+    }
+
+    fn next(&mut self, what: &str) -> Result<Vec<&'a str>> {
+        for line in self.rest.by_ref().map(str::trim) {
+            self.number += 1;
+            if !line.is_empty() && !line.starts_with("//") {
+                let fields = line.strip_suffix(',').unwrap_or(line).split(',');
+                return Ok(fields.map(str::trim).collect());
+            }
+        }
+        Err(Error::invalid(format!("the .nnet file ends before {what}")))
+    }
+
+    fn line<T>(
+        &mut self,
+        what: &str,
+        count: usize,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let fields = self.next(what)?;
+        let fault = |cause| self.place(Error::invalid(cause));
+        if fields.len() != count {
+            let (found, count) = (fields.len(), counted(count, "number"));
+            return Err(fault(format!("expected {count} for {what}, found {found}")));
+        }
+        let unusable = |field| fault(format!("`{field}` cannot be one of {what}"));
+        let values = fields
+            .iter()
+            .map(|it| parse(it).ok_or_else(|| unusable(it)));
+        values.collect()
+    }
+
+    /// The width of the input and of each layer.
+    fn sizes(&mut self) -> Result<Vec<usize>> {
+        let size = |field: &str| {
+            field
+                .parse()
+                .ok()
+                .filter(|size| (1..1 << 24).contains(size))
+        };
+        let counts: Vec<usize> = self.line("the counts in a .nnet header", 4, size)?;
+        let sizes = self.line("the layers' sizes", counts[0] + 1, size)?;
+        if [sizes[0], sizes[counts[0]]] != counts[1..3] {
+            let cause = "these sizes contradict the counts of inputs and outputs above";
+            return Err(self.place(Error::invalid(cause)));
+        }
+        Ok(sizes)
+    }
+
+    /// Numbers that may be infinite.
+    fn ends(&mut self, what: &str, count: usize) -> Result<Vec<f64>> {
+        let end = |field: &str| field.parse().ok().filter(|end: &f64| !end.is_nan());
+        self.line(what, count, end)
+    }
+
+    fn numbers(&mut self, what: &str, count: usize) -> Result<Vec<f64>> {
+        let number = |field: &str| field.parse().ok().filter(|it: &f64| it.is_finite());
+        self.line(what, count, number)
+    }
+
+    fn rows(&mut self, what: &str, rows: usize, columns: usize) -> Result<Vec<f64>> {
+        let mut values = Vec::new();
+        for _ in 0..rows {
+            values.extend(self.numbers(what, columns)?);
+        }
+        Ok(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `10 * (2 relu(a + b) - relu(a - b + 1) + 0.5) + 100`, where `a` is `(clip(x, 0, 4) - 2) / 2`
+    /// and `b` is `(max(y, -1) - 1) / 4`.
+    const SMALL: &str = "// small\n2,2,1,2,\n2,2,1,\n0,\n0,-1,\n4,inf,\n2,1,100,\n2,4,10,\n\
+                         1,1,\n1,-1e0,\n0,\n1,\n2,-1,\n5e-1,\n";
+
+    fn load(text: &str) -> Result<Imported> {
+        crate::import::read(
+            text.as_bytes(),
+            &Default::default(),
+            &mut Default::default(),
+        )
+    }
+
+    #[test]
+    fn the_header_clips_and_scales() {
+        let saved_otherwise = SMALL[9..].replace(",\n", " \r\n\r\n").replace(',', ", ");
+        for text in [SMALL, &format!("\u{feff}{saved_otherwise}")] {
+            let network = load(text).unwrap().network;
+            assert_eq!(network.forward(&[3.0, 3.0]), [115.0]);
+            assert_eq!(network.forward(&[9.0, -7.0]), [90.0]);
+            assert_eq!(network.forward(&[-9.0, 41.0]), [285.0]);
+        }
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        for (from, to, expected) in [
+            ("2,2,1,2,", "9999999,2,1,2,", "line 3: expected 10000000"),
+            ("2,2,1,2,", "2,3,1,2,", "line 3: these sizes contradict"),
+            ("4,inf", "-4,inf", "line 6: clip(0, -4) is no valid"),
+            ("2,4,10", "2,0,10", "line 8: divisor 1 is zero"),
+            (
+                "1,-1e0",
+                "1,nan",
+                "line 10: `nan` cannot be one of the weights",
+            ),
+            ("1,-1e0", "1", "line 10: expected 2 numbers"),
+            ("5e-1,\n", "", "ends before the biases of layer 2"),
+            ("5e-1,\n", "5e-1,\n1,\n", "line 15: this follows the last"),
+        ] {
+            let error = load(&SMALL.replace(from, to)).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}
