@@ -1,6 +1,7 @@
 //! Property files, and the region and forbidden set that each means for a policy.
 
 mod condition;
+mod fingerprint;
 mod problem;
 mod situation;
 mod summary;
@@ -92,21 +93,38 @@ impl Property {
         &self.name
     }
 
+    /// The limit on the rate, if the property states one.
+    pub fn max_rate(&self) -> Option<f64> {
+        self.rule().and_then(|rule| rule.max_rate)
+    }
+
+    /// How much the property counts in a ranking: finite, above 0, and 1 unless it says otherwise.
+    pub fn weight(&self) -> f64 {
+        self.rule().and_then(|rule| rule.weight).unwrap_or(1.0)
+    }
+
+    fn rule(&self) -> Option<&yaml::Rule> {
+        match &*self.definition {
+            Definition::Yaml(rule) => Some(rule),
+            _ => None,
+        }
+    }
+
     /// What this property means for `policy`.
     pub fn resolve(&self, policy: &Policy) -> Result<Problem> {
-        let (pieces, max_rate) = match &*self.definition {
-            Definition::VnnLib(query) => (query.resolve(policy), None),
+        let pieces = match &*self.definition {
+            Definition::VnnLib(query) => query.resolve(policy),
             Definition::Yaml(rule) => {
                 let piece = rule.resolve(policy);
                 let placed = piece.map_err(|error| error.at(format!("property `{}`", self.name)));
-                (placed.map(|piece| vec![piece]), rule.max_rate)
+                placed.map(|piece| vec![piece])
             }
         };
+        let pieces = pieces.map_err(|error| error.in_file(&self.file))?;
         Ok(Problem {
-            name: self.name.clone(),
-            policy: policy.clone(),
-            pieces: pieces.map_err(|error| error.in_file(&self.file))?,
-            max_rate,
+            max_rate: self.max_rate(),
+            weight: self.weight(),
+            ..Problem::new(&self.name, policy.clone(), pieces)
         })
     }
 }

@@ -14,9 +14,13 @@ use crate::policy::Policy;
 pub struct Problem {
     pub(crate) name: String,
     pub(crate) policy: Policy,
-    /// At least one. Together they cover the region, and they overlap only in their faces.
+    /// At least one. Their parts `within` cover the region, and share no volume.
     pub(crate) pieces: Vec<Piece>,
     pub(crate) max_rate: Option<f64>,
+    pub(crate) weight: f64,
+    /// The weighted share of the boxes that is within the region, where a formula gives it.
+    pub(crate) region_share: Option<Rational>,
+    pub(crate) notices: Vec<String>,
 }
 
 /// A closed box of the region.
@@ -65,9 +69,43 @@ impl Side {
 }
 
 impl Problem {
+    pub(crate) fn new(name: &str, policy: Policy, pieces: Vec<Piece>) -> Self {
+        Self {
+            name: name.into(),
+            policy,
+            pieces,
+            max_rate: None,
+            weight: 1.0,
+            region_share: None,
+            notices: Vec::new(),
+        }
+    }
+
     /// The property's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The property's limit on the rate, if it states one.
+    pub fn max_rate(&self) -> Option<f64> {
+        self.max_rate
+    }
+
+    /// How much the property counts in a ranking: finite, above 0, and 1 unless it says otherwise.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// Where the property had to be adapted to the policy, such as a range clipped to the sensor's.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// A SHA-256 of the region and of what is forbidden, in the network's units, in hexadecimal.
+    ///
+    /// It leaves out the network, the name, `max_rate`, `weight` and how the file is written.
+    pub fn fingerprint(&self) -> String {
+        super::fingerprint::of(&self.pieces)
     }
 
     /// The bounds on each input and what is forbidden there, as lines of text or as data.

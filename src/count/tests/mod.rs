@@ -21,12 +21,7 @@ use crate::property::{Piece, Problem};
 
 impl Problem {
     fn of(policy: Policy, pieces: Vec<Piece>) -> Self {
-        Self {
-            name: "test".into(),
-            policy,
-            pieces,
-            max_rate: None,
-        }
+        Self::new("test", policy, pieces)
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) struct Rule {
     never: Never,
     #[serde(default, deserialize_with = "present")]
     pub max_rate: Option<f64>,
+    #[serde(default, deserialize_with = "present")]
+    pub weight: Option<f64>,
 }
 
 pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
@@ -45,6 +47,10 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
         if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
             let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
             return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));
+        }
+        if let Some(weight) = rule.weight.filter(|it| !(it.is_finite() && *it > 0.0)) {
+            let cause = format!("{weight} is not a finite number above 0");
+            return Err(Error::invalid(cause).at(format!("property `{}`: weight", rule.name.0)));
         }
     }
     Ok(rules)
