@@ -1,15 +1,21 @@
 //! What a network's inputs and outputs stand for.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Scale;
+use crate::network::Network;
 use crate::number::Rational;
+use crate::source::counted;
 
 #[derive(Debug, Default)]
 pub(crate) struct Description {
     /// In the network's input order. Empty if the inputs are not described.
     pub observation: Vec<Sensor>,
     pub actions: Option<Actions>,
+    /// Empty, or they cover the discrete actions in order.
+    pub branches: Vec<Branch>,
+    pub derived: Vec<Derived>,
 }
 
 #[derive(Debug)]
@@ -18,22 +24,46 @@ pub(crate) enum Sensor {
     Feature(Quantity),
 }
 
-/// Evenly spaced beams, with angles counter-clockwise from straight ahead.
-#[derive(Debug)]
+/// One scan's beams, with angles counter-clockwise from straight ahead.
+#[derive(Clone, Debug)]
 pub(crate) struct Lidar {
+    /// Tells the sensors of one robot apart. The frames of one sensor share it.
+    pub name: Option<String>,
+    /// 0 for the newest scan that the policy sees, 1 for the one before, and so on.
+    pub frames_ago: usize,
     /// At least one.
     pub beams: usize,
     pub first_deg: Rational,
     pub last_deg: Rational,
-    /// From metres.
+    /// Each beam's angle, in any order. Without it, the beams are evenly spaced.
+    pub listed_deg: Option<Arc<[Rational]>>,
+    /// From metres. The policy clips readings to its range.
     pub scale: Scale,
 }
 
 /// One named input or continuous action.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Quantity {
+    /// `group.part` for a member of a group.
     pub name: String,
+    pub group: Option<String>,
     pub scale: Scale,
+    /// The description says that the robot clips it to its range, outside the network.
+    pub is_clipped: bool,
+}
+
+/// Discrete actions of which the policy chooses one. Each is named `branch.action`.
+#[derive(Debug)]
+pub(crate) struct Branch {
+    pub name: String,
+    pub outputs: Range<usize>,
+}
+
+/// A weighted sum of continuous actions, each in its own units and after any clip.
+#[derive(Debug)]
+pub(crate) struct Derived {
+    pub name: String,
+    pub terms: Vec<(usize, Rational)>,
 }
 
 /// One entry for each output of the network.
@@ -51,6 +81,14 @@ impl Description {
             *next += sensor.width();
             Some((start..*next, sensor))
         })
+    }
+
+    /// The runs of outputs of which a discrete policy chooses one each.
+    pub(crate) fn choices(&self, network: &Network) -> Vec<Range<usize>> {
+        match &self.branches[..] {
+            [] => network.branches().to_vec(),
+            branches => branches.iter().map(|it| it.outputs.clone()).collect(),
+        }
     }
 
     /// Each input that is not lidar, and its position.
@@ -90,7 +128,26 @@ impl Lidar {
     /// Each beam's direction in degrees.
     pub(crate) fn angles(&self) -> impl Iterator<Item = Rational> {
         let step = (&self.last_deg - &self.first_deg) / Rational::from((self.beams - 1).max(1));
-        (0..self.beams).map(move |beam| &self.first_deg + &step * Rational::from(beam))
+        (0..self.beams).map(move |beam| match &self.listed_deg {
+            Some(angles) => angles[beam].clone(),
+            None => &self.first_deg + &step * Rational::from(beam),
+        })
+    }
+
+    /// "lidar", or "lidar rear, 2 frames ago".
+    pub(crate) fn label_of(name: Option<&str>, frames_ago: usize) -> String {
+        let sensor = name.map_or("lidar".into(), |name| format!("lidar {name}"));
+        match frames_ago {
+            0 => sensor,
+            _ => format!("{sensor}, {} ago", counted(frames_ago, "frame")),
+        }
+    }
+}
+
+impl Branch {
+    /// The name of one of its actions, without its own in front.
+    pub(crate) fn short<'a>(&self, action: &'a str) -> &'a str {
+        &action[self.name.len() + 1..]
     }
 }
 

@@ -1,9 +1,12 @@
 //! A network together with what its checkpoint does not say.
 
+mod action_keys;
 mod description;
 mod layers;
 mod load;
 mod network_keys;
+mod observation_keys;
+mod outline;
 mod scale;
 mod schema;
 mod summary;

@@ -1,25 +1,60 @@
-//! The linear map between a quantity's own units and the network's.
+//! The monotone map between a quantity's own units and the network's.
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::number::{Rational, rational};
 use crate::source::decimal;
 use crate::source::yaml::{Pair, Span};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Scale {
     /// More than one value.
     pub range: Span,
     /// What the network sees at the low and the high end of the range. They differ.
     pub encoded: Pair,
+    pub encoding: Encoding,
+}
+
+/// What the network's value is linear in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Encoding {
+    #[default]
+    Linear,
+    Reciprocal,
+}
+
+impl Encoding {
+    /// Its own inverse. A reciprocal stops at 2^127 rather than pass its pole, which keeps it monotone.
+    fn apply(self, value: &Rational) -> Rational {
+        match self {
+            Self::Linear => value.clone(),
+            Self::Reciprocal => Rational::ONE / value.clone().max(Rational::ONE / largest()),
+        }
+    }
+}
+
+fn largest() -> Rational {
+    Rational::from(1_u128 << 127)
 }
 
 impl Scale {
-    pub(super) fn new(range: Span, encoded: Option<Pair>) -> Result<Self> {
+    pub(super) fn new(range: Span, encoded: Option<Pair>, encoding: Encoding) -> Result<Self> {
         if range.low == range.high {
             let cause = format!("the range must have two different ends, but is just {range}");
             return Err(Error::invalid(cause));
         }
-        let encoded = encoded.unwrap_or_else(|| Pair(range.low.clone(), range.high.clone()));
+        if encoding == Encoding::Reciprocal
+            && (range.low < Rational::ONE / largest() || range.high > largest())
+        {
+            return Err(Error::invalid(format!(
+                "a reciprocal encoding needs a finite range above 0, not {range}; \
+                 start it where the policy clips"
+            )));
+        }
+        let plain = || Pair(encoding.apply(&range.low), encoding.apply(&range.high));
+        let encoded = encoded.unwrap_or_else(plain);
         if encoded.0 == encoded.1 {
             return Err(Error::invalid("`encoded` must have two different ends"));
         }
@@ -28,7 +63,11 @@ impl Scale {
             let cause = format!("{} is beyond the range of float32", decimal::show(end));
             return Err(Error::invalid(cause));
         }
-        Ok(Self { range, encoded })
+        Ok(Self {
+            range,
+            encoded,
+            encoding,
+        })
     }
 
     /// Whether the network's value falls as the quantity rises.
@@ -37,11 +76,14 @@ impl Scale {
     }
 
     pub(crate) fn encode(&self, value: &Rational) -> Rational {
-        &self.encoded.0 + (value - &self.range.low) * self.slope()
+        let [value, low] = [value, &self.range.low].map(|it| self.encoding.apply(it));
+        &self.encoded.0 + (value - low) * self.slope()
     }
 
     pub(crate) fn decode(&self, encoded: &Rational) -> Rational {
-        &self.range.low + (encoded - &self.encoded.0) / self.slope()
+        let low = self.encoding.apply(&self.range.low);
+        self.encoding
+            .apply(&(low + (encoded - &self.encoded.0) / self.slope()))
     }
 
     pub(crate) fn decode_float(&self, encoded: f32) -> f64 {
@@ -57,6 +99,7 @@ impl Scale {
     }
 
     fn slope(&self) -> Rational {
-        (&self.encoded.1 - &self.encoded.0) / (&self.range.high - &self.range.low)
+        let [low, high] = [&self.range.low, &self.range.high].map(|it| self.encoding.apply(it));
+        (&self.encoded.1 - &self.encoded.0) / (high - low)
     }
 }

@@ -16,7 +16,10 @@ fn piece(piece: &Piece) -> Hash {
     let mut hasher = Sha256::new();
     for side in &piece.sides {
         let (low, high) = (number(&side.low), number(&side.high));
-        hasher.update(format!("{low} {high} {} {};", side.low_open, side.high_open));
+        hasher.update(format!(
+            "{low} {high} {} {};",
+            side.low_open, side.high_open
+        ));
     }
     hasher.update(condition(&piece.within));
     hasher.update(condition(&piece.forbidden));

@@ -18,8 +18,6 @@ pub struct Problem {
     pub(crate) pieces: Vec<Piece>,
     pub(crate) max_rate: Option<f64>,
     pub(crate) weight: f64,
-    /// The weighted share of the boxes that is within the region, where a formula gives it.
-    pub(crate) region_share: Option<Rational>,
     pub(crate) notices: Vec<String>,
 }
 
@@ -76,7 +74,6 @@ impl Problem {
             pieces,
             max_rate: None,
             weight: 1.0,
-            region_share: None,
             notices: Vec::new(),
         }
     }

@@ -27,6 +27,12 @@ pub struct Situation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scan {
+    /// The sensor's name, if the description gives it one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// 0 for the newest scan that the policy sees, 1 for the one before, and so on.
+    #[serde(skip_serializing_if = "is_newest")]
+    pub frames_ago: usize,
     /// Each beam's direction, counter-clockwise from straight ahead.
     pub angles_deg: Vec<f64>,
     /// Each beam's reading.
@@ -80,12 +86,18 @@ impl Situation {
     }
 }
 
+fn is_newest(frames_ago: &usize) -> bool {
+    *frames_ago == 0
+}
+
 impl Scan {
     fn new(lidar: &Lidar, readings: &[f32]) -> Self {
         let metres = readings
             .iter()
             .map(|&value| lidar.scale.decode_float(value));
         Self {
+            name: lidar.name.clone(),
+            frames_ago: lidar.frames_ago,
             angles_deg: lidar.angles().map(|angle| nearest(&angle)).collect(),
             ranges_m: metres.collect(),
             range_min_m: nearest(&lidar.scale.range.low),

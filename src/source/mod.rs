@@ -3,6 +3,7 @@
 pub(crate) mod decimal;
 pub(crate) mod file;
 pub(crate) mod yaml;
+mod yaml_lists;
 
 use std::path::Path;
 

@@ -14,6 +14,8 @@ use super::decimal;
 use crate::error::{Error, Result};
 use crate::number::Rational;
 
+pub(crate) use super::yaml_lists::{Frames, NumberList, Terms};
+
 pub(crate) type Parsed<T, E> = std::result::Result<T, E>;
 
 /// The parser's time grows with the square of the depth, and it checks its own limit only after.
@@ -90,6 +92,11 @@ pub(crate) struct Span {
 pub(crate) struct Name(pub String);
 
 impl Span {
+    /// The nearest value within it.
+    pub(crate) fn clamp(&self, value: &Rational) -> Rational {
+        value.clamp(&self.low, &self.high).clone()
+    }
+
     pub(crate) fn holds(&self, other: &Span) -> bool {
         self.low <= other.low && other.high <= self.high
     }
