@@ -29,7 +29,7 @@ use self::run::{Ending, Run};
 use crate::backend::Devices;
 use crate::error::{Error, Result};
 use crate::network::Head;
-use crate::number::Interval;
+use crate::number::{Interval, rational};
 use crate::property::{Comparison, Condition, Problem};
 
 /// Counts `problem` on the threads of the current rayon pool.
@@ -98,6 +98,14 @@ fn measure_region(
     options: &Options,
     cancel: &Cancel,
 ) -> Result<shares::Region> {
+    if let Some(share) = problem.region_share().filter(|share| !share.is_zero()) {
+        let certified = Interval::new(rational::floor(&share), rational::ceil(&share));
+        return Ok(shares::Region {
+            certified,
+            likely: certified,
+            estimate: rational::nearest(&share),
+        });
+    }
     let mut inside = Problem {
         max_rate: None,
         ..problem.clone()

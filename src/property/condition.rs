@@ -1,5 +1,7 @@
 //! Conditions on a network's inputs and outputs.
 
+use std::collections::HashSet;
+
 use crate::number::Rational;
 
 /// `sum of terms + constant >= 0`, or `> 0` if strict. No index repeats and no factor is zero.
@@ -23,6 +25,60 @@ pub(crate) enum Formula<A> {
 }
 
 pub(crate) type Condition = Formula<Comparison>;
+
+impl Comparison {
+    /// `Y_output >= Y_other`, for two different outputs.
+    pub(super) fn at_least(output: usize, other: usize) -> Self {
+        let mut outputs = vec![(output, Rational::ONE), (other, Rational::NEG_ONE)];
+        outputs.sort_by_key(|&(index, _)| index);
+        Self {
+            inputs: Vec::new(),
+            outputs,
+            constant: Rational::ZERO,
+            strict: false,
+        }
+    }
+
+    pub(super) fn negated(self) -> Self {
+        let strict = !self.strict;
+        Self {
+            strict,
+            ..self.times(&Rational::NEG_ONE)
+        }
+    }
+
+    /// A constant if it has no terms, and otherwise scaled so that its first factor is 1 or -1.
+    pub(super) fn into_condition(self) -> Condition {
+        let Some((_, factor)) = self.inputs.iter().chain(&self.outputs).next() else {
+            let holds = self.constant > Rational::ZERO || (self.constant.is_zero() && !self.strict);
+            return if holds { Formula::TRUE } else { Formula::FALSE };
+        };
+        let scale = Rational::ONE / factor.clone().max(-factor);
+        Formula::Atom(self.times(&scale))
+    }
+
+    fn times(mut self, scale: &Rational) -> Self {
+        let factors = self.inputs.iter_mut().chain(&mut self.outputs);
+        factors.for_each(|term| term.1 *= scale);
+        self.constant *= scale;
+        self
+    }
+}
+
+impl Condition {
+    pub(super) fn without_repeats(&self) -> Self {
+        let distinct = |parts: &[Self]| {
+            let mut seen = HashSet::new();
+            let parts = parts.iter().filter(|part| seen.insert(*part));
+            parts.map(Self::without_repeats).collect::<Vec<_>>()
+        };
+        match self {
+            Formula::Atom(_) => self.clone(),
+            Formula::All(parts) => Self::all(distinct(parts)),
+            Formula::Any(parts) => Self::any(distinct(parts)),
+        }
+    }
+}
 
 impl<A> Formula<A> {
     pub(crate) const TRUE: Self = Formula::All(Vec::new());
@@ -60,6 +116,24 @@ impl<A> Formula<A> {
             Formula::Atom(atom) => map(atom),
             Formula::All(parts) => Formula::all(parts.iter().map(|part| part.substitute(map))),
             Formula::Any(parts) => Formula::any(parts.iter().map(|part| part.substitute(map))),
+        }
+    }
+
+    /// With `and` and `or` exchanged: its negation, once each atom is negated too.
+    pub(super) fn dual(&self) -> Formula<&A> {
+        match self {
+            Formula::Atom(atom) => Formula::Atom(atom),
+            Formula::All(parts) => Formula::Any(parts.iter().map(Self::dual).collect()),
+            Formula::Any(parts) => Formula::All(parts.iter().map(Self::dual).collect()),
+        }
+    }
+
+    pub(super) fn atoms(&self) -> Vec<&A> {
+        match self {
+            Formula::Atom(atom) => vec![atom],
+            Formula::All(parts) | Formula::Any(parts) => {
+                parts.iter().flat_map(Self::atoms).collect()
+            }
         }
     }
 

@@ -1,18 +1,23 @@
 //! Property files, and the region and forbidden set that each means for a policy.
 
+mod clip;
 mod condition;
 mod fingerprint;
 mod problem;
+mod prove;
+mod reading;
 mod situation;
 mod summary;
 #[cfg(test)]
 mod twins;
 mod vnnlib;
+mod volume;
 mod wording;
 mod yaml;
 
+use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub(crate) use condition::{Comparison, Condition, Formula};
 pub use problem::Problem;
@@ -33,12 +38,15 @@ pub struct Property {
     name: String,
     file: Arc<str>,
     definition: Arc<Definition>,
+    /// The notices logged so far. A fleet of like policies would repeat each.
+    logged: Arc<Mutex<HashSet<String>>>,
 }
 
 #[derive(Debug)]
 enum Definition {
     Yaml(yaml::Rule),
     VnnLib(vnnlib::Query),
+    Prove(prove::Job),
 }
 
 impl Properties {
@@ -76,10 +84,16 @@ impl Properties {
             name,
             file: file.clone(),
             definition: Arc::new(definition),
+            logged: Arc::default(),
         };
         if is_vnnlib {
             let query = Definition::VnnLib(vnnlib::Query::parse(text)?);
             return Ok(Self(vec![property(stem.into(), query)]));
+        }
+        if source::is_prove_job(text) {
+            let job = prove::Job::parse(text)?;
+            let name = job.job_name.as_ref().map_or(stem, |name| &name.0).into();
+            return Ok(Self(vec![property(name, Definition::Prove(job))]));
         }
         let rules = yaml::parse(text)?.into_iter();
         let named = rules.map(|rule| property(rule.name.0.clone(), Definition::Yaml(rule)));
@@ -110,21 +124,26 @@ impl Property {
         }
     }
 
-    /// What this property means for `policy`.
+    /// What this property means for `policy`. Each new [notice](Problem::notices) is logged as a warning.
     pub fn resolve(&self, policy: &Policy) -> Result<Problem> {
-        let pieces = match &*self.definition {
-            Definition::VnnLib(query) => query.resolve(policy),
-            Definition::Yaml(rule) => {
-                let piece = rule.resolve(policy);
-                let placed = piece.map_err(|error| error.at(format!("property `{}`", self.name)));
-                placed.map(|piece| vec![piece])
-            }
+        let plain = |pieces| Problem::new(&self.name, policy.clone(), pieces);
+        let place = format!("property `{}`", self.name);
+        let problem = match &*self.definition {
+            Definition::VnnLib(query) => query.resolve(policy).map(plain),
+            Definition::Prove(job) => job.resolve(policy).map(|piece| plain(vec![piece])),
+            Definition::Yaml(rule) => rule.resolve(policy).map_err(|error| error.at(&place)),
         };
-        let pieces = pieces.map_err(|error| error.in_file(&self.file))?;
+        let problem = problem.map_err(|error| error.in_file(&self.file))?;
+        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        for notice in &problem.notices {
+            if logged.insert(notice.clone()) {
+                log::warn!("{}: {place}: {notice}", source::one_line(&self.file));
+            }
+        }
         Ok(Problem {
             max_rate: self.max_rate(),
             weight: self.weight(),
-            ..Problem::new(&self.name, policy.clone(), pieces)
+            ..problem
         })
     }
 }

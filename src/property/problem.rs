@@ -1,9 +1,11 @@
 //! A property resolved for one policy: the question that every method answers.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::reading::Reading;
 use super::summary::Summary;
 use super::{Condition, Situation};
 use crate::number::Rational;
@@ -19,6 +21,7 @@ pub struct Problem {
     pub(crate) max_rate: Option<f64>,
     pub(crate) weight: f64,
     pub(crate) notices: Vec<String>,
+    pub(crate) reading: Option<Arc<Reading>>,
 }
 
 /// A closed box of the region.
@@ -61,6 +64,18 @@ impl Side {
         }
     }
 
+    /// The least closed side that holds both.
+    pub(super) fn hull(&self, other: &Self) -> Self {
+        let (low, high) = ((&self.low).min(&other.low), (&self.high).max(&other.high));
+        Self::closed(low.clone(), high.clone())
+    }
+
+    /// What two closed sides share, if anything.
+    pub(super) fn meet(&self, other: &Self) -> Option<Self> {
+        let (low, high) = ((&self.low).max(&other.low), (&self.high).min(&other.high));
+        (low <= high).then(|| Self::closed(low.clone(), high.clone()))
+    }
+
     pub(crate) fn is_free(&self) -> bool {
         self.low < self.high
     }
@@ -75,6 +90,7 @@ impl Problem {
             max_rate: None,
             weight: 1.0,
             notices: Vec::new(),
+            reading: None,
         }
     }
 
@@ -110,8 +126,13 @@ impl Problem {
         Summary::new(self)
     }
 
+    /// The weighted share of the pieces' boxes that is within the region, where a formula gives it.
+    pub(crate) fn region_share(&self) -> Option<Rational> {
+        super::volume::region_share(&self.pieces)
+    }
+
     /// An input and its output in the units of the policy's description, if it has one.
     pub(crate) fn situation(&self, input: &[f32], output: &[f32]) -> Situation {
-        Situation::new(self.policy.description(), input, output)
+        Situation::new(&self.policy, input, output)
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::number::rational::nearest;
-use crate::policy::{Actions, Description, Lidar, Quantity, Sensor};
+use super::clip::Clip;
+use crate::number::rational::{from_float, nearest};
+use crate::policy::{Actions, Lidar, Policy, Quantity, Sensor};
 
 /// What the robot senses and does. Parts that the description does not give are empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,10 +16,10 @@ pub struct Situation {
     /// The inputs that are not lidar.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<NamedValue>,
-    /// The best discrete actions: more than one in a tie.
+    /// The best discrete actions: one for each branch, and more in a tie.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<String>,
-    /// The continuous actions, scaled to their ranges but not clipped.
+    /// The continuous actions, and then the derived ones, after any clip that is known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<NamedValue>,
 }
@@ -54,8 +55,8 @@ pub struct NamedValue {
 }
 
 impl Situation {
-    pub(super) fn new(description: &Description, input: &[f32], output: &[f32]) -> Self {
-        let mut situation = Self::default();
+    pub(super) fn new(policy: &Policy, input: &[f32], output: &[f32]) -> Self {
+        let (description, mut situation) = (policy.description(), Self::default());
         for (inputs, sensor) in description.sensors() {
             match sensor {
                 Sensor::Lidar(lidar) => situation.scans.push(Scan::new(lidar, &input[inputs])),
@@ -68,22 +69,46 @@ impl Situation {
         match &description.actions {
             None => {}
             Some(Actions::Discrete(names)) => {
-                let best = output.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-                let chosen = names
-                    .iter()
-                    .zip(output)
-                    .filter(|(_, value)| **value == best);
-                situation.actions = chosen.map(|(name, _)| name.clone()).collect();
+                for branch in description.choices(policy.network()) {
+                    let scores = &output[branch.clone()];
+                    let best = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                    let chosen = branch.filter(|&action| output[action] == best);
+                    (situation.actions).extend(chosen.map(|action| names[action].clone()));
+                }
             }
             Some(Actions::Continuous(actions)) => {
-                let pairs = actions.iter().zip(output);
-                situation.commands = pairs
-                    .map(|(action, &value)| NamedValue::new(action, value))
-                    .collect();
+                situation.commands = commands(policy, actions, output);
             }
         }
         situation
     }
+}
+
+fn commands(policy: &Policy, actions: &[Quantity], output: &[f32]) -> Vec<NamedValue> {
+    let command = |(index, (action, &value)): (usize, (&Quantity, &f32))| {
+        let mut command = NamedValue::new(action, value);
+        if !value.is_nan() {
+            let own = from_float(value.clamp(f32::MIN, f32::MAX).into());
+            let clipped = Clip::of(policy, index).apply(own.clone());
+            if clipped != own {
+                command.value = nearest(&action.scale.decode(&clipped));
+            }
+        }
+        command
+    };
+    let mut commands: Vec<_> = actions
+        .iter()
+        .zip(output)
+        .enumerate()
+        .map(command)
+        .collect();
+    for derived in &policy.description().derived {
+        let terms = derived.terms.iter();
+        let value = terms.map(|(index, factor)| nearest(factor) * commands[*index].value);
+        let (name, value) = (derived.name.clone(), value.sum());
+        commands.push(NamedValue { name, value });
+    }
+    commands
 }
 
 fn is_newest(frames_ago: &usize) -> bool {

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::reading::{self, Selection};
 use super::{Condition, Piece, Problem, Side, wording};
 use crate::number::rational::nearest;
-use crate::policy::{Description, Scale, Sensor};
+use crate::policy::{Description, Lidar, Scale, Sensor};
 use crate::source::decimal::show_float;
 use crate::source::{counted, one_line};
 
@@ -14,9 +15,15 @@ use crate::source::{counted, one_line};
 pub(super) struct Summary {
     property: String,
     max_rate: Option<f64>,
+    weight: f64,
     /// In the box that has the most.
     free_inputs: usize,
+    notices: Vec<String>,
+    sectors: Vec<Selection>,
     boxes: Vec<Part>,
+    /// The box around a YAML property's region, which says more than its many pieces.
+    #[serde(skip)]
+    outer: Option<Part>,
 }
 
 #[derive(Serialize)]
@@ -33,6 +40,9 @@ struct Input {
     bounds: Interval,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    /// Which sensor and frame a beam belongs to, unless it is the newest of one without a name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     angle_deg: Option<f64>,
     /// In the description's units.
@@ -58,7 +68,17 @@ impl Summary {
             within: (piece.within != Condition::TRUE).then(|| wording::condition(&piece.within)),
             forbidden: wording::condition(&piece.forbidden),
         };
+        let reading = problem.reading.as_deref();
         Self {
+            weight: problem.weight,
+            notices: problem.notices.clone(),
+            sectors: reading.map_or_else(Vec::new, |it| it.selections.clone()),
+            outer: reading.map(|it| Part {
+                weight: 1.0,
+                inputs: inputs(&it.sides, problem.policy.description()),
+                within: None,
+                forbidden: wording::condition(&it.forbidden),
+            }),
             property: problem.name.clone(),
             max_rate: problem.max_rate,
             free_inputs: problem
@@ -76,17 +96,23 @@ fn inputs(sides: &[Side], description: &Description) -> Vec<Input> {
     let bare = |side| Input {
         bounds: Interval::new(side),
         name: None,
+        block: None,
         angle_deg: None,
         range: None,
     };
     let mut inputs: Vec<_> = sides.iter().map(bare).collect();
     for (positions, sensor) in description.sensors() {
-        let (name, angles) = match sensor {
-            Sensor::Feature(feature) => (feature.name.as_str(), Vec::new()),
-            Sensor::Lidar(lidar) => ("lidar", lidar.angles().collect()),
+        let (name, block, angles) = match sensor {
+            Sensor::Feature(feature) => (feature.name.as_str(), None, Vec::new()),
+            Sensor::Lidar(lidar) => {
+                let label = Lidar::label_of(lidar.name.as_deref(), lidar.frames_ago);
+                let block = Some(label).filter(|label| label != "lidar");
+                ("lidar", block, lidar.angles().collect())
+            }
         };
         for (offset, position) in positions.enumerate() {
             inputs[position].name = Some(name.into());
+            inputs[position].block.clone_from(&block);
             inputs[position].angle_deg = angles.get(offset).map(nearest);
             inputs[position].range = Some(Interval::decoded(&sides[position], sensor.scale()));
         }
@@ -139,7 +165,23 @@ impl fmt::Display for Summary {
         if let Some(max_rate) = self.max_rate {
             write!(f, ", max_rate {}", show_float(max_rate))?;
         }
+        if self.weight != 1.0 {
+            write!(f, ", weight {}", show_float(self.weight))?;
+        }
         writeln!(f)?;
+        for notice in &self.notices {
+            writeln!(f, "  notice: {notice}")?;
+        }
+        for (index, sector) in self.sectors.iter().enumerate() {
+            writeln!(f, "  lidar[{index}]: {sector}")?;
+        }
+        if let Some(outer) = &self.outer {
+            write!(f, "{outer}")?;
+            return match self.boxes.len() {
+                1 => Ok(()),
+                boxes => writeln!(f, "  counted as {boxes} boxes, which --json lists"),
+            };
+        }
         for (number, part) in (1..).zip(&self.boxes) {
             if self.boxes.len() > 1 {
                 let weight = show_float(part.weight);
@@ -154,7 +196,8 @@ impl fmt::Display for Summary {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let alike = |one: &Input, next: &Input| {
-            (one.bounds, &one.name, one.range) == (next.bounds, &next.name, next.range)
+            (one.bounds, one.range) == (next.bounds, next.range)
+                && (&one.name, &one.block) == (&next.name, &next.block)
         };
         let mut start = 0;
         let mut rows = Vec::new();
@@ -178,20 +221,24 @@ impl fmt::Display for Part {
 /// Neighbouring inputs with equal bounds: which they are, their bounds, and what those mean.
 fn row(start: usize, run: &[Input]) -> [String; 3] {
     let (first, last) = (&run[0], &run[run.len() - 1]);
-    let angle = |input: &Input| input.angle_deg.map(|angle| (angle * 1e3).round() / 1e3);
+    let angle = |input: &Input| input.angle_deg.map(reading::degrees);
+    let block = first
+        .block
+        .as_ref()
+        .map_or(String::new(), |it| format!("{it}: "));
     let meaning = match (&first.name, first.range, angle(first).zip(angle(last))) {
         (_, Some(range), Some((angle, _))) if run.len() == 1 => {
-            format!("1 beam at {angle} deg: {range} m")
+            format!("{block}1 beam at {angle} deg: {range} m")
         }
         (_, Some(range), Some((from, to))) => {
-            format!("{} beams from {from} to {to} deg: {range} m", run.len())
+            format!(
+                "{block}{} beams from {from} to {to} deg: {range} m",
+                run.len()
+            )
         }
         (Some(name), Some(range), None) => format!("{name}: {range}"),
         _ => String::new(),
     };
-    let inputs = match run.len() {
-        1 => format!("X_{start}"),
-        count => format!("X_{start}..X_{}", start + count - 1),
-    };
+    let inputs = reading::inputs(start, start + run.len() - 1);
     [inputs, first.bounds.to_string(), meaning]
 }

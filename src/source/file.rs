@@ -37,8 +37,24 @@ pub(crate) fn unpack(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
     Ok(bytes)
 }
 
-/// UTF-8 text, without its byte-order mark.
-pub(crate) fn text(bytes: &[u8]) -> io::Result<&str> {
+/// Text without its byte-order mark: UTF-8, or UTF-16 if the mark says so, as PowerShell's does.
+pub(crate) fn text(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).map(Cow::Owned),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).map(Cow::Owned),
+        _ => utf8(bytes).map(Cow::Borrowed),
+    }
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<String> {
+    let (pairs, odd) = bytes.as_chunks();
+    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
+    (text.ok())
+        .filter(|text| odd.is_empty() && !text.contains('\0'))
+        .ok_or_else(|| invalid("this is not UTF-16 text, though it starts so; save it as UTF-8"))
+}
+
+fn utf8(bytes: &[u8]) -> io::Result<&str> {
     str::from_utf8(bytes).map(without_mark).map_err(|error| {
         let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
         let line = lines.count();
@@ -53,7 +69,7 @@ pub(crate) fn without_mark(text: &str) -> &str {
 }
 
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    Ok(text(&unpack(&read(path)?)?)?.to_owned())
+    Ok(text(&unpack(&read(path)?)?)?.into_owned())
 }
 
 fn read_capped(source: impl Read, max_mib: u64) -> io::Result<Vec<u8>> {

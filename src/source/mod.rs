@@ -4,8 +4,11 @@ pub(crate) mod decimal;
 pub(crate) mod file;
 pub(crate) mod yaml;
 mod yaml_lists;
+mod yaml_open;
 
 use std::path::Path;
+
+const PROVE_KEY: &str = "input_area";
 
 /// What a text holds, as far as it shows without being read in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +27,21 @@ impl Content {
         let keys = yaml::top_keys(text);
         let has = |key: &str| keys.iter().any(|other| other == key);
         let described = ["checkpoint", "network", "observation", "actions"].map(has);
-        match (has("properties"), described.contains(&true)) {
+        match (
+            has("properties") || has(PROVE_KEY),
+            described.contains(&true),
+        ) {
             (true, false) => Self::Properties,
             (false, true) => Self::Description,
             _ => Self::Unknown,
         }
     }
+}
+
+/// Whether a text is in the format of the original ProVe, even if it is damaged.
+pub(crate) fn is_prove_job(text: &str) -> bool {
+    let has = |key| yaml::top_keys(text).iter().any(|other| other == key);
+    text.lines().any(|line| line.starts_with(PROVE_KEY)) || has(PROVE_KEY)
 }
 
 /// `name` without `.extension`, in either case.

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::number::Rational;
 
 pub(crate) use super::yaml_lists::{Frames, NumberList, Terms};
+pub(crate) use super::yaml_open::OpenSpan;
 
 pub(crate) type Parsed<T, E> = std::result::Result<T, E>;
 

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use dashu_int::{IBig, UBig};
-
 use super::Budget;
 use super::alternatives::{Alternative, cost, size};
 use super::overlap::{self, Cell, Corners};
 use crate::error::Result;
 use crate::number::Rational;
+use crate::property::volume::weigh;
 use crate::property::{Condition, Piece, Side};
 
 pub(super) fn of(alternatives: &[Alternative<'_>], budget: &mut Budget) -> Result<Vec<Piece>> {
@@ -104,39 +103,4 @@ fn any_distinct<'a>(conditions: impl Iterator<Item = &'a Condition>) -> Conditio
             .filter(|condition| seen.insert(*condition))
             .cloned(),
     )
-}
-
-/// Shares the weight 1 by volume among the pieces with the most free inputs.
-fn weigh(pieces: &mut [Piece]) {
-    let most = pieces.iter().map(Piece::free_inputs).max();
-    let mut full: Vec<_> = pieces
-        .iter_mut()
-        .filter(|piece| Some(piece.free_inputs()) == most)
-        .collect();
-    let Some(first) = full.first() else { return };
-    // A side that all of them share cancels. Leaving it out keeps the numbers short.
-    let differing: Vec<_> = (0..first.sides.len())
-        .filter(|&input| {
-            full.iter()
-                .any(|piece| piece.sides[input] != first.sides[input])
-        })
-        .collect();
-    let mut total = Rational::ZERO;
-    for piece in &mut full {
-        piece.weight = volume(differing.iter().map(|&input| &piece.sides[input]));
-        total += &piece.weight;
-    }
-    for piece in full {
-        piece.weight /= &total;
-    }
-}
-
-fn volume<'a>(sides: impl Iterator<Item = &'a Side>) -> Rational {
-    let (mut numerator, mut denominator) = (IBig::ONE, UBig::ONE);
-    for side in sides.filter(|side| side.is_free()) {
-        let (above, below) = (&side.high - &side.low).into_parts();
-        numerator *= above;
-        denominator *= below;
-    }
-    Rational::from_parts(numerator, denominator)
 }

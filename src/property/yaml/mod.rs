@@ -1,18 +1,26 @@
 //! Properties in YAML, which speak of metres, degrees and named actions.
 
-mod never;
+mod beams;
+mod behaviour;
+mod choice;
+mod forbidden;
+mod limit;
 mod sector;
+mod union;
 mod when;
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Condition, Piece};
+pub(super) use self::choice::no_output;
+pub(super) use self::when::direct;
+use self::{behaviour::Behaviour, when::When};
+use super::reading::Reading;
+use super::{Condition, Problem};
 use crate::error::{Error, Result};
-use crate::number::Rational;
 use crate::policy::Policy;
 use crate::source::yaml::{self, Name, present};
-use never::Never;
-use when::When;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "`properties:` and a list")]
@@ -27,7 +35,10 @@ pub(super) struct Rule {
     pub name: Name,
     #[serde(default)]
     when: When,
-    never: Never,
+    #[serde(default, deserialize_with = "present")]
+    never: Option<Behaviour>,
+    #[serde(default, deserialize_with = "present")]
+    always: Option<Behaviour>,
     #[serde(default, deserialize_with = "present")]
     pub max_rate: Option<f64>,
     #[serde(default, deserialize_with = "present")]
@@ -44,6 +55,10 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
         return Err(Error::invalid(cause).at(format!("properties[{index}]")));
     }
     for rule in &rules {
+        if rule.never.is_none() && rule.always.is_none() {
+            let cause = "missing field `never` or `always`";
+            return Err(Error::invalid(cause).at(format!("property `{}`", rule.name.0)));
+        }
         if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
             let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
             return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));
@@ -57,16 +72,34 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
 }
 
 impl Rule {
-    pub(super) fn resolve(&self, policy: &Policy) -> Result<Piece> {
-        Ok(Piece {
-            sides: self.when.sides(policy)?,
-            weight: Rational::ONE,
-            within: Condition::TRUE,
-            forbidden: self
-                .never
-                .condition(policy)
-                .map_err(|error| error.at("never"))?,
+    pub(super) fn resolve(&self, policy: &Policy) -> Result<Problem> {
+        let mut region = self.when.region(policy)?;
+        let forbidden = self.forbidden(policy)?;
+        if let Some(violates) = forbidden.truth(&mut |_| None) {
+            let which = if violates { "every" } else { "no" };
+            let notice = format!("{which} action that the robot can take violates this property");
+            region.notices.push(notice);
+        }
+        let weights = policy.network().weights();
+        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+            .map_err(|error| error.at("when.lidar"))?;
+        let reading = Reading {
+            selections: region.selections,
+            sides: region.sides,
+            forbidden,
+        };
+        Ok(Problem {
+            notices: region.notices,
+            reading: Some(Arc::new(reading)),
+            ..Problem::new(&self.name.0, policy.clone(), pieces)
         })
+    }
+
+    fn forbidden(&self, policy: &Policy) -> Result<Condition> {
+        let never = |it| forbidden::never(it, policy).map_err(|error| error.at("never"));
+        let always = |it| forbidden::always(it, policy).map_err(|error| error.at("always"));
+        let parts = (self.never.iter().map(never)).chain(self.always.iter().map(always));
+        parts.collect::<Result<Vec<_>>>().map(Condition::any)
     }
 }
 

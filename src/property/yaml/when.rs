@@ -5,11 +5,13 @@ use std::fmt;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::sector::Sector;
+use super::beams::Beams;
+use super::union::Demand;
 use crate::error::{Error, Result};
-use crate::policy::{Description, Policy, Scale};
+use crate::policy::{Description, Policy, Quantity, Scale};
 use crate::property::Side;
-use crate::source::yaml::{self, Name, Pair, Parsed, Span, present};
+use crate::property::reading::{Quantifier, Selection};
+use crate::source::yaml::{self, Name, OpenSpan, Parsed, Span};
 use crate::source::{counted, decimal};
 
 #[derive(Debug)]
@@ -18,16 +20,17 @@ pub(super) enum When {
     Inputs(Vec<Span>),
     World {
         lidar: Vec<Beams>,
-        features: Vec<(String, Span)>,
+        features: Vec<(String, OpenSpan)>,
     },
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "{sector_deg, range_m}")]
-pub(super) struct Beams {
-    #[serde(default, deserialize_with = "present")]
-    sector_deg: Option<Pair>,
-    range_m: Span,
+/// The points of a box that meet every demand.
+#[derive(Default)]
+pub(super) struct Region {
+    pub sides: Vec<Side>,
+    pub demands: Vec<Demand>,
+    pub selections: Vec<Selection>,
+    pub notices: Vec<String>,
 }
 
 impl Default for When {
@@ -40,118 +43,158 @@ impl Default for When {
 }
 
 impl When {
-    pub(super) fn sides(&self, policy: &Policy) -> Result<Vec<Side>> {
+    pub(super) fn region(&self, policy: &Policy) -> Result<Region> {
+        let mut region = Region::default();
         match self {
-            Self::Inputs(spans) => direct(spans, policy),
-            Self::World { lidar, features } => described(lidar, features, policy),
+            Self::Inputs(spans) => region.sides = direct(spans, "when.inputs", policy)?,
+            Self::World { lidar, features } => {
+                region.sides = whole(policy).map_err(|error| error.at("when"))?;
+                region.bound_beams(lidar, policy.description())?;
+                region.bound_features(features, policy)?;
+            }
         }
+        Ok(region)
     }
 }
 
-fn direct(spans: &[Span], policy: &Policy) -> Result<Vec<Side>> {
+/// One range for each input in the network's units, which the file has at `place`.
+pub(in crate::property) fn direct(
+    spans: &[Span],
+    place: &str,
+    policy: &Policy,
+) -> Result<Vec<Side>> {
     let inputs = policy.network().inputs();
     if spans.len() != inputs {
         let (given, inputs) = (counted(spans.len(), "range"), counted(inputs, "input"));
         let cause = format!("{given} given, but {} has {inputs}", policy.name());
-        return Err(Error::mismatch(cause).at("when.inputs"));
+        return Err(Error::mismatch(cause).at(place));
     }
     let side = |(index, span): (usize, &Span)| {
         if !decimal::fits_float32(&span.low) || !decimal::fits_float32(&span.high) {
             let cause = format!("{span} is beyond the range of float32");
-            return Err(Error::invalid(cause).at(format!("when.inputs[{index}]")));
+            return Err(Error::invalid(cause).at(format!("{place}[{index}]")));
         }
         Ok(Side::closed(span.low.clone(), span.high.clone()))
     };
     spans.iter().enumerate().map(side).collect()
 }
 
-fn described(lidar: &[Beams], features: &[(String, Span)], policy: &Policy) -> Result<Vec<Side>> {
+/// Each input's whole range.
+fn whole(policy: &Policy) -> Result<Vec<Side>> {
     let description = policy.description();
     if description.observation.is_empty() {
-        let cause = format!(
+        return Err(Error::mismatch(format!(
             "nothing says what the inputs of {} are; give it a description with an `observation` \
              (--describe FILE), or write `when: {{inputs: [[low, high], ...]}}`",
             policy.name()
-        );
-        return Err(Error::mismatch(cause).at("when"));
+        )));
     }
     let mut sides = Vec::new();
     for (inputs, sensor) in description.sensors() {
-        sides.resize(inputs.end, encode(sensor.scale(), &sensor.scale().range)?);
-    }
-    for (index, beams) in lidar.iter().enumerate() {
-        let placed = |error: Error| error.at(format!("when.lidar[{index}]"));
-        beams.apply(description, &mut sides).map_err(placed)?;
-    }
-    for (name, span) in features {
-        let placed = |error: Error| error.at(format!("when.{name}"));
-        let mut features = description.features();
-        let Some((input, feature)) = features.find(|(_, feature)| feature.name == *name) else {
-            let lidar = description.lidars().next().map(|_| "lidar");
-            let names = description.features().map(|(_, feature)| &*feature.name);
-            let known: Vec<_> = lidar.into_iter().chain(names).collect();
-            return Err(super::unknown("input", name, &known, policy).at("when"));
-        };
-        sides[input] = encode(&feature.scale, span).map_err(placed)?;
+        sides.resize(inputs.end, side(sensor.scale(), &sensor.scale().range));
     }
     Ok(sides)
 }
 
-fn encode(scale: &Scale, span: &Span) -> Result<Side> {
-    if !scale.range.holds(span) {
-        let cause = format!(
-            "{span} is not within the description's range {}",
-            scale.range
-        );
-        return Err(Error::mismatch(cause));
-    }
+fn side(scale: &Scale, span: &Span) -> Side {
     let (low, high) = (scale.encode(&span.low), scale.encode(&span.high));
-    Ok(match scale.is_inverted() {
+    match scale.is_inverted() {
         true => Side::closed(high, low),
         false => Side::closed(low, high),
-    })
+    }
 }
 
-impl Beams {
-    fn apply(&self, description: &Description, sides: &mut [Side]) -> Result<()> {
-        let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
-        let sector = sector.map_err(|error| error.at("sector_deg"))?;
-        let mut selected = false;
-        for (start, lidar) in description.lidars() {
-            let side = encode(&lidar.scale, &self.range_m).map_err(|error| error.at("range_m"));
-            for (input, angle) in (start..).zip(lidar.angles()) {
-                if sector.as_ref().is_none_or(|sector| sector.holds(&angle)) {
-                    sides[input] = side.clone()?;
-                    selected = true;
+/// What the network sees of `span` once it is clipped to the scale, and a notice if that cut a number.
+pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
+    let (range, clipped) = (&scale.range, span.clipped_to(&scale.range));
+    let notice = (!span.fits(range)).then(|| {
+        format!("{span} reaches past the description's range {range}, so it counts as {clipped}")
+    });
+    (side(scale, &clipped), notice)
+}
+
+impl Region {
+    fn bound_beams(&mut self, entries: &[Beams], description: &Description) -> Result<()> {
+        let place = |index: usize| format!("when.lidar[{index}]");
+        let mut demands = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let selected = entry
+                .select(description)
+                .map_err(|it| it.at(place(index)))?;
+            let notices = selected.notices.iter();
+            (self.notices).extend(notices.map(|it| format!("{}: range_m: {it}", place(index))));
+            self.selections.push(selected.selection);
+            for (input, new) in &selected.sides {
+                let old = &self.sides[*input];
+                self.sides[*input] = match entry.beams {
+                    Quantifier::Every => new.clone(),
+                    Quantifier::Any => old.hull(new),
+                };
+            }
+            if entry.beams == Quantifier::Any {
+                demands.push((index, selected.sides));
+            }
+        }
+        self.notices.dedup();
+        let mut owners = vec![None; self.sides.len()];
+        for (index, demand) in demands {
+            let fault = |cause: String| Err(Error::mismatch(cause).at(place(index)));
+            let cut =
+                |(input, range): (usize, Side)| Some((input, range.meet(&self.sides[input])?));
+            let demand: Demand = demand.into_iter().filter_map(cut).collect();
+            if demand.is_empty() {
+                return fault("later entries leave none of these beams in this range".into());
+            }
+            for (input, _) in &demand {
+                if let Some(earlier) = owners[*input].replace(index) {
+                    return fault(format!(
+                        "this and {} both ask for any beam, and share X_{input}; \
+                         give them sectors that do not overlap",
+                        place(earlier)
+                    ));
+                }
+            }
+            self.demands.push(demand);
+        }
+        Ok(())
+    }
+
+    /// A member's own range overrides its group's, in whichever order they are written.
+    fn bound_features(&mut self, features: &[(String, OpenSpan)], policy: &Policy) -> Result<()> {
+        let is_own = |feature: &Quantity| features.iter().any(|it| it.0 == feature.name);
+        for (name, span) in features {
+            let is_meant =
+                |(_, it): &(usize, &Quantity)| it.name == *name || it.group.as_ref() == Some(name);
+            let meant: Vec<_> = policy.description().features().filter(is_meant).collect();
+            let Some((_, first)) = meant.first() else {
+                return Err(no_input(name, policy).at("when"));
+            };
+            let (side, notice) = encode(&first.scale, span);
+            if notice.is_some() && !first.is_clipped {
+                let cause = format!(
+                    "{span} is not within the description's range {}; \
+                     if the policy clips this input, say so there with `clip: true`",
+                    first.scale.range
+                );
+                return Err(Error::mismatch(cause).at(format!("when.{name}")));
+            }
+            (self.notices).extend(notice.map(|it| format!("when.{name}: {it}")));
+            for (input, feature) in meant {
+                if feature.name == *name || !is_own(feature) {
+                    self.sides[input] = side.clone();
                 }
             }
         }
-        match selected {
-            true => Ok(()),
-            false => Err(no_beam(description)),
-        }
+        Ok(())
     }
 }
 
-fn no_beam(description: &Description) -> Error {
-    let blocks: Vec<_> = description
-        .lidars()
-        .map(|(_, lidar)| {
-            let (first, last) = (
-                decimal::show(&lidar.first_deg),
-                decimal::show(&lidar.last_deg),
-            );
-            format!(
-                "{} from {first} to {last} degrees",
-                counted(lidar.beams, "beam")
-            )
-        })
-        .collect();
-    if blocks.is_empty() {
-        return Error::mismatch("the description has no lidar");
-    }
-    let blocks = blocks.join(" and ");
-    Error::mismatch(format!("the sector holds no beam; the lidar has {blocks}"))
+fn no_input(name: &str, policy: &Policy) -> Error {
+    let description = policy.description();
+    let lidar = description.lidars().next().map(|_| "lidar");
+    let names = description.features().map(|(_, feature)| &*feature.name);
+    let known: Vec<_> = lidar.into_iter().chain(names).collect();
+    super::unknown("input", name, &known, policy)
 }
 
 impl<'de> Deserialize<'de> for When {
