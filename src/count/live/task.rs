@@ -157,12 +157,7 @@ pub(super) fn narrowed(whole: &Problem, overlap: &Overlap) -> Problem {
         weight: Rational::ONE,
         ..whole.pieces[overlap.piece].clone()
     };
-    Problem {
-        name: whole.name.clone(),
-        policy: whole.policy.clone(),
-        pieces: vec![piece],
-        max_rate: None,
-    }
+    Problem::new(&whole.name, whole.policy.clone(), vec![piece])
 }
 
 impl<'a> Cell<'a> {
