@@ -6,7 +6,8 @@ use crate::network::{Activation, Builder, Head, Step, Vector};
 use crate::source::{counted, file};
 
 pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
-    let mut lines = Lines::new(file::text(bytes).map_err(Error::io)?);
+    let text = file::text(bytes).map_err(Error::io)?;
+    let mut lines = Lines::new(&text);
     let sizes = lines.sizes()?;
     let (inputs, outputs) = (sizes[0], sizes[sizes.len() - 1]);
     lines.next("the unused flag")?;
