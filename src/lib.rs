@@ -35,7 +35,10 @@ pub use count::{
     Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
     Options, Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
 };
-pub use count::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
+pub use count::{
+    Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, many_counterexamples,
+    regions,
+};
 pub use error::{Error, ErrorKind};
 pub use policy::Policy;
 pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};

@@ -23,6 +23,8 @@ pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions,
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
 };
+pub(crate) use witness::Violations;
+pub use witness::many_counterexamples;
 
 use self::budget::Budget;
 use self::run::{Ending, Run};

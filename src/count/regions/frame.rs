@@ -9,65 +9,55 @@ use crate::policy::Scale;
 use crate::property::Side;
 
 /// One piece's box in the network's units, or in those of a description.
-pub(super) struct Frame {
+pub(super) struct Frame<'a> {
     whole: Shape,
-    axes: Vec<Axis>,
+    axes: Vec<Axis<'a>>,
     /// At least the share of the box that `whole` leaves out.
     loss: f64,
 }
 
-/// A free input. Its value is `centre + reach * u` at the cube's coordinate `u`.
-struct Axis {
+/// A free input. The network sees `centre + reach * u` at the cube's coordinate `u`.
+struct Axis<'a> {
     input: usize,
     centre: Rational,
-    /// Negative if the scale is inverted.
     reach: Rational,
-    /// The other way round: `u` is `gain * value + shift`.
-    gain: Ball,
-    shift: Ball,
+    scale: Option<&'a Scale>,
+    /// If the scale is linear, `u` is the first times the frame's value, plus the second.
+    line: Option<[Ball; 2]>,
     /// At most the share of the side that lies between its written ends.
     kept: f64,
 }
 
-impl Frame {
-    /// `scales` has one for each input, or none for the network's units. With `is_open` the faces
-    /// of the box are left out. `None` if no two floats lie on some free side.
-    pub(super) fn new(sides: &[Side], scales: &[&Scale], is_open: bool) -> Option<Self> {
+impl<'a> Frame<'a> {
+    /// `scales` has one for each input, or none for the network's units. `None` if no two floats
+    /// lie on some free side.
+    pub(super) fn new(sides: &[Side], scales: &[&'a Scale]) -> Option<Self> {
         let (mut lower, mut upper, mut axes) = (Vec::new(), Vec::new(), Vec::new());
         for (input, side) in sides.iter().enumerate() {
-            let decode =
-                |end: &Rational| scales.get(input).map_or(end.clone(), |it| it.decode(end));
-            let (first, last) = (decode(&side.low), decode(&side.high));
-            if !side.is_free() {
-                lower.push(nearest(&first));
-                upper.push(nearest(&first));
-                continue;
-            }
-            let reach = (&last - &first) / Rational::from(2);
-            let centre = &first + &reach;
-            let mut ends = [(first, side.low_open), (last, side.high_open)];
+            let scale = scales.get(input).copied();
+            let mut ends = [(&side.low, side.low_open), (&side.high, side.high_open)]
+                .map(|(end, is_open)| (decoded(scale, end), is_open));
             ends.sort();
-            let [(low, low_open), (high, high_open)] = ends;
-            let low = match is_open || low_open {
-                true => ceil(&low).next_up(),
-                false => ceil(&low),
+            let [low, high] = match ends {
+                [(value, _), _] if !side.is_free() => [nearest(&value); 2],
+                [(low, low_open), (high, high_open)] => [
+                    if low_open {
+                        floor(&low).next_up()
+                    } else {
+                        ceil(&low)
+                    },
+                    if high_open {
+                        ceil(&high).next_down()
+                    } else {
+                        floor(&high)
+                    },
+                ],
             };
-            let high = match is_open || high_open {
-                true => floor(&high).next_down(),
-                false => floor(&high),
-            };
-            let mut axis = Axis {
-                input,
-                gain: Ball::around(&(Rational::ONE / &reach)),
-                shift: Ball::around(&(-&centre / &reach)),
-                centre,
-                reach,
-                kept: 0.0,
-            };
-            axis.kept = axis.share(low, high)?;
+            if side.is_free() {
+                axes.push(Axis::new(input, side, scale, [low, high])?);
+            }
             lower.push(low);
             upper.push(high);
-            axes.push(axis);
         }
         Some(Self {
             loss: inflate(axes.iter().map(|axis| 1.0 - axis.kept).sum()),
@@ -80,17 +70,22 @@ impl Frame {
         })
     }
 
+    /// Whether a half-space of the cube is one in this frame too.
+    pub(super) fn is_linear(&self) -> bool {
+        self.axes.iter().all(|axis| axis.line.is_some())
+    }
+
     /// A box inside the tile, and at most its share of the cube.
     pub(super) fn tile(&self, tile: &Tile) -> Option<(Shape, f64)> {
         let mut shape = self.whole.clone();
         let mut shares: Vec<f64> = self.axes.iter().map(|axis| axis.kept).collect();
         for &(index, ends) in &tile.sides {
             let axis = &self.axes[index];
-            let mut ends = ends.map(|end| &axis.centre + &axis.reach * from_float(end));
+            let mut ends = ends.map(|end| axis.at(end));
             ends.sort();
             let low = ceil(&ends[0]).max(shape.lower[axis.input]);
             let high = floor(&ends[1]).min(shape.upper[axis.input]);
-            shares[index] = axis.share(low, high)?;
+            shares[index] = axis.share([low, high])?;
             (shape.lower[axis.input], shape.upper[axis.input]) = (low, high);
         }
         Some((shape, shares.into_iter().fold(1.0, times_down)))
@@ -131,8 +126,9 @@ impl Frame {
         let (mut constant, mut error) = (Ball::exact(cut.offset), TINY);
         let summation = 2.0 * (self.axes.len() + 2) as f64 * ROUNDOFF;
         for (axis, &factor) in self.axes.iter().zip(&cut.normal) {
-            let slope = Ball::exact(factor) * axis.gain;
-            constant = Ball::exact(factor).mul_add(axis.shift, constant);
+            let [gain, shift] = axis.line?;
+            let slope = Ball::exact(factor) * gain;
+            constant = Ball::exact(factor).mul_add(shift, constant);
             coefficients[axis.input] = 0.0 - slope.head;
             let largest = self.whole.upper[axis.input].max(-self.whole.lower[axis.input]);
             error += (slope.error() + summation * slope.head.abs()) * largest;
@@ -148,14 +144,46 @@ impl Frame {
     }
 }
 
-impl Axis {
-    /// At most the share of the side from `low` to `high`. `None` if that has no width.
-    fn share(&self, low: f64, high: f64) -> Option<f64> {
-        (low < high).then(|| {
-            let half = (from_float(high) - from_float(low)) / Rational::from(2);
-            floor(&(half / self.reach.clone().max(-&self.reach)))
+impl<'a> Axis<'a> {
+    fn new(input: usize, side: &Side, scale: Option<&'a Scale>, ends: [f64; 2]) -> Option<Self> {
+        let reach = (&side.high - &side.low) / Rational::from(2);
+        let mut axis = Self {
+            input,
+            centre: &side.low + &reach,
+            reach,
+            scale,
+            line: None,
+            kept: 0.0,
+        };
+        axis.kept = axis.share(ends)?;
+        // A scale that is not linear is convex or concave, so it misses the middle of its chord.
+        let [first, middle, last] = [-1.0, 0.0, 1.0].map(|u| axis.at(u));
+        let run = &last - &middle;
+        axis.line = (&middle - first == run)
+            .then(|| [Rational::ONE / &run, -middle / &run].map(|it| Ball::around(&it)));
+        Some(axis)
+    }
+
+    /// The frame's value at a coordinate of the cube.
+    fn at(&self, u: f64) -> Rational {
+        decoded(self.scale, &(&self.centre + &self.reach * from_float(u)))
+    }
+
+    /// At most the share of the side between two of the frame's values. `None` if that has no width.
+    fn share(&self, [low, high]: [f64; 2]) -> Option<f64> {
+        (low < high && (high - low).is_finite()).then(|| {
+            let encoded = |end| {
+                self.scale
+                    .map_or(from_float(end), |it| it.encode(&from_float(end)))
+            };
+            let share = (encoded(high) - encoded(low)) / (&self.reach + &self.reach);
+            floor(&share.clone().max(-share))
         })
     }
+}
+
+fn decoded(scale: Option<&Scale>, value: &Rational) -> Rational {
+    scale.map_or_else(|| value.clone(), |scale| scale.decode(value))
 }
 
 /// At most the product of two shares.

@@ -79,7 +79,8 @@ pub struct Region {
     pub share: f64,
     /// In the network's units.
     pub network: Shape,
-    /// In the units of the policy's description, if that describes the inputs.
+    /// In the units of the policy's description, if that describes the inputs. Half-spaces have
+    /// none where a free input's encoding is not linear.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub physical: Option<Shape>,
 }

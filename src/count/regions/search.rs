@@ -8,9 +8,10 @@ use crate::count::budget::Budget;
 use crate::count::run::{Ending, Run};
 use crate::count::{Stop, exact, witness};
 use crate::geometry::Polytope;
-use crate::number::rational::{ceil, floor, from_float};
+use crate::number::Rational;
+use crate::number::rational::{floor, from_float};
 use crate::policy::Scale;
-use crate::property::{Comparison, Condition, Formula, Piece};
+use crate::property::{Comparison, Condition, Formula, Piece, Side};
 
 /// The places of the two covers.
 const UNSAFE: usize = 0;
@@ -37,12 +38,10 @@ struct Question {
 
 /// Turns parts of one piece's cube into regions.
 struct Writer<'a> {
-    network: Frame,
-    physical: Option<Frame>,
+    network: Frame<'a>,
+    physical: Option<Frame<'a>>,
     /// At most the piece's share of the region.
     weight: f64,
-    /// The boxes of the pieces that forbid something else, rounded outward.
-    rivals: Vec<Vec<[f64; 2]>>,
     collectors: &'a [Collector; 2],
 }
 
@@ -76,7 +75,8 @@ impl<'a> Finder<'a> {
             let piece = &self.run.problem.pieces[question.piece];
             let offer = |cell: &Polytope, share: f64, truth: bool| {
                 if let Some(cover) = question.covers[usize::from(truth)] {
-                    writer.offer(cover, share, |frame| frame.cell(cell, share));
+                    let physical = writer.physical.as_ref().filter(|it| it.is_linear());
+                    writer.offer(cover, share, physical, |frame| frame.cell(cell, share));
                 }
             };
             exact::decide_cells(self.run, budget, piece, &question.condition, &offer)
@@ -100,7 +100,9 @@ impl<'a> Finder<'a> {
                 let Some(cover) = cover else { continue };
                 for tile in tiling.largest(truth, self.options.most) {
                     let share = 0.5f64.powi(tile.depth as i32);
-                    writer.offer(cover, share, |frame| frame.tile(&tile));
+                    writer.offer(cover, share, writer.physical.as_ref(), |frame| {
+                        frame.tile(&tile)
+                    });
                 }
             }
             match tiling.is_finished() {
@@ -127,17 +129,20 @@ impl<'a> Finder<'a> {
         // Two covers, and `best` holds two of each.
         let bytes = self.options.memory_limit / 8;
         let collectors = [(); 2].map(|()| Collector::new(self.options.most, bytes));
-        let pieces = self.run.problem.pieces.iter().enumerate();
-        let questions: Vec<Question> = pieces.flat_map(questions).collect();
+        let pieces = &self.run.problem.pieces;
         let mut ending = Ending::from(Stop::Finished);
-        for (asked, question) in questions.iter().enumerate() {
+        for index in (0..pieces.len()).filter(|&it| !pieces[it].weight.is_zero()) {
             if budget.is_spent() {
                 ending = budget.reason().into();
                 break;
             }
-            let slice = budget.slice(budget.remaining() / (questions.len() - asked) as u32);
-            if let Some(writer) = self.writer(question.piece, &collectors) {
-                let own = search(question, &slice, &writer);
+            let Some(writer) = self.writer(index, &collectors) else {
+                continue;
+            };
+            let questions = questions(pieces, index);
+            let each = budget.remaining() / ((pieces.len() - index) * questions.len()) as u32;
+            for question in questions {
+                let own = search(&question, &budget.slice(each), &writer);
                 if own.stop != Stop::Finished {
                     ending = own;
                 }
@@ -147,35 +152,17 @@ impl<'a> Finder<'a> {
     }
 
     /// `None` if the piece is too thin for floats.
-    fn writer<'c>(&self, index: usize, collectors: &'c [Collector; 2]) -> Option<Writer<'c>> {
+    fn writer<'c>(&'c self, index: usize, collectors: &'c [Collector; 2]) -> Option<Writer<'c>> {
         let problem = self.run.problem;
         let piece = &problem.pieces[index];
         let sensors = problem.policy.description().sensors();
         let scales: Vec<&Scale> = sensors
             .flat_map(|(inputs, sensor)| inputs.map(|_| sensor.scale()))
             .collect();
-        let meets = |other: &&Piece| {
-            let mut pairs = other.sides.iter().zip(&piece.sides);
-            pairs.all(|(a, b)| a.low <= b.high && b.low <= a.high)
-        };
-        let outward = |other: &Piece| {
-            let sides = other.sides.iter();
-            sides.map(|it| [floor(&it.low), ceil(&it.high)]).collect()
-        };
-        let others = problem.pieces.iter().filter(meets);
-        let rivals: Vec<_> = others
-            .filter(|other| other.forbidden != piece.forbidden)
-            .map(outward)
-            .collect();
-        let frame = |scales: &[&Scale]| Frame::new(&piece.sides, scales, !rivals.is_empty());
         Some(Writer {
-            network: frame(&[])?,
-            physical: match scales.is_empty() {
-                true => None,
-                false => Some(frame(&scales)?),
-            },
+            network: Frame::new(&piece.sides, &[])?,
+            physical: Frame::new(&piece.sides, &scales).filter(|_| !scales.is_empty()),
             weight: floor(&(&piece.weight / from_float(self.inside))),
-            rivals,
             collectors,
         })
     }
@@ -183,17 +170,19 @@ impl<'a> Finder<'a> {
 
 impl Writer<'_> {
     /// `write` gives a part of the cube in one frame, and its share, which is at most `ceiling`.
-    fn offer(&self, cover: usize, ceiling: f64, write: impl Fn(&Frame) -> Option<(Shape, f64)>) {
+    fn offer(
+        &self,
+        cover: usize,
+        ceiling: f64,
+        physical: Option<&Frame>,
+        write: impl Fn(&Frame) -> Option<(Shape, f64)>,
+    ) {
         self.collectors[cover].offer(times_down(ceiling, self.weight), || {
-            let (network, mut share) = write(&self.network)?;
-            if cover == SAFE && self.rivals.iter().any(|rival| touches(&network, rival)) {
-                return None;
-            }
-            let mut physical = None;
-            if let Some(frame) = &self.physical {
-                let (shape, own) = write(frame)?;
-                (physical, share) = (Some(shape), share.min(own));
-            }
+            let (network, share) = write(&self.network)?;
+            let (physical, share) = match physical {
+                Some(frame) => write(frame).map(|(shape, own)| (Some(shape), share.min(own)))?,
+                None => (None, share),
+            };
             Some(Region {
                 share: times_down(share, self.weight),
                 network,
@@ -203,29 +192,50 @@ impl Writer<'_> {
     }
 }
 
-fn touches(shape: &Shape, sides: &[[f64; 2]]) -> bool {
-    let mut ends = shape.lower.iter().zip(&shape.upper).zip(sides);
-    ends.all(|((lower, upper), [low, high])| lower <= high && low <= upper)
-}
-
-/// Outside slanted constraints nothing is forbidden, but nothing is called safe either.
-fn questions((index, piece): (usize, &Piece)) -> Vec<Question> {
+/// A safe point is within the region, and is forbidden by no piece that holds it: pieces can
+/// share points, and forbid different things there.
+fn questions(pieces: &[Piece], index: usize) -> Vec<Question> {
+    let piece = &pieces[index];
     let ask = |condition, covers| Question {
         piece: index,
         condition,
         covers,
     };
-    if piece.weight.is_zero() {
-        return Vec::new();
-    }
-    if piece.within == Condition::TRUE {
+    let rivals = pieces.iter().filter(|it| it.forbidden != piece.forbidden);
+    let rivals = rivals.filter_map(|rival| {
+        let inside = overlap(&piece.sides, &rival.sides)?;
+        Some(negated(&Formula::all([inside, rival.forbidden.clone()])))
+    });
+    let besides = Formula::all(rivals.chain([piece.within.clone()]));
+    if besides == Condition::TRUE {
         return vec![ask(piece.forbidden.clone(), [Some(SAFE), Some(UNSAFE)])];
     }
-    let allowed = Formula::all([piece.within.clone(), negated(&piece.forbidden)]);
+    let allowed = Formula::all([besides, negated(&piece.forbidden)]);
     vec![
         ask(piece.forbidden.clone(), [None, Some(UNSAFE)]),
         ask(allowed, [None, Some(SAFE)]),
     ]
+}
+
+/// When a point of one box is in another too. `None` if never.
+fn overlap(own: &[Side], other: &[Side]) -> Option<Condition> {
+    let mut limits = Vec::new();
+    for (input, (own, other)) in own.iter().zip(other).enumerate() {
+        if other.low > own.high || other.high < own.low {
+            return None;
+        }
+        let limit = |sign: Rational, end: &Rational| {
+            Formula::Atom(Comparison {
+                constant: -(&sign * end),
+                inputs: vec![(input, sign)],
+                outputs: Vec::new(),
+                strict: false,
+            })
+        };
+        limits.extend((other.low > own.low).then(|| limit(Rational::ONE, &other.low)));
+        limits.extend((other.high < own.high).then(|| limit(Rational::NEG_ONE, &other.high)));
+    }
+    Some(Formula::all(limits))
 }
 
 pub(in crate::count) fn negated(condition: &Condition) -> Condition {

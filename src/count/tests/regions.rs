@@ -193,16 +193,33 @@ fn a_safe_region_keeps_clear_of_a_piece_that_forbids_more() {
             piece(Rational::ZERO, border.clone(), Condition::FALSE),
             piece(border.clone(), Rational::ONE, Condition::TRUE),
         ];
-        for kind in [RegionKind::HalfSpaces, RegionKind::Boxes] {
-            let safe = found(&problem, kind, 10).safe;
-            assert!(from_float(safe.regions[0].network.upper[0]) < border);
-            assert!((safe.share - nearest(&border)).abs() < 1e-12);
-        }
+        let wrong = |flat: &Rational| {
+            let at_least = |end: &Rational| Comparison {
+                inputs: vec![(0, Rational::ONE)],
+                outputs: Vec::new(),
+                constant: -end,
+                strict: false,
+            };
+            let beyond = Formula::Atom(Comparison {
+                strict: true,
+                ..at_least(flat)
+            });
+            let on_flat = Formula::all([Formula::Atom(at_least(flat)), negated(&beyond)]);
+            Formula::any([Formula::Atom(at_least(&border)), on_flat])
+        };
         problem
             .pieces
-            .push(piece(flat.clone(), flat, Condition::TRUE));
-        for region in found(&problem, RegionKind::Boxes, 10).safe.regions {
-            assert!(region.network.upper[0] < 0.2 || region.network.lower[0] > 0.2);
+            .push(piece(flat.clone(), flat.clone(), Condition::TRUE));
+        for kind in [RegionKind::HalfSpaces, RegionKind::Boxes] {
+            let safe = found(&problem, kind, 100).safe;
+            assert!(
+                (safe.share - nearest(&border)).abs() < 1e-3,
+                "{}",
+                safe.share
+            );
+            for region in safe.regions {
+                assert!(!within(&identity(), &region.network, wrong(&flat)).is_violated);
+            }
         }
     }
 }

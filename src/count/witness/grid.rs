@@ -31,6 +31,17 @@ impl Grid {
         };
         self.0.iter().map(value).collect()
     }
+
+    /// The position of an input, if it is one of the box's.
+    pub(super) fn position(&self, input: &[f32]) -> Option<Vec<f64>> {
+        let pairs = || self.0.iter().zip(input);
+        let is_inside = pairs().all(|(axis, value)| (axis.first..=axis.last).contains(value));
+        let along = |(axis, &value): (&Axis, &f32)| {
+            let reach = axis.reach?.max(f64::MIN_POSITIVE);
+            Some(((f64::from(value) - axis.centre) / reach).clamp(-1.0, 1.0))
+        };
+        (is_inside && input.len() == self.0.len()).then(|| pairs().filter_map(along).collect())
+    }
 }
 
 impl Axis {

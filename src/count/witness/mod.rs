@@ -3,8 +3,10 @@
 mod candidates;
 mod grid;
 mod hunt;
+mod many;
 mod replay;
 mod trial;
+mod walk;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -12,6 +14,8 @@ use rand_pcg::Pcg64Mcg;
 pub(super) use self::candidates::{Candidate, Candidates};
 use self::grid::Grid;
 pub(super) use self::hunt::{climbs, hunt};
+pub(crate) use self::many::Violations;
+pub use self::many::many_counterexamples;
 use self::trial::Trial;
 use super::{Counterexample, Options};
 use crate::backend::Strata;
