@@ -29,6 +29,9 @@ pub enum Command {
     /// Count violation rates and find counterexamples
     #[command(after_help = STATUSES, allow_negative_numbers = true)]
     Count(Box<Count>),
+    /// Order policies, safest first, and gate them on limits or a baseline
+    #[command(after_help = STATUSES, allow_negative_numbers = true)]
+    Rank(Box<crate::rank::Rank>),
     /// Run the network on recorded inputs, and check recorded outputs
     #[command(allow_negative_numbers = true)]
     Eval(Eval),
@@ -138,6 +141,11 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
 }
 
 impl Counting {
+    pub fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or_else(cores, usize::from)
+    }
+
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
         let threads = self.threads.map_or(0, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();

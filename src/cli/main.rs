@@ -11,6 +11,7 @@ mod logger;
 mod methods;
 mod output;
 mod progress;
+mod rank;
 mod table;
 mod values;
 
@@ -32,11 +33,13 @@ enum Status {
     Exceeded = 1,
     BadInput = 2,
     Undecided = 3,
+    Interrupted = 130,
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Count(arguments) => count::run(&arguments),
+        Command::Rank(arguments) => rank::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
     };

@@ -179,7 +179,7 @@ fn wrap(
     }
 }
 
-fn aligned(rows: &[Vec<String>]) -> String {
+pub fn aligned(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let columns = rows.first().map_or(0, Vec::len);
     let widths: Vec<_> = (0..columns).filter_map(width).collect();

@@ -11,7 +11,7 @@ use crate::number::Interval;
 use crate::property::Problem;
 
 /// Certified bounds this close are called exact.
-pub(super) const EXACT_WIDTH: f64 = 1e-9;
+pub(crate) const EXACT_WIDTH: f64 = 1e-9;
 
 pub(super) struct Findings {
     pub shares: Shares,
@@ -68,26 +68,13 @@ impl Findings {
             .into_iter()
             .flatten()
             .reduce(f64::min)?;
-        let judge = |rate: Interval, evidence| match (rate.high <= max_rate, rate.low > max_rate) {
-            (true, _) => Some((LimitOutcome::Met, evidence)),
-            (_, true) => Some((LimitOutcome::Exceeded, evidence)),
-            _ => None,
-        };
-        let decision = match self.verdict() {
-            Verdict::Safe => Some((LimitOutcome::Met, Evidence::Certified)),
-            Verdict::Unsafe if max_rate == 0.0 => {
-                Some((LimitOutcome::Exceeded, Evidence::Certified))
-            }
-            Verdict::Unknown if max_rate == 0.0 => None,
-            _ => judge(self.certified(), Evidence::Certified)
-                .or_else(|| judge(self.statistical()?, Evidence::Statistical)),
-        };
-        let outcome = decision.map_or(LimitOutcome::Undecided, |decision| decision.0);
-        Some(Limit {
+        let (certified, statistical) = (self.certified(), self.statistical());
+        Some(Limit::judge(
             max_rate,
-            outcome,
-            decided_by: decision.map(|decision| decision.1),
-        })
+            self.verdict(),
+            certified,
+            statistical,
+        ))
     }
 
     pub(super) fn report(
@@ -168,5 +155,35 @@ impl Findings {
             }
             _ => return None,
         })
+    }
+}
+
+impl Limit {
+    pub(crate) fn judge(
+        max_rate: f64,
+        verdict: Verdict,
+        certified: Interval,
+        statistical: Option<Interval>,
+    ) -> Self {
+        let judge = |rate: Interval, evidence| match (rate.high <= max_rate, rate.low > max_rate) {
+            (true, _) => Some((LimitOutcome::Met, evidence)),
+            (_, true) => Some((LimitOutcome::Exceeded, evidence)),
+            _ => None,
+        };
+        let decision = match verdict {
+            Verdict::Safe => Some((LimitOutcome::Met, Evidence::Certified)),
+            Verdict::Unsafe if max_rate == 0.0 => {
+                Some((LimitOutcome::Exceeded, Evidence::Certified))
+            }
+            Verdict::Unknown if max_rate == 0.0 => None,
+            _ => judge(certified, Evidence::Certified)
+                .or_else(|| judge(statistical?, Evidence::Statistical)),
+        };
+        let outcome = decision.map_or(LimitOutcome::Undecided, |decision| decision.0);
+        Self {
+            max_rate,
+            outcome,
+            decided_by: decision.map(|decision| decision.1),
+        }
     }
 }

@@ -18,6 +18,7 @@ mod shares;
 mod tests;
 mod witness;
 
+pub(crate) use findings::EXACT_WIDTH;
 pub use options::{Cancel, CountingOptions, Method, Options};
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{

@@ -13,6 +13,10 @@ pub struct Key {
     pub(super) question: String,
     /// Covers those too.
     pub(super) attempt: String,
+    /// A stored result takes on the name and the limit of whoever asks for it.
+    pub(super) property: String,
+    /// As bits, so that keys can be compared and hashed.
+    pub(super) max_rate: Option<u64>,
 }
 
 impl Key {
@@ -40,44 +44,35 @@ impl Key {
                     samples,
                 },
         } = options;
-        let question = json!([
-            env!("CARGO_PKG_VERSION"),
-            [
-                problem.policy.sha256(),
-                &format!("{:?}", problem.policy.description())
-            ],
-            format!("{:?}", problem.pieces),
-            [
-                json!(problem.name),
-                json!(problem.max_rate),
-                json!(max_rate)
-            ],
-            [
-                json!(method),
-                json!(backend),
-                json!(seed),
-                json!(counterexamples)
-            ],
-            [json!(format!("{propagation:?}")), json!(whole_boxes)],
-            [json!(cuts), json!(beta), json!(trials), json!(samples)],
-        ]);
+        let max_rate = [problem.max_rate, *max_rate]
+            .into_iter()
+            .flatten()
+            .reduce(f64::min);
+        let question = json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "policy": problem.policy.fingerprint(),
+            "property": problem.fingerprint(),
+            "method": [method, backend, format!("{propagation:?}"), whole_boxes],
+            "counting": [cuts, beta, trials, samples],
+            "counterexamples": [counterexamples, seed],
+        });
         let question = hash(&[question.to_string().as_bytes()]);
-        let effort = json!([
-            time_limit.as_secs_f64(),
-            tolerance,
-            confidence,
-            memory_limit,
-            device_memory_limit
-        ]);
+        let effort = json!({
+            "stop": [time_limit.as_secs_f64(), tolerance, max_rate],
+            "confidence": confidence,
+            "memory": [memory_limit, device_memory_limit],
+        });
         Self {
             attempt: hash(&[question.as_bytes(), effort.to_string().as_bytes()]),
             question,
+            property: problem.name.clone(),
+            max_rate: max_rate.map(f64::to_bits),
         }
     }
 }
 
 /// The SHA-256 of the parts end to end, in hexadecimal.
-pub(super) fn hash(parts: &[&[u8]]) -> String {
+pub fn hash(parts: &[&[u8]]) -> String {
     let mut hasher = Sha256::new();
     parts.iter().for_each(|part| hasher.update(part));
     let digest = hasher.finalize();

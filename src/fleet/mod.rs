@@ -1,11 +1,19 @@
 //! Ranks policies and stores results. It serves the command and the node, and is outside the stable API.
 
+mod baseline;
+mod files;
 mod key;
+mod looks;
 mod ranking;
 mod score;
 mod store;
+#[cfg(test)]
+mod tests;
 
-pub use key::Key;
+pub use baseline::{Judgement, against_baseline};
+pub use files::{Candidate, Found, find_policies, is_policy};
+pub use key::{Key, hash};
+pub use looks::{add_look, apply_limit, deciding_terms, look_confidence};
 pub use ranking::{Place, rank};
 pub use score::{Order, Rate, Score, Term, pair_confidence};
 pub use store::{Store, write_atomically};

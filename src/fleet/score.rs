@@ -73,6 +73,13 @@ impl From<&Report> for Rate {
     }
 }
 
+impl Rate {
+    /// The distance between the closest bounds.
+    pub fn width(&self) -> f64 {
+        self.bounds.upper - self.bounds.lower
+    }
+}
+
 impl Term {
     /// `report` is `None` if the count failed or has not begun.
     pub fn new(weight: f64, report: Option<&Report>) -> Self {
@@ -125,7 +132,11 @@ fn weighted_mean(terms: &[Term], values: impl Iterator<Item = f64>) -> Rational 
     let (mut sum, mut total) = (Rational::ZERO, Rational::ZERO);
     for (term, value) in terms.iter().zip(values) {
         let weight = if is_weighted { term.weight } else { 1.0 };
-        let weight = from_float(weight.max(0.0).min(f64::MAX));
+        let weight = from_float(if weight > 0.0 {
+            weight.min(f64::MAX)
+        } else {
+            0.0
+        });
         sum += &weight * from_float(value);
         total += weight;
     }

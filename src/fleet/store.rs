@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use super::apply_limit;
 use super::key::{Key, hash};
 use crate::count::{Report, Stop, Verdict};
 use crate::error::{Error, ErrorKind, Result};
@@ -30,7 +31,12 @@ impl Store {
 
     /// An exact result, or else the one that the very same settings gave. A damaged entry is logged and passed over.
     pub fn get(&self, key: &Key) -> Option<Report> {
-        self.read(&key.question).or_else(|| self.read(&key.attempt))
+        let mut report = self
+            .read(&key.question)
+            .or_else(|| self.read(&key.attempt))?;
+        report.property.clone_from(&key.property);
+        apply_limit(&mut report, key.max_rate.map(f64::from_bits));
+        Some(report)
     }
 
     /// Keeps `report`, unless its count was cancelled or is still running.

@@ -1,0 +1,106 @@
+//! The ranking as CSV: a row for each pair, and one for each policy that has no results.
+
+use std::iter::repeat_n;
+
+use csv::{QuoteStyle, WriterBuilder};
+use safecount::Report;
+
+use super::fleet::{Fleet, Row, worst};
+use super::gates::{Gate, Gates, word};
+use crate::Result;
+use crate::figures::plain;
+use crate::output::printable;
+
+const TITLES: [&str; 23] = [
+    "policy",
+    "path",
+    "sha256",
+    "rank",
+    "tied",
+    "score",
+    "score_lower",
+    "score_upper",
+    "policy_gate",
+    "property",
+    "weight",
+    "verdict",
+    "exact",
+    "estimate",
+    "certified_lower",
+    "certified_upper",
+    "statistical_lower",
+    "statistical_upper",
+    "max_rate",
+    "gate",
+    "stopped",
+    "seconds",
+    "error",
+];
+
+pub fn render(fleet: &Fleet, rows: &[Row]) -> Result<String> {
+    // Quotes keep a name whole in a spreadsheet that also splits at semicolons.
+    let mut writer = WriterBuilder::new()
+        .quote_style(QuoteStyle::NonNumeric)
+        .from_writer(Vec::new());
+    writer.write_record(TITLES)?;
+    let all_gates = Gates::new(fleet, rows);
+    for row in rows {
+        let (policy, gates) = (policy(row), all_gates.of(row));
+        for (index, report) in row.entry.reports.iter().enumerate() {
+            let gates = gates.iter().filter(|gate| gate.property == Some(index));
+            let pair = pair(report, fleet.run.properties[index].weight, gates);
+            writer.write_record(policy.iter().chain(&pair))?;
+        }
+    }
+    for (name, path, error) in fleet.without_results() {
+        let blanks = repeat_n(String::new(), TITLES.len() - 3);
+        writer.write_record(
+            [text(name), text(path)]
+                .into_iter()
+                .chain(blanks)
+                .chain([text(error)]),
+        )?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn policy(row: &Row) -> [String; 9] {
+    let (policy, score) = (&row.entry.policy, row.place.score);
+    [
+        text(&policy.label),
+        text(&policy.path),
+        text(&policy.sha256),
+        row.place.rank.to_string(),
+        row.place.tied.to_string(),
+        plain(score.estimate),
+        plain(score.bounds.lower),
+        plain(score.bounds.upper),
+        word(row.gate()),
+    ]
+}
+
+fn pair<'a>(report: &Report, weight: f64, gates: impl Iterator<Item = &'a Gate>) -> [String; 14] {
+    let optional = |value: Option<f64>| value.map_or(String::new(), plain);
+    [
+        text(&report.property),
+        plain(weight),
+        word(report.verdict),
+        report.exact.to_string(),
+        plain(report.estimate),
+        plain(report.certified.lower),
+        plain(report.certified.upper),
+        optional(report.statistical.map(|it| it.lower)),
+        optional(report.statistical.map(|it| it.upper)),
+        optional(report.limit.map(|it| it.max_rate)),
+        word(worst(gates.map(|gate| gate.outcome))),
+        word(report.stopped),
+        plain(report.seconds),
+        String::new(),
+    ]
+}
+
+/// An apostrophe keeps a spreadsheet from taking the text for a formula.
+fn text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}
