@@ -5,6 +5,7 @@ mod eval;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupt;
+mod rank;
 #[path = "../tiny/mod.rs"]
 mod tiny;
 
@@ -50,6 +51,8 @@ impl Desk {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safecount"));
+        command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
+        command.env_remove("SAFECOUNT_STORE");
         command.current_dir(self.0.path()).args(line.split(' '));
         command
     }

@@ -85,12 +85,12 @@ impl Spare<'_> {
     /// A count starts afresh, so it needs more time than the last one took, or it gets none.
     fn time(&self, last: f64, left: f64, waiting: usize) -> Option<Duration> {
         let limit = self.options.time_limit.as_secs_f64().max(0.01);
-        let wanted = (left / waiting as f64).clamp(4.0 * last, limit.max(32.0 * last));
+        let wanted = (left / waiting as f64).max(2.0 * last).min(left);
         // Few distinct limits mean that a later run is likely to ask the store for the same.
-        let time = limit * (wanted.min(left) / limit).log2().floor().exp2();
+        let time = limit * ((2.0 * (wanted / limit).log2()).floor() / 2.0).exp2();
         Duration::try_from_secs_f64(time)
             .ok()
-            .filter(|_| time > 1.5 * last)
+            .filter(|_| time > 1.3 * last)
     }
 
     fn options(&self, look: u32, time: Duration, width: f64) -> Options {
