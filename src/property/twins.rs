@@ -70,3 +70,22 @@ fn every_published_vnnlib_file_loads() {
         assert!(loaded.count() >= 10, "{}", folder.display());
     }
 }
+
+/// ProVe's jobs for the fleet, rebuilt from the published boxes, have the published rates.
+#[test]
+fn prove_jobs_have_the_rates_of_the_fleet() {
+    let Some(folder) = data("fleet") else { return };
+    let policy = Policy::load(folder.join("seed1_epoch4896_success91.onnx")).unwrap();
+    let twin = Properties::load(folder.join("corridor.vnnlib")).unwrap();
+    let sides = &twin.0[0].resolve(&policy).unwrap().pieces[0].sides;
+    let ends = |side: &super::Side| [&side.low, &side.high].map(crate::number::rational::nearest);
+    let area: Vec<_> = sides.iter().map(ends).collect();
+    let job = format!("input_area: {area:?}\ncondition_a: [0, 6]\ncondition_b: [1, 2, 3, 4, 5]");
+    let job = Properties::parse("job", &job).unwrap();
+    let report = crate::count(&job.0[0].resolve(&policy).unwrap(), &Default::default()).unwrap();
+    let table = std::fs::read_to_string(folder.join("expected.csv")).unwrap();
+    let row = format!("{}.onnx,corridor.vnnlib,", policy.name());
+    let rate = table.lines().find_map(|line| line.strip_prefix(&row));
+    let rate: f64 = rate.unwrap().parse().unwrap();
+    assert!(report.exact && (report.estimate - rate).abs() < 1e-9);
+}

@@ -97,10 +97,6 @@ impl Span {
     pub(crate) fn clamp(&self, value: &Rational) -> Rational {
         value.clamp(&self.low, &self.high).clone()
     }
-
-    pub(crate) fn holds(&self, other: &Span) -> bool {
-        self.low <= other.low && other.high <= self.high
-    }
 }
 
 impl fmt::Display for Span {

@@ -62,7 +62,14 @@ fn files_that_are_not_what_they_should_be_say_what_they_are() {
             write("cut.gz", &packed[..packed.len() - 4]),
             "cannot decompress",
         ),
-        (write("wide.yaml", b"\xff\xfea\0"), "save it as UTF-8"),
+        (
+            write("wide.yaml", b"\xff\xfe\0\0a\0\0\0"),
+            "save it as UTF-8",
+        ),
+        (
+            write("latin.yaml", b"# 90\xb0"),
+            "line 1: this is not UTF-8",
+        ),
         (folder.path().into(), "a folder"),
         (folder.path().join("absent"), "absent: no such file"),
     ] {

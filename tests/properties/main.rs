@@ -1,7 +1,12 @@
 //! Descriptions and properties, through the library's public interface.
 
+mod any_beam;
+mod conditions;
 mod descriptions;
 mod files;
+mod layouts;
+mod prove;
+mod saved;
 #[path = "../tiny/mod.rs"]
 mod tiny;
 mod vnnlib;
@@ -23,6 +28,19 @@ fn resolve(policy: &Policy, text: &str) -> Result<Problem, Error> {
 
 fn summary(problem: &Problem) -> Value {
     serde_json::to_value(problem.summary()).unwrap()
+}
+
+fn rule(keys: &str) -> String {
+    format!("properties:\n- {{name: p, {keys}}}")
+}
+
+/// The first box of a property, in the network's units.
+fn bounds(policy: &Policy, keys: &str) -> Vec<[f64; 2]> {
+    let summary = summary(&resolve(policy, &rule(keys)).unwrap());
+    let inputs = summary["boxes"][0]["inputs"].as_array().unwrap().iter();
+    let ends =
+        inputs.map(|input| ["low", "high"].map(|end| input["bounds"][end].as_f64().unwrap()));
+    ends.collect()
 }
 
 fn count(policy: &Policy, text: &str) -> Report {

@@ -1,6 +1,6 @@
 use safecount::{Policy, Properties, Verdict};
 
-use crate::{assert_rate, assert_refused, count, identity, resolve, summary};
+use crate::{assert_rate, assert_refused, bounds, count, identity, resolve, rule};
 
 const DISCRETE: &str = "
 observation:
@@ -14,10 +14,6 @@ actions:
     - {name: speed, range: [0, 0.2], encoded: [-1, 1]}
     - {name: turn, range: [-2, 2], encoded: [1, -1]}";
 
-fn rule(keys: &str) -> String {
-    format!("properties:\n- {{name: p, {keys}}}")
-}
-
 /// The beams that a sector selects, on a lidar given as `beams` and `angles_deg`.
 fn selected(beams: usize, angles: &str, sector: &str) -> Vec<usize> {
     let lidar = format!("{{beams: {beams}, angles_deg: {angles}, range_m: [0, 2]}}");
@@ -27,14 +23,6 @@ fn selected(beams: usize, angles: &str, sector: &str) -> Vec<usize> {
     (0..beams)
         .filter(|&beam| bounds[beam] == [1.0; 2])
         .collect()
-}
-
-fn bounds(policy: &Policy, keys: &str) -> Vec<[f64; 2]> {
-    let summary = summary(&resolve(policy, &rule(keys)).unwrap());
-    let inputs = summary["boxes"][0]["inputs"].as_array().unwrap().iter();
-    let ends =
-        inputs.map(|input| ["low", "high"].map(|end| input["bounds"][end].as_f64().unwrap()));
-    ends.collect()
 }
 
 #[test]
@@ -156,8 +144,8 @@ fn faults_that_show_without_a_policy_are_found_on_reading() {
         ("when: {goal: 0}", "missing field `never`"),
         ("never: [0], never: [1]", "duplicate field `never`"),
         (
-            "never: [0], always: [1]",
-            "rules: line 2, column 25: properties[0]: unknown field `always`",
+            "never: [0], allways: [1]",
+            "rules: line 2, column 25: properties[0]: unknown field `allways`",
         ),
         (
             "never: [0], when: {goal: 0, goal: 1}",
@@ -237,10 +225,6 @@ fn faults_that_depend_on_the_policy_say_what_it_has() {
         (
             "never: left, when: {goal: [0, 181]}",
             "when.goal: [0, 181] is not within",
-        ),
-        (
-            "never: left, when: {lidar: [{range_m: [1, 5]}]}",
-            "when.lidar[0]: range_m: [1, 5] is not",
         ),
         (
             "never: left, when: {lidar: [{sector_deg: [-9, 9], range_m: 1}]}",
