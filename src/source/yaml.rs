@@ -38,7 +38,26 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
                 None => {}
             }
         }
+        if let Some(hint) = text
+            .lines()
+            .nth(line.saturating_sub(1))
+            .and_then(look_alike)
+        {
+            cause = format!("{cause}; {hint}");
+        }
         Error::invalid(cause).at(format!("line {line}, column {column}"))
+    })
+}
+
+/// Word processors and web pages put these in the place of YAML's own characters.
+fn look_alike(line: &str) -> Option<&'static str> {
+    let code = line.split(" #").next().unwrap_or(line);
+    code.chars().find_map(|character| match character {
+        '\u{a0}' | '\u{202f}' => Some("this line has a no-break space; type a plain one"),
+        '\u{200b}' | '\u{feff}' => Some("this line has an invisible character; type it again"),
+        '\u{2013}' | '\u{2014}' | '\u{2212}' => Some("this line has a long dash; type `-`"),
+        '\u{2018}'..='\u{201f}' => Some("this line has curly quotes; type straight ones"),
+        _ => None,
     })
 }
 

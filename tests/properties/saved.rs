@@ -4,7 +4,7 @@ use std::fs;
 
 use safecount::{Policy, Properties};
 
-use crate::tiny;
+use crate::{assert_refused, tiny};
 
 const DESCRIPTION: &str = "# Beams 90\u{b0} apart
 checkpoint: robot.onnx
@@ -75,5 +75,17 @@ fn every_variant_of_every_format_is_the_same_problem() {
         for (description, properties) in variants(DESCRIPTION).iter().zip(variants(text)) {
             assert_eq!(meaning(description, name, &properties), clean);
         }
+    }
+}
+
+#[test]
+fn characters_pasted_from_a_document_are_named() {
+    for (old, new, words) in [
+        ("name: ", "name:\u{a0}", "no-break space"),
+        ("[0,", "[\u{2212}1,", "long dash"),
+        ("never", "\u{200b}never", "invisible character"),
+        ("0.5", "\u{201c}0.5\u{201d}", "curly quotes"),
+    ] {
+        assert_refused(Properties::parse("rules", &YAML.replace(old, new)), words);
     }
 }

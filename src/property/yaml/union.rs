@@ -15,7 +15,7 @@ const FEW_WEIGHTS: usize = 4_000_000;
 
 /// The most pieces, and the most sides in all of them.
 const MAX_PIECES: usize = 4096;
-const MAX_SIDES: usize = 1 << 21;
+const MAX_SIDES: usize = 1 << 19;
 
 /// One whole box serves if the union fills at least one part in this many. Boxes that overlap serve
 /// while they cover the whole box at most this many times.
