@@ -164,7 +164,8 @@ impl Fleet {
 
     /// `other` is missing if the baseline failed or was interrupted.
     fn compare(&self, entry: &Entry, other: Option<&Entry>) -> Vec<Judgement> {
-        let Some(baseline) = self.run.baseline.as_ref().filter(|_| !entry.is_baseline) else {
+        let is_compared = entry.is_gated && !entry.is_baseline;
+        let Some(baseline) = self.run.baseline.as_ref().filter(|_| is_compared) else {
             return Vec::new();
         };
         let rates = |entry: &Entry| match baseline.compare {

@@ -39,7 +39,7 @@ fn a_second_run_counts_only_what_has_changed() {
     let changed = desk.ranked("fleet", 0);
     assert_eq!(changed["counts"], json!({"made": 3, "reused": 3}));
     assert_eq!(changed["ranking"][0]["results"][0]["property"], "renamed");
-    assert_holds(&changed["ranking"][0]["results"][1]["certified"], 0.03125);
+    assert_holds(&changed["ranking"][0]["results"][1]["certified"], 0.125);
 }
 
 #[test]
