@@ -29,10 +29,10 @@ pub struct Situation {
 #[non_exhaustive]
 pub struct Scan {
     /// The sensor's name, if the description gives it one.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// 0 for the newest scan that the policy sees, 1 for the one before, and so on.
-    #[serde(skip_serializing_if = "is_newest")]
+    #[serde(default, skip_serializing_if = "is_newest")]
     pub frames_ago: usize,
     /// Each beam's direction, counter-clockwise from straight ahead.
     pub angles_deg: Vec<f64>,

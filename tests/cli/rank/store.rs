@@ -109,3 +109,20 @@ fn only_a_store_that_was_asked_for_must_open() {
             .contains("results are not being stored")
     );
 }
+
+#[test]
+fn scans_and_actions_come_back_from_the_store_and_from_a_merge() {
+    let desk = Desk::new();
+    let counted = desk.run("count robot.yaml rules.yaml --json").json();
+    let examples = &counted["results"][0]["counterexamples"];
+    assert!(examples[0]["scans"].is_array());
+    desk.ranked("robot.yaml", 0);
+    let stored = desk.ranked("robot.yaml", 0);
+    assert_eq!(stored["counts"]["made"], 0);
+    desk.write("run.json", stored.to_string());
+    let merged = desk.run("rank --merge run.json --json").exits(0).json();
+    assert_eq!(
+        &merged["ranking"][0]["results"][0]["counterexamples"],
+        examples
+    );
+}
