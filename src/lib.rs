@@ -28,6 +28,8 @@ mod network;
 mod number;
 mod policy;
 mod property;
+#[doc(hidden)]
+pub mod report;
 mod source;
 
 pub use backend::{Backend, Propagation, Work};

@@ -59,6 +59,8 @@ pub struct Count {
     pub json: bool,
     #[command(flatten)]
     pub counting: Counting,
+    #[command(flatten)]
+    pub exports: crate::exports::Exports,
 }
 
 // The options of every subcommand that counts.
@@ -123,6 +125,12 @@ pub struct Inspect {
 }
 
 impl PolicyFiles {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [self.policy.as_path()]
+            .into_iter()
+            .chain(self.describe.as_deref())
+    }
+
     pub fn load(&self) -> Result<Policy> {
         Ok(match &self.describe {
             Some(description) => Policy::load_described(&self.policy, description)?,

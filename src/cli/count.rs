@@ -1,11 +1,12 @@
 //! `safecount count`.
 
 use safecount::{
-    Cancel, Error, ErrorKind, LimitOutcome, Options, Problem, Report, count_with_progress,
+    Cancel, Error, ErrorKind, LimitOutcome, Options, Policy, Problem, Report, count_with_progress,
 };
 use serde::Serialize;
 
 use crate::arguments::{self, Count};
+use crate::exports::Counted;
 use crate::progress::Progress;
 use crate::{Result, SCHEMA, Status, logger, output, table};
 
@@ -20,13 +21,24 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
-struct Identity<'a> {
+pub struct Identity<'a> {
     name: &'a str,
     sha256: &'a str,
 }
 
+impl<'a> Identity<'a> {
+    pub fn of(policy: &'a Policy) -> Self {
+        Self {
+            name: policy.name(),
+            sha256: policy.sha256(),
+        }
+    }
+}
+
 pub fn run(arguments: &Count) -> Result<Status> {
     logger::install(arguments.counting.verbose);
+    let inputs = arguments.policy.paths().chain([&*arguments.properties]);
+    arguments.exports.check(&inputs.collect::<Vec<_>>())?;
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
     let options = arguments.counting.options();
@@ -47,19 +59,27 @@ pub fn run(arguments: &Count) -> Result<Status> {
         reports.push(report.map_err(in_file)?);
     }
 
-    if arguments.json {
-        output::print_json(&Document {
-            schema: SCHEMA,
-            policy: Identity {
-                name: policy.name(),
-                sha256: policy.sha256(),
-            },
-            results: &reports,
-        })?;
-    } else {
-        output::print(&table::render(&policy, &reports))?;
+    let printed = print(&policy, &reports, arguments.json);
+    let counted = Counted {
+        policy: &policy,
+        problems: &problems,
+        reports: &reports,
+        options: &options,
+        cancel: &cancel,
+    };
+    pool.install(|| arguments.exports.write(&counted))?;
+    printed.map(|()| status(&reports))
+}
+
+fn print(policy: &Policy, reports: &[Report], is_json: bool) -> Result<()> {
+    if !is_json {
+        return output::print(&table::render(policy, reports));
     }
-    Ok(status(&reports))
+    output::print_json(&Document {
+        schema: SCHEMA,
+        policy: Identity::of(policy),
+        results: reports,
+    })
 }
 
 /// Starts and cancels each count, so that a method refuses a problem before time is spent on others.

@@ -2,8 +2,9 @@
 
 mod arguments;
 mod count;
+mod destination;
 mod eval;
-mod figures;
+mod exports;
 #[path = "../source/file.rs"]
 mod file;
 mod inspect;
@@ -18,6 +19,7 @@ mod values;
 use std::process::ExitCode;
 
 use clap::Parser;
+use safecount::report::figures;
 
 use arguments::{Arguments, Command};
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use csv::{QuoteStyle, Writer, WriterBuilder};
 use serde::Serialize;
 
 use crate::Result;
@@ -39,6 +40,19 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Quotes keep a name whole in a spreadsheet that also splits at semicolons.
+pub fn csv_writer() -> Writer<Vec<u8>> {
+    WriterBuilder::new()
+        .quote_style(QuoteStyle::NonNumeric)
+        .from_writer(Vec::new())
+}
+
+/// An apostrophe keeps a spreadsheet from taking the text for a formula.
+pub fn csv_text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }
 
 fn lines(text: &str) -> String {

@@ -12,7 +12,7 @@ mod summary;
 mod twins;
 mod vnnlib;
 mod volume;
-mod wording;
+pub(crate) mod wording;
 mod yaml;
 
 use std::collections::HashSet;

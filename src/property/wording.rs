@@ -4,7 +4,7 @@ use super::{Comparison, Condition, Formula};
 use crate::number::Rational;
 use crate::source::decimal::show;
 
-pub(super) fn condition(formula: &Condition) -> String {
+pub(crate) fn condition(formula: &Condition) -> String {
     let (parts, joint, empty) = match formula {
         Formula::Atom(atom) => return comparison(atom),
         Formula::All(parts) => (parts, " and ", "always"),

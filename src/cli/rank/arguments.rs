@@ -87,6 +87,9 @@ pub struct Rank {
     /// Also write JUnit XML; with -, print that instead of the table
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Also write a page with the ranking, a heat map and counterexamples; with -, print that instead of the table
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     pub counting: Counting,
 }

@@ -2,14 +2,13 @@
 
 use std::iter::repeat_n;
 
-use csv::{QuoteStyle, WriterBuilder};
 use safecount::Report;
 
 use super::fleet::{Fleet, Row, worst};
 use super::gates::{Gate, Gates, word};
 use crate::Result;
 use crate::figures::plain;
-use crate::output::printable;
+use crate::output::{csv_text as text, csv_writer};
 
 const TITLES: [&str; 23] = [
     "policy",
@@ -38,10 +37,7 @@ const TITLES: [&str; 23] = [
 ];
 
 pub fn render(fleet: &Fleet, rows: &[Row]) -> Result<String> {
-    // Quotes keep a name whole in a spreadsheet that also splits at semicolons.
-    let mut writer = WriterBuilder::new()
-        .quote_style(QuoteStyle::NonNumeric)
-        .from_writer(Vec::new());
+    let mut writer = csv_writer();
     writer.write_record(TITLES)?;
     let all_gates = Gates::new(fleet, rows);
     for row in rows {
@@ -97,10 +93,4 @@ fn pair<'a>(report: &Report, weight: f64, gates: impl Iterator<Item = &'a Gate>)
         plain(report.seconds),
         String::new(),
     ]
-}
-
-/// An apostrophe keeps a spreadsheet from taking the text for a formula.
-fn text(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }

@@ -6,6 +6,7 @@ mod counter;
 mod csv;
 mod fleet;
 mod gates;
+mod html;
 mod json;
 mod junit;
 mod merge;
@@ -17,6 +18,7 @@ mod survey;
 mod table;
 mod task;
 
+use safecount::Cancel;
 use safecount::fleet::look_confidence;
 
 pub use self::arguments::Rank;
@@ -30,19 +32,19 @@ use crate::{Result, Status, count, logger, output};
 pub fn run(arguments: &Rank) -> Result<Status> {
     logger::install(arguments.counting.verbose);
     outputs::check(arguments)?;
-    let fleet = match arguments.merge {
-        true => merge::run(arguments)?,
-        false => count_fleet(arguments)?,
+    let (fleet, source) = match arguments.merge {
+        true => (merge::run(arguments)?, None),
+        false => count_fleet(arguments).map(|(fleet, source)| (fleet, Some(source)))?,
     };
     for failure in &fleet.failed {
         output::log(&format!("error: {}", failure.explained()));
     }
     let rows = fleet.rows();
-    outputs::write(arguments, &fleet, &rows)?;
+    outputs::write(arguments, &fleet, &rows, source.as_ref())?;
     Ok(fleet.status(&rows))
 }
 
-fn count_fleet(arguments: &Rank) -> Result<Fleet> {
+fn count_fleet(arguments: &Rank) -> Result<(Fleet, (Task, Cancel))> {
     let task = Task::new(arguments)?;
     let options = arguments.counting.options();
     // The shards of one ranking share its risk equally.
@@ -70,7 +72,7 @@ fn count_fleet(arguments: &Rank) -> Result<Fleet> {
     if fleet.has_statistics() {
         fleet.run.risk = (1.0 - options.confidence) / f64::from(shards);
     }
-    Ok(fleet)
+    Ok((fleet, (task, counter.cancel.clone())))
 }
 
 fn empty_fleet(arguments: &Rank, task: &Task, confidence: f64) -> Fleet {

@@ -1,6 +1,6 @@
 //! Numbers for people to read.
 
-use safecount::{Bounds, Report};
+use crate::count::{Bounds, Report};
 
 /// The statistical bounds, which lie within the certified ones, or else those.
 pub fn closest(report: &Report) -> Bounds {

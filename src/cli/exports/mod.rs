@@ -1,0 +1,208 @@
+//! The files that `safecount count` writes besides its results.
+
+mod csv;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, ValueEnum};
+use safecount::report::{self, Input, Study};
+use safecount::{
+    Cancel, Counterexample, Options, Policy, Problem, RegionKind, RegionOptions, Report, Verdict,
+};
+use serde::Serialize;
+
+use crate::count::Identity;
+use crate::{Result, destination, values};
+
+/// The version of the two JSON files.
+const SCHEMA: u32 = 1;
+
+/// The most time that the page takes to look at one pair.
+pub const STUDY_TIME: Duration = Duration::from_secs(4);
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports and exports")]
+#[command(group(ArgGroup::new("export").multiple(true)))]
+pub struct Exports {
+    /// Also write a page with the rates, the counterexamples and where the violations lie
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write many varied counterexamples, to a file that ends in .csv or .json
+    #[arg(long, value_name = "FILE", group = "export")]
+    export_counterexamples: Option<PathBuf>,
+    /// Also write the certified unsafe and safe regions, as JSON
+    #[arg(long, value_name = "FILE", group = "export")]
+    export_regions: Option<PathBuf>,
+    /// The most counterexamples, unsafe regions and safe regions of each property
+    #[arg(long, value_name = "N", default_value_t = 1000, requires = "export")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    export_count: u32,
+    /// The most time for each export of each property
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "10",
+        requires = "export"
+    )]
+    #[arg(value_parser = values::seconds)]
+    export_time: Duration,
+    /// What the regions are
+    #[arg(
+        long,
+        value_name = "KIND",
+        default_value = "auto",
+        requires = "export_regions"
+    )]
+    region_kind: Kind,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// Half-spaces where exact counting is within reach, and otherwise whichever covers more
+    Auto,
+    /// Bounds on each input, for any network
+    Boxes,
+    /// Lists of linear inequalities, which cover far more
+    HalfSpaces,
+}
+
+/// A finished count.
+pub struct Counted<'a> {
+    pub policy: &'a Policy,
+    pub problems: &'a [Problem],
+    pub reports: &'a [Report],
+    pub options: &'a Options,
+    pub cancel: &'a Cancel,
+}
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    schema: u32,
+    policy: Identity<'a>,
+    inputs: Vec<Input>,
+    results: &'a [T],
+}
+
+#[derive(Serialize)]
+struct Examples<'a> {
+    property: &'a str,
+    counterexamples: Vec<Counterexample>,
+}
+
+impl Exports {
+    pub fn check(&self, inputs: &[&Path]) -> Result<()> {
+        if let Some(path) = &self.export_counterexamples {
+            if !ends_in(path, "csv") && !ends_in(path, "json") {
+                let cause = "the name must end in .csv or .json, which chooses the format";
+                return Err(
+                    format!("--export-counterexamples: {}: {cause}", path.display()).into(),
+                );
+            }
+        }
+        if let Some(path) = self.export_regions.as_ref().filter(|it| ends_in(it, "csv")) {
+            let cause = "regions are written as JSON only";
+            return Err(format!("--export-regions: {}: {cause}", path.display()).into());
+        }
+        let outputs = [
+            &self.html,
+            &self.export_counterexamples,
+            &self.export_regions,
+        ];
+        let outputs = outputs.into_iter().flatten().map(PathBuf::as_path);
+        destination::check(outputs, inputs.iter().copied())
+    }
+
+    /// One file that fails does not cost the others.
+    pub fn write(&self, counted: &Counted) -> Result<()> {
+        let write = |path: &Option<PathBuf>, make: &dyn Fn(&Path) -> Result<Vec<u8>>| {
+            path.as_deref()
+                .map_or(Ok(()), |path| destination::write(path, &make(path)?))
+        };
+        let outcomes = [
+            write(&self.html, &|_| page(counted)),
+            write(&self.export_counterexamples, &|path| {
+                self.examples(counted, path)
+            }),
+            write(&self.export_regions, &|_| self.regions(counted)),
+        ];
+        outcomes.into_iter().collect()
+    }
+
+    fn examples(&self, counted: &Counted, path: &Path) -> Result<Vec<u8>> {
+        let (mut options, wanted) = (counted.options.clone(), self.export_count as usize);
+        options.time_limit = self.export_time;
+        let mut results = Vec::new();
+        for (problem, report) in counted.problems.iter().zip(counted.reports) {
+            let found =
+                safecount::many_counterexamples(problem, report, wanted, &options, counted.cancel)?;
+            let (property, count) = (problem.name(), found.len());
+            match report.verdict {
+                Verdict::Unknown if count > 0 => {
+                    log::warn!(
+                        "{property}: it is unsafe: the export found counterexamples that the count did not"
+                    );
+                }
+                Verdict::Unsafe if count < wanted => log::warn!(
+                    "{property}: {count} of {wanted} counterexamples were found within --export-time and --memory-limit"
+                ),
+                _ => {}
+            }
+            results.push(Examples {
+                property,
+                counterexamples: found,
+            });
+        }
+        match ends_in(path, "csv") {
+            true => csv::render(counted, &results),
+            false => json(counted.policy, &results),
+        }
+    }
+
+    fn regions(&self, counted: &Counted) -> Result<Vec<u8>> {
+        let mut options = RegionOptions::default();
+        options.most = self.export_count as usize;
+        options.time_limit = self.export_time;
+        options.memory_limit = counted.options.memory_limit;
+        options.kind = match self.region_kind {
+            Kind::Auto => None,
+            Kind::Boxes => Some(RegionKind::Boxes),
+            Kind::HalfSpaces => Some(RegionKind::HalfSpaces),
+        };
+        let mut results = Vec::new();
+        for problem in counted.problems {
+            let found = safecount::regions(problem, &options, counted.cancel)?;
+            if let Some(note) = &found.note {
+                log::warn!("{}: regions: {note}", problem.name());
+            }
+            results.push(found);
+        }
+        json(counted.policy, &results)
+    }
+}
+
+fn page(counted: &Counted) -> Result<Vec<u8>> {
+    let mut options = counted.options.clone();
+    options.time_limit = STUDY_TIME;
+    let pairs = counted.problems.iter().zip(counted.reports);
+    let study =
+        |(problem, report)| Ok(Study::new(Some(problem), report, &options, counted.cancel)?);
+    let studies: Vec<Study> = pairs.map(study).collect::<Result<_>>()?;
+    Ok(report::count_page(counted.policy, counted.reports, &studies)?.into())
+}
+
+fn json(policy: &Policy, results: &[impl Serialize]) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec(&Document {
+        schema: SCHEMA,
+        policy: Identity::of(policy),
+        inputs: report::inputs(policy),
+        results,
+    })?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+fn ends_in(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}

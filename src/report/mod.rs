@@ -1,0 +1,14 @@
+//! Results for people to read: figures, and the HTML page. It serves the command, and is outside the stable API.
+
+pub mod figures;
+mod inputs;
+mod page;
+mod polar;
+mod rates;
+mod rule;
+mod spread;
+mod study;
+
+pub use inputs::{Input, blank_situation, inputs};
+pub use page::{Ranking, Standing, count_page, rank_page};
+pub use study::Study;
