@@ -43,4 +43,6 @@ pub use count::{
 };
 pub use error::{Error, ErrorKind};
 pub use policy::Policy;
+#[doc(hidden)]
+pub use policy::recording;
 pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};

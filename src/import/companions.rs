@@ -99,3 +99,49 @@ fn folder(file: &Path) -> &Path {
     let parent = file.parent().filter(|path| !path.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn nothing_outside_the_folder_is_read() {
+        let root = tempfile::tempdir().unwrap();
+        let path = |name: &str| root.path().join(name);
+        fs::create_dir_all(path("model/below")).unwrap();
+        for name in ["other", "model/graph", "model/below/weights"] {
+            fs::write(path(name), name).unwrap();
+        }
+        symlink(path("other"), path("model/link")).unwrap();
+        let mut companions = Companions::beside(&path("model/graph"));
+        for name in [
+            "../other",
+            "below/../../other",
+            "link",
+            path("other").to_str().unwrap(),
+        ] {
+            let error = companions.read(name).unwrap_err().to_string();
+            assert!(error.contains("outside the checkpoint's folder"), "{error}");
+        }
+        assert!(companions.read("below").is_err());
+        assert_eq!(
+            *companions.read("./below/weights").unwrap(),
+            *b"model/below/weights"
+        );
+        assert_eq!(companions.used().count(), 1);
+    }
+
+    #[test]
+    fn files_may_be_linked_to_where_the_checkpoint_is_linked() {
+        let (real, linked) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        for name in ["graph", "weights"] {
+            fs::write(real.path().join(name), name).unwrap();
+            symlink(real.path().join(name), linked.path().join(name)).unwrap();
+        }
+        let mut companions = Companions::beside(&linked.path().join("graph"));
+        assert_eq!(*companions.read("weights").unwrap(), *b"weights");
+    }
+}

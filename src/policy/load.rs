@@ -1,5 +1,6 @@
 //! Finds out what a policy's files hold, and puts checkpoint and description together.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -8,14 +9,14 @@ use super::schema::Document;
 use super::{Loaded, network_keys};
 use crate::error::{Error, Result};
 use crate::import::{self, Companions, Hints, Imported};
-use crate::source::{self, Content, file};
+use crate::source::{self, Content, counted, file};
 
 /// A file that has been read, but not yet understood.
 struct Stored<'a> {
     name: String,
     /// What errors call it.
     shown: String,
-    bytes: std::borrow::Cow<'a, [u8]>,
+    bytes: Cow<'a, [u8]>,
     companions: Companions,
 }
 
@@ -28,8 +29,10 @@ struct Checkpoint {
 
 /// A description as written. The default is none.
 #[derive(Default)]
-struct Written {
+struct Written<'a> {
     shown: String,
+    /// Where it is, if it is a file.
+    folder: Option<&'a Path>,
     text: String,
     document: Document,
 }
@@ -39,7 +42,7 @@ pub(super) fn file(path: &Path) -> Result<Loaded> {
     let Some(text) = stored.description()? else {
         return load(stored, Written::default());
     };
-    let written = Written::parse(stored.shown, text)?;
+    let written = Written::parse(stored.shown, text)?.read_from(path);
     let Some(relative) = &written.document.checkpoint else {
         let cause = "this description names no checkpoint; add `checkpoint: FILE`, \
                      or give the checkpoint as the policy and this file with --describe";
@@ -60,7 +63,7 @@ pub(super) fn described(checkpoint: &Path, description: &Path) -> Result<Loaded>
     let stored = Stored::read(checkpoint)?.expect_checkpoint()?;
     let shown = description.display().to_string();
     let text = file::read_text(description).map_err(|error| Error::io(error).in_file(&shown))?;
-    load(stored, Written::parse(shown, text)?)
+    load(stored, Written::parse(shown, text)?.read_from(description))
 }
 
 pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Result<Loaded> {
@@ -139,27 +142,41 @@ impl Stored<'_> {
     }
 }
 
-impl Written {
+impl<'a> Written<'a> {
     fn parse(shown: String, text: String) -> Result<Self> {
         Ok(Self {
             document: Document::parse(&text).map_err(|error| error.in_file(&shown))?,
             shown,
+            folder: None,
             text,
         })
     }
 
-    fn describe(self, checkpoint: Checkpoint) -> Result<Loaded> {
+    fn read_from(self, file: &'a Path) -> Self {
+        let folder = file.parent();
+        Self { folder, ..self }
+    }
+
+    fn describe(mut self, checkpoint: Checkpoint) -> Result<Loaded> {
         let (name, imported) = (checkpoint.name, checkpoint.imported);
+        let recorded = self.document.recorded.take();
         let description = network_keys::check(&self.document.network, &imported, &name)
             .and_then(|()| self.document.fit(&imported.network, &name))
             .map_err(|error| error.in_file(&self.shown))?;
-        Ok(Loaded {
+        let mut loaded = Loaded {
             name,
             fingerprint: sha256(format!("{}\n{}", checkpoint.sha256, self.text)),
             sha256: checkpoint.sha256,
             imported,
             description,
-        })
+        };
+        if let Some(keys) = recorded {
+            let count = keys.check(&loaded, self.folder);
+            let count = count.map_err(|error| error.at("recorded").in_file(&self.shown))?;
+            let note = format!("the outputs match for {}", counted(count, "recorded input"));
+            loaded.imported.notes.push(note);
+        }
+        Ok(loaded)
     }
 }
 

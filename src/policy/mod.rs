@@ -7,6 +7,8 @@ mod load;
 mod network_keys;
 mod observation_keys;
 mod outline;
+mod recorded_keys;
+pub mod recording;
 mod scale;
 mod schema;
 mod summary;
@@ -36,6 +38,18 @@ struct Loaded {
     imported: Imported,
     /// Fits the network's inputs and outputs. Empty if none was given.
     description: Description,
+}
+
+impl Loaded {
+    fn eval(&self, input: &[f32]) -> Result<Vec<f32>> {
+        let (name, network) = (&self.name, &self.imported.network);
+        let (given, expected) = (input.len(), network.inputs());
+        if given != expected {
+            let cause = format!("{given} values given, but {name} has {expected} inputs");
+            return Err(Error::mismatch(cause));
+        }
+        Ok(network.forward(input))
+    }
 }
 
 impl Policy {
@@ -83,15 +97,7 @@ impl Policy {
 
     /// Runs the network in float32.
     pub fn eval(&self, input: &[f32]) -> Result<Vec<f32>> {
-        let (given, expected) = (input.len(), self.network().inputs());
-        if given != expected {
-            let cause = format!(
-                "{given} values given, but {} has {expected} inputs",
-                self.name()
-            );
-            return Err(Error::mismatch(cause));
-        }
-        Ok(self.network().forward(input))
+        self.0.eval(input)
     }
 
     /// What was loaded: the layers and the description, as lines of text or as data.

@@ -14,11 +14,13 @@ pub(super) fn check(hints: &Hints, imported: &Imported, name: &str) -> Result<()
         return Ok(());
     };
     let given: Vec<_> = given.iter().map(LayerEnd::to_string).collect();
-    let layers = layers::layers(&imported.network);
-    let mut actual: Vec<_> = layers.iter().map(|layer| &*layer.activation).collect();
-    if let Some(last) = actual.last_mut().filter(|last| **last == layers::LINEAR) {
-        *last = layers::head(&imported.network).unwrap_or(layers::LINEAR);
-    }
+    let head = layers::head(&imported.network);
+    let layers = layers::layers(&imported.network).layers;
+    let actual = layers.iter().map(|layer| match &head {
+        Some(head) if layer.is_last && layer.activation == layers::LINEAR => &**head,
+        _ => &*layer.activation,
+    });
+    let actual: Vec<_> = actual.collect();
     if given != actual {
         let (given, actual) = (given.join(", "), actual.join(", "));
         let cause = format!(

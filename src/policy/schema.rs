@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::Description;
 use super::action_keys::ActionKeys;
 use super::observation_keys::{self, SensorKeys};
+use super::recorded_keys::RecordedKeys;
 use crate::error::{Error, Result};
 use crate::import::Hints;
 use crate::network::Network;
@@ -18,6 +19,8 @@ use crate::source::{Content, counted};
 pub(super) struct Document {
     pub checkpoint: Option<PathBuf>,
     pub network: Hints,
+    #[serde(deserialize_with = "present")]
+    pub recorded: Option<RecordedKeys>,
     #[serde(deserialize_with = "present")]
     observation: Option<Vec<SensorKeys>>,
     #[serde(deserialize_with = "present")]

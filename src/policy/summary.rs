@@ -5,18 +5,25 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Policy;
-use super::layers::{self, Layer};
+use super::layers::{self, Layer, Layers};
 use super::outline::{ActionList, Entry};
+use crate::source::decimal::show_float;
 use crate::source::{counted, one_line};
 
 #[derive(Serialize)]
 pub(super) struct Summary {
     name: String,
     sha256: String,
+    format: &'static str,
+    notes: Vec<String>,
     inputs: usize,
     outputs: usize,
+    input_steps: Vec<String>,
     layers: Vec<Layer>,
-    head: Option<&'static str>,
+    head: Option<String>,
+    /// How many outputs each holds.
+    branches: Vec<usize>,
+    output_clips: Option<Vec<[f64; 2]>>,
     observation: Vec<Entry>,
     actions: Option<ActionList>,
 }
@@ -24,16 +31,48 @@ pub(super) struct Summary {
 impl Summary {
     pub(super) fn new(policy: &Policy) -> Self {
         let (network, description) = (policy.network(), policy.description());
+        let Layers {
+            input_steps,
+            layers,
+        } = layers::layers(network);
+        let imported = &policy.0.imported;
         Self {
             name: policy.name().into(),
             sha256: policy.sha256().into(),
+            format: imported.format,
+            notes: imported.notes.clone(),
             inputs: network.inputs(),
             outputs: network.outputs(),
-            layers: layers::layers(network),
+            input_steps,
+            layers,
             head: layers::head(network),
+            branches: network.branches().iter().map(|it| it.len()).collect(),
+            output_clips: imported.output_clips.clone(),
             observation: description.observation.iter().map(Entry::new).collect(),
             actions: ActionList::new(description),
         }
+    }
+
+    fn layer_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if !self.input_steps.is_empty() {
+            lines.push(format!("input: {}", self.input_steps.join(", ")));
+        }
+        lines.extend(self.layers.iter().map(Layer::to_string));
+        lines.extend(self.head.clone());
+        if self.branches.len() > 1 {
+            let widths: Vec<_> = self.branches.iter().map(usize::to_string).collect();
+            lines.push(format!("in branches of {} actions", widths.join(", ")));
+        }
+        if let Some(clips) = &self.output_clips {
+            let show = |ends: &[f64; 2]| format!("[{}]", ends.map(show_float).join(", "));
+            let mut clips: Vec<_> = clips.iter().map(show).collect();
+            if clips.iter().all(|clip| *clip == clips[0]) {
+                clips.truncate(1);
+            }
+            lines.push(format!("then the trainer clips to {}", clips.join(", ")));
+        }
+        lines
     }
 }
 
@@ -45,13 +84,9 @@ impl fmt::Display for Summary {
         );
         writeln!(f, "policy {}: {inputs}, {outputs}", one_line(&self.name))?;
         section(f, "sha256", [&self.sha256])?;
-        let layers = self.layers.iter().map(|layer| {
-            format!(
-                "dense {} -> {}, {}",
-                layer.inputs, layer.outputs, layer.activation
-            )
-        });
-        section(f, "layers", layers.chain(self.head.map(String::from)))?;
+        section(f, "format", [self.format])?;
+        section(f, "notes", self.notes.iter().map(|note| one_line(note)))?;
+        section(f, "layers", self.layer_lines())?;
         match &self.observation[..] {
             [] => section(f, "observation", ["not described"])?,
             entries => section(f, "observation", entries)?,

@@ -26,7 +26,14 @@ impl Content {
         }
         let keys = yaml::top_keys(text);
         let has = |key: &str| keys.iter().any(|other| other == key);
-        let described = ["checkpoint", "network", "observation", "actions"].map(has);
+        let described = [
+            "checkpoint",
+            "network",
+            "recorded",
+            "observation",
+            "actions",
+        ]
+        .map(has);
         match (
             has("properties") || has(PROVE_KEY),
             described.contains(&true),

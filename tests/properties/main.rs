@@ -1,11 +1,13 @@
 //! Descriptions and properties, through the library's public interface.
 
 mod any_beam;
+mod checkpoints;
 mod conditions;
 mod descriptions;
 mod files;
 mod layouts;
 mod prove;
+mod recorded;
 mod saved;
 #[path = "../tiny/mod.rs"]
 mod tiny;

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 
 class Graph:
@@ -68,6 +68,12 @@ class Graph:
             element = helper.np_dtype_to_tensor_dtype(array.dtype)
             self.stored.append(helper.make_tensor(name, element, array.shape, array.ravel()))
         return name
+
+
+def marked(graph, value):
+    """Appends the shape to the elements, so that a wrong shape shows too."""
+    shape = graph.Cast(graph.Shape(value), to=TensorProto.FLOAT)
+    return graph.Concat(graph.Reshape(value, [-1]), shape, axis=0)
 
 
 def one_observation(shape):

@@ -99,27 +99,34 @@ def test_wide_layers_and_many_inputs(agrees):
 
 def test_an_unsupported_operator_that_the_output_does_not_need(agrees):
     g = Graph(["batch", 4])
-    g.Tanh(g.input)
+    g.Softplus(g.input)
     agrees(g, g.dense(g.input, 4, 2))
 
 
-@cases("opset, shape, axis", [(13, [1, 2, 3], None), (13, [1, 4], 0), (11, [1, 2, 3], 2)])
-def test_a_softmax_over_part_of_the_outputs_is_refused(safecount, tmp_path, opset, shape, axis):
+@cases("opset, shape, axis", [(13, [1, 2, 3], 1), (13, [1, 4], 0), (11, [1, 4, 1], 2)])
+def test_a_softmax_across_the_actions_is_refused(safecount, tmp_path, opset, shape, axis):
     g = Graph(shape, opset)
     onnx.save(g.model(g.Softmax(g.input, axis=axis)), path := tmp_path / "model.onnx")
-    assert "must span all outputs" in safecount.refusal(path, g.samples())
+    assert "must be the last axis" in safecount.refusal(path, g.samples())
 
 
-def test_external_data_is_refused(safecount, tmp_path):
+@cases("one_file", [True, False])
+def test_external_data(safecount, tmp_path, one_file):
     g = Graph([1, 4])
+    shifted = g.Add(g.input, g.Constant(value=numpy_helper.from_array(g.weights(4), "shift")))
+    model, inputs = g.model(g.dense(shifted, 4, 2)), g.samples()
+    wanted = run_each(session(model.SerializeToString()), inputs)
+    external = {"all_tensors_to_one_file": one_file, "size_threshold": 0, "convert_attribute": True}
     path = tmp_path / "model.onnx"
-    onnx.save(g.model(g.dense(g.input, 4, 2)), path, save_as_external_data=True, size_threshold=0)
-    message = safecount.refusal(path, g.samples())
-    assert "model.onnx" in message
-    assert "tensor `stored0`: its data is in an external file" in message
+    onnx.save(model, path, save_as_external_data=True, location="stored0", **external)
+    np.testing.assert_allclose(safecount.eval(path, inputs), wanted, atol=1e-5)
+    (tmp_path / "stored0").write_bytes(b"cut")
+    assert "but `stored0` holds only 3" in safecount.refusal(path, inputs)
 
 
-@cases("family, count", [("acasxu", 45), ("table1", 4), ("fleet", 24), ("mnistfc", 3)])
+@cases(
+    "family, count", [("acasxu", 45), ("table1", 4), ("fleet", 24), ("mnistfc", 3), ("oval21", 3)]
+)
 def test_published_networks(safecount, data, family, count):
     paths = sorted((data / family).glob("*.onnx"))
     assert len(paths) == count

@@ -5,17 +5,11 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from graphs import Graph
+from graphs import Graph, marked
 from onnx import TensorProto, numpy_helper
 
 cases = pytest.mark.parametrize
 LAST = 2**63 - 1
-
-
-def marked(graph, value):
-    """Appends the shape to the elements, so that a wrong shape shows too."""
-    shape = graph.Cast(graph.Shape(value), to=TensorProto.FLOAT)
-    return graph.Concat(graph.Reshape(value, [-1]), shape, axis=0)
 
 
 @cases("trans_a, trans_b, varying", list(itertools.product([0, 1], [0, 1], "AB")))

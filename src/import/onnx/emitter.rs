@@ -106,6 +106,9 @@ impl Emitter {
                 "only floats are supported here, not {}",
                 value.element
             ))),
+            Data::LogSum(_) => Err(Error::unsupported(
+                "the result of ReduceLogSumExp may only be subtracted from its operand",
+            )),
             Data::Ends(values) => Err(not_finite(values)),
             Data::Normalised(_) | Data::Chosen(_) => Err(after_head()),
         }

@@ -13,6 +13,7 @@ mod ops;
 mod output;
 mod proto;
 mod shape;
+mod shape_only;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     let output = output::choose(&graph, hints.output(), &mut notes)?;
     output::drop_noise(&mut graph, &output, &mut notes)?;
     let order = graph::Wiring::new(&graph)?.needed_nodes(&[&output])?;
+    shape_only::simplify(&mut graph, &order, &output);
     ops::check_supported(order.iter().map(|&index| &graph.nodes[index]))?;
     let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));
     let versions: Vec<i64> = standard.map(|set| set.version).collect();

@@ -30,6 +30,8 @@ pub(super) enum Data {
     Normalised(Scores),
     /// The index of one action from each branch. The network ends at the scores.
     Chosen(Scores),
+    /// The logarithm of the sum of the exponentials in each branch, which only they may lose.
+    LogSum(Scores),
 }
 
 /// What a discrete policy ranks its actions by.
@@ -89,7 +91,10 @@ impl Value {
     pub(super) fn varies(&self) -> bool {
         matches!(
             self.data,
-            Data::Computed { varies: true, .. } | Data::Normalised(_) | Data::Chosen(_)
+            Data::Computed { varies: true, .. }
+                | Data::Normalised(_)
+                | Data::Chosen(_)
+                | Data::LogSum(_)
         )
     }
 

@@ -1,11 +1,11 @@
-//! Activations, also those that exporters spell out in several operators.
+//! Activations, clips and extremes.
 
 use super::arithmetic::{Operation, apply, difference, with_scalar};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
 use crate::import::onnx::value::{Data, Value};
-use crate::network::{Activation, Step};
+use crate::network::Activation;
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -107,7 +107,7 @@ pub(super) fn extreme(emitter: &mut Emitter, values: &[Value], largest: bool) ->
         .iter()
         .try_fold(values[0].clone(), |best, next| {
             best.check_same_element(next)?;
-            match best.varies() {
+            match best.as_ends().is_none() {
                 true => extreme_of_two(emitter, &best, next, largest),
                 false => extreme_of_two(emitter, next, &best, largest),
             }
@@ -132,41 +132,23 @@ fn extreme_of_two(
     emitter.spend(shape.elements())?;
     let positions = other.shape.offsets_as(&shape)?.positions()?;
     let ends = positions.into_iter().map(|at| ends[at]);
-    let value = emitter.broadcast(one, &shape)?;
-    if let Data::Floats(values) = &value.data {
+    if let Some(values) = one.as_ends() {
         let pick = if largest { f64::max } else { f64::min };
-        let values = values.iter().zip(ends).map(|(&it, end)| pick(it, end));
-        let data = Data::floats(values.collect())?;
-        return Ok(Value { data, ..value });
+        let positions = one.shape.offsets_as(&shape)?.positions()?.into_iter();
+        let values = positions.zip(ends).map(|(at, end)| pick(values[at], end));
+        let (element, data) = (one.element, Data::floats(values.collect())?);
+        return Ok(Value {
+            shape,
+            element,
+            data,
+        });
     }
+    let value = emitter.broadcast(one, &shape)?;
     let clips = ends.map(|end| match largest {
         true => Activation::clip(end, INFINITY),
         false => Activation::clip(-INFINITY, end),
     });
     emitter.activate_each(&value, clips)
-}
-
-/// Whether `gate` is `sigmoid(value)`, so that their product is SiLU.
-pub(super) fn is_sigmoid_of(emitter: &Emitter, gate: &Value, value: &Value) -> bool {
-    let step = gate.vector().and_then(|vector| emitter.step(vector));
-    gate.shape == value.shape && applies(step, Activation::SIGMOID, value)
-}
-
-/// Whether `divisor` is `1 + |value|`, so that their quotient is softsign.
-pub(super) fn is_one_plus_abs_of(emitter: &Emitter, divisor: &Value, value: &Value) -> bool {
-    let Some(&Step::Add(left, right)) = divisor.vector().and_then(|it| emitter.step(it)) else {
-        return false;
-    };
-    let matches = |(one, size)| {
-        matches!(emitter.step(one), Some(Step::Constant(all)) if all.iter().all(|&it| it == 1.0))
-            && applies(emitter.step(size), Activation::leaky_relu(-1.0), value)
-    };
-    divisor.shape == value.shape && [(left, right), (right, left)].into_iter().any(matches)
-}
-
-fn applies(step: Option<&Step>, kind: Activation, value: &Value) -> bool {
-    matches!(step, Some(&Step::Activate { input, activation })
-        if activation == kind && Some(input) == value.vector())
 }
 
 pub(super) fn dropout(node: &mut Node, _: &mut Emitter) -> Result<Value> {

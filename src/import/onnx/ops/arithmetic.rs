@@ -1,12 +1,12 @@
 //! Element-wise arithmetic with broadcasting.
 
-use super::{activation, exact};
+use super::{exact, head, spelled};
 use crate::error::{Error, Result};
 use crate::import::onnx::emitter::Emitter;
 use crate::import::onnx::node::Node;
 use crate::import::onnx::shape::{self, Shape};
 use crate::import::onnx::value::{Data, Value};
-use crate::network::{Activation, Step};
+use crate::network::Step;
 
 #[derive(Clone, Copy)]
 pub(super) enum Operation {
@@ -22,6 +22,9 @@ pub(super) fn add(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
 
 pub(super) fn sub(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
+    if let Some(result) = head::less_log_sum(&left, &right) {
+        return Ok(result);
+    }
     difference(emitter, &left, &right)
 }
 
@@ -33,8 +36,8 @@ pub(super) fn difference(emitter: &mut Emitter, left: &Value, right: &Value) -> 
 pub(super) fn mul(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
     for (value, gate) in [(&left, &right), (&right, &left)] {
-        if activation::is_sigmoid_of(emitter, gate, value) {
-            return emitter.activate(value, Activation::SILU);
+        if let Some(result) = spelled::silu(emitter, value, gate)? {
+            return Ok(result);
         }
     }
     apply(emitter, Operation::Multiply, &left, &right)
@@ -42,8 +45,8 @@ pub(super) fn mul(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
 
 pub(super) fn div(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let (left, right) = operands(node)?;
-    if activation::is_one_plus_abs_of(emitter, &right, &left) {
-        return emitter.activate(&left, Activation::SOFTSIGN);
+    if let Some(result) = spelled::softsign(emitter, &left, &right)? {
+        return Ok(result);
     }
     apply(emitter, Operation::Divide, &left, &right)
 }

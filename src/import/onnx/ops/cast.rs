@@ -52,7 +52,7 @@ fn convert(node: &mut Node, emitter: &mut Emitter, target: Element) -> Result<Va
             fits.then(|| value.data.clone())
         }
         Data::Chosen(_) => (target.bytes() >= 4).then(|| value.data.clone()),
-        Data::Computed { .. } | Data::Normalised(_) => {
+        Data::Computed { .. } | Data::Normalised(_) | Data::LogSum(_) => {
             let widens = target.is_float() && target.bytes() > source.bytes();
             widens.then(|| value.data.clone())
         }

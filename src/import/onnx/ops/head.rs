@@ -33,6 +33,45 @@ fn normalise(node: &mut Node, emitter: &mut Emitter, head: Head) -> Result<Value
     Ok(Value { data, ..value })
 }
 
+/// Only along the last axis, as PyTorch's Categorical spells a log-softmax.
+pub(super) fn log_sum_exp(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+    let value = node.input(0)?;
+    node.ignore("noop_with_empty_axes");
+    let Some(&[axis]) = node.moved_ints("axes", 18, 1)?.as_deref() else {
+        return Err(Error::unsupported("it must run along one axis"));
+    };
+    let axis = shape::axis(axis, value.shape.rank())?;
+    let branches = branches(emitter, &value.shape, axis, false)?;
+    Ok(Value {
+        shape: Shape::new(reduced(node, &value.shape, axis)?)?,
+        element: value.element,
+        data: Data::LogSum(Scores::new(emitter.vector(&value)?, branches)),
+    })
+}
+
+/// `value - total`, if that is a log-softmax.
+pub(super) fn less_log_sum(value: &Value, total: &Value) -> Option<Value> {
+    let Data::LogSum(scores) = &total.data else {
+        return None;
+    };
+    let (_, rows) = value.shape.split_last()?;
+    let fits = value.vector() == Some(scores.vector) && *total.shape == [rows, &[1]].concat();
+    let head = Head::LogSoftmax;
+    fits.then(|| Value {
+        data: Data::Normalised(Scores {
+            head,
+            ..scores.clone()
+        }),
+        ..value.clone()
+    })
+}
+
+fn reduced(node: &mut Node, shape: &Shape, axis: usize) -> Result<Vec<usize>> {
+    let mut sizes = shape.to_vec();
+    sizes.splice(axis..=axis, node.flag("keepdims", true)?.then_some(1));
+    Ok(sizes)
+}
+
 /// Only of a softmax.
 pub(super) fn log(node: &mut Node, _: &mut Emitter) -> Result<Value> {
     let mut value = node.input(0)?;
@@ -53,9 +92,7 @@ pub(super) fn arg_max(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     node.ignore("select_last_index");
     let axis = shape::axis(node.int("axis")?.unwrap_or(0), value.shape.rank())?;
     let scores = scores(emitter, &value, axis)?;
-    let mut sizes = value.shape.to_vec();
-    sizes.splice(axis..=axis, node.flag("keepdims", true)?.then_some(1));
-    chosen(scores, sizes)
+    chosen(scores, reduced(node, &value.shape, axis)?)
 }
 
 /// Its operand holds logarithms of probabilities, up to a constant.

@@ -13,6 +13,7 @@ mod reduce;
 mod reshape;
 mod scaler;
 mod select;
+mod spelled;
 mod window;
 
 use std::collections::BTreeSet;
@@ -74,6 +75,7 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "Neg" => arithmetic::neg,
         "PRelu" => activation::prelu,
         "Pad" => pad::pad,
+        "ReduceLogSumExp" => head::log_sum_exp,
         "ReduceMean" => reduce::mean,
         "ReduceProd" => reduce::product,
         "ReduceSum" => reduce::sum,

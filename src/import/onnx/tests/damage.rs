@@ -3,8 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::Draft;
-use super::read;
+use super::{Draft, read};
 
 /// Uses every family of operators.
 fn varied() -> Draft {
@@ -47,6 +46,38 @@ fn varied() -> Draft {
         .node("y = Softmax wide")
 }
 
+/// Uses the operators that slide, bend and choose.
+fn convolutional() -> Draft {
+    Draft::new(&[0, 2, 6])
+        .floats("w", &[2, 1, 2], &[0.5; 4])
+        .floats("b", &[2], &[1.0, 2.0])
+        .floats("slopes", &[2, 1], &[0.1, 0.2])
+        .floats("open", &[], &[f32::INFINITY])
+        .ints("pads", &[0, 0, 1, 0, 0, 2])
+        .node("padded = Pad x pads")
+        .node("conv = Conv padded w b")
+        .with("group", 2)
+        .with("strides", [1])
+        .node("normal = BatchNormalization conv b b b b")
+        .node("bent = PRelu normal slopes")
+        .node("mean = AveragePool bent")
+        .with("kernel_shape", [2])
+        .with("pads", [1, 0])
+        .node("most = MaxPool mean")
+        .with("kernel_shape", [3])
+        .with("ceil_mode", 1)
+        .node("root = Sqrt slopes")
+        .node("least = Min most root open")
+        .node("gate = Sigmoid least")
+        .node("silu = Mul least gate")
+        .node("p = Softmax silu")
+        .node("log = Log p")
+        .node("best = ArgMax log")
+        .with("axis", 2)
+        .node("y = Concat best best")
+        .with("axis", 1)
+}
+
 /// Whether the file loads. If it does, the network must run.
 fn loads(bytes: &[u8]) -> bool {
     let Ok(network) = read(bytes) else {
@@ -82,10 +113,16 @@ fn changed_bytes() {
 /// Changed bytes seldom get past the decoder, so this damages the decoded graph.
 #[test]
 fn changed_numbers_operands_and_operators() {
+    change_graph(&varied(), 30_000);
+    change_graph(&convolutional(), 15_000);
+}
+
+fn change_graph(intact: &Draft, rounds: usize) {
     const NUMBERS: [i64; 10] = [i64::MIN, -3, -2, -1, 0, 1, 2, 3, 1 << 32, i64::MAX];
-    let (intact, mut rng) = (varied(), Pcg64::seed_from_u64(2));
+    assert!(loads(&intact.bytes()));
+    let mut rng = Pcg64::seed_from_u64(2);
     let mut below = |count: usize| rng.random_range(0..count);
-    let loaded = (0..30_000).filter(|_| {
+    let loaded = (0..rounds).filter(|_| {
         let mut draft = intact.clone();
         let (nodes, stored) = (&mut draft.graph.nodes, &mut draft.graph.initializers);
         for _ in 0..=below(3) {
@@ -109,5 +146,5 @@ fn changed_numbers_operands_and_operators() {
         draft.graph.outputs[0].name = nodes[below(nodes.len())].outputs[0].clone();
         loads(&draft.bytes())
     });
-    assert!((1_000..25_000).contains(&loaded.count()));
+    assert!((rounds / 30..rounds * 5 / 6).contains(&loaded.count()));
 }

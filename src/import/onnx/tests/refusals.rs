@@ -14,23 +14,21 @@ fn with_weights(dims: &[i64], values: &[f32]) -> Draft {
 #[test]
 fn other_files_are_named() {
     assert_refused(b"", "the file is empty");
-    assert_refused(b"PK\x03\x04...", "a zip archive");
-    assert_refused(b"\x89HDF\r\n", "an HDF5 file");
-    assert_refused(b"version https://git-lfs.github.com/spec/v1", "Git LFS");
+    assert_refused(b"PK\x03\x04...", "a truncated or damaged zip archive");
     assert_refused(b"properties: []", "not an ONNX model");
 }
 
 #[test]
 fn one_error_names_every_needed_operator_that_is_unsupported() {
     let draft = three()
-        .node("a = Tanh x")
+        .node("a = Softplus x")
         .node("b = com.microsoft.Relu a")
-        .node("unused = Sigmoid b")
-        .node("c = Conv b")
-        .node("y = Tanh c");
+        .node("unused = Gelu b")
+        .node("c = Erf b")
+        .node("y = Softplus c");
     let error = super::read(&draft.bytes()).unwrap_err();
     assert_eq!(error.kind(), crate::ErrorKind::Unsupported);
-    let expected = "unsupported operators: Conv, Tanh, com.microsoft.Relu";
+    let expected = "unsupported operators: Erf, Softplus, com.microsoft.Relu";
     assert_eq!(error.to_string(), expected);
 }
 
@@ -58,13 +56,43 @@ fn attributes_and_inputs_that_are_not_understood() {
 }
 
 #[test]
-fn several_inputs_or_outputs() {
-    let sum = three().node("y = Add x mask");
-    let sum = sum.edit(|graph| graph.inputs.push(info("mask", &[1, 3])));
-    sum.refused("2 inputs (`x`, `mask`)");
+fn an_action_that_the_graph_does_not_single_out() {
     let both = three().node("y = Relu x").node("value = Neg x");
     let both = both.edit(|graph| graph.outputs.push(info("value", &[])));
     both.refused("2 outputs (`y`, `value`)");
+    both.refused("network:\n  output: ?  # one of y, value");
+    let random = three()
+        .node("noise = RandomNormalLike x")
+        .node("y = Add x noise");
+    random.refused("the output is random (RandomNormalLike)");
+    let beside_a_critic = random.node("value = Neg x");
+    let beside_a_critic = beside_a_critic.edit(|graph| graph.outputs.push(info("value", &[])));
+    beside_a_critic.refused("does not say which is the action");
+}
+
+#[test]
+fn recurrent_and_quantised_policies() {
+    let with_state = |draft: Draft| {
+        draft.edit(|graph| {
+            graph.inputs.push(info("h_in", &[1, 3]));
+            graph.outputs.push(info("h_out", &[]));
+        })
+    };
+    with_state(three().node("y h_out = LSTM x h_in")).refused("recurrent (LSTM)");
+    let by_hand = three().node("y = Add x h_in").node("h_out = Identity h_in");
+    with_state(by_hand).refused("input `h_in`: this policy is recurrent");
+    three().node("y = GRU x").refused("recurrent (GRU)");
+    let quantised = three()
+        .node("q = QuantizeLinear x")
+        .node("y = DequantizeLinear q");
+    quantised.refused("quantised (DequantizeLinear, QuantizeLinear)");
+}
+
+#[test]
+fn batch_normalisation_in_training_mode() {
+    let draft = three().floats("w", &[3], &[1.0; 3]).opset(15);
+    let draft = draft.node("y = BatchNormalization x w w w w");
+    draft.with("training_mode", 1).refused("training mode");
 }
 
 #[test]
@@ -155,6 +183,14 @@ fn arithmetic_that_is_not_affine() {
     let draft = three().node("a = Relu x").node("t = Transpose x");
     let node = |text| draft.clone().node(text);
     node("y = Mul x a").refused("two values that both depend on the input");
+    let other_gate = node("gate = Sigmoid a").node("y = Mul x gate");
+    other_gate.refused("two values that both depend on the input");
+    let two_plus_abs = node("size = Abs x")
+        .floats("two", &[], &[2.0])
+        .node("d = Add size two");
+    two_plus_abs
+        .node("y = Div x d")
+        .refused("divides by a value that depends on the input");
     node("y = MatMul x t").refused("two values that both depend on the input");
     node("y = Div x a").refused("divides by a value that depends on the input");
 }
@@ -170,6 +206,10 @@ fn only_reshaping_may_follow_a_softmax() {
         node("y = Gather p order").with("axis", 1),
         node("y = Gather p one").with("axis", 1),
         node("y = Concat p x").with("axis", 1),
+        node("q = LogSoftmax x")
+            .node("y = Concat p q")
+            .with("axis", 1),
+        node("y = Multinomial p"),
     ] {
         after.refused("the result of a softmax");
     }
