@@ -30,6 +30,7 @@ test-rust: ros ## Run the Rust tests
 
 # ROS ships pytest plugins that fail to load in a current pytest.
 test-python: ros tools ## Run the Python tests; PYTEST_ARGS picks some
+	@command -v chromium >/dev/null || scripts/install-system.sh chromium
 	$(WITH_ROS) SAFECOUNT_BIN="$(CURDIR)/target/release/safecount" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		scripts/isolated.sh $(PYTHON) -m pytest $(PYTEST_ARGS)
 

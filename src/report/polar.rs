@@ -12,7 +12,7 @@ const MARGIN: f64 = 38.0;
 const MOST_RAYS: usize = 72;
 
 /// Readings that differ by more than this factor get a square-root scale.
-const LINEAR_RATIO: f64 = 16.0;
+const LINEAR_RATIO: f64 = 6.0;
 
 /// All strings are SVG attributes.
 pub(super) struct Polar {

@@ -80,7 +80,8 @@ impl Figure {
             (0.0, _) if upper < self.certified.upper => format!("likely ≤ {most}"),
             (0.0, _) => format!("≤ {most}"),
             _ if self.is_exact => percent(self.estimate, 3),
-            _ if self.is_estimated() => format!("≈ {}", percent(self.estimate, 3)),
+            _ if upper <= 1.02 * lower => format!("≈ {}", percent(self.estimate, 3)),
+            _ if self.is_estimated() => format!("≈ {}", percent(self.estimate, 2)),
             _ => format!("{least} to {most}"),
         }
     }

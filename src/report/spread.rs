@@ -13,7 +13,7 @@ pub(super) const FEWEST: usize = 100;
 /// Chance alone takes Pearson's statistic past this for about one input in 200,000.
 const SIGNIFICANT: f64 = 45.0;
 
-const MOST_PROFILES: usize = 5;
+const MOST_PROFILES: usize = 4;
 const MOST_DOTS: usize = 700;
 
 /// The width and the height of a chart's plot, in the units of the template's SVG.

@@ -92,13 +92,10 @@ struct Examples<'a> {
 
 impl Exports {
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
-        if let Some(path) = &self.export_counterexamples {
-            if !ends_in(path, "csv") && !ends_in(path, "json") {
-                let cause = "the name must end in .csv or .json, which chooses the format";
-                return Err(
-                    format!("--export-counterexamples: {}: {cause}", path.display()).into(),
-                );
-            }
+        let is_unknown = |path: &&PathBuf| !ends_in(path, "csv") && !ends_in(path, "json");
+        if let Some(path) = self.export_counterexamples.as_ref().filter(is_unknown) {
+            let cause = "the name must end in .csv or .json, which chooses the format";
+            return Err(format!("--export-counterexamples: {}: {cause}", path.display()).into());
         }
         if let Some(path) = self.export_regions.as_ref().filter(|it| ends_in(it, "csv")) {
             let cause = "regions are written as JSON only";

@@ -40,8 +40,18 @@ pub fn render(arguments: &Rank, fleet: &Fleet, rows: &[Row], source: Source) -> 
         properties: sections,
         standings: rows.iter().map(standing).collect(),
         confidence: fleet.run.confidence,
-        failures: failures.map(|(_, path, error)| (path, error)).collect(),
+        failures: failures
+            .map(|(_, path, error)| (path, cause(path, error)))
+            .collect(),
     })?)
+}
+
+/// Most errors start with the path.
+fn cause<'a>(path: &str, error: &'a str) -> &'a str {
+    let rest = error
+        .strip_prefix(path)
+        .and_then(|it| it.strip_prefix(": "));
+    rest.unwrap_or(error)
 }
 
 fn standing<'a>(row: &Row<'a>) -> Standing<'a> {
