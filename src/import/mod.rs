@@ -6,8 +6,11 @@ mod detect;
 mod dueling;
 mod elementwise;
 mod hints;
+mod keras;
 mod nnet;
 mod onnx;
+mod tensorflow;
+mod tflite;
 
 pub(crate) use companions::Companions;
 pub(crate) use detect::{SAVED_MODEL, entry};
@@ -57,9 +60,9 @@ pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
         Format::StableBaselines => unread("a zip archive from Stable-Baselines3"),
         Format::Safetensors => unread("a safetensors file"),
 
-        Format::Hdf5 => unread("an HDF5 file"),
-        Format::KerasZip => unread("a zip archive from Keras"),
-        Format::SavedModel => unread("a SavedModel"),
-        Format::TfLite => unread("a TFLite model"),
+        Format::Hdf5 => keras::read_hdf5(bytes, hints),
+        Format::KerasZip => keras::read_zip(bytes, hints),
+        Format::SavedModel => keras::read_saved_model(bytes, hints, companions),
+        Format::TfLite => tflite::read(bytes, hints),
     }
 }

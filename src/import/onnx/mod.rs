@@ -11,6 +11,7 @@ mod inputs;
 mod node;
 mod ops;
 mod output;
+mod program;
 mod proto;
 mod shape;
 mod shape_only;
@@ -18,6 +19,8 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 mod value;
+
+pub(super) use program::{Program, Tensor};
 
 use prost::Message;
 

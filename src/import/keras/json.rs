@@ -1,0 +1,124 @@
+//! Reads the JSON that Keras writes, and undoes the ways in which its versions wrap plain values.
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::import::tensorflow::Tensor;
+
+/// Python writes these without quotes, which JSON does not allow. They become strings.
+const NOT_FINITE: [&str; 3] = ["-Infinity", "Infinity", "NaN"];
+
+pub(super) fn parse(text: &[u8]) -> Result<Value> {
+    let parsed = serde_json::from_slice(&quote_not_finite(text));
+    let mut value = parsed.map_err(|cause| Error::invalid(format!("it is not JSON ({cause})")))?;
+    unwrap(&mut value);
+    Ok(value)
+}
+
+fn quote_not_finite(mut rest: &[u8]) -> Vec<u8> {
+    let (mut result, mut in_string) = (Vec::with_capacity(rest.len()), false);
+    while let Some(&byte) = rest.first() {
+        let word = NOT_FINITE.iter().find(|it| rest.starts_with(it.as_bytes()));
+        let (length, quote) = match word {
+            Some(word) if !in_string => (word.len(), "\""),
+            _ if byte == b'\\' => (rest.len().min(2), ""),
+            _ => (1, ""),
+        };
+        in_string ^= byte == b'"';
+        result.extend(
+            quote
+                .bytes()
+                .chain(rest[..length].iter().copied())
+                .chain(quote.bytes()),
+        );
+        rest = &rest[length..];
+    }
+    result
+}
+
+/// Tuples, shapes and arrays become lists, and a symbolic tensor becomes `[layer, call, output]`.
+fn unwrap(value: &mut Value) {
+    let places: &[&str] = match value["class_name"].as_str() {
+        Some("__tuple__" | "TensorShape") => &["/items", "/config/value", "/config"],
+        Some("__numpy__" | "__tensor__") => &["/config/value"],
+        Some("__keras_tensor__") => &["/config/keras_history"],
+        Some("__slice__") => &["/config"],
+        None if value["type"] == "ndarray" => &["/value"],
+        _ => &[],
+    };
+    if let Some(inner) = places
+        .iter()
+        .find_map(|it| Some(value.pointer_mut(it)?.take()))
+    {
+        *value = inner;
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(unwrap),
+        Value::Object(fields) => fields.values_mut().for_each(unwrap),
+        _ => {}
+    }
+}
+
+/// A list's items, or a mapping's values in the order of their keys, as Keras flattens them.
+pub(super) fn children(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(fields) => {
+            let mut entries: Vec<_> = fields.iter().collect();
+            entries.sort_by_key(|entry| entry.0);
+            entries.into_iter().map(|entry| entry.1).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn number(value: &Value) -> Result<f64> {
+    let word = value.as_str().filter(|word| NOT_FINITE.contains(word));
+    let number = value.as_f64().or_else(|| word?.parse().ok());
+    number.ok_or_else(|| expected("a number", value))
+}
+
+/// One integer, or lists of them.
+pub(super) fn integers(value: &Value) -> Result<Vec<i64>> {
+    let (_, items) = elements(value)?;
+    let integer = |item: &Value| item.as_i64().ok_or_else(|| expected("an integer", item));
+    items.into_iter().map(integer).collect()
+}
+
+pub(super) fn integer_tensor(value: &Value) -> Result<Tensor> {
+    Tensor::integers(&integers(value)?)?.reshaped(&elements(value)?.0)
+}
+
+pub(super) fn float_tensor(value: &Value) -> Result<Tensor> {
+    let (shape, items) = elements(value)?;
+    let numbers = items.into_iter().map(number).collect::<Result<Vec<_>>>()?;
+    Tensor::floats(&shape, &numbers)
+}
+
+/// The shape of nested lists, and their items in row-major order.
+fn elements(value: &Value) -> Result<(Vec<usize>, Vec<&Value>)> {
+    let (mut shape, mut level) = (Vec::new(), vec![value]);
+    while let Some(first) = level.first().and_then(|it| it.as_array()) {
+        shape.push(first.len());
+        let rows = level
+            .iter()
+            .map(|row| row.as_array().filter(|it| it.len() == first.len()));
+        let rows: Option<Vec<_>> = rows.collect();
+        let rows = rows.ok_or_else(|| expected("lists of equal length", value))?;
+        level = rows.into_iter().flatten().collect();
+    }
+    Ok((shape, level))
+}
+
+pub(super) fn expected(what: &str, found: &Value) -> Error {
+    Error::invalid(format!("expected {what}, not {}", shown(found)))
+}
+
+/// A value, short enough for a message.
+pub(super) fn shown(value: &Value) -> String {
+    let text = value.to_string();
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
+}
