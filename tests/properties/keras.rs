@@ -18,7 +18,9 @@ fn path(name: &str) -> PathBuf {
 fn unpacked(name: &str) -> Vec<u8> {
     let packed = std::fs::File::open(path(&format!("{name}.gz"))).unwrap();
     let mut bytes = Vec::new();
-    flate2::read::GzDecoder::new(packed).read_to_end(&mut bytes).unwrap();
+    flate2::read::GzDecoder::new(packed)
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -49,7 +51,11 @@ fn copy_of(name: &str) -> tempfile::TempDir {
         std::fs::create_dir_all(copy.path().join(folder)).unwrap();
         let entries = path(name).join(folder).read_dir().unwrap().flatten();
         for entry in entries.filter(|entry| entry.path().is_file()) {
-            std::fs::copy(entry.path(), copy.path().join(folder).join(entry.file_name())).unwrap();
+            std::fs::copy(
+                entry.path(),
+                copy.path().join(folder).join(entry.file_name()),
+            )
+            .unwrap();
         }
     }
     copy
@@ -57,27 +63,65 @@ fn copy_of(name: &str) -> tempfile::TempDir {
 
 #[test]
 fn recurrent_and_quantised_policies_are_refused_by_name() {
-    assert_refused(load("keras3_recurrent.keras", ""), "(GRU): the policy is recurrent");
+    assert_refused(
+        load("keras3_recurrent.keras", ""),
+        "(GRU): the policy is recurrent",
+    );
     assert_refused(load("keras3_recurrent.tflite", ""), "recurrent (WHILE)");
-    assert_refused(load("keras2_chain.int8.tflite", ""), "the policy is quantised");
+    assert_refused(
+        load("keras2_chain.int8.tflite", ""),
+        "the policy is quantised",
+    );
 }
 
 #[test]
 fn what_would_change_the_result_is_refused() {
     let curves = "keras2_curves.h5";
     for (old, new, words) in [
-        (r#""softsign""#, r#""softplus""#, r#""softplus" is not supported"#),
-        (r#""threshold": 0.0"#, r#""threshold": 0.5"#, "makes it jump"),
-        (r#""use_bias": true"#, r#""lora_rank": 2"#, "`lora_rank: 2` is not supported"),
-        (r#""use_bias": true"#, r#""use_bias":false"#, "holds 2 weights"),
+        (
+            r#""softsign""#,
+            r#""softplus""#,
+            r#""softplus" is not supported"#,
+        ),
+        (
+            r#""threshold": 0.0"#,
+            r#""threshold": 0.5"#,
+            "makes it jump",
+        ),
+        (
+            r#""use_bias": true"#,
+            r#""lora_rank": 2"#,
+            "`lora_rank: 2` is not supported",
+        ),
+        (
+            r#""use_bias": true"#,
+            r#""use_bias":false"#,
+            "holds 2 weights",
+        ),
         (r#""units": 2"#, r#""units": 3"#, "does not fit its `units`"),
-        (r#""class_name": "ELU""#, r#""class_name": "Own""#, "(Own): this layer is not"),
-        (r#""dtype": "float32""#, r#""dtype": "uint8""#, "only floats are supported"),
-        (r#"[null, 3], "#, r#"[1, null],"#, "axis 1 has no fixed size"),
+        (
+            r#""class_name": "ELU""#,
+            r#""class_name": "Own""#,
+            "(Own): this layer is not",
+        ),
+        (
+            r#""dtype": "float32""#,
+            r#""dtype": "uint8""#,
+            "only floats are supported",
+        ),
+        (
+            r#"[null, 3], "#,
+            r#"[1, null],"#,
+            "axis 1 has no fixed size",
+        ),
     ] {
         assert_refused(edited(curves, old, new), words);
     }
-    let training = edited("keras2_operations.h5", r#""keepdims": true"#, r#""training": true"#);
+    let training = edited(
+        "keras2_operations.h5",
+        r#""keepdims": true"#,
+        r#""training": true"#,
+    );
     assert_refused(training, "training=True");
 }
 
@@ -94,28 +138,54 @@ fn a_lambda_is_described_or_read_from_the_graph() {
     let by_graph = Policy::load(folder.path()).unwrap();
     assert!(notes(&by_graph).contains("signature") && !notes(&by_layers).contains("signature"));
     let input = [1.0, -2.0, 0.5, 3.0];
-    let (one, other) = (by_layers.eval(&input).unwrap(), by_graph.eval(&input).unwrap());
+    let (one, other) = (
+        by_layers.eval(&input).unwrap(),
+        by_graph.eval(&input).unwrap(),
+    );
     assert_eq!((one.len(), other.len()), (3, 3));
-    assert!(one.iter().zip(other).all(|(one, other)| (one - other).abs() < 1e-5));
+    assert!(
+        one.iter()
+            .zip(other)
+            .all(|(one, other)| (one - other).abs() < 1e-5)
+    );
 }
 
 #[test]
 fn weights_alone_need_their_activations() {
     let chain = "keras3_chain.weights.h5";
-    assert_refused(load(chain, ""), "activations: [?, ?, ?]  # after dense (5 to 6), dense_1");
+    assert_refused(
+        load(chain, ""),
+        "activations: [?, ?, ?]  # after dense (5 to 6), dense_1",
+    );
     assert_refused(load(chain, "activations: [relu]"), "lists 1, for 3 layers");
-    assert_refused(load(chain, "layers: [dense_1, dense]"), "do not form a chain");
+    assert_refused(
+        load(chain, "layers: [dense_1, dense]"),
+        "do not form a chain",
+    );
     assert_refused(load(chain, "layers: [actor]"), "network.layers");
-    let shorter = load(chain, "layers: [dense, dense_2], activations: [relu, linear]").unwrap();
+    let shorter = load(
+        chain,
+        "layers: [dense, dense_2], activations: [relu, linear]",
+    )
+    .unwrap();
     assert!(notes(&shorter).contains("skipped dense_1"));
-    assert_refused(load("keras2_dueling.weights.h5", ""), "does not say what layer \"lambda");
-    assert_refused(load("keras20_nested.weights.h5", ""), "Save the whole model");
+    assert_refused(
+        load("keras2_dueling.weights.h5", ""),
+        "does not say what layer \"lambda",
+    );
+    assert_refused(
+        load("keras20_nested.weights.h5", ""),
+        "Save the whole model",
+    );
 }
 
 #[test]
 fn the_actor_is_taken_with_the_inputs_that_it_reads() {
     let name = "keras2_actor_critic.h5";
-    for policy in [load(name, ""), Policy::load(&path("keras3_actor_critic.saved"))] {
+    for policy in [
+        load(name, ""),
+        Policy::load(&path("keras3_actor_critic.saved")),
+    ] {
         let notes = notes(&policy.unwrap());
         for note in [
             "`scan` is 0 to 3, `goal` is 4 to 5",
@@ -153,7 +223,10 @@ fn damaged_files_are_refused_or_read_without_a_panic() {
         ("keras3_image.h5", ""),
         ("keras2_operations.h5", ""),
         ("keras20_nested.h5", ""),
-        ("keras3_chain.weights.h5", "activations: [relu, tanh, softmax]"),
+        (
+            "keras3_chain.weights.h5",
+            "activations: [relu, tanh, softmax]",
+        ),
         ("keras3_scan.keras", ""),
         ("keras3_image.tflite", ""),
         ("keras3_scan.half.tflite", ""),
@@ -171,7 +244,10 @@ fn damage_to_a_saved_model_never_panics_and_never_changes_a_weight() {
         let folder = copy_of(name);
         let run = || Policy::load(folder.path())?.eval(&vec![0.5; inputs]);
         let expected = run().unwrap();
-        let variables = ["variables/variables.index", "variables/variables.data-00000-of-00001"];
+        let variables = [
+            "variables/variables.index",
+            "variables/variables.data-00000-of-00001",
+        ];
         for file in ["saved_model.pb"].into_iter().chain(variables) {
             let path = folder.path().join(file);
             let whole = std::fs::read(&path).unwrap();

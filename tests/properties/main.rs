@@ -5,6 +5,7 @@ mod checkpoints;
 mod conditions;
 mod descriptions;
 mod files;
+mod keras;
 mod layouts;
 mod prove;
 mod recorded;
