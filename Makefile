@@ -56,6 +56,7 @@ bench: tools ## Measure every method; it needs SAFECOUNT_DATA
 	cargo build --locked --release --target-dir target
 	$(PYTHON) benches/exact.py --binary target/release/safecount
 	$(PYTHON) benches/methods.py --binary target/release/safecount
+	$(PYTHON) benches/live.py --binary target/release/safecount
 	$(PYTHON) benches/fleet.py --binary target/release/safecount
 
 clean: ## Remove all that was built or installed in this folder

@@ -14,6 +14,8 @@
 //! ```
 
 mod backend;
+#[doc(hidden)]
+pub mod bag;
 mod bounds;
 mod circuit;
 mod count;

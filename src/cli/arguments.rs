@@ -37,6 +37,9 @@ pub enum Command {
     Eval(Eval),
     /// Show what was loaded, and which beams and bounds each property means
     Inspect(Inspect),
+    /// Run the monitor over a rosbag2 recording, and list the risky moments
+    #[command(after_help = crate::replay::STATUSES, allow_negative_numbers = true)]
+    Replay(Box<crate::replay::Replay>),
 }
 
 #[derive(Args)]

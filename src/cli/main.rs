@@ -13,6 +13,7 @@ mod methods;
 mod output;
 mod progress;
 mod rank;
+mod replay;
 mod table;
 mod values;
 
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         Command::Rank(arguments) => rank::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
         output::log(&format!("error: {error}"));

@@ -12,6 +12,7 @@ const GRACE: Duration = Duration::from_millis(50);
 pub(super) struct Budget<'a> {
     start: Instant,
     time_limit: Duration,
+    grace: Duration,
     cancel: &'a Cancel,
     stopped: OnceLock<(Stop, Instant)>,
     memory: Arc<Memory>,
@@ -35,6 +36,7 @@ impl<'a> Budget<'a> {
         Self {
             start: Instant::now(),
             time_limit: options.time_limit,
+            grace: GRACE,
             cancel,
             stopped: OnceLock::new(),
             memory: Arc::new(Memory {
@@ -42,6 +44,14 @@ impl<'a> Budget<'a> {
                 was_short: AtomicBool::new(false),
             }),
             whole: None,
+        }
+    }
+
+    /// For a deadline that matters more than the work in hand.
+    pub(super) fn without_grace(self) -> Self {
+        Self {
+            grace: Duration::ZERO,
+            ..self
         }
     }
 
@@ -89,7 +99,7 @@ impl<'a> Budget<'a> {
             && self
                 .stopped
                 .get()
-                .is_some_and(|(_, when)| when.elapsed() > GRACE)
+                .is_some_and(|(_, when)| when.elapsed() >= self.grace)
     }
 
     /// Why work was left undone, given that some was.

@@ -25,14 +25,25 @@ pub struct ActionVelocity {
     velocity: Velocity,
 }
 
-/// The outputs that the settings give a velocity, each with that velocity.
-pub(super) struct Mapping(Vec<(usize, [Rational; 2])>);
+/// The most combinations of discrete actions, one from each branch.
+const MOST_CHOICES: usize = 1024;
+
+/// How a policy's outputs move the robot.
+pub(super) enum Mapping {
+    /// Each choice that the policy has, and its velocity.
+    Discrete(Vec<(Outputs, Exact)>),
+    /// One or two outputs, each with the velocity of one unit of its action.
+    Continuous(Vec<(usize, Exact)>),
+}
+
+/// A linear and an angular velocity.
+type Exact = [Rational; 2];
 
 /// The outputs that stand for a command, as far as it settles them.
 type Outputs = Vec<Option<Rational>>;
 
 impl Velocity {
-    fn exactly(self) -> Option<[Rational; 2]> {
+    fn exactly(self) -> Option<Exact> {
         let exact = |value: f64| decimal::shortest(Some(value).filter(|it| it.is_finite())?).ok();
         Some([exact(self.linear)?, exact(self.angular)?])
     }
@@ -82,17 +93,13 @@ impl Mapping {
                 .ok_or_else(|| refuse(format!("{} has no action `{}`", policy.name(), action.name)))
         };
         let mapped: Vec<_> = given.iter().map(place).collect::<Result<_>>()?;
-        let mapping = Self(mapped);
-        if matches!(actions, Some(Actions::Continuous(_))) {
-            if mapping.amounts(&Default::default()).is_none() {
-                let cause = "a velocity settles only one or two actions that move differently";
-                return Err(refuse(cause.into()));
-            }
-        } else if given.len() < names.len() {
-            let names = names.join(", ");
-            return Err(refuse(format!("each of {names} needs a velocity")));
-        }
-        Ok(Some(mapping))
+        let mapping = match actions {
+            Some(Actions::Continuous(_)) => (amounts(&mapped, &Exact::default()))
+                .map(|_| Self::Continuous(mapped))
+                .ok_or("a velocity settles only one or two actions that move differently".into()),
+            _ => choices(policy, &mapped, &names).map(Self::Discrete),
+        };
+        mapping.map(Some).map_err(refuse)
     }
 
     /// Whether a property forbids the command somewhere in its overlaps. One that is not finite is
@@ -111,55 +118,86 @@ impl Mapping {
             })
     }
 
-    fn outputs(&self, policy: &Policy, velocity: &[Rational; 2]) -> Vec<Outputs> {
-        let count = policy.network().outputs();
+    fn outputs(&self, policy: &Policy, velocity: &Exact) -> Vec<Outputs> {
+        let mapped = match self {
+            Self::Discrete(choices) => return nearest(choices, velocity),
+            Self::Continuous(mapped) => mapped,
+        };
+        let mut outputs = vec![None; policy.network().outputs()];
         if let Some(Actions::Continuous(actions)) = &policy.description().actions {
-            let mut outputs = vec![None; count];
-            for ((output, _), amount) in self
-                .0
-                .iter()
-                .zip(self.amounts(velocity).unwrap_or_default())
-            {
+            let amounts = amounts(mapped, velocity).unwrap_or_default();
+            for ((output, _), amount) in mapped.iter().zip(amounts) {
                 outputs[*output] = Some(actions[*output].scale.encode(&amount));
             }
-            return vec![outputs];
         }
-        let chosen = |best: usize| (0..count).map(move |it| Some(usize::from(it == best).into()));
-        let nearest = self.nearest(velocity).into_iter();
-        nearest.map(|best| chosen(best).collect()).collect()
+        vec![outputs]
     }
+}
 
-    /// The continuous actions whose velocities add up to this one, or come nearest to it.
-    fn amounts(&self, velocity: &[Rational; 2]) -> Option<Vec<Rational>> {
-        let dot = |a: &[Rational; 2], b: &[Rational; 2]| &a[0] * &b[0] + &a[1] * &b[1];
-        let cross = |a: &[Rational; 2], b: &[Rational; 2]| &a[0] * &b[1] - &a[1] * &b[0];
-        let (parts, divisor) = match &self.0[..] {
-            [(_, a)] => (vec![dot(a, velocity)], dot(a, a)),
-            [(_, a), (_, b)] => (vec![cross(velocity, b), cross(a, velocity)], cross(a, b)),
-            _ => return None,
+/// One action from each branch, with their velocities added up. A branch without any velocity is
+/// left unsettled.
+fn choices(
+    policy: &Policy,
+    mapped: &[(usize, Exact)],
+    names: &[&str],
+) -> std::result::Result<Vec<(Outputs, Exact)>, String> {
+    let mut choices = vec![(vec![None; policy.network().outputs()], Exact::default())];
+    for branch in policy.description().choices(policy.network()) {
+        let own: Vec<_> = mapped.iter().filter(|it| branch.contains(&it.0)).collect();
+        if own.is_empty() {
+            continue;
+        } else if own.len() < branch.len() {
+            return Err(format!(
+                "each of {} needs a velocity",
+                names[branch].join(", ")
+            ));
+        } else if choices.len() * own.len() > MOST_CHOICES {
+            return Err(format!("there are more than {MOST_CHOICES} ways to move"));
+        }
+        let combine = |(outputs, sum): &(Outputs, Exact), (best, velocity): &(usize, Exact)| {
+            let mut outputs = outputs.clone();
+            outputs[branch.clone()].fill(Some(Rational::ZERO));
+            outputs[*best] = Some(Rational::ONE);
+            (outputs, [0, 1].map(|axis| &sum[axis] + &velocity[axis]))
         };
-        (!divisor.is_zero()).then(|| parts.into_iter().map(|part| part / &divisor).collect())
+        let pairs = choices
+            .iter()
+            .flat_map(|it| own.iter().map(move |action| (it, action)));
+        choices = pairs
+            .map(|(choice, action)| combine(choice, action))
+            .collect();
     }
+    Ok(choices)
+}
 
-    /// The discrete actions nearest to a velocity, with each axis measured by its fastest action.
-    /// None if standing still is nearer.
-    fn nearest(&self, velocity: &[Rational; 2]) -> Vec<usize> {
-        let distance = |to: &[Rational; 2]| {
-            let along = |axis: usize| {
-                let unit = self.0.iter().map(|it| it.1[axis].sqr()).max();
-                let unit = unit.filter(|unit| !unit.is_zero());
-                unit.map_or(Rational::ZERO, |it| {
-                    (&to[axis] - &velocity[axis]).sqr() / it
-                })
-            };
-            along(0) + along(1)
+/// The continuous actions whose velocities add up to this one, or come nearest to it.
+fn amounts(mapped: &[(usize, Exact)], velocity: &Exact) -> Option<Vec<Rational>> {
+    let dot = |a: &Exact, b: &Exact| &a[0] * &b[0] + &a[1] * &b[1];
+    let cross = |a: &Exact, b: &Exact| &a[0] * &b[1] - &a[1] * &b[0];
+    let (parts, divisor) = match mapped {
+        [(_, a)] => (vec![dot(a, velocity)], dot(a, a)),
+        [(_, a), (_, b)] => (vec![cross(velocity, b), cross(a, velocity)], cross(a, b)),
+        _ => return None,
+    };
+    (!divisor.is_zero()).then(|| parts.into_iter().map(|part| part / &divisor).collect())
+}
+
+/// The choices nearest to a velocity, with each axis measured by its fastest. None if standing
+/// still is nearer.
+fn nearest(choices: &[(Outputs, Exact)], velocity: &Exact) -> Vec<Outputs> {
+    let units = [0, 1].map(|axis| choices.iter().map(|it| it.1[axis].sqr()).max());
+    let distance = |to: &Exact| {
+        let along = |axis: usize| match &units[axis] {
+            Some(unit) if !unit.is_zero() => (&to[axis] - &velocity[axis]).sqr() / unit,
+            _ => Rational::ZERO,
         };
-        let distances: Vec<_> = self.0.iter().map(|it| distance(&it.1)).collect();
-        let still = distance(&Default::default());
-        let least = distances.iter().fold(&still, Ord::min);
-        let nearest = self.0.iter().zip(&distances).filter(|it| it.1 == least);
-        nearest.map(|(action, _)| action.0).collect()
-    }
+        along(0) + along(1)
+    };
+    let distances: Vec<_> = choices.iter().map(|it| distance(&it.1)).collect();
+    let still = distance(&Exact::default());
+    let least = distances.iter().fold(&still, Ord::min);
+    let nearest = choices.iter().zip(&distances).filter(|it| it.1 == least);
+    nearest.map(|(choice, _)| choice.0.clone()).collect()
 }
 
 /// Whether a comparison holds for some input of the overlap. `None` if it reads an unsettled output.

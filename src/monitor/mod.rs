@@ -21,15 +21,19 @@ mod command;
 mod decision;
 mod freshness;
 mod observation;
+mod parameter_file;
 mod scan;
 mod settings;
 mod status;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub use command::{ActionVelocity, Velocity};
 pub use decision::Monitor;
 pub use freshness::Time;
 pub use observation::Sector;
+pub use parameter_file::OtherParameters;
 pub use scan::LaserScan;
 pub use settings::{Parameter, Resampling, Rule, Settings, Value};
 pub use status::{Risk, State, Status};

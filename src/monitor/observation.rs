@@ -8,9 +8,12 @@ use super::{LaserScan, Settings};
 use crate::error::{Error, Result};
 use crate::number::rational::{ceil, floor, from_float, nearest};
 use crate::number::{Interval, Rational};
-use crate::policy::{Policy, Scale, Sensor};
-use crate::property::Problem;
+use crate::policy::{Policy, Scale};
+use crate::property::{Problem, Side};
 use crate::source::decimal;
+
+/// A feature may pass its range by this share of it, as float32's nearest to pi does.
+const STRAY: f64 = 1e-6;
 
 /// Where a property speaks of one beam. Angles are counter-clockwise from straight ahead.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +27,15 @@ pub struct Sector {
     pub far_m: f64,
 }
 
+/// What the policy may be given.
+pub(super) struct Observation {
+    pub seen: Vec<Interval>,
+    /// How many of the beams the scan says nothing about.
+    pub blind: usize,
+    /// A feature that the policy is given beyond its range, in words. The box has the range's end.
+    pub stray: Option<String>,
+}
+
 /// Which inputs a scan fills.
 pub(super) struct Layout {
     policy: Policy,
@@ -31,6 +43,7 @@ pub(super) struct Layout {
     pub block: usize,
     inputs: Range<usize>,
     beams: Vec<Beam>,
+    scale: Scale,
     /// Every input's whole range.
     whole: Vec<Interval>,
 }
@@ -40,14 +53,15 @@ impl Layout {
         let description = policy.description();
         let blocks: Vec<_> = description.lidars().collect();
         let refuse = |cause: String| Err(Error::mismatch(cause).at(policy.name()));
-        let block = match (settings.lidar_block, blocks.len()) {
-            (_, 0) => return refuse("no description says which of its inputs are lidar".into()),
-            (None, 1) => 0,
-            (Some(block), count) if block < count => block,
-            (_, count) => {
-                let last = count - 1;
+        let newest = (0..blocks.len()).filter(|&block| blocks[block].1.frames_ago == 0);
+        let newest: Vec<usize> = newest.collect();
+        let block = match (settings.lidar_block, &newest[..]) {
+            (_, []) => return refuse("no description says which of its inputs are lidar".into()),
+            (None, &[only]) => only,
+            (Some(block), _) if newest.contains(&block) => block,
+            _ => {
                 return refuse(format!(
-                    "set lidar_block to the lidar block that the newest scan fills, from 0 to {last}"
+                    "set lidar_block to the lidar block that the newest scan fills, one of {newest:?}"
                 ));
             }
         };
@@ -63,60 +77,60 @@ impl Layout {
             block,
             inputs: first..first + angles.len(),
             beams: Beam::all(&angles),
+            scale: lidar.scale.clone(),
             whole: whole.collect(),
         })
     }
 
-    /// The box, and how many of the beams the scan says nothing about.
+    /// Older frames and other lidars keep their whole range.
     pub(super) fn observe(
         &self,
         scan: &LaserScan,
         features: &HashMap<String, f64>,
         settings: &Settings,
-    ) -> (Vec<Interval>, usize) {
-        let (mut seen, mut blind) = (self.whole.clone(), 0);
-        let description = self.policy.description();
-        if let Some(scale) = self.scale() {
-            for (input, beam) in self.inputs.clone().zip(&self.beams) {
-                match scan.distance(beam, settings) {
-                    Some(Interval { low, high }) => {
-                        let [low, high] = [low, high].map(|it| from_float(it.min(f32::MAX.into())));
-                        seen[input] = encode(scale, &low, &high);
-                    }
-                    None => blind += 1,
+    ) -> Observation {
+        let (mut seen, mut blind, mut stray) = (self.whole.clone(), 0, None);
+        for (input, beam) in self.inputs.clone().zip(&self.beams) {
+            match scan.distance(beam, settings) {
+                Some(Interval { low, high }) => {
+                    let [low, high] = [low, high].map(|it| from_float(it.min(f32::MAX.into())));
+                    seen[input] = encode(&self.scale, &low, &high);
                 }
+                None => blind += 1,
             }
         }
-        for (input, feature) in description.features() {
+        for (input, feature) in self.policy.description().features() {
             let given = features.get(&feature.name).filter(|it| it.is_finite());
-            if let Some(value) = given.and_then(|&value| decimal::shortest(value).ok()) {
-                let (scale, share) = (&feature.scale, from_float(settings.feature_noise_ratio));
-                let noise = (&scale.range.high - &scale.range.low) * share;
-                seen[input] = encode(scale, &(&value - &noise), &(&value + &noise));
+            let Some(value) = given.and_then(|&value| decimal::shortest(value).ok()) else {
+                continue;
+            };
+            let range = &feature.scale.range;
+            let around = |share: f64| {
+                let reach = (&range.high - &range.low) * from_float(share);
+                [&value - &reach, &value + &reach]
+            };
+            let [low, high] = around(settings.feature_noise_ratio);
+            seen[input] = encode(&feature.scale, &low, &high);
+            let [low, high] = around(STRAY);
+            if !feature.is_clipped && (high < range.low || low > range.high) {
+                let (name, value) = (&feature.name, decimal::show(&value));
+                stray = Some(format!("{name} is {value}, outside its range {range}"));
             }
         }
-        (seen, blind)
+        Observation { seen, blind, stray }
     }
 
     pub(super) fn beams(&self) -> usize {
         self.beams.len()
     }
 
-    fn scale(&self) -> Option<&Scale> {
-        let mut sensors = self.policy.description().sensors();
-        let own = sensors.find(|(inputs, _)| *inputs == self.inputs);
-        own.map(|(_, sensor)| Sensor::scale(sensor))
-    }
-
     /// One for each beam and each distinct range to which a piece of the region narrows it.
     pub(super) fn sectors(&self, property: usize, problem: &Problem) -> Vec<Sector> {
-        let Some(scale) = self.scale() else {
-            return Vec::new();
-        };
+        let scale = &self.scale;
         let ends = [&scale.range.low, &scale.range.high];
         let mut sectors = Vec::new();
         for (input, beam) in self.inputs.clone().zip(&self.beams) {
-            let metres = |side: &crate::property::Side| {
+            let metres = |side: &Side| {
                 let known = |end: &Rational| {
                     let [a, b] = ends.map(|end| scale.encode(end));
                     end.clone().clamp(a.clone().min(b.clone()), a.max(b))

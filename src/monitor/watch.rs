@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use super::command::Mapping;
-use super::observation::Layout;
+use super::observation::{Layout, Observation};
 use super::status::{Finding, percent};
 use super::{LaserScan, Risk, Sector, Settings, State, Time, Velocity};
 use crate::count::live::{self, Goal, Live, Overlap, Prepared};
 use crate::count::{Bounds, LimitOutcome, Report, Verdict};
 use crate::error::{Error, Result};
+use crate::number::Interval;
 use crate::policy::Policy;
 use crate::property::{Problem, Property};
 
@@ -195,44 +196,53 @@ impl Watch {
             counterexample: live.counterexample.clone(),
         }
     }
+
+    /// The properties that overlap, the worst first.
+    fn risks(&self, counted: &[Live]) -> Vec<Risk> {
+        let near = counted
+            .iter()
+            .enumerate()
+            .filter(|it| !it.1.overlaps.is_empty());
+        let mut risks: Vec<Risk> = near.map(|(index, live)| self.risk(index, live)).collect();
+        let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
+        risks.sort_by(|a, b| (rank(a).cmp(&rank(b))).then(b.estimate.total_cmp(&a.estimate)));
+        risks
+    }
+
+    fn count(&self, seen: &[Interval], start: Instant) -> Result<Vec<Live>> {
+        let goal = Goal {
+            limit: self.settings.max_live_rate,
+            tolerance: self.settings.live_tolerance,
+            end: start + self.settings.live_deadline,
+        };
+        let proofs: Vec<bool> = self.standings().iter().map(|it| it.is_safe).collect();
+        live::count(self.properties.iter().zip(proofs), seen, &goal)
+    }
 }
 
 impl Job {
     /// Counts on the current rayon pool, for at most about `live_deadline`.
     pub fn run(self) -> Outcome {
         let (start, watch) = (Instant::now(), &*self.watch);
-        let settings = &watch.settings;
-        let goal = Goal {
-            limit: settings.max_live_rate,
-            tolerance: settings.live_tolerance,
-            end: start + settings.live_deadline,
-        };
-        let (seen, blind) = watch.layout.observe(&self.scan, &self.features, settings);
-        let proofs: Vec<bool> = watch.standings().iter().map(|it| it.is_safe).collect();
+        let Observation { seen, blind, stray } =
+            (watch.layout).observe(&self.scan, &self.features, &watch.settings);
         let counted = match blind < watch.layout.beams() {
-            true => live::count(watch.properties.iter().zip(proofs), &seen, &goal)
-                .map_err(|error| error.to_string()),
+            true => watch.count(&seen, start).map_err(|error| error.to_string()),
             false => Err("the scan has no valid reading for any of the policy's beams".into()),
         };
-        let risks = counted.as_ref().map_err(String::clone).map(|counted| {
-            let near = counted.iter().enumerate();
-            let near = near.filter(|(_, live)| !live.overlaps.is_empty());
-            let mut risks: Vec<Risk> = near.map(|(index, live)| watch.risk(index, live)).collect();
-            let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
-            risks.sort_by(|a, b| {
-                rank(a)
-                    .cmp(&rank(b))
-                    .then(b.estimate.total_cmp(&a.estimate))
-            });
-            risks
-        });
-        let counted = counted.into_iter().flatten();
+        let risks = counted.as_ref().map(|counted| watch.risks(counted));
+        let risks = match (risks, stray) {
+            (Ok(risks), Some(stray)) if !risks.is_empty() => {
+                Err(format!("{} may apply here, but {stray}", risks[0].property))
+            }
+            (risks, _) => risks.map_err(String::clone),
+        };
         Outcome {
             number: self.number,
             arrival: self.arrival,
             stamp: self.scan.stamp,
             risks,
-            overlaps: counted.map(|live| live.overlaps).collect(),
+            overlaps: (counted.into_iter().flatten().map(|live| live.overlaps)).collect(),
             blind: (blind, watch.layout.beams()),
             seconds: start.elapsed().as_secs_f64(),
         }

@@ -6,6 +6,7 @@ mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupt;
 mod rank;
+mod replay;
 #[path = "../tiny/mod.rs"]
 mod tiny;
 

@@ -1,5 +1,6 @@
 //! Exact counting: cut the region along the network's own hyperplanes, and measure what violates.
 
+mod brief;
 mod cell;
 mod cells;
 mod search;
@@ -7,6 +8,7 @@ mod tally;
 
 use fearless_simd::Level;
 
+pub(super) use self::brief::share_within;
 pub(super) use self::cells::decide_cells;
 use self::search::{Observer, Search};
 use super::Stop;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::backend::{Bounding, Devices, Engine, Program, Strata};
+use super::prepared::Routine;
+use crate::backend::{Bounding, Devices, Engine, Strata};
+use crate::count::exact;
 use crate::number::Interval;
 use crate::property::Side;
 
@@ -13,13 +15,19 @@ const FRONTIER_BYTES: usize = 16 << 20;
 const SAMPLING_WORK: usize = 4_000_000;
 const SAMPLES: (usize, usize) = (32, 256);
 
+/// Once boxes have had this long, exact counting gets a third of the time left, if no more than
+/// this many inputs are free.
+const EXACT_AFTER: Duration = Duration::from_millis(1);
+const EXACT_INPUTS: usize = 10;
+
 pub(super) struct Part<'a> {
     devices: &'a Devices,
-    whole: &'a Program,
+    routine: &'a Routine,
     /// `None` before the first step, and once no step can help.
     engine: Option<Engine<'a>>,
     /// What the first box took, which few others exceed.
-    box_time: Duration,
+    box_time: Option<Duration>,
+    has_tried_exactly: bool,
     /// Bounds on the share of the overlap where the condition holds. The upper is 0 only if it
     /// holds at no point.
     pub share: Interval,
@@ -36,12 +44,13 @@ pub(super) struct Samples {
 }
 
 impl<'a> Part<'a> {
-    pub(super) fn new(devices: &'a Devices, whole: &'a Program) -> Self {
+    pub(super) fn new(devices: &'a Devices, routine: &'a Routine) -> Self {
         Self {
             devices,
-            whole,
+            routine,
             engine: None,
-            box_time: Duration::ZERO,
+            box_time: None,
+            has_tried_exactly: false,
             share: Interval::UNIT,
             is_done: false,
             spent: Duration::ZERO,
@@ -52,16 +61,30 @@ impl<'a> Part<'a> {
     /// Bounds the overlap, then samples it, and from then on halves a batch of boxes.
     pub(super) fn step(&mut self, sides: &[Side], end: Instant) {
         let start = Instant::now();
+        let left = end.saturating_duration_since(start);
         if self.engine.is_none() {
-            self.begin(sides);
-        } else if self.samples.is_none() {
-            self.sample(end);
-        } else {
-            // Halving a box cannot be interrupted, and bounds both halves.
-            let pair = 2 * self.box_time;
-            let is_late = || Instant::now() + pair >= end;
-            self.refine(&is_late);
-            self.is_done |= is_late();
+            self.engine = self.engine_for(sides);
+        }
+        // Bounding a box cannot be interrupted, so a slow one waits for the samples.
+        let expected = self.routine.box_time();
+        match (self.box_time, &self.samples) {
+            _ if self.engine.is_none() => self.is_done = true,
+            (None, None) if 4 * expected < left => self.bound_whole(),
+            (_, None) => self.sample(end),
+            (None, Some(_)) if expected < left => self.bound_whole(),
+            (None, Some(_)) => {
+                // Otherwise one slow box would bar all later ones.
+                self.routine.set_box_time(expected / 2);
+                self.is_done = true;
+            }
+            _ if self.spent >= EXACT_AFTER && !self.has_tried_exactly => {
+                self.count_exactly(sides, left / 3);
+            }
+            (Some(time), _) => {
+                let is_late = || Instant::now() + 2 * time >= end;
+                self.refine(&is_late);
+                self.is_done |= is_late();
+            }
         }
         if self.is_done {
             self.engine = None;
@@ -69,24 +92,41 @@ impl<'a> Part<'a> {
         self.spent += start.elapsed();
     }
 
-    fn begin(&mut self, sides: &[Side]) {
-        let devices = self.devices;
-        let engine = |it| devices.engine(Arc::new(it), Bounding::default(), FRONTIER_BYTES);
-        self.engine = self.whole.restrict(sides).map(engine);
+    fn engine_for(&self, sides: &[Side]) -> Option<Engine<'a>> {
+        let program = Arc::new(self.routine.program.restrict(sides)?);
+        Some((self.devices).engine(program, Bounding::default(), FRONTIER_BYTES))
+    }
+
+    fn bound_whole(&mut self) {
         let start = Instant::now();
         self.refine(&|| false);
-        self.box_time = start.elapsed();
+        self.box_time = Some(start.elapsed());
+        self.routine.set_box_time(start.elapsed());
     }
 
     fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) {
-        let standing = self.engine.as_mut().map(|engine| engine.refine(abort));
-        self.is_done = standing.is_none_or(|standing| standing.open == 0);
-        if let Some(standing) = standing {
+        if let Some(engine) = &mut self.engine {
+            let standing = engine.refine(abort);
             self.share = self.share.intersect(standing.share);
+            self.is_done = standing.open == 0;
         }
     }
 
-    fn sample(&mut self, end: Instant) {
+    fn count_exactly(&mut self, sides: &[Side], time: Duration) {
+        self.has_tried_exactly = true;
+        let Routine {
+            circuit, condition, ..
+        } = self.routine;
+        let free_inputs = sides.iter().filter(|side| side.is_free()).count();
+        if let Some(circuit) = circuit.as_ref().filter(|_| free_inputs <= EXACT_INPUTS) {
+            self.share =
+                (self.share).intersect(exact::share_within(time, circuit, sides, condition));
+            self.is_done =
+                self.share.high == 0.0 || (self.share.low > 0.0 && self.share.width() <= 1e-9);
+        }
+    }
+
+    pub(super) fn sample(&mut self, end: Instant) {
         let Some(engine) = &mut self.engine else {
             return;
         };
@@ -110,9 +150,18 @@ impl<'a> Part<'a> {
         self.share.low > 0.0 || self.samples.as_ref().is_some_and(|it| it.share > 0.0)
     }
 
+    /// Whether the condition is proved to hold at a point.
+    pub(super) fn holds_at(&self, point: &[Side]) -> bool {
+        let engine = self.engine_for(point);
+        engine.is_some_and(|mut engine| engine.refine(&|| false).share.low > 0.0)
+    }
+
     pub(super) fn estimate(&self) -> f64 {
         let Interval { low, high } = self.share;
-        let sampled = self.samples.as_ref().map(|samples| samples.share);
-        sampled.unwrap_or(low.midpoint(high)).max(low).min(high)
+        let sampled = self.samples.as_ref().filter(|_| high - low > 0.05);
+        sampled
+            .map_or(low.midpoint(high), |it| it.share)
+            .max(low)
+            .min(high)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::backend::Program;
 use crate::circuit::{Circuit, Corners, Model};
@@ -15,6 +17,9 @@ use crate::property::{Condition, Problem, Side};
 /// The most that a policy's circuit may take, and the most for all of its programs.
 const MEMORY_LIMIT: usize = 1 << 30;
 
+/// Exact counting would spend its time on setting up a network with more weights than this.
+const EXACT_WEIGHTS: usize = 8000;
+
 /// A property, compiled over the network's own inputs.
 pub(crate) struct Prepared {
     pub problem: Problem,
@@ -24,9 +29,19 @@ pub(crate) struct Prepared {
 pub(super) struct Compiled {
     /// The floats around the piece's sides.
     hull: Vec<Interval>,
-    pub forbidden: Arc<Program>,
+    pub forbidden: Arc<Routine>,
     /// `None` if all of the box belongs to the region.
-    pub within: Option<Arc<Program>>,
+    pub within: Option<Arc<Routine>>,
+}
+
+/// One condition on the network.
+pub(super) struct Routine {
+    pub condition: Condition,
+    pub program: Program,
+    /// For exact counting, if the network is small enough.
+    pub circuit: Option<Arc<Circuit>>,
+    /// Nanoseconds that the latest overlap took to bound. The next is likely to be much like it.
+    box_time: AtomicU64,
 }
 
 /// The part of one piece that lies in a box. It may be as little as a point.
@@ -39,8 +54,9 @@ pub(crate) struct Overlap {
 /// Compiles each distinct condition on one policy once.
 struct Compiler {
     circuit: Circuit,
+    exact: Option<Arc<Circuit>>,
     cube: Vec<Side>,
-    programs: HashMap<Condition, Arc<Program>>,
+    programs: HashMap<Condition, Arc<Routine>>,
     bytes_left: usize,
 }
 
@@ -57,6 +73,8 @@ impl Prepared {
         }
         let mut compiler = Compiler {
             circuit: Circuit::of(network, Corners::Kept),
+            exact: (network.weights() <= EXACT_WEIGHTS)
+                .then(|| Arc::new(Circuit::of(network, Corners::AsRelus))),
             cube: vec![Side::closed(Rational::NEG_ONE, Rational::ONE); network.inputs()],
             programs: HashMap::new(),
             bytes_left: MEMORY_LIMIT,
@@ -98,6 +116,18 @@ fn cut(side: &Side, seen: Interval) -> Option<Side> {
     (cut.is_free() || is_point).then_some(cut)
 }
 
+impl Routine {
+    pub(super) fn box_time(&self) -> Duration {
+        Duration::from_nanos(self.box_time.load(Relaxed))
+    }
+
+    /// It rises only by steps, because a thread that lost its core once says little about the next box.
+    pub(super) fn set_box_time(&self, time: Duration) {
+        let time = time.min(2 * self.box_time() + Duration::from_micros(200));
+        self.box_time.store(time.as_nanos() as u64, Relaxed);
+    }
+}
+
 impl Compiler {
     fn pieces(&mut self, problem: &Problem) -> Option<Vec<Compiled>> {
         let around = |side: &Side| Interval::new(floor(&side.low), ceil(&side.high));
@@ -115,14 +145,20 @@ impl Compiler {
         Some(compiled)
     }
 
-    fn program(&mut self, condition: &Condition) -> Option<Arc<Program>> {
+    fn program(&mut self, condition: &Condition) -> Option<Arc<Routine>> {
         if let Some(known) = self.programs.get(condition) {
             return Some(known.clone());
         }
         let model = Model::new(&self.circuit, &self.cube, condition);
-        let program = Arc::new(Program::new(&model, self.bytes_left)?);
+        let program = Program::new(&model, self.bytes_left)?;
         self.bytes_left -= program.weights() * size_of::<f64>();
-        self.programs.insert(condition.clone(), program.clone());
-        Some(program)
+        let routine = Arc::new(Routine {
+            condition: condition.clone(),
+            program,
+            circuit: self.exact.clone(),
+            box_time: AtomicU64::new(0),
+        });
+        self.programs.insert(condition.clone(), routine.clone());
+        Some(routine)
     }
 }

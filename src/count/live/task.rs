@@ -6,17 +6,15 @@ use super::part::Part;
 use super::{Goal, Live, Overlap, Prepared};
 use crate::backend::Devices;
 use crate::count::shares::ratio;
-use crate::count::witness::{self, Candidate};
-use crate::count::{Counterexample, Options};
+use crate::count::{Counterexample, witness};
 use crate::number::rational::nearest;
-use crate::number::{Interval, Rational, TINY};
-use crate::property::{Piece, Problem};
+use crate::number::{Interval, TINY};
 
 /// Exceeds the relative error of a volume, and of a sum of volumes, for a million inputs and pieces.
 const WEIGHT_ERROR: f64 = 1e-6;
 
 /// About what replaying a counterexample takes for each weight. It cannot be interrupted.
-const REPLAY_TIME: Duration = Duration::from_nanos(20);
+const REPLAY_TIME: Duration = Duration::from_nanos(10);
 
 pub(super) struct Task<'a> {
     prepared: &'a Prepared,
@@ -92,7 +90,8 @@ impl<'a> Task<'a> {
             || (goal.limit == 0.0 && self.violates());
         let is_open = self.parts().any(|part| !part.is_done);
         let spent = self.parts().map(|part| part.spent).sum();
-        (is_open && !(is_decided && rate.width() <= goal.tolerance)).then_some((is_decided, spent))
+        let is_close = rate.width().min(1.0) <= goal.tolerance;
+        (is_open && !(is_decided && is_close)).then_some((is_decided, spent))
     }
 
     fn parts(&self) -> impl Iterator<Item = &Part<'a>> {
@@ -101,63 +100,55 @@ impl<'a> Task<'a> {
     }
 
     pub(super) fn step(&mut self, end: Instant) {
+        // Bounding the region costs next to nothing, and may spare bounding the network.
         let parts = self.cells.iter_mut().flat_map(|cell| {
-            let parts = std::iter::once(&mut cell.forbidden).chain(&mut cell.within);
+            let parts = cell.within.iter_mut().chain([&mut cell.forbidden]);
             parts.map(|part| (part, &cell.overlap))
         });
         let open = parts.filter(|(part, _)| !part.is_done);
         if let Some((part, overlap)) = open.min_by_key(|(part, _)| part.spent) {
             part.step(&overlap.sides, end);
         }
+        (self.cells).retain(|cell| cell.within.as_ref().is_none_or(|it| it.share.high > 0.0));
     }
 
     /// Looks for a counterexample once a violation is known, if there is time for that.
     pub(super) fn replay(&mut self, end: Instant) {
         let whole = &self.prepared.problem;
         let weights = u32::try_from(whole.policy.network().weights()).unwrap_or(u32::MAX);
-        let cell = self.cells.iter().find(|cell| cell.forbidden.is_met());
+        let cell = self.cells.iter_mut().find(|cell| cell.forbidden.is_met());
         let Some(cell) = cell.filter(|_| !self.has_replayed) else {
             return;
         };
-        if Instant::now() + REPLAY_TIME * weights >= end {
-            return;
+        let has_time = || Instant::now() + REPLAY_TIME * weights < end;
+        if cell.forbidden.samples.is_none() && cell.forbidden.share.low < 1.0 && has_time() {
+            cell.forbidden.sample(end);
         }
-        let hits = cell.forbidden.samples.iter().flat_map(|it| it.hits.clone());
-        let positions = hits.chain([vec![0.0; cell.free_inputs]]);
-        let candidates = positions.map(|position| Candidate { piece: 0, position });
-        let options = Options {
-            counterexamples: 1,
-            ..Options::default()
-        };
-        let problem = narrowed(whole, &cell.overlap);
-        self.counterexample = witness::from_points(&problem, &options, candidates.collect()).pop();
-        self.has_replayed = self.counterexample.is_some() || cell.forbidden.samples.is_some();
+        let Cell {
+            overlap, forbidden, ..
+        } = &*cell;
+        let centre = vec![0.0; cell.free_inputs];
+        let hits = forbidden.samples.iter().flat_map(|it| &it.hits);
+        let place = (&overlap.sides[..], &whole.pieces[overlap.piece].forbidden);
+        let mut positions = hits.chain([&centre]).take_while(|_| has_time());
+        self.counterexample = positions.find_map(|position| {
+            witness::at_position(whole, place, position, |point| forbidden.holds_at(point))
+        });
+        self.has_replayed = self.counterexample.is_some() || forbidden.samples.is_some();
     }
 
     pub(super) fn finish(self) -> Live {
         let rate = self.rate(|part| part.share);
         let guess = self.rate(|part| Interval::new(part.estimate(), part.estimate()));
         let violates = self.violates();
-        let is_inside = |cell: &Cell| cell.within.as_ref().is_none_or(|it| it.share.high > 0.0);
-        let inside = self.cells.into_iter().filter(is_inside);
         Live {
-            overlaps: inside.map(|cell| cell.overlap).collect(),
+            overlaps: self.cells.into_iter().map(|cell| cell.overlap).collect(),
             rate,
             estimate: guess.low.midpoint(guess.high).max(rate.low).min(rate.high),
             violates,
             counterexample: self.counterexample,
         }
     }
-}
-
-/// The problem whose region is one overlap.
-pub(super) fn narrowed(whole: &Problem, overlap: &Overlap) -> Problem {
-    let piece = Piece {
-        sides: overlap.sides.clone(),
-        weight: Rational::ONE,
-        ..whole.pieces[overlap.piece].clone()
-    };
-    Problem::new(&whole.name, whole.policy.clone(), vec![piece])
 }
 
 impl<'a> Cell<'a> {

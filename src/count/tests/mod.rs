@@ -9,6 +9,7 @@ mod closed_forms;
 mod counting;
 mod coverage;
 mod heads;
+mod live;
 mod many;
 mod oracle;
 mod rational;

@@ -1,0 +1,132 @@
+//! Joins consecutive decisions of one kind into moments.
+
+use safecount::monitor::{Risk, State, Status};
+use serde::Serialize;
+
+/// A stretch in which the monitor had one reason to lock, or a command was forbidden.
+#[derive(Serialize)]
+pub struct Moment {
+    #[serde(skip)]
+    span: [i64; 2],
+    /// In seconds from the start of the bag.
+    pub from: f64,
+    pub to: f64,
+    pub scans: u64,
+    pub state: State,
+    /// The reason and the risk are those of the worst scan.
+    pub reason: String,
+    pub risk: Option<Risk>,
+    pub command_forbidden_by: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Totals {
+    pub scans: u64,
+    /// Scans after which the lock was closed, the hold included.
+    pub locked: u64,
+    pub at_risk: u64,
+    pub stale: u64,
+    /// Scans that overlapped a property, and those of them that the deadline left undecided.
+    pub overlapping: u64,
+    pub undecided: u64,
+    pub commands: u64,
+    pub forbidden_commands: u64,
+    /// Features messages with more or fewer values than names.
+    pub bad_features: u64,
+    /// What the live counts took, in all and at most.
+    pub count_seconds: f64,
+    pub longest_count_seconds: f64,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub totals: Totals,
+    moments: Vec<Moment>,
+    /// Whether the last moment may still grow.
+    is_open: bool,
+}
+
+pub fn seconds(from: i64, to: i64) -> f64 {
+    (i128::from(to) - i128::from(from)) as f64 / 1e9
+}
+
+impl Journal {
+    pub fn scan(&mut self, time: i64, status: &Status) {
+        let has = |state| u64::from(status.risks.first().is_some_and(|it| it.state == state));
+        let totals = &mut self.totals;
+        totals.scans += 1;
+        totals.locked += u64::from(status.lock);
+        totals.at_risk += has(State::AtRisk);
+        totals.stale += u64::from(status.state == State::Stale && !status.is_holding);
+        totals.overlapping += u64::from(!status.risks.is_empty());
+        totals.undecided += has(State::Unknown);
+        totals.count_seconds += status.seconds;
+        totals.longest_count_seconds = totals.longest_count_seconds.max(status.seconds);
+        self.note([time, time], 1, status);
+    }
+
+    pub fn command(&mut self, time: i64, status: &Status) {
+        self.totals.commands += 1;
+        if !status.command_forbidden_by.is_empty() {
+            self.totals.forbidden_commands += 1;
+            self.note([time, time], 0, status);
+        }
+    }
+
+    pub fn silence(&mut self, span: [i64; 2], status: &Status) {
+        self.note(span, 0, status);
+    }
+
+    fn note(&mut self, span: [i64; 2], scans: u64, status: &Status) {
+        let state = if status.is_holding {
+            State::Clear
+        } else {
+            status.state
+        };
+        if state == State::Clear && status.command_forbidden_by.is_empty() {
+            self.is_open = false;
+            return;
+        }
+        let risk = status.risks.first().filter(|it| it.state != State::Clear);
+        let property = |risk: Option<&Risk>| risk.map(|risk| risk.index);
+        let continues =
+            |last: &Moment| last.state == state && property(last.risk.as_ref()) == property(risk);
+        let reason = || match state {
+            State::Clear => "the live rate is acceptable".into(),
+            _ => status.reason.clone(),
+        };
+        if !(self.is_open && self.moments.last().is_some_and(continues)) {
+            self.moments.push(Moment {
+                span,
+                from: 0.0,
+                to: 0.0,
+                scans: 0,
+                state,
+                reason: reason(),
+                risk: risk.cloned(),
+                command_forbidden_by: Vec::new(),
+            });
+        }
+        self.is_open = true;
+        let Some(moment) = self.moments.last_mut() else {
+            return;
+        };
+        (moment.span[1], moment.scans) = (span[1], moment.scans + scans);
+        if risk.map(|it| it.estimate) > moment.risk.as_ref().map(|it| it.estimate) {
+            (moment.reason, moment.risk) = (reason(), risk.cloned());
+        }
+        for property in &status.command_forbidden_by {
+            if !moment.command_forbidden_by.contains(property) {
+                moment.command_forbidden_by.push(property.clone());
+            }
+        }
+    }
+
+    /// Dates the moments from `start`.
+    pub fn finish(mut self, start: i64) -> (Totals, Vec<Moment>) {
+        for moment in &mut self.moments {
+            [moment.from, moment.to] = moment.span.map(|time| seconds(start, time));
+        }
+        (self.totals, self.moments)
+    }
+}

@@ -1,0 +1,200 @@
+//! Picks a recording's topics, keeps its time, and feeds the monitor.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use safecount::bag::{Content, Kind, Listener, Summary};
+use safecount::monitor::{LaserScan, Monitor, Settings, State, Time, Watch};
+
+use super::moments::Journal;
+
+#[derive(Args)]
+pub struct Topics {
+    /// The LaserScan topic, if there are several
+    #[arg(long, value_name = "TOPIC")]
+    scan: Option<String>,
+    /// The Features topic, if there are several
+    #[arg(long, value_name = "TOPIC")]
+    features: Option<String>,
+    /// The Twist or TwistStamped topic, if there are several; it needs action_velocities
+    #[arg(long, value_name = "TOPIC")]
+    command: Option<String>,
+}
+
+pub struct Player {
+    monitor: Monitor,
+    /// Taken by the monitor with the first message.
+    watch: Option<Arc<Watch>>,
+    /// The topic of each kind, and whether the user named it.
+    topics: BTreeMap<Kind, (String, bool)>,
+    checks_commands: bool,
+    trusts_stamps: bool,
+    /// The latest time on /clock, or the latest stamp if those are trusted.
+    clock: Option<i64>,
+    /// The first and the latest time of recording.
+    span: Option<[i64; 2]>,
+    /// When the latest scan was recorded.
+    last_scan: Option<i64>,
+    scan_timeout: Duration,
+    journal: Journal,
+}
+
+impl Player {
+    pub fn new(
+        settings: &Settings,
+        watch: Arc<Watch>,
+        named: &Topics,
+        trusts_stamps: bool,
+    ) -> Result<Self, String> {
+        let checks_commands = !settings.action_velocities.is_empty();
+        if named.command.is_some() && !checks_commands {
+            return Err("--command needs the setting action_velocities".into());
+        }
+        let mut topics = BTreeMap::new();
+        for (kind, name) in [
+            (Kind::Scan, named.scan.as_deref()),
+            (Kind::Features, named.features.as_deref()),
+            (Kind::Command, named.command.as_deref()),
+        ] {
+            topics.extend(name.map(|name| (kind, (name.to_owned(), true))));
+        }
+        Ok(Self {
+            monitor: Monitor::new(settings),
+            watch: Some(watch),
+            topics,
+            checks_commands,
+            trusts_stamps,
+            clock: None,
+            span: None,
+            last_scan: None,
+            scan_timeout: settings.scan_timeout,
+            journal: Journal::default(),
+        })
+    }
+
+    fn now(&mut self, recorded: i64) -> Time {
+        let [first, latest] = self.span.unwrap_or([recorded, recorded]);
+        let latest = latest.max(recorded);
+        self.span = Some([first, latest]);
+        Time {
+            ros: self.clock.unwrap_or(recorded),
+            steady: Duration::from_nanos(latest.abs_diff(first)),
+        }
+    }
+
+    /// The node would have locked while no message came to make it decide.
+    fn note_silence(&mut self, recorded: i64, now: Time) {
+        let timeout = self.scan_timeout.as_nanos() as i64;
+        let since = self.last_scan.map(|last| last.saturating_add(timeout));
+        if let Some(since) = since.filter(|&since| since < recorded) {
+            let status = self.monitor.decide(now);
+            if status.state == State::Stale {
+                self.journal.silence([since, recorded], &status);
+            }
+        }
+    }
+
+    fn scan(&mut self, scan: LaserScan, recorded: i64, now: Time) {
+        self.note_silence(recorded, now);
+        self.last_scan = Some(recorded);
+        if let Some(job) = self.monitor.scan(scan, now) {
+            self.monitor.finish(job.run(), now);
+        }
+        self.journal.scan(recorded, &self.monitor.decide(now));
+    }
+
+    /// The scan topic, and what happened.
+    pub fn finish(mut self, summary: &Summary) -> Result<(String, Journal), String> {
+        for (kind, (name, _)) in &self.topics {
+            let topics = summary.topics.iter().filter(|topic| topic.0 == *kind);
+            let topics: Vec<&str> = topics.map(|topic| topic.1.as_str()).collect();
+            if !topics.iter().any(|topic| is_same(topic, name)) {
+                let (what, others) = (describe(*kind).0, topics.join(", "));
+                let others = if others.is_empty() {
+                    "any other topic".into()
+                } else {
+                    others
+                };
+                let joint = if topics.is_empty() {
+                    "or on"
+                } else {
+                    "only on"
+                };
+                return Err(format!("there is no {what} on {name}, {joint} {others}"));
+            }
+        }
+        let scans = self
+            .topics
+            .remove(&Kind::Scan)
+            .filter(|_| self.last_scan.is_some());
+        let (topic, _) = scans.ok_or("there is no LaserScan that can be read")?;
+        if let Some([_, end]) = summary.span {
+            let now = self.now(end);
+            self.note_silence(end, now);
+        }
+        Ok((topic, self.journal))
+    }
+}
+
+fn is_same(a: &str, b: &str) -> bool {
+    a.trim_start_matches('/') == b.trim_start_matches('/')
+}
+
+/// The type, and the option that chooses its topic.
+fn describe(kind: Kind) -> (&'static str, &'static str) {
+    match kind {
+        Kind::Scan => ("LaserScan", "--scan"),
+        Kind::Features => ("Features message", "--features"),
+        Kind::Command => ("velocity command", "--command"),
+        Kind::Clock => ("clock", "--trust-stamps"),
+    }
+}
+
+impl Listener for Player {
+    fn wants(&mut self, topic: &str, kind: Kind) -> Result<bool, String> {
+        match kind {
+            Kind::Clock => return Ok(is_same(topic, "clock") && !self.trusts_stamps),
+            Kind::Command if !self.checks_commands => return Ok(false),
+            _ => {}
+        }
+        let (chosen, is_named) = self
+            .topics
+            .entry(kind)
+            .or_insert_with(|| (topic.into(), false));
+        if !*is_named && !is_same(chosen, topic) {
+            let (what, option) = describe(kind);
+            return Err(format!(
+                "both {chosen} and {topic} have a {what}; choose one with {option}"
+            ));
+        }
+        Ok(is_same(chosen, topic))
+    }
+
+    fn hear(&mut self, recorded: i64, content: Content) {
+        match &content {
+            Content::Clock(time) => self.clock = Some(*time),
+            Content::Scan(scan) if self.trusts_stamps => self.clock = Some(scan.stamp),
+            // Until a stamp tells the time, nothing else can be dated.
+            _ if self.trusts_stamps && self.clock.is_none() => return,
+            _ => {}
+        }
+        let now = self.now(recorded);
+        if let Some(watch) = self.watch.take() {
+            self.monitor.watch(watch, now);
+        }
+        match content {
+            Content::Scan(scan) => self.scan(scan, recorded, now),
+            Content::Features(names, values) => {
+                let result = self.monitor.features(&names, &values, now);
+                self.journal.totals.bad_features += u64::from(result.is_err());
+            }
+            Content::Command(velocity) => {
+                self.monitor.command(velocity, now);
+                self.journal.command(recorded, &self.monitor.decide(now));
+            }
+            Content::Clock(_) => {}
+        }
+    }
+}

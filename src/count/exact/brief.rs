@@ -1,0 +1,40 @@
+//! Exact counting for a few milliseconds.
+
+use std::time::Duration;
+
+use fearless_simd::Level;
+
+use super::{Unobserved, search};
+use crate::circuit::{Circuit, Model};
+use crate::count::budget::Budget;
+use crate::count::{Cancel, Options};
+use crate::number::{Interval, TINY};
+use crate::property::{Condition, Side};
+
+const MEMORY_LIMIT: usize = 64 << 20;
+
+/// Bounds on the share of a box where a condition holds. The upper is 0 only if it holds nowhere.
+///
+/// The circuit's corners must be ReLUs, and the box within the dimensions of exact counting.
+pub(in crate::count) fn share_within(
+    time_limit: Duration,
+    circuit: &Circuit,
+    sides: &[Side],
+    condition: &Condition,
+) -> Interval {
+    let options = Options {
+        time_limit,
+        memory_limit: MEMORY_LIMIT,
+        ..Options::default()
+    };
+    let cancel = Cancel::default();
+    let budget = Budget::new(&options, &cancel).without_grace();
+    let model = Model::new(circuit, sides, condition);
+    if model.first_curve().is_some() {
+        return Interval::UNIT;
+    }
+    match search(Level::new(), &model, &budget, &Unobserved) {
+        (outcome, _) if outcome.is_safe => Interval::ZERO,
+        (_, share) => Interval::new(share.low, share.high.max(TINY)),
+    }
+}

@@ -1,0 +1,230 @@
+//! `replay`, on the one drive that `scripts/fixtures/bags.py` records in every format.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Desk, tiny};
+
+const DESCRIPTION: &str = "
+checkpoint: robot.onnx
+observation:
+  - lidar: {beams: 3, angles_deg: [-90, 90], range_m: [0, 4], encoded: [0, 1]}
+  - {name: goal, range: [-180, 180], encoded: [-1, 1]}
+actions: {discrete: [forward, left]}";
+
+const RULES: &str = "
+properties:
+  - name: wall
+    when: {lidar: [{sector_deg: 0, range_m: [0.1, 0.4]}]}
+    never: [forward]";
+
+const PARAMETERS: &str = "
+/**:
+  ros__parameters:
+    threads: 2
+    live_deadline: 5
+    action_velocities: [forward 0.2 0, left 0 1]
+other_node:
+  ros__parameters: {max_live_rate: 1.0}";
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
+/// With the bags, and a policy that goes forward near a wall only if the goal is to its left.
+fn desk() -> Desk {
+    let desk = Desk::new();
+    let rows = vec![vec![0., 0., 0., 1.], vec![0., 1., 0., 0.]];
+    desk.write("robot.onnx", tiny::network(&[rows], None));
+    desk.write("robot.yaml", DESCRIPTION);
+    desk.write("rules.yaml", RULES);
+    desk.write("params.yaml", PARAMETERS);
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bags"),
+        desk.0.path(),
+    );
+    desk
+}
+
+fn line(bag: &str) -> String {
+    format!("replay {bag} robot.yaml rules.yaml --params params.yaml")
+}
+
+fn replayed(desk: &Desk, bag: &str, options: &str, status: i32) -> Value {
+    desk.run(&format!("{} --json{options}", line(bag)))
+        .exits(status)
+        .json()
+}
+
+fn moments(document: &Value) -> Value {
+    let brief = |it: &Value| {
+        json!([
+            it["from"],
+            it["to"],
+            it["state"],
+            it["command_forbidden_by"]
+        ])
+    };
+    document["moments"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(brief)
+        .collect()
+}
+
+#[test]
+fn every_format_gives_the_same_moments() {
+    let desk = desk();
+    let expected = json!([
+        [1.0, 1.3, "clear", ["wall"]],
+        [2.5, 2.9, "stale", []],
+        [3.5, 3.7, "at_risk", []],
+    ]);
+    for (bag, options) in [
+        ("mcap", ""),
+        ("mcap/mcap.mcap", ""),
+        ("mcap/metadata.yaml", ""),
+        ("sqlite", ""),
+        ("sqlite/sqlite.db3", ""),
+        ("sqlite_zstd", ""),
+        ("file.mcap.zstd", ""),
+        ("lz4.mcap", ""),
+        ("messages.mcap", ""),
+        ("big_endian_stamped.mcap", ""),
+        ("by_topic.mcap", ""),
+        ("split", ""),
+        ("simulated.mcap", ""),
+        ("other_clock.mcap", " --trust-stamps"),
+        ("two_lidars.mcap", " --scan scan"),
+    ] {
+        let document = replayed(&desk, bag, options, 1);
+        assert_eq!(moments(&document), expected, "{bag}");
+        let totals = [
+            "scans",
+            "at_risk",
+            "overlapping",
+            "forbidden_commands",
+            "damage",
+        ];
+        assert_eq!(
+            json!(totals.map(|key| &document[key])),
+            json!([32, 3, 8, 3, []]),
+            "{bag}"
+        );
+        assert_eq!(document["moments"][2]["risk"]["certified"]["lower"], 1.0);
+    }
+}
+
+#[test]
+fn the_table_lists_the_moments() {
+    let ran = desk().run(&line("mcap")).exits(1);
+    ran.assert_says("robot on /scan: 32 scans in 3.90 s");
+    ran.assert_says("3.50 3.70 3 at risk wall [1, 1] the policy violates wall");
+    assert!(ran.stderr.contains("does not use threads"));
+}
+
+#[test]
+fn the_exit_status_tells_clear_from_unknown_from_over_a_limit() {
+    let desk = desk();
+    let lenient = " --set action_velocities=[] --set max_live_rate=1";
+    replayed(&desk, "mcap", lenient, 3);
+    let lenient = format!("{lenient} --set scan_timeout=1");
+    assert_eq!(replayed(&desk, "mcap", &lenient, 0)["moments"], json!([]));
+    replayed(&desk, "mcap", &format!("{lenient} --max-rate 0.5"), 0);
+    let over = replayed(&desk, "mcap", &format!("{lenient} --max-rate 0.4"), 1);
+    assert_eq!(moments(&over), json!([[0.0, 3.9, "over_limit", []]]));
+    assert!(
+        desk.run(&line("other_clock.mcap"))
+            .exits(3)
+            .stderr
+            .contains("--trust-stamps")
+    );
+}
+
+#[test]
+fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
+    let desk = desk();
+    let lenient = " --set action_velocities=[] --set max_live_rate=1 --set scan_timeout=9";
+    for (bag, missing, least_scans) in [
+        ("mcap/mcap.mcap", 12_000, 10),
+        ("mcap/mcap.mcap", 1, 32),
+        ("sqlite/sqlite.db3", 4096, 10),
+        ("sqlite/sqlite.db3", 10, 10),
+        ("lz4.mcap", 3000, 10),
+    ] {
+        let bytes = fs::read(desk.0.path().join(bag)).unwrap();
+        desk.write("cut", &bytes[..bytes.len() - missing]);
+        let document = replayed(&desk, "cut", lenient, 3);
+        assert!(
+            document["scans"].as_u64().unwrap() >= least_scans,
+            "{bag}: {document}"
+        );
+        assert!(document["damage"][0].as_str().unwrap().starts_with("cut: "));
+    }
+    let listing =
+        "rosbag2_bagfile_information: {relative_file_paths: [lost.mcap, split/run_10.mcap]}";
+    desk.write("split/metadata.yaml", listing);
+    let document = replayed(&desk, "split", lenient, 3);
+    assert_eq!(document["damage"], json!(["split/lost.mcap: no such file"]));
+}
+
+#[test]
+fn no_flipped_byte_makes_it_panic() {
+    let desk = desk();
+    for bag in [
+        "mcap/mcap.mcap",
+        "sqlite/sqlite.db3",
+        "lz4.mcap",
+        "messages.mcap",
+    ] {
+        let bytes = fs::read(desk.0.path().join(bag)).unwrap();
+        for at in (0..bytes.len()).step_by(bytes.len() / 12) {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 0xff;
+            desk.write("flipped", flipped);
+            let ran = desk.run(&line("flipped"));
+            assert!(
+                matches!(ran.status, Some(1..=3)),
+                "{bag} at {at}: {}",
+                ran.stderr
+            );
+        }
+    }
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let desk = desk();
+    desk.write("old.bag", "#ROSBAG V2.0\n");
+    desk.write("bad.yaml", "/**: {ros__parameters: {lock_hold: soon}}");
+    fs::create_dir(desk.0.path().join("empty")).unwrap();
+    for (bag, options, words) in [
+        ("lost", "", "lost: no such file"),
+        ("empty", "", "no .mcap or .db3"),
+        ("old.bag", "", "ROS 1"),
+        ("rules.yaml", "", "neither"),
+        ("two_lidars.mcap", "", "choose one with --scan"),
+        (
+            "mcap",
+            " --scan /laser",
+            "no LaserScan on /laser, only on /scan",
+        ),
+        ("mcap", " --set lock_hol=1", "lock_hol: unknown"),
+        ("mcap", " --set lock_hold", "NAME=VALUE"),
+    ] {
+        desk.assert_refused(&(line(bag) + options), words);
+    }
+    desk.assert_refused(
+        &line("mcap").replace("params.yaml", "bad.yaml"),
+        "bad.yaml: lock_hold",
+    );
+}
