@@ -184,7 +184,7 @@ fn the_actor_is_taken_with_the_inputs_that_it_reads() {
     let name = "keras2_actor_critic.h5";
     for policy in [
         load(name, ""),
-        Policy::load(&path("keras3_actor_critic.saved")),
+        Policy::load(path("keras3_actor_critic.saved")),
     ] {
         let notes = notes(&policy.unwrap());
         for note in [
