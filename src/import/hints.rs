@@ -8,6 +8,7 @@ use std::fmt::{self, Display};
 
 use serde::Deserialize;
 
+use super::torch::{Each, Window};
 use crate::error::{Error, Result};
 use crate::network::{Activation, Head};
 use crate::source::yaml::Name;
@@ -20,6 +21,9 @@ pub(crate) struct Hints {
     output: Key<Name>,
     layers: Key<Layers>,
     normalize: Key<Name>,
+    input_shape: Key<Vec<usize>>,
+    convolutions: Key<Vec<Window>>,
+    epsilon: Key<Each<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +92,20 @@ impl Hints {
         })
     }
 
+    /// Of one observation, without a batch axis.
+    pub(crate) fn input_shape(&self) -> Option<&[usize]> {
+        self.input_shape.ask().map(Vec::as_slice)
+    }
+
+    pub(super) fn convolutions(&self) -> Option<&[Window]> {
+        self.convolutions.ask().map(Vec::as_slice)
+    }
+
+    /// Of the layers that normalise.
+    pub(super) fn epsilon(&self) -> Option<&Each<f64>> {
+        self.epsilon.ask()
+    }
+
     /// The activations, if they are given and the format went by its own graph instead.
     pub(crate) fn unasked_activations(&self) -> Option<&[LayerEnd]> {
         self.activations.unasked().map(Vec::as_slice)
@@ -100,6 +118,9 @@ impl Hints {
             ("output", self.output.unasked().is_some()),
             ("layers", self.layers.unasked().is_some()),
             ("normalize", self.normalize.unasked().is_some()),
+            ("input_shape", self.input_shape.unasked().is_some()),
+            ("convolutions", self.convolutions.unasked().is_some()),
+            ("epsilon", self.epsilon.unasked().is_some()),
         ];
         keys.iter().find(|key| key.1).map(|key| key.0)
     }

@@ -9,14 +9,18 @@ mod hints;
 mod keras;
 mod nnet;
 mod onnx;
+mod pickle;
+mod safetensors;
+mod sb3;
 mod tensorflow;
 mod tflite;
+mod torch;
 
 pub(crate) use companions::Companions;
 pub(crate) use detect::{SAVED_MODEL, entry};
 pub(crate) use hints::{Hints, LayerEnd};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::network::Network;
 use detect::Format;
 
@@ -47,18 +51,13 @@ impl Imported {
 /// Reads a checkpoint that is not compressed. The caller names the file in errors, and checks the
 /// hints that the format did not ask for.
 pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
-    let unread = |what| {
-        let cause = format!("this is {what}; export the policy to ONNX");
-        Err(Error::unsupported(cause))
-    };
     match detect::format(bytes)? {
         Format::Onnx => onnx::read(bytes, hints, companions),
         Format::Nnet => nnet::read(bytes),
 
-        Format::TorchZip => unread("a zip archive from PyTorch"),
-        Format::Pickle => unread("a Python pickle"),
-        Format::StableBaselines => unread("a zip archive from Stable-Baselines3"),
-        Format::Safetensors => unread("a safetensors file"),
+        Format::TorchZip | Format::Pickle => torch::read(bytes, hints),
+        Format::StableBaselines => sb3::read(bytes, hints, companions),
+        Format::Safetensors => safetensors::read(bytes, hints),
 
         Format::Hdf5 => keras::read_hdf5(bytes, hints),
         Format::KerasZip => keras::read_zip(bytes, hints),

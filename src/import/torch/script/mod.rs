@@ -1,0 +1,123 @@
+//! TorchScript archives. Their stored code is read as data, and followed once for an unknown input:
+//! conditions on shapes and flags are decided, and operations on tensors become steps.
+
+mod layout;
+mod operators;
+mod reader;
+mod scalars;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::collections::HashMap;
+
+use super::file::File;
+use super::flow::Flow;
+use crate::error::{Error, Result};
+use crate::import::archive::Archive;
+use crate::import::hints::fill_in;
+use crate::import::{Hints, Imported, pickle};
+use crate::network::Network;
+use reader::Reader;
+use value::Value;
+
+struct Program {
+    data: File,
+    constants: File,
+    /// By module name, such as `__torch__.torch.nn.functional`.
+    code: HashMap<String, Vec<syntax::Line>>,
+}
+
+pub(super) fn read(archive: &mut Archive, folder: &str, hints: &Hints) -> Result<Imported> {
+    let program = Program::read(archive, folder)?;
+    let output = hints.output();
+    let shapes = match (hints.input_shape(), traced_shape(archive, folder)) {
+        (Some(shape), _) => super::with_and_without_batch(shape),
+        (None, Some(shape)) => vec![shape],
+        (None, None) => super::with_and_without_batch(&[program.input_width(output)?]),
+    };
+    let network = super::first_fit(shapes, |shape| program.lower(shape, output))?;
+    let mut imported = Imported::new(network, "TorchScript");
+    let training = program.data.root().attribute("training");
+    if training.and_then(pickle::Value::bool) == Some(true) {
+        let note = "saved in training mode, and read as after eval()";
+        imported.notes.push(note.into());
+    }
+    if let Some(output) = output {
+        imported.notes.push(format!("took output {output}"));
+    }
+    Ok(imported)
+}
+
+/// Tracing keeps its example, since version 2.0. Its batch becomes one observation.
+fn traced_shape(archive: &mut Archive, folder: &str) -> Option<Vec<usize>> {
+    let file = File::zipped(archive, folder, "traced_inputs").ok()?;
+    let mut tensors = file.values().filter_map(|it| file.tensor(it).ok()?);
+    let mut shape = tensors.next()?.shape().to_vec();
+    if let [batch, _, ..] = &mut shape[..] {
+        *batch = 1;
+    }
+    Some(shape)
+}
+
+impl Program {
+    fn read(archive: &mut Archive, folder: &str) -> Result<Self> {
+        let data = File::zipped(archive, folder, "data")?;
+        super::refuse_by_class(&data)?;
+        let mut code = HashMap::new();
+        let prefix = format!("{folder}code/");
+        for name in archive.names().to_vec() {
+            let path = name.strip_prefix(&prefix);
+            if let Some(path) = path.and_then(|it| it.strip_suffix(".py")) {
+                let lines = syntax::lines(&String::from_utf8_lossy(&archive.read(&name)?));
+                code.insert(path.replace('/', "."), lines);
+            }
+        }
+        Ok(Self {
+            data,
+            constants: File::zipped(archive, folder, "constants")?,
+            code,
+        })
+    }
+
+    /// The code does not state it, so this follows the input to the first thing that it must fit.
+    fn input_width(&self, output: Option<&str>) -> Result<usize> {
+        let (flow, input) = Flow::new(vec![1, 1])?;
+        let mut reader = Reader::new(self, flow, true);
+        let result = reader.forward(input).and_then(|it| choose(it, output));
+        match reader.input_width {
+            Some(width) => Ok(width),
+            None => Err(result.err().unwrap_or_else(super::needs_input_shape)),
+        }
+    }
+
+    fn lower(&self, shape: Vec<usize>, output: Option<&str>) -> Result<Network> {
+        let (flow, input) = Flow::new(shape)?;
+        let mut reader = Reader::new(self, flow, false);
+        let result = choose(reader.forward(input)?, output)?;
+        let result = reader.tensors.get(result)?;
+        reader.flow.finish(&result)
+    }
+}
+
+fn choose(result: Value, output: Option<&str>) -> Result<value::Handle> {
+    let all = result.items().unwrap_or(std::slice::from_ref(&result));
+    let last = all.len().saturating_sub(1);
+    let chosen = match (output, all) {
+        (None, [only]) => only,
+        (None, _) => {
+            let key = format!("output: '?'  # its position, from '0' to '{last}'");
+            return Err(fill_in("`forward` returns several results", &[key]));
+        }
+        (Some(name), _) => name
+            .parse()
+            .ok()
+            .and_then(|at: usize| all.get(at))
+            .ok_or_else(|| {
+                let cause = format!("`{name}` is not a result's position, from '0' to '{last}'");
+                Error::mismatch(cause).at("network.output")
+            })?,
+    };
+    chosen.handle()
+}

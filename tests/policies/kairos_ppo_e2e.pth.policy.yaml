@@ -1,0 +1,2 @@
+network:
+  activations: [tanh, tanh, softmax]

@@ -1,0 +1,2 @@
+network:
+  activations: [relu, relu, softsign]
