@@ -7,7 +7,7 @@
 use super::data::Data;
 use super::space::{Part, Space};
 use super::statistics::{Observations, Saved, Statistics, observations};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::import::hints::{Normalize, fill_in};
 use crate::import::torch::shown;
 use crate::import::{Companions, Hints};
