@@ -23,9 +23,14 @@ pub(super) fn under<'i, 'a>(
             .unwrap_or_default()
             .to_string()
     };
-    let has_state_value = all
+    let scalars: Vec<_> = all
         .iter()
-        .any(|it| it.outputs == 1 && names::is_value(&own(it)));
+        .filter(|it| it.outputs == 1)
+        .map(|it| own(it))
+        .collect();
+    // Beside another single output, `v` is as likely a velocity.
+    let has_state_value = scalars.iter().any(|it| names::says(it, &["value", "vf"]))
+        || !scalars.is_empty() && scalars.iter().all(|it| names::is_value(it));
     if has_state_value && !is_dueling && all.iter().any(|it| names::is_advantage(&own(it))) {
         let cause =
             "these look like the streams of a dueling network, whose sum is not in the file";
@@ -143,13 +148,8 @@ pub(super) fn refuse_leftovers(
         .filter(|it| !is_outside(it) || is_statistic(it));
     let is_harmless = |name: &str| {
         let name = names::under(name, prefix).unwrap_or(name);
-        let tests = [
-            names::is_critic,
-            names::is_value,
-            names::is_spread,
-            names::is_bookkeeping,
-        ];
-        tests.iter().any(|test| test(name))
+        let tests = [names::is_critic, names::is_spread, names::is_bookkeeping];
+        tests.iter().any(|test| test(name)) || name.contains("value_")
     };
     let suspects = layers.map(|it| &it.name).chain(loose).map(|it| &**it);
     let suspects: Vec<_> = suspects.filter(|it| !is_harmless(it)).collect();

@@ -81,9 +81,7 @@ pub(super) fn quantised() -> Error {
 }
 
 fn hooked() -> Error {
-    Error::unsupported(
-        "the module has forward hooks, which are code; remove them and save it again",
-    )
+    Error::unsupported("it has forward hooks, which are code; remove them and save it again")
 }
 
 /// A name from a file, fit for a message.

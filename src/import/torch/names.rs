@@ -79,7 +79,7 @@ pub(super) fn is_advantage(name: &str) -> bool {
 
 /// The spread of a stochastic policy, which its deterministic action does not use.
 pub(super) fn is_spread(name: &str) -> bool {
-    let statistic = ["mean", "obs", "observation", "state", "input"];
+    let statistic = ["mean", "mu", "obs", "observation", "state", "input"];
     let spread = ["std", "logstd", "sigma", "logsigma", "logvar", "stddev"];
     name.split('.')
         .any(|part| says(part, &spread) && !says(part, &statistic))

@@ -50,11 +50,11 @@ pub(super) fn read(archive: &mut Archive, folder: &str, hints: &Hints) -> Result
     Ok(imported)
 }
 
-/// Tracing keeps its example, since version 2.0. Its batch becomes one observation.
+/// Recent versions keep the shape that was traced. Its batch becomes one observation.
 fn traced_shape(archive: &mut Archive, folder: &str) -> Option<Vec<usize>> {
     let file = File::zipped(archive, folder, "traced_inputs").ok()?;
-    let mut tensors = file.values().filter_map(|it| file.tensor(it).ok()?);
-    let mut shape = tensors.next()?.shape().to_vec();
+    let is_tensor = |it: &pickle::Value| it.class() == Some("torch._utils._rebuild_tensor_v2");
+    let mut shape = file.values().find(is_tensor)?.argument(2)?.sizes()?;
     if let [batch, _, ..] = &mut shape[..] {
         *batch = 1;
     }

@@ -58,6 +58,8 @@ impl<'a> Reader<'a> {
     fn placed(&self, error: Error) -> Error {
         match self.place {
             (_, "") => error,
+            // It was put off where it arose.
+            _ if error.to_string().starts_with("__torch__") => error,
             (module, statement) => error.at(format!("{}: `{}`", shown(module), shown(statement))),
         }
     }
