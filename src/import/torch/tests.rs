@@ -241,3 +241,9 @@ fn damaged_files_never_panic() {
     }
     assert!(files.len() > 30 && refusals > files.len() * rounds / 4);
 }
+
+#[test]
+fn a_trace_gives_the_shape_of_its_input() {
+    let bytes = fs::read(path("fixtures/torch/scan_traced.pt")).unwrap();
+    assert_eq!(load(&bytes, "").unwrap().network.inputs(), 20);
+}
