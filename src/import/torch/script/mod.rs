@@ -2,6 +2,7 @@
 //! conditions on shapes and flags are decided, and operations on tensors become steps.
 
 mod layout;
+mod names;
 mod operators;
 mod reader;
 mod scalars;
