@@ -37,10 +37,18 @@ pub(super) fn only<'i, 'a>(layers: &[&'i Layer<'a>]) -> Option<Vec<&'i Layer<'a>
         tries: 0,
     };
     search.extend(false);
-    match &search.found[..] {
-        [order] if search.tries <= MAX_TRIES => Some(order.iter().map(|&at| layers[at]).collect()),
-        _ => None,
-    }
+    let ([order], ..=MAX_TRIES) = (&search.found[..], search.tries) else {
+        return None;
+    };
+    let chain: Vec<_> = order.iter().map(|&at| layers[at]).collect();
+    // Sizes also fit by accident, as when two actions seem to feed a branch that reads the goal.
+    let ends = chain.first().zip(chain.last());
+    let narrowest = ends.map_or(0, |(first, last)| first.inputs.min(last.outputs));
+    let is_doubtful = |pair: &[usize]| {
+        let layer = layers[pair[0]];
+        layer.kind == Kind::Dense && layer.outputs < narrowest && !precedes(pair[0], pair[1])
+    };
+    (!order.windows(2).any(is_doubtful)).then_some(chain)
 }
 
 impl Search<'_, '_, '_> {
