@@ -222,3 +222,27 @@ fn a_fingerprint_follows_the_meaning_and_not_the_words() {
         assert_ne!(plain.fingerprint(), problem(other).fingerprint());
     }
 }
+
+#[test]
+fn a_checkpoints_own_clip_comes_before_the_descriptions() {
+    // Its action space is [0, 0.25] by [-2, 2].
+    let stored = include_bytes!("../fixtures/sb3/ppo.zip");
+    let described = "actions: {continuous: [
+        {name: 0, range: [-1, 1]}, {name: 1, range: [0, 9], clip: true}]}";
+    let (mut random, mut clipped) = (Pcg64::seed_from_u64(3), 0);
+    for (description, least_turn) in [(None, -2.0), (Some(described), 0.0)] {
+        let policy = Policy::from_bytes("ppo", stored, description).unwrap();
+        for _ in 0..20 {
+            let point = [(); 4].map(|()| random.random_range(-9..9));
+            let output = policy.eval(&point.map(|it| it as f32)).unwrap();
+            let sum = output[0].clamp(0.0, 0.25) - output[1].clamp(least_turn, 2.0);
+            clipped += usize::from((sum - (output[0] - output[1])).abs() > 0.01);
+            let (low, high) = (sum - 0.001, sum + 0.001);
+            let keys = format!("always: {{sum: {{0: 1, 1: -1}}, between: [{low}, {high}]}}");
+            assert!(!violates(&policy, &point, &keys), "{keys} at {point:?}");
+        }
+        let choice = resolve(&policy, &rule("when: {inputs: [0, 0, 0, 0]}, never: 0"));
+        assert_refused(choice, "are continuous");
+    }
+    assert!(clipped >= 10, "{clipped}");
+}
