@@ -226,12 +226,12 @@ fn a_fingerprint_follows_the_meaning_and_not_the_words() {
 #[test]
 fn a_checkpoints_own_clip_comes_before_the_descriptions() {
     // Its action space is [0, 0.25] by [-2, 2].
-    let stored = include_bytes!("../fixtures/sb3/ppo.zip");
+    let stored = std::fs::read("tests/fixtures/sb3/ppo.zip").unwrap();
     let described = "actions: {continuous: [
         {name: 0, range: [-1, 1]}, {name: 1, range: [0, 9], clip: true}]}";
     let (mut random, mut clipped) = (Pcg64::seed_from_u64(3), 0);
     for (description, least_turn) in [(None, -2.0), (Some(described), 0.0)] {
-        let policy = Policy::from_bytes("ppo", stored, description).unwrap();
+        let policy = Policy::from_bytes("ppo", &stored, description).unwrap();
         for _ in 0..20 {
             let point = [(); 4].map(|()| random.random_range(-9..9));
             let output = policy.eval(&point.map(|it| it as f32)).unwrap();

@@ -1,4 +1,4 @@
-use safecount::{Policy, Properties, Verdict};
+use safecount::{Properties, Verdict};
 
 use crate::{assert_rate, assert_refused, bounds, count, identity, resolve, rule};
 
