@@ -13,12 +13,16 @@
   <build_depend>libclang-dev</build_depend>
 
   <depend>action_msgs</depend>
+  <depend>builtin_interfaces</depend>
+  <depend>diagnostic_msgs</depend>
+  <depend>geometry_msgs</depend>
   <depend>rcl</depend>
   <depend>rcl_action</depend>
   <depend>rcl_interfaces</depend>
   <depend>rosgraph_msgs</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
+  <depend>visualization_msgs</depend>
 
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>launch_xml</exec_depend>

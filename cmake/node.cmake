@@ -16,7 +16,8 @@ foreach(interface IN LISTS interfaces)
 endforeach()
 # The filter does not follow dependencies, so it lists the indirect ones too.
 set(IDL_PACKAGE_FILTER
-  ${PROJECT_NAME} geometry_msgs rosgraph_msgs sensor_msgs service_msgs std_msgs rev_${digest})
+  ${PROJECT_NAME} diagnostic_msgs geometry_msgs rosgraph_msgs sensor_msgs service_msgs std_msgs
+  visualization_msgs rev_${digest})
 
 # The same search path whether or not this package has been sourced, so that r2r is built once.
 string(REPLACE ":" ";" UNDERLAYS "$ENV{AMENT_PREFIX_PATH}")

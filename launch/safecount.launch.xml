@@ -3,7 +3,7 @@
   <arg name="namespace" default="/" description="The node's namespace"/>
   <arg name="params_file" default="$(find-pkg-share safecount)/config/safecount.yaml"
        description="The node's parameters"/>
-  <arg name="use_sim_time" default="false" description="Stamp messages with the time on /clock"/>
+  <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
 
   <node pkg="safecount" exec="safecount_node" name="$(var name)" namespace="$(var namespace)"
         output="screen">

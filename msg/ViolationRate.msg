@@ -59,3 +59,5 @@ uint64 samples
 string stopped
 # Why the answer is less than exact, in words. May be empty.
 string note
+# The result comes from the store, and was not counted again.
+bool restored

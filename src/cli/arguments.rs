@@ -40,6 +40,9 @@ pub enum Command {
     /// Run the monitor over a rosbag2 recording, and list the risky moments
     #[command(after_help = crate::replay::STATUSES, allow_negative_numbers = true)]
     Replay(Box<crate::replay::Replay>),
+    /// Send a checkpoint or properties to a running ROS 2 node
+    #[command(after_help = crate::send_arguments::STATUSES)]
+    Send(Box<crate::send_arguments::SendArguments>),
 }
 
 #[derive(Args)]

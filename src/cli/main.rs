@@ -14,6 +14,8 @@ mod output;
 mod progress;
 mod rank;
 mod replay;
+mod send;
+mod send_arguments;
 mod table;
 mod values;
 
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Send(_) => send::run(),
     };
     let status = outcome.unwrap_or_else(|error| {
         output::log(&format!("error: {error}"));

@@ -73,8 +73,18 @@ pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Resu
         bytes: bytes.into(),
         companions: Companions::default(),
     };
+    with_text(stored, description)
+}
+
+pub(super) fn path(name: &str, checkpoint: &Path, description: Option<&str>) -> Result<Loaded> {
+    let mut stored = Stored::read(checkpoint)?;
+    stored.name = name.into();
+    with_text(stored, description)
+}
+
+fn with_text(stored: Stored, description: Option<&str>) -> Result<Loaded> {
     let stored = stored.expect_checkpoint()?;
-    let shown = format!("description of {name}");
+    let shown = format!("description of {}", stored.name);
     let written = description.map(|text| Written::parse(shown, file::without_mark(text).into()));
     load(stored, written.transpose()?.unwrap_or_default())
 }

@@ -73,6 +73,12 @@ impl Policy {
         load::bytes(name, checkpoint, description).map(Self::new)
     }
 
+    /// Like [`Policy::from_bytes`], for a checkpoint on disk. It serves the node, and is outside the stable API.
+    #[doc(hidden)]
+    pub fn from_path(name: &str, checkpoint: &Path, description: Option<&str>) -> Result<Self> {
+        load::path(name, checkpoint, description).map(Self::new)
+    }
+
     fn new(loaded: Loaded) -> Self {
         Self(Arc::new(loaded))
     }

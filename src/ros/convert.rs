@@ -1,5 +1,8 @@
 //! The ledger's contents as messages.
 
+use std::sync::{Mutex, PoisonError};
+
+use r2r::Clock;
 use r2r::safecount::msg::{Counterexample, ErrorReport, NamedValue, ViolationRate};
 use r2r::std_msgs::msg::Header;
 use safecount::{LimitOutcome, Policy, Property, Report, Scan, Verdict};
@@ -9,11 +12,20 @@ use crate::coordinator::Results;
 use crate::ledger::{self, Pair, State};
 use crate::scan::laser_scan;
 
-type Row = ledger::Row<Policy, Property, Report>;
+pub type Row = ledger::Row<Policy, Property, Report>;
 
 /// A string that r2r can send: it panics on NUL, which names in a bad file may hold.
 pub fn text(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+/// A header with the time on `clock`.
+pub fn header(clock: &Mutex<Clock>) -> r2r::Result<Header> {
+    let mut clock = clock.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(Header {
+        stamp: Clock::to_builtin_time(&clock.get_now()?),
+        frame_id: String::new(),
+    })
 }
 
 /// The word that the JSON result has for one of the library's enums.
@@ -37,6 +49,7 @@ pub fn rate(pair: &Pair, row: &Row) -> ViolationRate {
         statistical_upper: 1.0,
         limit_outcome: ViolationRate::LIMIT_UNDECIDED as u8,
         max_rate: f64::NAN,
+        restored: row.restored,
         ..ViolationRate::default()
     };
     match &row.state {
@@ -59,11 +72,7 @@ pub fn rate(pair: &Pair, row: &Row) -> ViolationRate {
 fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
     let (statistical, limit) = (report.statistical, report.limit);
     ViolationRate {
-        verdict: match report.verdict {
-            Verdict::Unknown => ViolationRate::UNKNOWN as u8,
-            Verdict::Safe => ViolationRate::SAFE as u8,
-            Verdict::Unsafe => ViolationRate::UNSAFE as u8,
-        },
+        verdict: verdict(report.verdict),
         exact: report.exact,
         estimate: report.estimate,
         certified_lower: report.certified.lower,
@@ -71,12 +80,7 @@ fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
         statistical_lower: statistical.map_or(0.0, |bounds| bounds.lower),
         statistical_upper: statistical.map_or(1.0, |bounds| bounds.upper),
         statistical_confidence: statistical.map_or(0.0, |bounds| bounds.confidence),
-        limit_outcome: match limit.map(|limit| limit.outcome) {
-            Some(LimitOutcome::Undecided) => ViolationRate::LIMIT_UNDECIDED as u8,
-            Some(LimitOutcome::Met) => ViolationRate::LIMIT_MET as u8,
-            Some(LimitOutcome::Exceeded) => ViolationRate::LIMIT_EXCEEDED as u8,
-            None => ViolationRate::LIMIT_NONE as u8,
-        },
+        limit_outcome: limit_outcome(limit.map(|limit| limit.outcome)),
         max_rate: limit.map_or(f64::NAN, |limit| limit.max_rate),
         limit_decided_by: word(limit.and_then(|limit| limit.decided_by)),
         counterexample_count: report.counterexamples.len() as u32,
@@ -90,9 +94,26 @@ fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
     }
 }
 
+pub fn verdict(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Unknown => ViolationRate::UNKNOWN as u8,
+        Verdict::Safe => ViolationRate::SAFE as u8,
+        Verdict::Unsafe => ViolationRate::UNSAFE as u8,
+    }
+}
+
+pub fn limit_outcome(outcome: Option<LimitOutcome>) -> u8 {
+    match outcome {
+        Some(LimitOutcome::Undecided) => ViolationRate::LIMIT_UNDECIDED as u8,
+        Some(LimitOutcome::Met) => ViolationRate::LIMIT_MET as u8,
+        Some(LimitOutcome::Exceeded) => ViolationRate::LIMIT_EXCEEDED as u8,
+        None => ViolationRate::LIMIT_NONE as u8,
+    }
+}
+
 /// The counterexamples of one pair. `header` goes on their scans.
 pub fn counterexamples(pair: &Pair, row: &Row, header: &Header) -> Vec<Counterexample> {
-    let (State::Narrowing(report) | State::Finished(report)) = &row.state else {
+    let Some(report) = row.state.figures() else {
         return Vec::new();
     };
     let scan = |scan: &Scan| {

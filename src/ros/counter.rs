@@ -10,10 +10,37 @@ pub struct Counter {
 }
 
 impl Counter {
-    pub fn new(threads: usize) -> Result<Self, ThreadPoolBuildError> {
+    /// The threads run `niceness` below the process's priority.
+    pub fn new(
+        name: &'static str,
+        threads: usize,
+        niceness: i32,
+    ) -> Result<Self, ThreadPoolBuildError> {
         let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let pool = builder.thread_name(|i| format!("count-{i}")).build()?;
+        let builder = builder.thread_name(move |i| format!("{name}-{i}"));
+        // On Linux each thread has a niceness of its own; elsewhere this would slow the monitor too.
+        let lower = move |_| {
+            if cfg!(target_os = "linux")
+                && let Err(error) = rustix::process::nice(niceness)
+            {
+                log::warn!("cannot lower the priority of counting: {error}");
+            }
+        };
+        let pool = builder.start_handler(lower).build()?;
         Ok(Self { pool })
+    }
+
+    /// Runs `work` inside the pool, and waits for it. A panic is an error.
+    pub fn run<T: Send>(
+        &self,
+        work: impl FnOnce() -> Result<T, String> + Send,
+    ) -> Result<T, String> {
+        self.pool.install(|| panics::contain(work))
+    }
+
+    /// Starts `work` inside the pool. A panic aborts the process.
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
+        self.pool.spawn(work);
     }
 
     /// Starts `work` inside the pool. `done` gets its outcome, which is an error if it panics.
@@ -22,7 +49,7 @@ impl Counter {
         work: impl FnOnce() -> Result<T, String> + Send + 'static,
         done: impl FnOnce(Result<T, String>) + Send + 'static,
     ) {
-        self.pool.spawn(move || done(panics::contain(work)));
+        self.spawn(move || done(panics::contain(work)));
     }
 }
 
@@ -40,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_panic_on_any_thread_is_reported_and_the_pool_carries_on() {
-        let counter = Counter::new(3).unwrap();
+        let counter = Counter::new("count", 3, 0).unwrap();
         let failure = outcome(&counter, || rayon::join(|| 1, || panic!("lost {}", 2)).0);
         assert_eq!(failure, Err("internal error: lost 2".into()));
         assert_eq!(outcome(&counter, rayon::current_num_threads), Ok(3));

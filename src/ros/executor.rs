@@ -1,21 +1,26 @@
 //! Starts the node, spins it, and stops it on a signal.
 
-use std::panic;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
+use r2r::Node;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
-use r2r::{Context, Node};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::coordinator::{Coordinator, Event};
+use crate::diagnostics::{Diagnostics, Health};
 use crate::inbox::Inbox;
-use crate::outbox::Outbox;
-use crate::{Fatal, logging, panics, parameters};
+use crate::live::{Inputs, Live, Markers, Swaps};
+use crate::services::Services;
+use crate::{Fatal, context, logging, parameters};
 
 /// How long the executor waits for a message before it looks at held ones and at stopping.
 const SPIN_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// How long the publishers outlive the last lock, so that it is delivered.
+const LINGER: Duration = Duration::from_millis(100);
 
 /// Runs the node until SIGINT or SIGTERM.
 pub async fn run() -> Result<(), Fatal> {
@@ -23,66 +28,95 @@ pub async fn run() -> Result<(), Fatal> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
 
-    let mut node = Node::create(context()?, "safecount", "")?;
+    let mut node = Node::create(context::create()?, "safecount", "")?;
     logging::start(node.logger())?;
-    let settings = parameters::declare(&mut node)?;
-    let threads = settings.threads;
+    let settings = Arc::new(parameters::declare(&mut node)?);
+    let live = (settings.live.is_on).then(|| Live::start(&mut node, &settings.live));
+    let (live, health) = (live.transpose()?, Health::default());
 
     let (events, received) = mpsc::channel();
-    let outbox = Outbox::new(&mut node, &settings.scan_frame_id)?;
-    let coordinator = Coordinator::new(settings, outbox, events.clone())?;
+    let coordinator = Coordinator::new(
+        &mut node,
+        settings.clone(),
+        live.clone(),
+        health.clone(),
+        events.clone(),
+    )?;
+    tokio::spawn(Diagnostics::new(&mut node, health, live.clone())?.run());
+    let mut monitor = None;
+    if let Some(live) = &live {
+        tokio::spawn(Markers::new(&mut node, live.clone(), settings.clone())?.run());
+        let inputs = Inputs::new(&mut node, live.clone(), &settings.live)?;
+        let swaps = Swaps::new(live.clone(), coordinator.deployed());
+        monitor = Some((live.clone(), inputs, swaps));
+    }
     let executor = Executor {
         checkpoints: Inbox::<PolicyCheckpoint>::new(&mut node, "~/checkpoints", |m| &m.policy_id)?,
         properties: Inbox::<PropertyDefinition>::new(&mut node, "~/properties", |m| &m.source_id)?,
+        services: Services::new(&mut node)?,
         events: events.clone(),
+        monitor,
         node,
     };
     let coordinator = thread::Builder::new()
         .name("coordinator".into())
         .spawn(move || coordinator.run(&received))?;
     let mut spinning = tokio::task::spawn_blocking(move || executor.spin(coordinator));
-    log::info!("ready; counting threads: {threads}");
+    log::info!("ready; counting threads: {}", settings.threads);
 
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
         failure = &mut spinning => return failure?,
     }
+    // The coordinator may take a while to get to its event.
+    live.iter().for_each(|live| live.stop());
     // If the coordinator is gone already, `spinning` says why.
     let _ = events.send(Event::Stop);
     spinning.await?
-}
-
-/// r2r panics on bad ROS arguments, such as a missing parameter file. This makes that an error.
-fn context() -> Result<Context, Fatal> {
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let context = panics::catch(Context::create);
-    panic::set_hook(hook);
-    Ok(context.map_err(|cause| format!("ROS did not start: {cause}"))??)
 }
 
 struct Executor {
     node: Node,
     checkpoints: Inbox<PolicyCheckpoint>,
     properties: Inbox<PropertyDefinition>,
+    services: Services,
+    monitor: Option<(Arc<Live>, Inputs, Swaps)>,
     events: Sender<Event>,
 }
 
 impl Executor {
     /// Spins for as long as the coordinator runs, so that its publishers outlive it.
-    fn spin(mut self, coordinator: thread::JoinHandle<()>) -> Result<(), Fatal> {
+    fn spin(mut self, coordinator: thread::JoinHandle<Result<(), Fatal>>) -> Result<(), Fatal> {
         while !coordinator.is_finished() {
             self.node.spin_once(SPIN_TIMEOUT);
-            let checkpoints = self.checkpoints.take().into_iter().map(Event::Checkpoint);
-            let properties = self.properties.take().into_iter().map(Event::Properties);
-            for event in checkpoints.chain(properties) {
-                // This fails only once the coordinator has ended, which ends the loop.
-                let _ = self.events.send(event);
+            for message in self.checkpoints.take() {
+                self.send(Event::Checkpoint(message, None));
             }
+            for message in self.properties.take() {
+                self.send(Event::Properties(message, None));
+            }
+            while let Some(request) = self.services.take() {
+                self.send(request);
+            }
+            if let Some((_, inputs, _)) = &mut self.monitor {
+                inputs.deliver();
+            }
+        }
+        if let Some((live, ..)) = &self.monitor {
+            live.stop();
+            thread::sleep(LINGER);
         }
         coordinator
             .join()
-            .map_err(|_| "internal error: the coordinator panicked".into())
+            .map_err(|_| "internal error: the coordinator panicked")?
+    }
+
+    fn send(&mut self, event: Event) {
+        let swap = (self.monitor.as_mut()).and_then(|(.., swaps)| swaps.notice(&event));
+        for event in [event].into_iter().chain(swap.map(Event::Resume)) {
+            // This fails only once the coordinator has ended, which ends the loop.
+            let _ = self.events.send(event);
+        }
     }
 }

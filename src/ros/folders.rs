@@ -1,7 +1,7 @@
-//! Reads files for other nodes, but only inside the folders that are allowed.
+//! Lets other nodes name files, but only inside the folders that are allowed.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The folders in which a checkpoint's `path` may lie, with their symbolic links resolved.
@@ -21,8 +21,42 @@ impl AllowedFolders {
         folders.collect::<Result<_, _>>().map(Self)
     }
 
-    /// Reads the regular file at `path`, if it is inside a folder and at most `most` bytes long.
-    pub fn read(&self, path: &Path, most: u64) -> Result<Vec<u8>, String> {
+    /// Where `path` really is, if it is a regular file inside a folder and at most `most` bytes
+    /// long, or a folder of nothing but such files.
+    ///
+    /// The loader reads a checkpoint's companions only within the folder that really holds it, so
+    /// the path that this returns keeps those inside too.
+    pub fn admit(&self, path: &Path, most: u64) -> Result<PathBuf, String> {
+        let real = self.resolve(path)?;
+        let (mut waiting, mut seen, mut bytes) = (vec![real.clone()], BTreeSet::new(), 0_u64);
+        while let Some(path) = waiting.pop() {
+            let metadata = fs::metadata(&path).map_err(|error| error.to_string())?;
+            if metadata.is_dir() {
+                for entry in fs::read_dir(&path).map_err(|error| error.to_string())? {
+                    let entry = entry.map_err(|error| error.to_string())?.path();
+                    let inner = self.resolve(&entry);
+                    let inner = inner.map_err(|cause| format!("{entry:?}: {cause}"))?;
+                    if seen.insert(inner.clone()) {
+                        waiting.push(inner);
+                    }
+                    if seen.len() > MOST_ENTRIES {
+                        return Err(format!("a folder of more than {MOST_ENTRIES} files"));
+                    }
+                }
+            } else if metadata.is_file() {
+                bytes = bytes.saturating_add(metadata.len());
+            } else {
+                // Opening a pipe would block.
+                return Err(format!("{path:?} is not a regular file"));
+            }
+        }
+        if bytes > most {
+            return Err("larger than the parameter memory_limit_mib".into());
+        }
+        Ok(real)
+    }
+
+    fn resolve(&self, path: &Path) -> Result<PathBuf, String> {
         if self.0.is_empty() {
             return Err("the parameter allowed_folders is empty, so send data instead".into());
         }
@@ -39,21 +73,7 @@ impl AllowedFolders {
         if !self.holds(&real) {
             return Err(OUTSIDE.into());
         }
-        // Before opening, because opening a pipe blocks.
-        let metadata = fs::metadata(&real).map_err(|error| error.to_string())?;
-        if !metadata.is_file() {
-            return Err("not a regular file".into());
-        }
-        let mut bytes = Vec::new();
-        if metadata.len() <= most {
-            File::open(&real)
-                .and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes))
-                .map_err(|error| error.to_string())?;
-        }
-        if metadata.len().max(bytes.len() as u64) > most {
-            return Err("larger than the parameter memory_limit_mib".into());
-        }
-        Ok(bytes)
+        Ok(real)
     }
 
     fn holds(&self, real: &Path) -> bool {
@@ -61,6 +81,7 @@ impl AllowedFolders {
     }
 }
 
+const MOST_ENTRIES: usize = 10_000;
 const OUTSIDE: &str = "outside the parameter allowed_folders";
 
 #[cfg(test)]
@@ -81,7 +102,11 @@ mod tests {
         symlink(at("in-not"), at("in/exit")).unwrap();
         symlink(at("in"), at("alias")).unwrap();
         let folders = AllowedFolders::new(&[at("alias").display().to_string()]).unwrap();
-        folders.read(&at(path), most)
+        fs::create_dir(at("in/model")).unwrap();
+        symlink(at("in/file"), at("in/model/weights")).unwrap();
+        symlink(at("in/model"), at("in/model/again")).unwrap();
+        let real = folders.admit(&at(path), most)?;
+        Ok(fs::read(real).unwrap_or_default())
     }
 
     #[test]
@@ -101,9 +126,15 @@ mod tests {
     }
 
     #[test]
+    fn a_folder_is_admitted_only_with_all_that_it_holds() {
+        assert!(read("in/model", 4).is_ok());
+        assert!(read("in/model", 3).unwrap_err().contains("larger"));
+        assert!(read("in", 99).unwrap_err().ends_with(OUTSIDE));
+    }
+
+    #[test]
     fn faults_inside_are_named() {
         assert!(read("in/missing", 4).unwrap_err().contains("No such file"));
-        assert!(read("in", 4).unwrap_err().contains("regular file"));
         assert!(read("in/file", 3).unwrap_err().contains("larger"));
     }
 }

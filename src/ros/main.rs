@@ -2,23 +2,31 @@
 //!
 //! The `executor` thread takes messages from each `inbox` and hands them to the `coordinator`
 //! thread. That one `load`s them, enters them in the `ledger`, gives one pair at a time to the
-//! `counter`'s threads, and publishes the ledger through the `outbox`.
+//! `counter`'s threads, and publishes the ledger through the `outbox`. Scans go from the executor
+//! straight to the `live` monitor, which never waits for the coordinator.
 
+mod archive;
+mod context;
 mod convert;
 mod coordinator;
 mod counter;
+mod diagnostics;
 mod executor;
 mod folders;
 mod inbox;
 mod ledger;
+mod live;
 mod load;
 mod logging;
 mod merge;
 mod outbox;
 mod panics;
 mod parameters;
+mod ranking;
 mod scan;
+mod services;
 mod settings;
+mod stored;
 
 use std::process::ExitCode;
 

@@ -1,21 +1,25 @@
 //! The latched output topics.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use r2r::safecount::msg::{
-    Counterexample, CounterexampleArray, ErrorReport, ErrorReportArray, ViolationRateArray,
+    Counterexample, CounterexampleArray, ErrorReport, ErrorReportArray, PolicyRanking,
+    ViolationRateArray,
 };
 use r2r::std_msgs::msg::Header;
 use r2r::{Clock, Node, Publisher, QosProfile};
 
 use crate::convert;
 use crate::coordinator::Results;
+use crate::ranking::ranking;
+use crate::settings::Settings;
 
 /// Publishes whole sets, so that the last message on each topic is all that a client needs.
 pub struct Outbox {
     rates: Publisher<ViolationRateArray>,
     counterexamples: Publisher<CounterexampleArray>,
     errors: Publisher<ErrorReportArray>,
+    ranking: Publisher<PolicyRanking>,
     /// What is latched now. These sets change far less often than the rates.
     latched_counterexamples: Option<Vec<Counterexample>>,
     latched_errors: Option<Vec<ErrorReport>>,
@@ -31,6 +35,7 @@ impl Outbox {
         Ok(Self {
             rates: node.create_publisher("~/violation_rates", qos.clone())?,
             counterexamples: node.create_publisher("~/counterexamples", qos.clone())?,
+            ranking: node.create_publisher("~/ranking", qos.clone())?,
             errors: node.create_publisher("~/errors", qos)?,
             latched_counterexamples: None,
             latched_errors: None,
@@ -42,9 +47,9 @@ impl Outbox {
         })
     }
 
-    /// Publishes the rates, after the errors and counterexamples if those have changed.
-    pub fn publish(&mut self, ledger: &Results) -> r2r::Result<()> {
-        let header = self.header()?;
+    /// Publishes the ranking and the rates, after the errors and counterexamples if those have changed.
+    pub fn publish(&mut self, ledger: &Results, settings: &Settings) -> r2r::Result<()> {
+        let header = convert::header(&self.clock)?;
 
         let errors = convert::errors(ledger);
         if self.latched_errors.as_ref() != Some(&errors) {
@@ -58,7 +63,7 @@ impl Outbox {
             .rows()
             .flat_map(|(pair, row)| convert::counterexamples(pair, row, &self.scan_header))
             .collect();
-        if self.latched_counterexamples.as_ref() != Some(&counterexamples) {
+        if !(self.latched_counterexamples.as_deref()).is_some_and(|it| same(it, &counterexamples)) {
             let message = CounterexampleArray {
                 header: header.clone(),
                 counterexamples,
@@ -67,16 +72,24 @@ impl Outbox {
             self.latched_counterexamples = Some(message.counterexamples);
         }
 
+        self.ranking.publish(&PolicyRanking {
+            header: header.clone(),
+            ..ranking(ledger, settings)
+        })?;
+
         let rates = ledger.rows().map(|(pair, row)| convert::rate(pair, row));
         let rates = rates.collect();
         self.rates.publish(&ViolationRateArray { header, rates })
     }
+}
 
-    fn header(&self) -> r2r::Result<Header> {
-        let mut clock = self.clock.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(Header {
-            stamp: Clock::to_builtin_time(&clock.get_now()?),
-            frame_id: String::new(),
-        })
-    }
+/// Compares ranges by their bits, because they may be NaN.
+fn same(old: &[Counterexample], new: &[Counterexample]) -> bool {
+    let bits = |found: &Counterexample| {
+        let mut found = found.clone();
+        let scans = std::iter::once(&mut found.scan).chain(&mut found.extra_scans);
+        let ranges = scans.flat_map(|scan| std::mem::take(&mut scan.ranges));
+        (ranges.map(f32::to_bits).collect::<Vec<_>>(), found)
+    };
+    old.iter().map(bits).eq(new.iter().map(bits))
 }

@@ -6,29 +6,46 @@ use r2r::std_msgs::msg::Header;
 /// The increment of a scan with one beam. Readers divide by it, so it cannot be 0.
 const NOMINAL_INCREMENT_DEG: f64 = 1.0;
 
-/// `angles_deg` are evenly spaced, in either direction. The scan always runs counter-clockwise,
-/// because many readers assume a positive increment.
+/// A beam may be this share of an increment away from its ray.
+const SLACK: f64 = 1e-3;
+
+/// The most rays for beams that are spaced unevenly.
+const MOST_RAYS: usize = 3601;
+
+/// The scan always runs counter-clockwise, because many readers assume a positive increment. Beams
+/// that are spaced unevenly go on a finer grid, whose other rays are NaN.
 pub fn laser_scan(
     header: &Header,
     angles_deg: &[f64],
     ranges_m: &[f64],
     (range_min_m, range_max_m): (f64, f64),
 ) -> LaserScan {
-    let (Some(&first), Some(&last)) = (angles_deg.first(), angles_deg.last()) else {
+    let mut sorted = angles_deg.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.dedup();
+    let (Some(&first), Some(&last)) = (sorted.first(), sorted.last()) else {
         return LaserScan::default();
     };
-    let mut ranges: Vec<f32> = ranges_m.iter().map(|&range| range as f32).collect();
-    if first > last {
-        ranges.reverse();
-    }
-    let increment_deg = match angles_deg.len() {
+    let increment = |rays: usize| match rays {
         1 => NOMINAL_INCREMENT_DEG,
-        beams => (last - first).abs() / (beams - 1) as f64,
+        _ => (last - first) / (rays - 1) as f64,
     };
+    let fits = |&rays: &usize| {
+        let mut places = sorted.iter().map(|angle| (angle - first) / increment(rays));
+        places.all(|place| (place - place.round()).abs() <= SLACK)
+    };
+    let most = MOST_RAYS.max(sorted.len());
+    let rays = (sorted.len()..most).find(fits).unwrap_or(most);
+    let increment_deg = increment(rays);
+    let mut ranges = vec![f32::NAN; rays];
+    for (angle, &range) in angles_deg.iter().zip(ranges_m) {
+        let ray = &mut ranges[((angle - first) / increment_deg).round() as usize];
+        *ray = ray.min(range as f32);
+    }
     LaserScan {
         header: header.clone(),
-        angle_min: first.min(last).to_radians() as f32,
-        angle_max: first.max(last).to_radians() as f32,
+        angle_min: first.to_radians() as f32,
+        angle_max: last.to_radians() as f32,
         angle_increment: increment_deg.to_radians() as f32,
         // Readers discard what is outside the limits. Rounding can put a reading there, and so
         // can a VNN-LIB region, so the limits give way.
@@ -57,6 +74,14 @@ mod tests {
         assert_eq!(scan_from_left.angle_min, -FRAC_PI_2);
         assert_eq!(scan_from_left.angle_increment, FRAC_PI_2);
         assert_eq!(scan_from_left.angle_max, FRAC_PI_2);
+    }
+
+    #[test]
+    fn uneven_beams_keep_their_directions() {
+        let scan = scan(&[0.0, 90.0, -30.0], &[1.0, 2.0, 3.0]);
+        assert_eq!(format!("{:?}", scan.ranges), "[3.0, 1.0, NaN, NaN, 2.0]");
+        assert_eq!(scan.angle_min, -30.0_f64.to_radians() as f32);
+        assert_eq!(scan.angle_increment, -scan.angle_min);
     }
 
     #[test]

@@ -5,7 +5,7 @@ import pytest
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-pytest.register_assert_rewrite("ros_client")
+pytest.register_assert_rewrite("ros_client", "ros_lidar")
 namespaces = (f"/test{number}" for number in itertools.count())
 
 
@@ -19,14 +19,24 @@ def ros(tmp_path_factory):
     rclpy.shutdown()
 
 
+def open_client(folder):
+    from ros_client import Client
+
+    client = Client(next(namespaces), folder)
+    yield client
+    client.close()
+
+
 @pytest.fixture
 def client(tmp_path):
     """A client whose node is not started yet."""
-    from ros_client import Client
+    yield from open_client(tmp_path)
 
-    client = Client(next(namespaces), tmp_path)
-    yield client
-    client.close()
+
+@pytest.fixture(scope="module")
+def shared_client(tmp_path_factory):
+    """Likewise, for all tests of a file."""
+    yield from open_client(tmp_path_factory.mktemp("shared"))
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from safecount.msg import (
     PropertyDefinition,
     ViolationRateArray,
 )
+from safecount.srv import ListResults
 
 ROOT = Path(__file__).resolve().parents[2]
 NODE = Path(get_package_prefix("safecount")) / "lib/safecount/safecount_node"
@@ -36,14 +37,14 @@ class Client:
         self.node = rclpy.create_node("client", namespace=namespace)
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
-        self.publishers = {}
+        self.publishers, self.services = {}, {}
         self.rate_history = self.listen(ViolationRateArray, "violation_rates")
         self.counterexample_history = self.listen(CounterexampleArray, "counterexamples")
         self.error_history = self.listen(ErrorReportArray, "errors")
 
-    def listen(self, kind, topic):
+    def listen(self, kind, topic, qos=LATCHED):
         history = []
-        self.node.create_subscription(kind, f"safecount/{topic}", history.append, LATCHED)
+        self.node.create_subscription(kind, f"safecount/{topic}", history.append, qos)
         return history
 
     @property
@@ -62,8 +63,12 @@ class Client:
     def log(self):
         return self.log_file.read_text(errors="replace")
 
-    def start(self, **parameters):
+    def start(self, *remappings, **parameters):
         command = [NODE, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        for remapping in remappings:
+            command += ["-r", remapping]
+        # On a loaded machine, counts of a lower priority would hardly run.
+        parameters.setdefault("niceness", 0)
         for name, value in parameters.items():
             command += ["-p", f"{name}:={value}"]
         self.run(command)
@@ -72,9 +77,25 @@ class Client:
         self.run([ROOT / "scripts/launch.sh", file, f"namespace:={self.namespace}", *arguments])
 
     def run(self, command):
+        if self.process:
+            self.forget()
+        # The launch files keep their store in the home folder.
+        options = {"env": os.environ | {"HOME": str(self.log_file.parent)}}
         with self.log_file.open("w") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, start_new_session=True, **options
+            )
         self.wait(lambda: self.rate_history and self.counterexample_history and self.error_history)
+
+    def forget(self):
+        """Drops what a node that has ended sent, and the connections to it."""
+        for _ in range(50):
+            self.executor.spin_once(timeout_sec=0)
+        for history in self.rate_history, self.counterexample_history, self.error_history:
+            history.clear()
+        for service in self.services.values():
+            self.node.destroy_client(service)
+        self.services = {}
 
     def stop(self, how=signal.SIGINT):
         if self.process.poll() is None:
@@ -91,11 +112,11 @@ class Client:
         if self.process:
             assert self.stop() == 0, self.log
 
-    def wait(self, condition):
+    def wait(self, condition, may_stop=False):
         """Spins until `condition` returns something true, and returns that."""
         deadline = time.monotonic() + PATIENCE_S
         while not (result := condition()):
-            assert self.process.poll() is None, f"the node stopped:\n{self.log}"
+            assert may_stop or self.process.poll() is None, f"the node stopped:\n{self.log}"
             assert time.monotonic() < deadline, f"gave up at {self.rate_history[-1:]}\n{self.log}"
             self.executor.spin_once(timeout_sec=0.05)
         return result
@@ -110,17 +131,32 @@ class Client:
         publisher = self.publishers[key]
         if self.process:
             # The node subscribes twice, and a plain publisher matches one of the two.
-            self.wait(lambda: publisher.get_subscription_count() == (2 if latched else 1))
+            self.wait(lambda: publisher.get_subscription_count() >= (2 if latched else 1))
         publisher.publish(message)
 
-    def send_policy(self, data=b"", policy_id="robot", qos=PLAIN, **fields):
+    def call(self, kind, name, /, **fields):
+        if name not in self.services:
+            self.services[name] = self.node.create_client(kind, f"safecount/{name}")
+        self.wait(self.services[name].service_is_ready)
+        response = self.services[name].call_async(kind.Request(**fields))
+        self.wait(response.done)
+        return response.result()
+
+    def results(self):
+        return self.call(ListResults, "list_results").rates
+
+    source = staticmethod(PropertyDefinition)
+
+    @staticmethod
+    def checkpoint(data=b"", policy_id="robot", **fields):
         fields.setdefault("description", DESCRIPTION)
-        message = PolicyCheckpoint(policy_id=policy_id, data=array.array("B", data), **fields)
-        self.publish("checkpoints", message, qos)
+        return PolicyCheckpoint(policy_id=policy_id, data=array.array("B", data), **fields)
+
+    def send_policy(self, data=b"", policy_id="robot", qos=PLAIN, **fields):
+        self.publish("checkpoints", self.checkpoint(data, policy_id, **fields), qos)
 
     def send_properties(self, definition, source_id="rules", qos=PLAIN):
-        message = PropertyDefinition(source_id=source_id, definition=definition)
-        self.publish("properties", message, qos)
+        self.publish("properties", self.source(source_id=source_id, definition=definition), qos)
 
     def rate(self, **fields):
         """Waits for a rate whose fields have these values."""

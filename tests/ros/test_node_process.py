@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,17 +15,9 @@ from rosgraph_msgs.msg import Clock
 from safecount.msg import ViolationRate
 
 
-def call(client, kind, name, **fields):
-    service = client.node.create_client(kind, f"safecount/{name}")
-    client.wait(service.service_is_ready)
-    response = service.call_async(kind.Request(**fields))
-    client.wait(response.done)
-    return response.result()
-
-
 def parameters(client):
-    names = call(client, ListParameters, "list_parameters").result.names
-    values = call(client, GetParameters, "get_parameters", names=names).values
+    names = client.call(ListParameters, "list_parameters").result.names
+    values = client.call(GetParameters, "get_parameters", names=names).values
     return dict(zip(names, map(parameter_value_to_python, values), strict=True))
 
 
@@ -34,6 +27,8 @@ def parameters(client):
         (["-p", "time_limt:=1.0"], "parameter time_limt: unknown"),
         (["-p", "time_limit:=-1.0"], "parameter time_limit: expected"),
         (["-p", "allowed_folders:=[/no/such/folder]"], "/no/such/folder"),
+        (["-p", "reading_nan:=clear"], "parameter reading_nan: expected"),
+        (["-p", "store:=/dev/null/store"], "parameter store"),
         (["--params-file", "missing.yaml"], "missing.yaml"),
     ],
 )
@@ -45,15 +40,16 @@ def test_a_bad_parameter_stops_the_start(arguments, cause):
 
 
 def test_the_shipped_parameters_are_the_defaults(client):
-    client.start()
+    client.run([NODE, "--ros-args", "-r", f"__ns:={client.namespace}"])
     config = yaml.safe_load((ROOT / "config/safecount.yaml").read_text())
     unlisted = {"max_rate": None, "allowed_folders": [], "use_sim_time": False}
+    unlisted["action_velocities"] = []
     assert parameters(client) == config["/**"]["ros__parameters"] | unlisted
 
 
 def test_a_parameter_change_is_refused_rather_than_ignored(node):
     change = Parameter("time_limit", value=1.0).to_parameter_msg()
-    (result,) = call(node, SetParameters, "set_parameters", parameters=[change]).results
+    (result,) = node.call(SetParameters, "set_parameters", parameters=[change]).results
     assert not result.successful and "start-up" in result.reason
     assert parameters(node)["time_limit"] == 3600
 
@@ -107,3 +103,15 @@ def test_the_launch_file_passes_on_a_parameter_file(client, tmp_path):
     client.send_policy(with_rate(0.25))
     rate = client.rate(finished=True)
     assert (rate.max_rate, rate.limit_outcome) == (0.125, ViolationRate.LIMIT_EXCEEDED)
+
+
+def test_the_robot_launch_file_connects_the_topics_that_twist_mux_is_given(client):
+    client.launch("robot.launch.xml", "scan:=front/scan", "gate:=true")
+    mux = yaml.safe_load((ROOT / "config/twist_mux.yaml").read_text())["/**"]["ros__parameters"]
+    lock, topics = mux["locks"]["safecount"], mux["topics"]
+    assert topics["policy"]["priority"] < lock["priority"] <= topics["gate"]["priority"]
+    assert lock["timeout"] > 0
+    for topic in lock["topic"], topics["gate"]["topic"]:
+        client.wait(partial(client.node.count_publishers, topic))
+    for topic in "front/scan", topics["policy"]["topic"]:
+        client.wait(partial(client.node.count_subscribers, topic))

@@ -2,12 +2,26 @@
 //!
 //! It does no I/O, and is generic over policies `P`, properties `Q` and results `R`.
 
+mod jobs;
+mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use safecount::Cancel;
+
+pub use jobs::Job;
+use queue::{Need, Queue, Ticket};
+
+/// What the ledger needs to know of a result.
+pub trait Figures {
+    /// Whether it says at least as much as `other`.
+    fn is_as_good_as(&self, other: &Self) -> bool;
+    fn has_undecided_limit(&self) -> bool;
+    /// The confidence of its statistical bounds, if it has any.
+    fn confidence(&self) -> Option<f64>;
+}
 
 /// Something loaded from a message.
 pub struct Loaded<T> {
@@ -34,18 +48,24 @@ pub enum State<R> {
     Failed(String),
 }
 
+impl<R> State<R> {
+    pub fn figures(&self) -> Option<&R> {
+        match self {
+            State::Narrowing(figures) | State::Finished(figures) => Some(figures),
+            State::Waiting | State::Failed(_) => None,
+        }
+    }
+}
+
 /// A current pair, with its own copies of the policy and the property.
 pub struct Row<P, Q, R> {
     pub policy: P,
     pub property: Q,
     pub state: State<R>,
-}
-
-/// A count to run. Its outcome must reach [`Ledger::finish`], even if it is cancelled.
-pub struct Job<P, Q> {
-    pub policy: P,
-    pub property: Q,
-    pub cancel: Cancel,
+    /// Whether the result comes from the store.
+    pub restored: bool,
+    /// The confidence of the finished result, or of the recount that is due. 1 if there is none.
+    confidence: f64,
 }
 
 /// What a message did to the ledger.
@@ -57,7 +77,7 @@ pub enum Change {
     Replaced,
 }
 
-type Entry<T> = Result<Loaded<T>, String>;
+pub type Entry<T> = Result<Loaded<T>, String>;
 
 /// The current policies, property sources and results.
 pub struct Ledger<P, Q, R> {
@@ -65,19 +85,22 @@ pub struct Ledger<P, Q, R> {
     policies: BTreeMap<String, (Entry<P>, bool)>,
     sources: BTreeMap<String, Entry<Vec<Q>>>,
     rows: BTreeMap<Pair, Row<P, Q, R>>,
-    queue: VecDeque<Pair>,
+    queue: Queue,
     /// The one job that is out. Once it is cancelled, whatever it reports is ignored.
-    running: Option<(Pair, Cancel)>,
+    running: Option<(Ticket, Cancel)>,
+    /// The pairs that [`Ledger::restore`] has not seen.
+    new_pairs: BTreeSet<Pair>,
 }
 
-impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
+impl<P: Clone, Q: Clone, R: Figures> Ledger<P, Q, R> {
     pub fn new() -> Self {
         Self {
             policies: BTreeMap::new(),
             sources: BTreeMap::new(),
             rows: BTreeMap::new(),
-            queue: VecDeque::new(),
+            queue: Queue::default(),
             running: None,
+            new_pairs: BTreeSet::new(),
         }
     }
 
@@ -89,8 +112,17 @@ impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
         if change == Change::Replaced {
             self.renew(|policy_id, _| policy_id == id);
         }
-        self.put_deployed_first();
+        self.review_needs(id);
         change
+    }
+
+    /// Forgets the policy `id`, with its results or its error.
+    pub fn withdraw_policy(&mut self, id: &str) -> Change {
+        if self.policies.remove(id).is_none() {
+            return Change::None;
+        }
+        self.renew(|policy_id, _| policy_id == id);
+        Change::Replaced
     }
 
     /// Makes `properties` the ones under `id`. An error replaces them too.
@@ -99,7 +131,6 @@ impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
         if change == Change::Replaced {
             self.sources.insert(id.into(), properties);
             self.renew(|_, source_id| source_id == id);
-            self.put_deployed_first();
         }
         change
     }
@@ -113,48 +144,31 @@ impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
         Change::Replaced
     }
 
-    /// The next count to run, unless one is still out.
-    pub fn next_job(&mut self) -> Option<Job<P, Q>> {
-        if self.running.is_some() {
-            return None;
-        }
-        let pair = self.queue.pop_front()?;
-        let row = self.rows.get(&pair)?;
-        let job = Job {
-            policy: row.policy.clone(),
-            property: row.property.clone(),
-            cancel: Cancel::default(),
+    /// The policy under `id`, or why it did not load, and whether it is deployed.
+    pub fn policy(&self, id: &str) -> Option<(&Entry<P>, bool)> {
+        let (entry, deployed) = self.policies.get(id)?;
+        Some((entry, *deployed))
+    }
+
+    /// The id of each policy that loaded, the policy, and whether it is deployed.
+    pub fn good_policies(&self) -> impl Iterator<Item = (&String, &P, bool)> {
+        let policies = self.policies.iter();
+        policies.filter_map(|(id, (entry, flag))| Some((id, &entry.as_ref().ok()?.value, *flag)))
+    }
+
+    pub fn pairs(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The pairs of one policy, in order.
+    pub fn rows_of(&self, policy_id: &str) -> impl Iterator<Item = (&Pair, &Row<P, Q, R>)> {
+        let first = Pair {
+            policy_id: policy_id.into(),
+            source_id: String::new(),
+            index: 0,
         };
-        self.running = Some((pair, job.cancel.clone()));
-        Some(job)
-    }
-
-    /// Enters the running job's figures so far.
-    pub fn narrow(&mut self, result: R) {
-        if let Some((pair, cancel)) = &self.running
-            && !cancel.is_cancelled()
-            && let Some(row) = self.rows.get_mut(pair)
-        {
-            row.state = State::Narrowing(result);
-        }
-    }
-
-    /// Ends the running job. Returns its pair and row, unless they were replaced meanwhile.
-    pub fn finish(&mut self, outcome: Result<R, String>) -> Option<(Pair, &Row<P, Q, R>)> {
-        let (pair, cancel) = self.running.take()?;
-        if cancel.is_cancelled() {
-            return None;
-        }
-        let row = self.rows.get_mut(&pair)?;
-        row.state = outcome.map_or_else(State::Failed, State::Finished);
-        Some((pair, row))
-    }
-
-    /// Cancels the running job, for shutting down.
-    pub fn cancel(&self) {
-        if let Some((_, cancel)) = &self.running {
-            cancel.cancel();
-        }
+        let rows = self.rows.range(first.clone()..);
+        rows.take_while(move |(pair, _)| pair.policy_id == first.policy_id)
     }
 
     /// Every pair of a good policy and a good property, in order.
@@ -178,12 +192,13 @@ impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
     fn renew(&mut self, affected: impl Fn(&str, &str) -> bool) {
         let stands = |pair: &Pair| !affected(&pair.policy_id, &pair.source_id);
         self.rows.retain(|pair, _| stands(pair));
-        self.queue.retain(stands);
-        if self.running.as_ref().is_some_and(|(pair, _)| !stands(pair)) {
+        self.new_pairs.retain(stands);
+        self.queue.0.retain(|ticket| stands(&ticket.pair));
+        if (self.running.as_ref()).is_some_and(|(ticket, _)| !stands(&ticket.pair)) {
             self.cancel();
         }
 
-        for (policy_id, (policy, _)) in &self.policies {
+        for (policy_id, (policy, deployed)) in &self.policies {
             for (source_id, source) in &self.sources {
                 let (Ok(policy), Ok(source), true) =
                     (policy, source, affected(policy_id, source_id))
@@ -200,17 +215,42 @@ impl<P: Clone, Q: Clone, R> Ledger<P, Q, R> {
                         policy: policy.value.clone(),
                         property: property.clone(),
                         state: State::Waiting,
+                        restored: false,
+                        confidence: 1.0,
                     };
-                    self.queue.push_back(pair.clone());
+                    self.queue.push(pair.clone(), row.need(*deployed), 0);
+                    self.new_pairs.insert(pair.clone());
                     self.rows.insert(pair, row);
                 }
             }
         }
     }
 
-    fn put_deployed_first(&mut self) {
-        let waits = |pair: &Pair| !matches!(self.policies.get(&pair.policy_id), Some((_, true)));
-        self.queue.make_contiguous().sort_by_key(waits);
+    /// Follows a change of whether the policy `id` is deployed.
+    fn review_needs(&mut self, id: &str) {
+        let deployed = self.is_deployed(id);
+        let running = self.running.iter_mut().map(|(ticket, _)| ticket);
+        let tickets = self.queue.0.iter_mut().chain(running);
+        for ticket in tickets.filter(|ticket| ticket.pair.policy_id == id) {
+            if let Some(row) = self.rows.get(&ticket.pair) {
+                ticket.need = row.need(deployed);
+            }
+        }
+    }
+
+    fn is_deployed(&self, id: &str) -> bool {
+        matches!(self.policies.get(id), Some((_, true)))
+    }
+}
+
+impl<P, Q, R: Figures> Row<P, Q, R> {
+    fn need(&self, deployed: bool) -> Need {
+        match &self.state {
+            State::Waiting if deployed => Need::Urgent,
+            State::Narrowing(figures) if deployed && figures.has_undecided_limit() => Need::Urgent,
+            State::Finished(_) => Need::Recount,
+            _ => Need::Ordinary,
+        }
     }
 }
 

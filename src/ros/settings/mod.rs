@@ -1,53 +1,74 @@
 //! The node's parameters: their names, defaults and valid values.
 
+mod live;
+#[cfg(test)]
+mod tests;
+
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::thread::available_parallelism;
 use std::time::Duration;
 
 use r2r::ParameterValue::{Bool, Double, Integer, NotSet, String as Text, StringArray};
 use r2r::indexmap::IndexMap;
 use r2r::{Parameter, ParameterValue};
-use safecount::{Backend, Method, Options};
+use safecount::fleet::Order;
+use safecount::{Backend, Method, Options, RegionOptions};
 
+pub use self::live::LiveSettings;
 use crate::folders::AllowedFolders;
 
 pub type Parameters = IndexMap<String, Parameter>;
+
+/// A parameter's name, default and description.
+type Declared = (&'static str, ParameterValue, &'static str);
 
 /// The parameters, validated.
 #[derive(Debug)]
 pub struct Settings {
     pub threads: usize,
+    pub niceness: i32,
     pub options: Options,
+    pub order: Order,
+    pub regions: RegionOptions,
+    pub store: Option<PathBuf>,
     pub allowed_folders: AllowedFolders,
     pub scan_frame_id: String,
+    pub live: LiveSettings,
 }
 
 /// Every parameter, with the value in `given` or else its default. Other names are errors.
 pub fn complete(given: &Parameters) -> Result<Parameters, String> {
-    let options = Options::default();
+    let (options, regions) = (Options::default(), RegionOptions::default());
     #[rustfmt::skip]
     let defaults = [
         ("threads", Integer(0), "Threads that count; 0 takes every core but one"),
+        ("niceness", Integer(10), "How far those threads' priority is below the monitor's"),
         ("method", Text("auto".into()), "auto, exact, prove, counting or sample"),
         ("backend", Text("auto".into()), "auto, cpu or cuda"),
         ("time_limit", Double(options.time_limit.as_secs_f64()), "Seconds for each pair"),
         ("tolerance", Double(0.0), "Stop once the bounds are this close; 0 lets the method decide"),
-        ("confidence", Double(options.confidence), "How surely statistical bounds hold"),
+        ("confidence", Double(options.confidence), "How surely all statistical bounds hold"),
         ("max_rate", NotSet, "A limit on every rate; a property's own holds if it is stricter"),
         ("seed", Integer(options.seed as i64), "Seeds the samples and the counterexamples"),
         ("counterexamples", Integer(options.counterexamples as i64), "The most for each pair"),
         ("memory_limit_mib", Integer(options.memory_limit as i64 >> 20), "The most for a count"),
         ("device_memory_limit_mib", Integer(options.device_memory_limit as i64 >> 20), "On a GPU"),
+        ("ranking_order", Text("mean".into()), "mean or worst: how a policy's rates make its score"),
+        ("regions", Integer(regions.most as i64), "The most unsafe regions of a pair, and safe ones"),
+        ("region_time_limit", Double(regions.time_limit.as_secs_f64()), "Seconds to search for them"),
+        ("store", Text(String::new()), "The folder that keeps inputs and results across restarts"),
         ("allowed_folders", StringArray(Vec::new()), "Where a checkpoint's path may lie"),
         ("scan_frame_id", Text("base_link".into()), "The frame of the counterexamples' scans"),
-        ("use_sim_time", Bool(false), "Stamp messages with the time on /clock"),
+        ("use_sim_time", Bool(false), "Take the time from /clock"),
     ];
-    let names = defaults.each_ref().map(|(name, ..)| *name);
+    let defaults: Vec<Declared> = defaults.into_iter().chain(live::defaults()).collect();
+    let names: Vec<_> = defaults.iter().map(|(name, ..)| *name).collect();
     if let Some(unknown) = given.keys().find(|name| !names.contains(&name.as_str())) {
         let names = names.join(", ");
         return Err(format!("parameter {unknown}: unknown; there are {names}"));
     }
-    let parameter = |(name, default, description): (&str, ParameterValue, &'static str)| {
+    let parameter = |(name, default, description): Declared| {
         let value = match (given.get(name).map(|given| &given.value), default) {
             (None | Some(NotSet), default) => default,
             // People write `time_limit:=10`.
@@ -63,9 +84,7 @@ impl Settings {
     /// Validates what [`complete`] returned.
     pub fn new(parameters: &Parameters) -> Result<Self, String> {
         let reader = Reader(parameters);
-        reader.read("use_sim_time", "true or false", |value| {
-            matches!(value, Bool(_)).then_some(())
-        })?;
+        reader.flag("use_sim_time")?;
         let folders = reader.read("allowed_folders", "a list of folders", |value| {
             value.clone().try_into().ok()
         });
@@ -76,7 +95,19 @@ impl Settings {
                 0 => (cores - 1).max(1),
                 threads => threads as usize,
             },
+            niceness: reader.whole("niceness", 0, 19)? as i32,
             options: reader.options()?,
+            order: reader.choice(
+                "ranking_order",
+                &[("mean", Order::Mean), ("worst", Order::Worst)],
+            )?,
+            regions: reader.regions()?,
+            store: reader.read("store", "an absolute path, or ''", |value| match value {
+                Text(path) if path.is_empty() => Some(None),
+                Text(path) => Some(Some(PathBuf::from(path))).filter(|_| path.starts_with('/')),
+                _ => None,
+            })?,
+            live: LiveSettings::new(&reader)?,
             allowed_folders: AllowedFolders::new(&folders)
                 .map_err(|cause| format!("parameter allowed_folders: {cause}"))?,
             scan_frame_id: reader.read("scan_frame_id", "a frame's name", |value| match value {
@@ -115,11 +146,7 @@ impl Reader<'_> {
                     _ => None,
                 },
             )?;
-        let expected = "seconds, above 0 and up to 1e9";
-        options.time_limit = self.read("time_limit", expected, |value| match *value {
-            Double(s) if s > 0.0 && s <= 1e9 => Some(Duration::from_secs_f64(s)),
-            _ => None,
-        })?;
+        options.time_limit = self.seconds("time_limit")?;
         options.tolerance = self.share("tolerance")?.filter(|&width| width > 0.0);
         options.max_rate = self.share("max_rate")?;
         options.seed = self.whole("seed", 0, i64::MAX)?;
@@ -127,6 +154,26 @@ impl Reader<'_> {
         options.memory_limit = self.mebibytes("memory_limit_mib")?;
         options.device_memory_limit = self.mebibytes("device_memory_limit_mib")?;
         Ok(options)
+    }
+
+    fn regions(&self) -> Result<RegionOptions, String> {
+        let mut options = RegionOptions::default();
+        options.most = self.whole("regions", 1, 1_000_000)? as usize;
+        options.time_limit = self.seconds("region_time_limit")?;
+        options.memory_limit = self.mebibytes("memory_limit_mib")?;
+        Ok(options)
+    }
+
+    fn flag(&self, name: &str) -> Result<bool, String> {
+        self.read(name, "true or false", |value| value.clone().try_into().ok())
+    }
+
+    fn seconds(&self, name: &str) -> Result<Duration, String> {
+        let expected = "seconds, above 0 and up to 1e9";
+        self.read(name, expected, |value| match *value {
+            Double(s) if s > 0.0 && s <= 1e9 => Some(Duration::from_secs_f64(s)),
+            _ => None,
+        })
     }
 
     fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T, String> {
@@ -180,58 +227,5 @@ impl Reader<'_> {
             };
             format!("parameter {name}: expected {expected}, found {found}")
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn settings(name: &str, value: ParameterValue) -> Result<Settings, String> {
-        let given = Parameters::from([(name.to_owned(), Parameter::new(value))]);
-        Settings::new(&complete(&given)?)
-    }
-
-    #[test]
-    fn the_defaults_are_the_librarys_and_leave_a_core() {
-        let settings = settings("threads", NotSet).unwrap();
-        assert_eq!(settings.options, Options::default());
-        let cores = available_parallelism().unwrap().get();
-        assert_eq!(settings.threads, (cores - 1).max(1));
-    }
-
-    #[test]
-    fn a_whole_number_serves_as_a_real_one() {
-        let options = |name| settings(name, Integer(1)).unwrap().options;
-        assert_eq!(options("time_limit").time_limit, Duration::from_secs(1));
-        assert_eq!(options("max_rate").max_rate, Some(1.0));
-    }
-
-    #[test]
-    fn bad_values_are_refused_by_name() {
-        for (name, value) in [
-            ("time_limt", Double(1.0)),
-            ("time_limit", Double(0.0)),
-            ("time_limit", Double(f64::INFINITY)),
-            ("tolerance", Double(f64::NAN)),
-            ("max_rate", Double(1.5)),
-            ("threads", Integer(-1)),
-            ("threads", Double(1.5)),
-            ("seed", Integer(-1)),
-            ("counterexamples", Integer(0)),
-            ("memory_limit_mib", Integer(i64::MAX)),
-            ("counterexamples", Integer(1001)),
-            ("method", Text("guess".into())),
-            ("backend", Text("tpu".into())),
-            ("confidence", Double(1.0)),
-            ("allowed_folders", Text("/".into())),
-            ("allowed_folders", StringArray(vec![".".into()])),
-            ("allowed_folders", StringArray(vec![String::new()])),
-            ("scan_frame_id", Text(String::new())),
-            ("use_sim_time", Integer(1)),
-        ] {
-            let error = settings(name, value).unwrap_err();
-            assert!(error.starts_with(&format!("parameter {name}:")), "{error}");
-        }
     }
 }

@@ -1,0 +1,11 @@
+# For a robot, which needs its cores for driving. safecount.yaml lists every parameter.
+/**:
+  ros__parameters:
+    threads: 1
+    monitor_threads: 1
+    memory_limit_mib: 256
+    # Set these for your lidar.
+    range_noise_m: 0.02
+    scan_yaw_deg: 0.0
+    scan_flipped: false
+    scan_timeout: 0.5

@@ -1,0 +1,25 @@
+# The lock masks inputs of a lower priority than its own. Masking sends no zero velocity, so either
+# turn the gate on or give the base a command timeout.
+/**:
+  ros__parameters:
+    topics:
+      policy:
+        topic: cmd_vel_policy
+        timeout: 0.5
+        priority: 10
+      # Silent unless gate_cmd_vel is on. Its zeros must get past the lock.
+      gate:
+        topic: safecount/cmd_vel
+        timeout: 0.25
+        priority: 50
+      # An operator can always drive the robot clear.
+      teleop:
+        topic: cmd_vel_teleop
+        timeout: 0.5
+        priority: 100
+    locks:
+      # A timeout above 0 makes silence lock, before the node starts and after it dies.
+      safecount:
+        topic: safecount/lock
+        timeout: 0.25
+        priority: 50

@@ -1,0 +1,37 @@
+<launch>
+  <arg name="namespace" default="/" description="The robot's namespace"/>
+  <arg name="params_file" default="$(find-pkg-share safecount)/config/robot.yaml"
+       description="The node's parameters"/>
+  <arg name="store" default="$(env HOME)/.ros/safecount"
+       description="The folder that keeps checkpoints, properties and results"/>
+  <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
+  <arg name="scan" default="scan" description="The lidar's topic"/>
+  <arg name="policy_cmd_vel" default="cmd_vel_policy" description="The policy's commands"/>
+  <arg name="stamped" default="false" description="Velocities are TwistStamped instead of Twist"/>
+  <arg name="gate" default="false"
+       description="Pass commands on to safecount/cmd_vel, or zeros while locked"/>
+  <arg name="twist_mux" default="false" description="Also start twist_mux, which obeys the lock"/>
+  <arg name="twist_mux_file" default="$(find-pkg-share safecount)/config/twist_mux.yaml"
+       description="Its parameters"/>
+  <arg name="base_cmd_vel" default="cmd_vel" description="Its output"/>
+
+  <node pkg="safecount" exec="safecount_node" name="safecount" namespace="$(var namespace)"
+        output="screen">
+    <param from="$(var params_file)"/>
+    <param name="store" value="$(var store)"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+    <param name="cmd_vel_stamped" value="$(var stamped)"/>
+    <param name="gate_cmd_vel" value="$(var gate)"/>
+    <remap from="scan" to="$(var scan)"/>
+    <remap from="cmd_vel" to="$(var policy_cmd_vel)"/>
+  </node>
+
+  <node if="$(var twist_mux)" pkg="twist_mux" exec="twist_mux" name="twist_mux"
+        namespace="$(var namespace)" output="screen">
+    <param from="$(var twist_mux_file)"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+    <param name="use_stamped" value="$(var stamped)"/>
+    <remap from="cmd_vel_policy" to="$(var policy_cmd_vel)"/>
+    <remap from="cmd_vel_out" to="$(var base_cmd_vel)"/>
+  </node>
+</launch>

@@ -1,0 +1,41 @@
+# Whether the deployed policy may drive here, and why. Sent for each scan, and periodically.
+
+# Something is missing, or the count did not decide in time.
+uint8 UNKNOWN=0
+# The live rate is within max_live_rate, and every max_rate is met.
+uint8 CLEAR=1
+# The policy may violate a property here.
+uint8 AT_RISK=2
+# The policy exceeds a max_rate.
+uint8 OVER_LIMIT=3
+# There is no fresh scan.
+uint8 STALE=4
+
+std_msgs/Header header
+
+uint8 state
+# In words for an operator.
+string reason
+# What the lock topic says.
+bool locked
+
+# The deployed policy. Empty if none is loaded.
+string policy_id
+string policy_sha256
+
+# The stamp of the last scan that was judged, or 0.
+builtin_interfaces/Time scan_stamp
+# From that scan's arrival to its result.
+float64 seconds
+# Its count showed within the deadline on which side of max_live_rate the live rate lies.
+bool decided
+
+# Certified bounds on the live rate: the highest of any property's. 0 and 1 without a fresh scan.
+float64 live_lower
+float64 live_upper
+LiveRate[] live_rates
+
+# A property forbids the last commanded velocity now.
+bool command_forbidden
+# Which, in words. Empty if none does.
+string command_reason

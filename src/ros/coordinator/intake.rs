@@ -1,0 +1,184 @@
+//! Enters checkpoints and properties in the ledger and the archive, and brings them back.
+
+use r2r::ServiceRequest;
+use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
+use r2r::safecount::srv::{LoadPolicy, LoadProperties, WithdrawPolicy};
+use safecount::{Policy, Property};
+
+use super::{Coordinator, Reply, requests};
+use crate::archive::{Archive, Record, Shelf};
+use crate::convert::text;
+use crate::ledger::{Change, Entry};
+use crate::services::respond;
+use crate::{Fatal, load};
+
+impl Coordinator {
+    pub(super) fn restore_inputs(&mut self) -> Result<(), Fatal> {
+        let Some(archive) = &self.archive else {
+            return Ok(());
+        };
+        let sources = archive.records(Shelf::Sources)?;
+        let policies = archive.records(Shelf::Policies)?;
+        for record in sources {
+            let source = match record.refusal {
+                Some(refusal) => Err(refusal),
+                None => load::properties(&record.id, &record.text),
+            };
+            self.enter_source(&record.id, source);
+        }
+        for record in policies {
+            let policy = load::recorded(&record, &self.settings);
+            self.enter_policy(&record.id, policy, record.deployed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn load_policy(
+        &mut self,
+        message: &PolicyCheckpoint,
+        reply: Reply<LoadPolicy::Service>,
+    ) {
+        let (id, deployed) = (&message.policy_id, message.deployed);
+        let policy = load::policy(message, &self.settings);
+        let loaded = (policy.as_ref().map(|it| it.value.clone())).map_err(String::clone);
+        let was_deployed = self.ledger.policy(id).map(|(_, deployed)| deployed);
+        let change = self.enter_policy(id, policy, deployed);
+
+        // Between the writes no policy is deployed, so a crash there locks.
+        let is_swap = deployed != (self.deployed() == Some(id));
+        if is_swap {
+            self.deploy(None);
+        }
+        // A repeat is written too if it may mend a record that could not be.
+        if change == Change::Replaced || was_deployed != Some(deployed) || self.health.has_lost() {
+            self.keep(|archive| match &loaded {
+                Ok(it) => archive.put(Shelf::Policies, &load::record(message, it, &self.settings)),
+                Err(error) => archive.put(Shelf::Policies, &refusal(id, error)),
+            });
+            self.take_stock();
+        }
+        if is_swap && deployed {
+            self.deploy(Some(id));
+        }
+        if let Some(request) = reply {
+            respond(request, requests::policy_loaded(&self.ledger, id, loaded));
+        }
+    }
+
+    pub(super) fn load_properties(
+        &mut self,
+        message: &PropertyDefinition,
+        reply: Reply<LoadProperties::Service>,
+    ) {
+        let (id, definition) = (&message.source_id, &message.definition);
+        let loaded = if definition.is_empty() {
+            self.withdraw_source(id).map(|()| Vec::new())
+        } else {
+            let source = load::properties(id, definition);
+            let loaded = (source.as_ref().map(|it| it.value.clone())).map_err(String::clone);
+            if self.enter_source(id, source) == Change::Replaced || self.health.has_lost() {
+                let record = Record {
+                    id: id.clone(),
+                    text: definition.clone(),
+                    ..Record::default()
+                };
+                self.keep(|archive| archive.put(Shelf::Sources, &record));
+                self.take_stock();
+            }
+            loaded
+        };
+        if let Some(request) = reply {
+            respond(request, requests::source_loaded(&self.ledger, id, loaded));
+        }
+    }
+
+    pub(super) fn withdraw_policy(&mut self, request: ServiceRequest<WithdrawPolicy::Service>) {
+        let id = &request.message.policy_id;
+        let mut response = WithdrawPolicy::Response::default();
+        if self.ledger.withdraw_policy(id) == Change::Replaced {
+            log::info!("policy {id:?} withdrawn");
+            if self.deployed() == Some(id) {
+                self.deploy(None);
+            }
+            self.keep(|archive| archive.remove(Shelf::Policies, id));
+            self.take_stock();
+            response.success = true;
+        } else {
+            response.message = text(&format!("there is no policy {id:?}"));
+        }
+        respond(request, response);
+    }
+
+    fn withdraw_source(&mut self, id: &str) -> Result<(), String> {
+        if self.ledger.withdraw_source(id) == Change::None {
+            return Err(format!("there is no source {id:?}"));
+        }
+        log::info!("source {id:?} withdrawn");
+        self.deployment.invalidate();
+        self.keep(|archive| archive.remove(Shelf::Sources, id));
+        self.take_stock();
+        Ok(())
+    }
+
+    fn enter_policy(&mut self, id: &str, policy: Entry<Policy>, deployed: bool) -> Change {
+        let loaded = policy.as_ref().map(|it| it.value.sha256().to_owned());
+        let loaded = loaded.map_err(String::clone);
+        let change = self.ledger.set_policy(id, policy, deployed);
+        match (loaded, change) {
+            (Err(error), _) => log::error!("policy {id:?} refused: {error}"),
+            (Ok(sha256), Change::Replaced) => log::info!("policy {id:?} loaded, sha256 {sha256}"),
+            (Ok(_), Change::None) => {}
+        }
+        if change == Change::Replaced && self.deployed() == Some(id) {
+            self.deployment.invalidate();
+        }
+        change
+    }
+
+    fn enter_source(&mut self, id: &str, source: Entry<Vec<Property>>) -> Change {
+        let loaded = (source.as_ref().map(|it| it.value.len())).map_err(String::clone);
+        let change = self.ledger.set_source(id, source);
+        match (loaded, change) {
+            (Err(error), _) => log::error!("source {id:?} refused: {error}"),
+            (Ok(count), Change::Replaced) => {
+                log::info!("source {id:?} loaded, properties: {count}")
+            }
+            (Ok(_), Change::None) => {}
+        }
+        if change == Change::Replaced {
+            self.deployment.invalidate();
+        }
+        change
+    }
+
+    fn deploy(&mut self, policy_id: Option<&str>) {
+        const RECORD: &str = "policy";
+        self.deployment.set(policy_id);
+        self.keep(|archive| match policy_id {
+            None => archive.remove(Shelf::Deployed, RECORD),
+            Some(id) => {
+                let record = Record {
+                    id: RECORD.into(),
+                    text: id.into(),
+                    ..Record::default()
+                };
+                archive.put(Shelf::Deployed, &record)
+            }
+        });
+    }
+
+    /// A store that cannot be written is reported, and the node goes on from memory.
+    fn keep(&self, write: impl FnOnce(&Archive) -> Result<(), String>) {
+        if let Some(archive) = &self.archive {
+            self.health.stored(write(archive));
+        }
+    }
+}
+
+fn refusal(id: &str, error: &str) -> Record {
+    Record {
+        id: id.into(),
+        refusal: Some(error.into()),
+        ..Record::default()
+    }
+}

@@ -1,0 +1,162 @@
+//! The thread that owns the ledger: it loads messages, starts counts, answers and publishes.
+//!
+//! It handles one event at a time, so nothing is published between taking up a message and
+//! removing the results that it replaces.
+
+mod counts;
+mod deployment;
+mod intake;
+mod regions;
+mod requests;
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use r2r::ServiceRequest;
+use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
+use r2r::safecount::srv::{GetRegions, ListResults, LoadPolicy, LoadProperties, WithdrawPolicy};
+use safecount::fleet::Store;
+use safecount::{Policy, Property, Regions, Report};
+
+use self::deployment::Deployment;
+use self::regions::Searches;
+use crate::Fatal;
+use crate::archive::{Archive, Shelf};
+use crate::counter::Counter;
+use crate::diagnostics::Health;
+use crate::ledger::Ledger;
+use crate::live::{Live, Swap};
+use crate::outbox::Outbox;
+use crate::settings::Settings;
+
+/// The least time between two publications. Each holds every pair, so a burst would flood.
+const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The ledger, with the library's types.
+pub type Results = Ledger<Policy, Property, Report>;
+
+/// The request to answer, if a message came by a service.
+pub type Reply<T> = Option<ServiceRequest<T>>;
+
+/// What the coordinator acts on.
+pub enum Event {
+    Checkpoint(Arc<PolicyCheckpoint>, Reply<LoadPolicy::Service>),
+    Properties(Arc<PropertyDefinition>, Reply<LoadProperties::Service>),
+    WithdrawPolicy(ServiceRequest<WithdrawPolicy::Service>),
+    ListResults(ServiceRequest<ListResults::Service>),
+    GetRegions(ServiceRequest<GetRegions::Service>),
+    /// The monitor was suspended for the event before this one.
+    Resume(Swap),
+    Narrowed(Report),
+    Finished(Result<Report, String>),
+    Searched(Result<Regions, String>),
+    Stop,
+}
+
+pub struct Coordinator {
+    settings: Arc<Settings>,
+    ledger: Results,
+    counter: Counter,
+    outbox: Outbox,
+    events: Sender<Event>,
+    store: Option<Store>,
+    archive: Option<Archive>,
+    deployment: Deployment,
+    searches: Searches,
+    health: Health,
+    /// Whether the ledger has changed since it was published.
+    unpublished: bool,
+}
+
+impl Coordinator {
+    /// `events` must lead to the receiver that [`Coordinator::run`] is given.
+    pub fn new(
+        node: &mut r2r::Node,
+        settings: Arc<Settings>,
+        live: Option<Arc<Live>>,
+        health: Health,
+        events: Sender<Event>,
+    ) -> Result<Self, Fatal> {
+        let (mut store, mut archive, mut deployed) = (None, None, None);
+        if let Some(folder) = &settings.store {
+            let bad = |cause: String| format!("parameter store: {cause}");
+            store = Some(Store::open(folder).map_err(|error| bad(error.to_string()))?);
+            let opened = Archive::open(folder, &node.fully_qualified_name()?).map_err(bad)?;
+            let mut records = opened.records(Shelf::Deployed).map_err(bad)?;
+            deployed = records.find(|it| it.refusal.is_none()).map(|it| it.text);
+            archive = Some(opened);
+        }
+        Ok(Self {
+            counter: Counter::new("count", settings.threads, settings.niceness)?,
+            outbox: Outbox::new(node, &settings.scan_frame_id)?,
+            ledger: Results::new(),
+            deployment: Deployment::new(live, deployed),
+            searches: Searches::default(),
+            // The first sets go out at once, and tell clients that the node is up.
+            unpublished: true,
+            settings,
+            events,
+            store,
+            archive,
+            health,
+        })
+    }
+
+    /// The id of the policy that the monitor watches.
+    pub fn deployed(&self) -> Option<&str> {
+        self.deployment.policy_id()
+    }
+
+    /// Restores what is stored, and then runs until [`Event::Stop`].
+    pub fn run(mut self, events: &Receiver<Event>) -> Result<(), Fatal> {
+        self.restore_inputs()?;
+        let (mut event, mut due) = (Ok(Event::Resume(Swap::default())), Instant::now());
+        self.take_stock();
+        loop {
+            match event {
+                Ok(Event::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Ok(event) => self.handle(event),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            self.deployment.record(&self.ledger);
+            let turn_ends = self.schedule();
+            if self.unpublished && due <= Instant::now() {
+                self.publish();
+                due = Instant::now() + PUBLISH_INTERVAL;
+            }
+            let wake = turn_ends.into_iter().chain(self.unpublished.then_some(due));
+            let wait = wake.map(|at| at.saturating_duration_since(Instant::now()));
+            event = events.recv_timeout(wait.min().unwrap_or(Duration::MAX));
+        }
+        self.ledger.cancel();
+        self.searches.cancel();
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Checkpoint(message, reply) => self.load_policy(&message, reply),
+            Event::Properties(message, reply) => self.load_properties(&message, reply),
+            Event::WithdrawPolicy(request) => self.withdraw_policy(request),
+            Event::ListResults(request) => requests::list_results(&self.ledger, request),
+            Event::GetRegions(request) => self.searches.request(&self.ledger, request),
+            Event::Resume(swap) => self.deployment.resume(swap, &self.ledger, &self.settings),
+            Event::Narrowed(report) => {
+                self.ledger.narrow(report);
+                self.unpublished = true;
+            }
+            Event::Finished(outcome) => self.finish(outcome),
+            Event::Searched(outcome) => self.searches.finish(&self.ledger, outcome),
+            Event::Stop => {}
+        }
+    }
+
+    fn publish(&mut self) {
+        self.health.observe(&self.ledger);
+        match self.outbox.publish(&self.ledger, &self.settings) {
+            Ok(()) => self.unpublished = false,
+            Err(error) => log::error!("cannot publish: {error}"),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Publishes `/diagnostics` once a second.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use r2r::diagnostic_msgs::msg::{DiagnosticArray, DiagnosticStatus, KeyValue};
+use r2r::{Clock, Node, Publisher, QosProfile};
+use safecount::monitor::State;
+
+use crate::convert::{self, text};
+use crate::coordinator::Results;
+use crate::ledger;
+use crate::live::{Live, Snapshot};
+
+const PERIOD: Duration = Duration::from_secs(1);
+
+const OK: u8 = DiagnosticStatus::OK as u8;
+const WARN: u8 = DiagnosticStatus::WARN as u8;
+const ERROR: u8 = DiagnosticStatus::ERROR as u8;
+
+/// How the counting fares. Clones share it.
+#[derive(Clone, Default)]
+pub struct Health(Arc<Mutex<Counting>>);
+
+#[derive(Default)]
+struct Counting {
+    pairs: usize,
+    unfinished: usize,
+    errors: usize,
+    /// The latest failure to write to the store. It stays, because what was lost does.
+    lost: Option<String>,
+}
+
+impl Health {
+    pub fn observe(&self, ledger: &Results) {
+        use ledger::State::{Narrowing, Waiting};
+        let states = ledger.rows().map(|(_, row)| &row.state);
+        let unfinished = states.filter(|it| matches!(it, Waiting | Narrowing(_)));
+        let figures = (unfinished.count(), convert::errors(ledger).len());
+        let mut counting = self.lock();
+        counting.pairs = ledger.pairs();
+        (counting.unfinished, counting.errors) = figures;
+    }
+
+    /// Takes the outcome of a write to the store.
+    pub fn stored(&self, outcome: Result<(), impl Display>) {
+        if let Err(error) = outcome {
+            log::error!("a restart will lose this: {error}");
+            self.lock().lost = Some(error.to_string());
+        }
+    }
+
+    pub fn has_lost(&self) -> bool {
+        self.lock().lost.is_some()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Counting> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Diagnostics {
+    publisher: Publisher<DiagnosticArray>,
+    node_name: String,
+    clock: Arc<Mutex<Clock>>,
+    health: Health,
+    live: Option<Arc<Live>>,
+}
+
+impl Diagnostics {
+    pub fn new(node: &mut Node, health: Health, live: Option<Arc<Live>>) -> r2r::Result<Self> {
+        Ok(Self {
+            publisher: node.create_publisher("/diagnostics", QosProfile::default())?,
+            node_name: node.fully_qualified_name()?.trim_start_matches('/').into(),
+            clock: node.get_ros_clock(),
+            health,
+            live,
+        })
+    }
+
+    pub async fn run(self) {
+        loop {
+            let monitor = (self.live.as_ref()).map(|live| self.monitor(&live.snapshot()));
+            let message = DiagnosticArray {
+                header: convert::header(&self.clock).unwrap_or_default(),
+                status: monitor.into_iter().chain([self.counting()]).collect(),
+            };
+            // r2r logs failures.
+            let _ = self.publisher.publish(&message);
+            tokio::time::sleep(PERIOD).await;
+        }
+    }
+
+    fn monitor(
+        &self,
+        Snapshot {
+            status, watched, ..
+        }: &Snapshot,
+    ) -> DiagnosticStatus {
+        let level = match status.state {
+            State::Clear => OK,
+            State::AtRisk | State::Unknown => WARN,
+            State::OverLimit | State::Stale => ERROR,
+        };
+        let policy = watched.as_ref().map_or("", |it| &it.policy_id);
+        let values: [(_, &dyn Display); 5] = [
+            ("state", &status.state.name()),
+            ("locked", &status.lock),
+            ("policy", &policy),
+            ("live rate at most", &status.rate.upper),
+            (
+                "command forbidden by",
+                &status.command_forbidden_by.join(", "),
+            ),
+        ];
+        self.entry("monitor", level, &status.reason, &values)
+    }
+
+    fn counting(&self) -> DiagnosticStatus {
+        let counting = self.health.lock();
+        let (level, message) = match &*counting {
+            Counting {
+                lost: Some(error), ..
+            } => (ERROR, error.as_str()),
+            Counting { errors: 1.., .. } => (WARN, "something was refused: see the errors topic"),
+            Counting {
+                unfinished: 1.., ..
+            } => (OK, "counting"),
+            _ => (OK, "idle"),
+        };
+        let values: [(_, &dyn Display); 3] = [
+            ("pairs", &counting.pairs),
+            ("unfinished", &counting.unfinished),
+            ("errors", &counting.errors),
+        ];
+        self.entry("counting", level, message, &values)
+    }
+
+    fn entry(
+        &self,
+        component: &str,
+        level: u8,
+        message: &str,
+        values: &[(&str, &dyn Display)],
+    ) -> DiagnosticStatus {
+        let value = |(key, value): &(&str, &dyn Display)| KeyValue {
+            key: key.to_string(),
+            value: text(&value.to_string()),
+        };
+        DiagnosticStatus {
+            level,
+            name: format!("{}: {component}", self.node_name),
+            message: text(message),
+            hardware_id: "none".into(),
+            values: values.iter().map(value).collect(),
+        }
+    }
+}
