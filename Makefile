@@ -20,7 +20,7 @@ ros: ## Build the ROS 2 package
 tools:
 	@scripts/install-tools.sh
 
-demo: ros ## Launch the node, send it the examples, and print what it finds
+demo: ros ## Launch the node, send it the examples, and drive two toward a wall
 	@$(WITH_ROS) scripts/isolated.sh python3 examples/demo.py
 
 test: test-rust test-python ## Run every test
@@ -58,6 +58,12 @@ bench: tools ## Measure every method; it needs SAFECOUNT_DATA
 	$(PYTHON) benches/methods.py --binary target/release/safecount
 	$(PYTHON) benches/live.py --binary target/release/safecount
 	$(PYTHON) benches/fleet.py --binary target/release/safecount
+
+.PHONY: bench-ros
+bench-ros: ros ## Measure the node's monitor; it needs SAFECOUNT_DATA
+	$(WITH_ROS) scripts/isolated.sh python3 benches/latency.py
+	$(WITH_ROS) scripts/isolated.sh python3 benches/episodes.py
+	$(WITH_ROS) scripts/isolated.sh python3 benches/soak.py
 
 clean: ## Remove all that was built or installed in this folder
 	rm -rf .cuda .ros .venv target

@@ -1,5 +1,7 @@
 """Launches the node, sends it the example policies and properties, and prints what it finds.
 
+Then it drives a bad and a good policy toward a wall, with and without the node's lock.
+
 Run it with `make demo`. `Client` is also a model for a program of your own.
 """
 
@@ -11,13 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
+from ament_index_python.packages import get_package_prefix
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from robot import Robot, drive
 from safecount.msg import (
     Counterexample,
     CounterexampleArray,
@@ -28,6 +32,7 @@ from safecount.msg import (
     ViolationRate,
     ViolationRateArray,
 )
+from simulator import Scenes
 
 EXAMPLES = Path(__file__).resolve().parent
 PATIENCE_S = 600
@@ -96,8 +101,9 @@ class Client:
 
 @contextmanager
 def launched() -> Iterator[Callable[[], bool]]:
-    """Runs the launch file, and yields a test for its still running. Shows its log on failure."""
-    command = [str(EXAMPLES.parent / "scripts/launch.sh"), "safecount.launch.xml"]
+    """Runs the node, and yields a test for its still running. Shows its log on failure."""
+    node = Path(get_package_prefix("safecount")) / "lib/safecount/safecount_node"
+    command = [str(node), "--ros-args", "--params-file", str(EXAMPLES / "simulation.yaml")]
     with tempfile.TemporaryFile("w+") as log:
         launch = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         try:
@@ -120,6 +126,10 @@ def print_rates(rates: list[ViolationRate]) -> None:
             share = f"{rate.certified_lower:.4%} to {rate.certified_upper:.4%}"
         verdict = VERDICTS[rate.verdict]
         rows.append((rate.policy_id, rate.property, verdict, share, f"{rate.seconds:.2f} s"))
+    print_table(rows)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -139,6 +149,35 @@ def print_counterexample(found: Counterexample) -> None:
     print(f"\nThere the policy chooses: {', '.join([*found.actions, *commands])}")
 
 
+def print_findings(client: Client) -> None:
+    print_rates(client.rates)
+    if client.counterexamples:
+        rate_of = {(rate.policy_id, rate.property): rate.estimate for rate in client.rates}
+        print()
+        print_counterexample(
+            max(client.counterexamples, key=lambda found: rate_of[found.policy_id, found.property])
+        )
+
+
+def drive_toward_a_wall() -> list[tuple[str, ...]]:
+    robot = Robot()
+    robot.require("collision", (EXAMPLES / "collision.properties.yaml").read_text())
+    rows: list[tuple[str, ...]] = [("policy", "lock", "outcome", "")]
+    for name in "reckless", "careful":
+        checkpoint = EXAMPLES / "policies" / f"{name}.onnx"
+        robot.deploy(checkpoint, (EXAMPLES / "navigation.policy.yaml").read_text())
+        for lock, monitored in ("no", None), ("yes", robot):
+            scene = Scenes.single(walls=[[(1.5, -0.6), (1.5, 0.6)]], goal=(3, 0), pose=(0, 0, 0))
+            (end,) = drive(checkpoint, scene, monitored)
+            detail = ""
+            if end == "stopped":
+                risks = [rate.property for rate in robot.status.live_rates if rate.upper > 0]
+                room = scene.clearance(scene.position)[0]
+                detail = f"{room:.2f} m from the wall, at risk of {', '.join(risks)}"
+            rows.append((name, lock, end, detail))
+    return rows
+
+
 def main() -> None:
     checkpoints = sorted((EXAMPLES / "policies").glob("*.onnx"))
     print(f"Launching the node, and sending it {len(checkpoints)} policies.\n", flush=True)
@@ -149,17 +188,13 @@ def main() -> None:
             client.send_policy(checkpoint, EXAMPLES / "navigation.policy.yaml")
         client.wait(lambda: client.has_counted(len(checkpoints)), running)
 
-    print_rates(client.rates)
-    if client.counterexamples:
-        rate_of = {(rate.policy_id, rate.property): rate.estimate for rate in client.rates}
-        print()
-        print_counterexample(
-            max(client.counterexamples, key=lambda found: rate_of[found.policy_id, found.property])
-        )
+        print_findings(client)
+        print("\nDriving toward a wall 1.5 m ahead, with the goal behind it.\n", flush=True)
+        print_table(drive_toward_a_wall())
 
 
 if __name__ == "__main__":
-    # Either signal raises KeyboardInterrupt, which stops the launch file on its way out.
+    # Either signal raises KeyboardInterrupt, which stops the node on its way out.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -1,0 +1,164 @@
+#!/usr/bin/env python3
+"""Measures the time from publishing a scan to hearing its status, while the node counts.
+
+Every scan lies in a property's region. The time includes both trips through the middleware and
+rclpy.
+"""
+
+import argparse
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import common
+import numpy as np
+import running
+from rclpy.time import Time
+from safecount.msg import SafetyStatus
+from safecount.srv import ListResults
+
+# isort: split
+from robot import Robot
+from simulator import Floats
+
+RATE_HZ = 40
+WARM_UP_SCANS = 20
+
+# The front 24 of 48 beams, in metres.
+TURTLEBOT_ANGLES = [7.5 * beam for beam in [*range(12), *range(-12, 0)]]
+TURTLEBOT = f"""
+observation:
+  - {{name: goal_distance, range: [0, 5]}}
+  - {{name: goal_heading, range: [-180, 180], encoded: [-3.141593, 3.141593]}}
+  - lidar: {{beams: 24, angles_deg: {TURTLEBOT_ANGLES}, range_m: [0, 3.5]}}
+actions:
+  discrete: [hard_left, left, straight, right, hard_right]
+"""
+TURTLEBOT_PROPERTIES = """
+properties:
+  - name: obstacle_ahead
+    when:
+      lidar: [{range_m: [0.5, 3.5]}, {sector_deg: [-16, 8], range_m: [0.05, 0.2]}]
+    never: [straight]
+"""
+
+
+@dataclass(frozen=True)
+class Case:
+    checkpoint: Path
+    description: str
+    properties: str
+    range_max: float
+    # Later entries override earlier ones: degrees from and to, and metres from and to.
+    sectors: list[tuple[int, int, float, float]]
+    features: dict[str, tuple[float, float]]
+
+    def scan(self, rng: np.random.Generator) -> Floats:
+        ranges = np.empty(360)
+        for first, last, near, far in self.sectors:
+            ranges[np.arange(first, last + 1)] = rng.uniform(near, far, last + 1 - first)
+        return ranges
+
+
+def cases() -> list[Case]:
+    table, fleet = common.data() / "table1", common.data() / "fleet"
+    return [
+        Case(
+            table / "model_9_1.onnx",
+            (table / "model_9.policy.yaml").read_text(),
+            (table / "model_9.properties.yaml").read_text(),
+            1.0,
+            [(0, 359, 0.95, 1), (-10, 10, 0.135, 0.185)],
+            {"goal_heading": (-180, 180), "goal_distance": (0.8, 4)},
+        ),
+        Case(
+            min(fleet.glob("*.onnx")),
+            (fleet / "fleet.policy.yaml").read_text(),
+            (fleet / "fleet.properties.yaml").read_text(),
+            2.0,
+            [(0, 359, 1, 2), (-15, 15, 0.7, 0.7), (15, 90, 0.48, 0.48)],
+            {"goal_heading": (-54, 54), "goal_distance": (10, 10)},
+        ),
+        Case(
+            common.data() / "policies/robotis_dqn_2026.h5",
+            TURTLEBOT,
+            TURTLEBOT_PROPERTIES,
+            3.5,
+            [(0, 359, 0.5, 3.5), (-18, 11, 0.05, 0.2)],
+            {"goal_heading": (-180, 180), "goal_distance": (0.3, 3)},
+        ),
+    ]
+
+
+class Stopwatch(Robot):
+    """Keeps the first status for each scan, and how long it took."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sent: dict[int, float] = {}
+        self.heard: dict[int, tuple[float, SafetyStatus]] = {}
+
+    def hear(self, status: SafetyStatus) -> None:
+        super().hear(status)
+        stamp = Time.from_msg(status.scan_stamp).nanoseconds
+        if stamp in self.sent:
+            self.heard.setdefault(stamp, (time.perf_counter() - self.sent[stamp], status))
+
+    def run(self, case: Case, scans: int) -> None:
+        self.sent, self.heard = {}, {}
+        rng, start = np.random.default_rng(0), time.monotonic()
+        for number in range(1, scans + 1):
+            ranges = case.scan(rng)
+            features = {name: rng.uniform(*ends) for name, ends in case.features.items()}
+            now = self.node.get_clock().now()
+            self.sent[now.nanoseconds] = time.perf_counter()
+            self.sense(now.to_msg(), ranges, case.range_max, features)
+            self.spin_until(lambda: False, start + number / RATE_HZ - time.monotonic())
+        self.spin_until(lambda: False, 0.5)
+
+
+def measure(case: Case, scans: int) -> None:
+    # `prove` goes on until its time limit, which keeps the counting threads busy.
+    with running.node("-p", "method:=prove", "-p", "time_limit:=3600"):
+        robot = Stopwatch()
+        robot.require("bench", case.properties)
+        robot.deploy(case.checkpoint, case.description)
+        robot.run(case, WARM_UP_SCANS)
+        robot.run(case, scans)
+        service = robot.node.create_client(ListResults, "safecount/list_results")
+        robot.spin_until(service.service_is_ready)
+        results = service.call_async(ListResults.Request())
+        robot.spin_until(results.done)
+        is_counting = not all(rate.finished for rate in results.result().rates)
+
+    # A scan that a newer one overtook has no status, and counts as infinitely late.
+    seconds = [robot.heard.get(stamp, (np.inf, None))[0] for stamp in robot.sent]
+    statuses = [status for _, status in robot.heard.values()]
+    quantiles = np.quantile(seconds, [0.5, 0.99, 1], method="inverted_cdf")
+    shares = [
+        sum(any(rate.overlaps for rate in status.live_rates) for status in statuses),
+        sum(status.decided for status in statuses),
+        sum(status.state == SafetyStatus.AT_RISK for status in statuses),
+    ]
+    common.print_cells(
+        case.checkpoint.stem,
+        *(f"{quantile * 1000:.1f} ms" for quantile in quantiles),
+        *(f"{share / scans:.1%}" for share in shares),
+        "throughout" if is_counting else "ended early",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=30, help="for each policy")
+    arguments = parser.parse_args()
+    times = ["Median", "99th percentile", "Longest"]
+    common.print_titles(
+        "Policy", *times, "In a region", "Decided in time", "At risk", "Background count"
+    )
+    for case in cases():
+        measure(case, round(arguments.seconds * RATE_HZ))
+
+
+if __name__ == "__main__":
+    main()
