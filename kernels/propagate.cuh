@@ -79,8 +79,10 @@ INLINE void multiply_constants(const Forms& forms, const Program& program, const
     }
 }
 
-// Neighbouring threads take neighbouring outputs of the same rows.
-INLINE void multiply_rows(const Forms& forms, const Program& program, const Layer& layer, u32 live) {
+// Neighbouring threads take neighbouring outputs of the same rows. Among the columns that the layer
+// reads, the error rows from `fresh` on are 0 but at their sources.
+INLINE void multiply_rows(const Forms& forms, const Program& program, const Layer& layer, u32 live,
+                          u32 fresh) {
     // Coordinates are always live, and come first.
     u32 coordinates = lesser(layer.read_end, forms.origin) - lesser(layer.read_start, forms.origin);
     u32 across = (layer.outputs + TILE - 1) / TILE, down = (forms.rows + TILE - 1) / TILE;
@@ -93,15 +95,16 @@ INLINE void multiply_rows(const Forms& forms, const Program& program, const Laye
         for (u32 i = 0; i < TILE; i++) {
             u32 row = lesser(top + i, forms.rows - 1);
             inputs[i] = &forms.at(row, forms.origin);
-            bool is_read = row < forms.axes && layer.read_start <= row && row < layer.read_end;
+            bool is_axis = row < forms.axes;
+            u32 only = is_axis ? row : top >= fresh ? forms.sources[row - forms.axes] : ~0u;
+            bool is_read = layer.read_start <= only && only < layer.read_end;
+            double value = !is_read ? 0.0 : is_axis ? forms.reach[row] : forms.at(row, only);
 #pragma unroll
             for (u32 j = 0; j < TILE; j++)
-                sums[i][j] = is_read ? forms.reach[row] *
-                                           weights[(row - layer.read_start) * layer.stride + j]
-                                     : 0.0;
+                sums[i][j] = is_read ? value * weights[(only - layer.read_start) * layer.stride + j] : 0.0;
         }
 #pragma unroll 2
-        for (u32 index = coordinates; index < live; index++) {
+        for (u32 index = top >= fresh ? live : coordinates; index < live; index++) {
             u32 column = forms.live[index];
             auto pairs = (const double2*)(weights + (column - layer.read_start) * layer.stride);
             double2 a = __ldg(pairs), b = __ldg(pairs + 1);
@@ -201,11 +204,18 @@ INLINE bool propagate(Forms& forms, const Program& program) {
         forms.size[axis] = fabs(forms.centre[axis]) + forms.reach[axis];
     }
     __syncthreads();
+    // The columns that the current stage may read, and the first rows made in it and before it.
+    u32 visible = 0, current = forms.axes, fresh = forms.axes;
     for (u32 index = 0; index < program.layer_count; index++) {
         const Layer& layer = program.layers[index];
+        if (layer.read_end > visible) {
+            visible = layer.first;
+            fresh = current;
+            current = forms.rows;
+        }
         u32 live = list_live(forms, layer);
         multiply_constants(forms, program, layer, live);
-        multiply_rows(forms, program, layer, live);
+        multiply_rows(forms, program, layer, live, fresh);
         __syncthreads();
         if (!activate(forms, program, layer)) return false;
     }

@@ -54,7 +54,7 @@ impl Convolution {
         if counts.contains(&0) || pairs.as_flattened().contains(&0) {
             return fault("has a size, stride or dilation of 0");
         }
-        if self.channels % self.groups != 0 || self.filters % self.groups != 0 {
+        if !self.channels.is_multiple_of(self.groups) || !self.filters.is_multiple_of(self.groups) {
             return fault("has groups that do not divide its channels and filters");
         }
         let ([height, width], [rows, columns]) = (self.size, self.kernel);

@@ -107,8 +107,13 @@ impl Forms {
         codes: &[Code],
     ) -> bool {
         self.start(codes);
+        // The columns that the current stage may read, and the first rows made in it and before it.
+        let (mut visible, mut current, mut fresh) = (0, 1, 1);
         for (index, layer) in program.layers.iter().enumerate() {
-            self.multiply(simd, layer);
+            if layer.reads.end > visible {
+                (visible, current, fresh) = (layer.writes.start, self.rows, current);
+            }
+            self.multiply(simd, layer, fresh);
             if !self.measure(simd, layer) {
                 return false;
             }
@@ -136,8 +141,22 @@ impl Forms {
         }
     }
 
+    /// Among the columns that the layer reads, the rows from `fresh` on are 0 but at their origins.
     #[inline(always)]
-    fn multiply<S: Simd>(&mut self, simd: S, layer: &Layer) {
+    fn multiply<S: Simd>(&mut self, simd: S, layer: &Layer, fresh: usize) {
+        for row in fresh..self.rows {
+            let error = row.checked_sub(1 + self.axes);
+            let origin = error.map_or(row - 1, |error| self.origins[error]);
+            let value = self.middle(row, origin);
+            let outputs =
+                &mut self.middle[row * self.columns + layer.writes.start..][..layer.stride];
+            if layer.reads.contains(&origin) {
+                let pairs = outputs.iter_mut().zip(layer.row(origin));
+                pairs.for_each(|(output, weight)| *output = value * weight);
+            } else {
+                outputs.fill(0.0);
+            }
+        }
         self.live.clear();
         self.live.extend(
             layer
@@ -153,13 +172,7 @@ impl Forms {
             columns,
             ..
         } = self;
-        product(
-            simd,
-            &mut middle[..self.rows * *columns],
-            *columns,
-            layer,
-            live,
-        );
+        product(simd, &mut middle[..fresh * *columns], *columns, layer, live);
 
         let rounding = 2.0 * layer.rounding(ROUNDOFF);
         for block in (0..layer.stride).step_by(PADDING) {

@@ -1,4 +1,4 @@
-//! Runs one sample in float64, with a radius around each value that holds the real one.
+//! Runs samples in float64, with a radius around each value that holds the real one.
 //!
 //! A ReLU that is certainly off is exactly 0, and so is a sum of nothing, which decides ties.
 
@@ -22,6 +22,7 @@ pub(super) struct Double {
     radius: Vec<f64>,
     /// Room for the columns that a layer reads and that are not exactly 0.
     live: Vec<usize>,
+    has_overflowed: bool,
 }
 
 impl Double {
@@ -30,26 +31,31 @@ impl Double {
             middle: vec![0.0; program.columns()],
             radius: vec![0.0; program.columns()],
             live: vec![0; program.columns()],
+            has_overflowed: false,
+        }
+    }
+
+    pub(super) fn start(&mut self, strata: &Strata, seed: u64, index: u64) {
+        strata.point(seed, index, &mut self.middle[..strata.dimension]);
+        self.radius[..strata.dimension].fill(BLUR);
+        self.has_overflowed = false;
+    }
+
+    /// Runs samples together, so that a layer's weights are fetched from memory once for all.
+    #[simd]
+    pub(super) fn run<S: Simd>(simd: S, program: &Program, samples: &mut [Self]) {
+        for layer in &program.layers {
+            for sample in samples.iter_mut() {
+                sample.multiply(simd, layer);
+                sample.has_overflowed |= !sample.activate(layer);
+            }
         }
     }
 
     /// Whether every point that the sample stands for violates, or none does.
-    #[simd]
-    pub(super) fn classify<S: Simd>(
-        &mut self,
-        simd: S,
-        program: &Program,
-        strata: &Strata,
-        seed: u64,
-        index: u64,
-    ) -> Option<bool> {
-        strata.point(seed, index, &mut self.middle[..program.dimension]);
-        self.radius[..program.dimension].fill(BLUR);
-        for layer in &program.layers {
-            self.multiply(simd, layer);
-            if !self.activate(layer) {
-                return None;
-            }
+    pub(super) fn call(&self, program: &Program) -> Option<bool> {
+        if self.has_overflowed {
+            return None;
         }
         let first = program.layers.last()?.writes.start;
         program.formula.truth(&mut |&atom| {

@@ -26,7 +26,10 @@ const BATCH_WORK: usize = 1 << 28;
 /// A task is as many batches as take about this many multiplications, and at least one.
 const TASK_WORK: usize = 1 << 24;
 
-/// From this many weights on, one float64 run takes far longer than asking whether to abort.
+/// This many samples are run together in float64.
+const GROUP: usize = 16;
+
+/// From this many weights on, that takes far longer than asking whether to abort.
 const SLOW_WEIGHTS: usize = 1 << 16;
 
 pub(in crate::backend) struct Sampler {
@@ -47,7 +50,7 @@ struct Request<'a> {
 struct Scratch {
     lines: Vec<Line>,
     calls: Vec<Option<bool>>,
-    double: Double,
+    doubles: Vec<Double>,
 }
 
 impl Sampler {
@@ -87,7 +90,7 @@ impl Sampler {
         let scratch = || Scratch {
             lines: Vec::new(),
             calls: Vec::new(),
-            double: Double::new(&self.program),
+            doubles: Vec::new(),
         };
         let run = |scratch: &mut Scratch, number: u64| {
             let start = indices.start + number * task;
@@ -119,7 +122,7 @@ impl Sampler {
         let Scratch {
             lines,
             calls,
-            double,
+            doubles,
         } = scratch;
         let is_slow = program.weights() >= SLOW_WEIGHTS;
         let (mut hits, mut is_screened) = (Hits::default(), true);
@@ -134,13 +137,21 @@ impl Sampler {
                 with_simd!(self.level, simd => single.classify(simd, program, strata, seed, start, lines, calls));
                 is_screened = 2 * calls.iter().flatten().count() > calls.len();
             }
-            for (call, index) in calls.iter_mut().zip(start..) {
-                if call.is_none() {
-                    if is_slow && (request.abort)() {
-                        return None;
-                    }
-                    *call = with_simd!(self.level, simd => double.classify(simd, program, strata, seed, index));
+            let open: Vec<usize> = (0..calls.len()).filter(|&at| calls[at].is_none()).collect();
+            for group in open.chunks(GROUP) {
+                if is_slow && (request.abort)() {
+                    return None;
                 }
+                doubles.resize_with(doubles.len().max(group.len()), || Double::new(program));
+                for (double, &at) in doubles.iter_mut().zip(group) {
+                    double.start(strata, seed, start + at as u64);
+                }
+                with_simd!(self.level, simd => Double::run(simd, program, &mut doubles[..group.len()]));
+                for (double, &at) in doubles.iter().zip(group) {
+                    calls[at] = double.call(program);
+                }
+            }
+            for (call, index) in calls.iter().zip(start..) {
                 hits.violating += u64::from(*call == Some(true));
                 hits.undecided += u64::from(call.is_none());
                 if hits.indices.len() < request.keep && *call == Some(true) {
