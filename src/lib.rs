@@ -21,6 +21,8 @@ mod circuit;
 mod count;
 mod error;
 #[doc(hidden)]
+pub mod export;
+#[doc(hidden)]
 pub mod fleet;
 mod geometry;
 mod import;
@@ -32,12 +34,14 @@ mod policy;
 mod property;
 #[doc(hidden)]
 pub mod report;
+mod search;
 mod source;
 
 pub use backend::{Backend, Propagation, Work};
 pub use count::{
     Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
-    Options, Report, StatisticalBounds, Stop, Verdict, count, count_with_progress,
+    Options, Report, Search, SearchOptions, StatisticalBounds, Stop, Verdict, count,
+    count_with_progress,
 };
 pub use count::{
     Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, many_counterexamples,

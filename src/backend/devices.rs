@@ -22,6 +22,7 @@ pub(crate) struct Devices {
     gpu: OnceLock<Option<Gpu>>,
     boxes: AtomicU64,
     samples: AtomicU64,
+    nodes: AtomicU64,
 }
 
 impl Devices {
@@ -68,6 +69,7 @@ impl Devices {
             gpu,
             boxes: AtomicU64::new(0),
             samples: AtomicU64::new(0),
+            nodes: AtomicU64::new(0),
         })
     }
 
@@ -84,7 +86,12 @@ impl Devices {
         Work {
             boxes: self.boxes.load(Relaxed),
             samples: self.samples.load(Relaxed),
+            nodes: self.nodes.load(Relaxed),
         }
+    }
+
+    pub(crate) fn add_nodes(&self, nodes: u64) {
+        self.nodes.fetch_add(nodes, Relaxed);
     }
 
     pub(super) fn add_work(&self, boxes: u64, samples: u64) {

@@ -18,7 +18,7 @@ pub(crate) use cuda::{Emulator, Fault};
 pub(crate) use devices::Devices;
 pub(crate) use engine::Engine;
 pub(crate) use frontier::{Frontier, Standing};
-pub(crate) use program::Program;
+pub(crate) use program::{Layer, Program};
 pub(crate) use strata::{Hits, Strata};
 
 /// Where a count runs.
@@ -40,6 +40,9 @@ pub struct Work {
     pub boxes: u64,
     /// Samples classified.
     pub samples: u64,
+    /// Nodes bounded by branching on neurons.
+    #[serde(default)]
+    pub nodes: u64,
 }
 
 /// How a network's values are bounded over a box.

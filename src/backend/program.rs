@@ -112,6 +112,16 @@ impl Program {
             + PADDING
     }
 
+    /// Runs of layers that do not read each other.
+    pub(crate) fn stages(&self) -> impl Iterator<Item = &[Layer]> {
+        let mut rest = &self.layers[..];
+        std::iter::from_fn(move || {
+            let start = rest.first()?.writes.start;
+            let apart = rest.iter().take_while(|layer| layer.reads.end <= start);
+            rest.split_off(..apart.count())
+        })
+    }
+
     /// Roughly the multiplications that bounding one box is worth.
     pub(crate) fn box_work(&self) -> usize {
         (self.weights() + 2000) * (self.dimension + 16)

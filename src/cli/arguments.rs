@@ -29,6 +29,9 @@ pub enum Command {
     /// Count violation rates and find counterexamples
     #[command(after_help = STATUSES, allow_negative_numbers = true)]
     Count(Box<Count>),
+    /// Say safe or unsafe, as soon as either is known
+    #[command(after_help = crate::verify::STATUSES, allow_negative_numbers = true)]
+    Verify(Box<crate::verify::Verify>),
     /// Order policies, safest first, and gate them on limits or a baseline
     #[command(after_help = STATUSES, allow_negative_numbers = true)]
     Rank(Box<crate::rank::Rank>),
@@ -43,6 +46,12 @@ pub enum Command {
     /// Send a checkpoint or properties to a running ROS 2 node
     #[command(after_help = crate::send_arguments::STATUSES)]
     Send(Box<crate::send_arguments::SendArguments>),
+    /// Write a property as VNN-LIB, or a network and a property as Horn clauses
+    Export(crate::export::Export),
+    /// Score our searches and other solvers on a list of instances
+    #[cfg(unix)]
+    #[command(after_help = crate::compete::STATUSES, allow_negative_numbers = true)]
+    Compete(Box<crate::compete::Compete>),
 }
 
 #[derive(Args)]
@@ -72,9 +81,6 @@ pub struct Count {
 // The options of every subcommand that counts.
 #[derive(Args)]
 pub struct Counting {
-    /// Stop each property after this long, with the bounds reached
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
-    time_limit: Duration,
     /// Stop once the bounds are this close, and any limit is decided
     #[arg(long, value_name = "WIDTH", value_parser = values::fraction)]
     tolerance: Option<f64>,
@@ -84,6 +90,18 @@ pub struct Counting {
     /// The highest acceptable rate, from 0 to 1; a stricter max_rate of a property still holds
     #[arg(long, value_name = "RATE", value_parser = values::fraction)]
     max_rate: Option<f64>,
+    #[command(flatten)]
+    pub resources: Resources,
+    #[command(flatten)]
+    method: MethodArguments,
+}
+
+// The options of every subcommand that counts or verifies.
+#[derive(Args)]
+pub struct Resources {
+    /// Stop each property after this long, with the bounds reached
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
+    time_limit: Duration,
     /// Threads to count on [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -100,8 +118,6 @@ pub struct Counting {
     /// Also log notices, such as why no GPU is used
     #[arg(long, short)]
     pub verbose: bool,
-    #[command(flatten)]
-    method: MethodArguments,
 }
 
 #[derive(Args)]
@@ -154,7 +170,7 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
     resolved.collect()
 }
 
-impl Counting {
+impl Resources {
     pub fn threads(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         self.threads.map_or_else(cores, usize::from)
@@ -168,14 +184,21 @@ impl Counting {
 
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        self.method.apply(&mut options);
-        options.confidence = self.confidence;
         options.time_limit = self.time_limit;
-        options.tolerance = self.tolerance;
-        options.max_rate = self.max_rate;
         options.seed = self.seed;
         options.counterexamples = self.counterexamples.into();
         options.memory_limit = self.memory_limit;
+        options
+    }
+}
+
+impl Counting {
+    pub fn options(&self) -> Options {
+        let mut options = self.resources.options();
+        self.method.apply(&mut options);
+        options.confidence = self.confidence;
+        options.tolerance = self.tolerance;
+        options.max_rate = self.max_rate;
         options
     }
 }

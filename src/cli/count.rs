@@ -1,5 +1,8 @@
 //! `safecount count`.
 
+use std::path::Path;
+
+use rayon::ThreadPool;
 use safecount::{
     Cancel, Error, ErrorKind, LimitOutcome, Options, Policy, Problem, Report, count_with_progress,
 };
@@ -36,30 +39,20 @@ impl<'a> Identity<'a> {
 }
 
 pub fn run(arguments: &Count) -> Result<Status> {
-    logger::install(arguments.counting.verbose);
+    logger::install(arguments.counting.resources.verbose);
     let inputs = arguments.policy.paths().chain([&*arguments.properties]);
     arguments.exports.check(&inputs.collect::<Vec<_>>())?;
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
     let options = arguments.counting.options();
     let cancel = cancel_on_interrupt()?;
-    let pool = arguments.counting.thread_pool()?;
+    let pool = arguments.counting.resources.thread_pool()?;
+    let reports = each(&problems, &arguments.properties, &options, &cancel, &pool)?;
 
-    let in_file = |error: Error| match error.kind() {
-        ErrorKind::Settings => error.to_string(),
-        _ => format!("{}: {error}", arguments.properties.display()),
+    let printed = match arguments.json {
+        true => print_json(&policy, &reports),
+        false => output::print(&table::render(&policy, &reports)),
     };
-    pool.install(|| rehearse(&problems[1..], &options))
-        .map_err(in_file)?;
-    let mut reports = Vec::new();
-    for (number, problem) in (1..).zip(&problems) {
-        let progress = Progress::start(problem.name(), number, problems.len())?;
-        let show = |report: &Report| progress.show(report);
-        let report = pool.install(|| count_with_progress(problem, &options, &cancel, &show));
-        reports.push(report.map_err(in_file)?);
-    }
-
-    let printed = print(&policy, &reports, arguments.json);
     let counted = Counted {
         policy: &policy,
         problems: &problems,
@@ -71,10 +64,31 @@ pub fn run(arguments: &Count) -> Result<Status> {
     printed.map(|()| status(&reports))
 }
 
-fn print(policy: &Policy, reports: &[Report], is_json: bool) -> Result<()> {
-    if !is_json {
-        return output::print(&table::render(policy, reports));
+/// Counts the problems of one file in turn, and shows the progress.
+pub fn each(
+    problems: &[Problem],
+    file: &Path,
+    options: &Options,
+    cancel: &Cancel,
+    pool: &ThreadPool,
+) -> Result<Vec<Report>> {
+    let in_file = |error: Error| match error.kind() {
+        ErrorKind::Settings => error.to_string(),
+        _ => format!("{}: {error}", file.display()),
+    };
+    pool.install(|| rehearse(&problems[1..], options))
+        .map_err(in_file)?;
+    let mut reports = Vec::new();
+    for (number, problem) in (1..).zip(problems) {
+        let progress = Progress::start(problem.name(), number, problems.len())?;
+        let show = |report: &Report| progress.show(report);
+        let report = pool.install(|| count_with_progress(problem, options, cancel, &show));
+        reports.push(report.map_err(in_file)?);
     }
+    Ok(reports)
+}
+
+pub fn print_json(policy: &Policy, reports: &[Report]) -> Result<()> {
     output::print_json(&Document {
         schema: SCHEMA,
         policy: Identity::of(policy),

@@ -1,9 +1,12 @@
 //! The `safecount` command.
 
 mod arguments;
+#[cfg(unix)]
+mod compete;
 mod count;
 mod destination;
 mod eval;
+mod export;
 mod exports;
 #[path = "../source/file.rs"]
 mod file;
@@ -18,6 +21,7 @@ mod send;
 mod send_arguments;
 mod table;
 mod values;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -45,6 +49,10 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Count(arguments) => count::run(&arguments),
         Command::Rank(arguments) => rank::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
+        #[cfg(unix)]
+        Command::Compete(arguments) => compete::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),

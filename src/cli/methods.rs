@@ -11,12 +11,8 @@ pub struct MethodArguments {
     /// How to count
     #[arg(long, default_value = "auto")]
     method: MethodName,
-    /// Where to bound boxes and run samples; exact counting always runs on the CPU
-    #[arg(long, default_value = "auto")]
-    backend: BackendName,
-    /// The most memory to allocate on a GPU
-    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = values::size)]
-    device_memory_limit: usize,
+    #[command(flatten)]
+    backend: BackendArguments,
     /// How boxes are bounded
     #[arg(long, default_value = "affine")]
     propagation: PropagationName,
@@ -35,6 +31,16 @@ pub struct MethodArguments {
     /// For counting: samples that place each cut [default: automatic]
     #[arg(long, value_name = "N")]
     cut_samples: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct BackendArguments {
+    /// Where to bound boxes and run samples; exact counting always runs on the CPU
+    #[arg(long, default_value = "auto")]
+    backend: BackendName,
+    /// The most memory to allocate on a GPU
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = values::size)]
+    device_memory_limit: usize,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,22 +76,28 @@ impl MethodArguments {
             MethodName::Counting => Method::Counting,
             MethodName::Sample => Method::Sample,
         };
-        options.backend = match self.backend {
-            BackendName::Auto => None,
-            BackendName::Cpu => Some(Backend::Cpu),
-            BackendName::Cuda => Some(Backend::Cuda),
-        };
         options.propagation = match self.propagation {
             PropagationName::Affine => Propagation::Affine,
             PropagationName::Interval => Propagation::Interval,
             PropagationName::Symbolic => Propagation::Symbolic,
             PropagationName::Slr => Propagation::Slr,
         };
-        options.device_memory_limit = self.device_memory_limit;
+        self.backend.apply(options);
         options.whole_boxes = self.whole_boxes;
         options.counting.cuts = self.cuts;
         options.counting.beta = self.beta;
         options.counting.trials = self.trials;
         options.counting.samples = self.cut_samples;
+    }
+}
+
+impl BackendArguments {
+    pub fn apply(&self, options: &mut Options) {
+        options.backend = match self.backend {
+            BackendName::Auto => None,
+            BackendName::Cpu => Some(Backend::Cpu),
+            BackendName::Cuda => Some(Backend::Cuda),
+        };
+        options.device_memory_limit = self.device_memory_limit;
     }
 }

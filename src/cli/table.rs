@@ -15,8 +15,6 @@ const VALUES_PER_LINE: usize = 8;
 const NOTHING: &str = "-";
 
 pub fn render(policy: &Policy, reports: &[Report]) -> String {
-    let hash = &policy.sha256()[..12];
-    let mut text = format!("policy {} (sha256 {hash})\n\n", printable(policy.name()));
     let titles = [
         "property",
         "verdict",
@@ -33,7 +31,14 @@ pub fn render(policy: &Policy, reports: &[Report]) -> String {
             rows.iter_mut().for_each(|row| drop(row.remove(optional)));
         }
     }
-    text += &aligned(&rows);
+    framed(policy, &rows, reports)
+}
+
+/// A table between the policy's name and each report's note and first counterexample.
+pub fn framed(policy: &Policy, rows: &[Vec<String>], reports: &[Report]) -> String {
+    let hash = &policy.sha256()[..12];
+    let mut text = format!("policy {} (sha256 {hash})\n\n", printable(policy.name()));
+    text += &aligned(rows);
     for report in reports {
         let name = printable(&report.property);
         if let Some(note) = &report.note {
@@ -51,11 +56,6 @@ pub fn render(policy: &Policy, reports: &[Report]) -> String {
 }
 
 fn row(report: &Report) -> Vec<String> {
-    let verdict = match report.verdict {
-        Verdict::Safe => "safe",
-        Verdict::Unsafe => "unsafe",
-        Verdict::Unknown => "unknown",
-    };
     let limit = report.limit.map_or(NOTHING.into(), |limit| {
         let outcome = match limit.outcome {
             LimitOutcome::Met => "met",
@@ -73,6 +73,26 @@ fn row(report: &Report) -> Vec<String> {
             figures::bounds(figures::closest(report), 4)
         )
     });
+    vec![
+        printable(&report.property),
+        verdict(report.verdict).into(),
+        rate(report),
+        figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
+        statistical,
+        limit,
+        time(report),
+    ]
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Safe => "safe",
+        Verdict::Unsafe => "unsafe",
+        Verdict::Unknown => "unknown",
+    }
+}
+
+pub fn time(report: &Report) -> String {
     let stopped = match report.stopped {
         Some(Stop::TimeLimit) => ", time limit",
         Some(Stop::Cancelled) => ", interrupted",
@@ -80,15 +100,7 @@ fn row(report: &Report) -> Vec<String> {
         Some(Stop::TooLarge) => ", too large",
         _ => "",
     };
-    vec![
-        printable(&report.property),
-        verdict.into(),
-        rate(report),
-        figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
-        statistical,
-        limit,
-        format!("{:.2} s{stopped}", report.seconds),
-    ]
+    format!("{:.2} s{stopped}", report.seconds)
 }
 
 /// It reads 0 only where that is certified, and gives no estimate that the bounds say nothing of.

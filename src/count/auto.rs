@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::findings::EXACT_WIDTH;
 use super::run::{Ending, Run};
 use super::sample::Sampling;
-use super::{Method, Stop, Verdict, exact, prove, witness};
+use super::{Method, Search, Stop, Verdict, exact, prove, verify, witness};
 use crate::backend::{Frontier, Standing};
 use crate::geometry::MAX_DIMENSION;
 use crate::number::rational;
@@ -36,6 +36,11 @@ const PROVE_TIME: f64 = 0.4;
 const PROVE_WORK: f64 = 5e9;
 const PROVE_TRIAL_WORK: f64 = 1e10;
 const PROVE_GAIN: f64 = 0.85;
+
+/// The search for a verdict gets this share of the time left. Its attack starts from other points
+/// than the hunts among the boxes.
+const SEARCH_TIME: f64 = 0.3;
+const SEARCH_ROUND: u64 = 2;
 
 /// Without a tolerance, the bounds are close enough at this share of the rate, within these widths.
 const CLOSE_ENOUGH: f64 = 0.05;
@@ -69,7 +74,16 @@ pub(super) fn count(run: &Run) -> Ending {
         if !samples_first {
             first_samples(run)?;
         }
-        let frontiers = bound_boxes(run)?;
+        if !may_be_exact {
+            seek_verdict(run);
+        }
+        let frontiers = match run.is_answered() {
+            true => Vec::new(),
+            false => bound_boxes(run)?,
+        };
+        if may_be_exact {
+            seek_verdict(run);
+        }
         if run.is_answered() {
             return Some(Stop::Finished);
         }
@@ -86,9 +100,7 @@ pub(super) fn count(run: &Run) -> Ending {
 
 fn is_exact(run: &Run) -> bool {
     let start = run.budget.elapsed();
-    let slice = run
-        .budget
-        .slice(share_of(run.budget.remaining(), EXACT_TIME));
+    let slice = run.budget.share(EXACT_TIME);
     let on_progress = || {
         run.glance();
         let (used, limit) = (run.budget.elapsed() - start, run.options.time_limit);
@@ -112,12 +124,18 @@ fn first_samples(run: &Run) -> Option<()> {
     run.running()
 }
 
+/// If samples have found no violation: the attack, and then branching on neurons.
+fn seek_verdict(run: &Run) {
+    let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
+    if is_unknown() && verify::attack(run, SEARCH_ROUND).is_some() && is_unknown() {
+        verify::split_neurons(run, &run.budget.share(SEARCH_TIME), Search::Abonn);
+    }
+}
+
 /// Refines each piece for a while, and hunts for a counterexample if none is known.
 fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
     let pieces = &run.problem.pieces;
-    let slice = run
-        .budget
-        .slice(share_of(run.budget.remaining(), PROVE_TIME));
+    let slice = run.budget.share(PROVE_TIME);
     // The frontiers are kept, and turned into strata, which are several times as large.
     let bytes = run.budget.free_bytes() / (4 * pieces.len());
     let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
@@ -159,8 +177,4 @@ fn is_close(run: &Run) -> bool {
     let least = run.findings(|findings| findings.statistical().map_or(0.0, |rate| rate.low));
     let width = (CLOSE_ENOUGH * least).clamp(CLOSE_WIDTHS.0, CLOSE_WIDTHS.1);
     run.options.tolerance.is_none() && run.is_within(width)
-}
-
-fn share_of(time: Duration, share: f64) -> Duration {
-    Duration::try_from_secs_f64(time.as_secs_f64() * share).unwrap_or(Duration::MAX)
 }

@@ -66,6 +66,12 @@ impl<'a> Budget<'a> {
         }
     }
 
+    /// A slice that is this share of the time left.
+    pub(super) fn share(&self, share: f64) -> Budget<'_> {
+        let length = Duration::try_from_secs_f64(self.remaining().as_secs_f64() * share);
+        self.slice(length.unwrap_or(Duration::MAX))
+    }
+
     pub(super) fn remaining(&self) -> Duration {
         self.time_limit.saturating_sub(self.elapsed())
     }

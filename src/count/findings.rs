@@ -3,7 +3,7 @@
 use super::shares::{Region, Shares, ratio};
 use super::witness::Glance;
 use super::{
-    Bounds, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report,
+    Bounds, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report, Search,
     StatisticalBounds, Stop, Verdict,
 };
 use crate::backend::Devices;
@@ -20,6 +20,7 @@ pub(super) struct Findings {
     pub glance: Option<Glance>,
     pub counterexamples: Vec<Counterexample>,
     pub method: Method,
+    pub search: Option<Search>,
 }
 
 /// What random draws say about the violating share of all the boxes.
@@ -116,6 +117,7 @@ impl Findings {
             }),
             counterexamples: self.counterexamples.clone(),
             method: self.method,
+            search: self.search,
             backend: devices.used(),
             work: devices.work(),
             seconds,
@@ -127,9 +129,14 @@ impl Findings {
 
     /// Why a report is less than a full answer.
     pub(super) fn explain(&self, report: &Report, stop: Stop) -> Option<&'static str> {
+        let is_search = self.method == Method::Verify;
         let is_flat = self.region.certified.low == 0.0 && self.region.certified.high <= EXACT_WIDTH;
         Some(match (stop, report.verdict) {
             (_, Verdict::Safe) => return None,
+            _ if is_search && !report.counterexamples.is_empty() => return None,
+            (Stop::TimeLimit, Verdict::Unknown) if is_search => {
+                "the time ran out before a proof or a counterexample was found"
+            }
             _ if is_flat => {
                 "the constraints on the inputs leave a region without volume, so it has no rate"
             }
@@ -144,7 +151,7 @@ impl Findings {
             _ if !report.exact && report.statistical.is_some() => {
                 "the statistical bounds carry the answer"
             }
-            _ if !report.exact => {
+            _ if !report.exact && !is_search => {
                 "rounding error, or the method's finest boxes, keep the bounds apart"
             }
             (_, Verdict::Unknown) => {

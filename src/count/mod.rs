@@ -16,10 +16,11 @@ mod sample;
 mod shares;
 #[cfg(test)]
 mod tests;
+mod verify;
 mod witness;
 
 pub(crate) use findings::EXACT_WIDTH;
-pub use options::{Cancel, CountingOptions, Method, Options};
+pub use options::{Cancel, CountingOptions, Method, Options, Search, SearchOptions};
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
@@ -31,9 +32,8 @@ use self::budget::Budget;
 use self::run::{Ending, Run};
 use crate::backend::Devices;
 use crate::error::{Error, Result};
-use crate::network::Head;
 use crate::number::{Interval, rational};
-use crate::property::{Comparison, Condition, Problem};
+use crate::property::{Condition, Problem};
 
 /// Counts `problem` on the threads of the current rayon pool.
 ///
@@ -53,7 +53,7 @@ pub fn count_with_progress(
     progress: &(dyn Fn(&Report) + Sync),
 ) -> Result<Report> {
     options.check().map_err(Error::in_settings)?;
-    check_head(problem)?;
+    problem.check_head()?;
     let devices =
         Devices::open(options.backend, options.device_memory_limit).map_err(Error::in_settings)?;
     count_on(&devices, problem, options, cancel, progress)
@@ -91,6 +91,7 @@ fn apply_method(run: &Run) -> Ending {
         Method::Prove => prove::count(run),
         Method::Counting => counting::count(run),
         Method::Sample => sample::count(run),
+        Method::Verify => verify::count(run),
     }
 }
 
@@ -121,7 +122,8 @@ fn measure_region(
         method: Method::Auto,
         time_limit: options.time_limit / 4,
         confidence: 1.0 - (1.0 - options.confidence) / 2.0,
-        tolerance: None,
+        // A verdict does not depend on the size of the region.
+        tolerance: (options.method == Method::Verify).then_some(0.1),
         max_rate: None,
         ..options.clone()
     };
@@ -141,33 +143,4 @@ fn measure_region(
         likely,
         estimate: report.estimate,
     })
-}
-
-/// A softmax keeps the order of the outputs, but any other condition on it is not piecewise linear.
-fn check_head(problem: &Problem) -> Result<()> {
-    let branches = problem.policy.network().branches();
-    let branch = |output: &usize| branches.iter().position(|it| it.contains(output));
-    let mut check = |comparison: &Comparison| {
-        match &comparison.outputs[..] {
-        [] => Ok(()),
-        [(first, a), (second, b)]
-            if *a == -b && branch(first) == branch(second) && comparison.inputs.is_empty() && comparison.constant.is_zero() =>
-        {
-            Ok(())
-        }
-        [(output, _), ..] => Err(Error::unsupported(format!(
-            "{} ends in a softmax, so a property can only compare one output with another of its branch, \
-             which a condition on output {output} does not do",
-            problem.policy.name()
-        ))
-        .at(problem.name())),
-    }
-    };
-    if problem.policy.network().head() != Head::None {
-        problem
-            .pieces
-            .iter()
-            .try_for_each(|piece| piece.forbidden.try_map(&mut check).map(drop))?;
-    }
-    Ok(())
 }

@@ -27,6 +27,50 @@ pub enum Method {
     Counting,
     /// Run the policy on random inputs: statistical bounds.
     Sample,
+    /// Only the verdict: stop at the first counterexample, or at a proof that there is none.
+    Verify,
+}
+
+/// A way to reach a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Search {
+    /// Climb the margin's gradient from random inputs. It proves nothing safe.
+    Attack,
+    /// Cut the region along the network's own hyperplanes, as [`Method::Exact`] does.
+    Polytopes,
+    /// Halve the region along its inputs, as [`Method::Prove`] does.
+    Inputs,
+    /// Branch on neurons, first where a counterexample is the most likely.
+    Abonn,
+    /// Branch on neurons, level by level.
+    BreadthFirst,
+}
+
+/// Settings of [`Method::Verify`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SearchOptions {
+    /// The only search to use. `None`, the default, chooses by the number of free inputs.
+    pub strategy: Option<Search>,
+    /// Whether to climb gradients, before and during the search. True by default.
+    pub attack: bool,
+    /// ABONN's weight of a node's depth against its bound, from 0 to 1. 0.5 by default.
+    pub lambda: f64,
+    /// ABONN's weight of exploration, c, from 0 up. 0.2 by default.
+    pub exploration: f64,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            strategy: None,
+            attack: true,
+            lambda: 0.5,
+            exploration: 0.2,
+        }
+    }
 }
 
 /// Settings for one count. Start from [`Options::default`].
@@ -59,6 +103,8 @@ pub struct Options {
     pub whole_boxes: bool,
     /// Settings of [`Method::Counting`].
     pub counting: CountingOptions,
+    /// Settings of [`Method::Verify`], and of the search for a verdict in [`Method::Auto`].
+    pub search: SearchOptions,
 }
 
 /// Settings of [`Method::Counting`]. Those left at `None` are chosen for the problem.
@@ -92,16 +138,25 @@ impl Default for Options {
             propagation: Propagation::default(),
             whole_boxes: false,
             counting: CountingOptions::default(),
+            search: SearchOptions::default(),
         }
     }
 }
 
 impl Options {
     pub(super) fn check(&self) -> Result<()> {
-        for (name, share) in [("tolerance", self.tolerance), ("max_rate", self.max_rate)] {
+        for (name, share) in [
+            ("tolerance", self.tolerance),
+            ("max_rate", self.max_rate),
+            ("lambda", Some(self.search.lambda)),
+        ] {
             if let Some(share) = share.filter(|share| !(0.0..=1.0).contains(share)) {
                 return Err(Error::invalid(format!("{share} is not between 0 and 1")).at(name));
             }
+        }
+        if !(0.0..=1e100).contains(&self.search.exploration) {
+            let cause = format!("{} is not a number from 0 up", self.search.exploration);
+            return Err(Error::invalid(cause).at("exploration"));
         }
         if !(0.0 < self.confidence && self.confidence < 1.0) {
             let cause = format!("{} is not above 0 and below 1", self.confidence);

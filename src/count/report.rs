@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Method;
+use super::{Method, Search};
 use crate::backend::{Backend, Work};
 use crate::property::Situation;
 
@@ -27,6 +27,9 @@ pub struct Report {
     pub counterexamples: Vec<Counterexample>,
     /// The method that ran. [`Method::Auto`] names [`Method::Exact`] if that gave the answer.
     pub method: Method,
+    /// For [`Method::Verify`], the last search that ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<Search>,
     /// Where it ran.
     pub backend: Backend,
     /// How many boxes and samples it took.

@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::findings::{EXACT_WIDTH, Findings, Inference};
 use super::shares::{Region, Shares};
 use super::witness::{self, Candidate, Candidates};
-use super::{LimitOutcome, Method, Options, Report, Stop, Verdict};
+use super::{LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
 use crate::backend::{Bounding, Devices, Engine, Program};
 use crate::circuit::{Circuit, Corners, Model};
 use crate::number::Interval;
@@ -75,6 +75,7 @@ impl<'a> Run<'a> {
             glance: None,
             counterexamples: Vec::new(),
             method: options.method,
+            search: None,
         };
         Self {
             problem,
@@ -180,6 +181,15 @@ impl<'a> Run<'a> {
         self.state().findings.method = method;
     }
 
+    pub(super) fn name_search(&self, search: Search) {
+        self.state().findings.search = Some(search);
+    }
+
+    pub(super) fn add_nodes(&self, nodes: u64) {
+        self.devices.add_nodes(nodes);
+        self.take_stock(&mut self.state());
+    }
+
     /// From here on the run only samples, so it no longer waits for a verdict.
     pub(super) fn give_up_on_verdict(&self) {
         let mut state = self.state();
@@ -266,6 +276,9 @@ impl<'a> Run<'a> {
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
         let findings = &state.findings;
+        if self.options.method == Method::Verify && !findings.counterexamples.is_empty() {
+            self.budget.stop(Stop::Finished);
+        }
         let has_verdict = findings.verdict() != Verdict::Unknown || !state.seeks_verdict;
         if has_verdict
             && self

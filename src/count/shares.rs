@@ -44,6 +44,10 @@ impl Shares {
         self.pieces.iter().all(|piece| piece.1)
     }
 
+    pub(super) fn is_piece_safe(&self, index: usize) -> bool {
+        self.pieces[index].1
+    }
+
     pub(super) fn total(&self) -> Interval {
         Interval::new(
             rational::floor(&self.sums[0]),

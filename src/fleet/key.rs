@@ -43,6 +43,7 @@ impl Key {
                     trials,
                     samples,
                 },
+            search,
         } = options;
         let max_rate = [problem.max_rate, *max_rate]
             .into_iter()
@@ -60,6 +61,7 @@ impl Key {
         let effort = json!({
             "stop": [time_limit.as_secs_f64(), tolerance, max_rate],
             "confidence": confidence,
+            "search": format!("{search:?}"),
             "memory": [memory_limit, device_memory_limit],
         });
         Self {

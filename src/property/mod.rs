@@ -3,6 +3,7 @@
 mod clip;
 mod condition;
 mod fingerprint;
+mod head;
 mod problem;
 mod prove;
 mod reading;

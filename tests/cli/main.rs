@@ -1,7 +1,10 @@
 //! The real `safecount` binary, on tiny networks with known rates.
 
+#[cfg(target_os = "linux")]
+mod compete;
 mod count;
 mod eval;
+mod export;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupt;
@@ -9,6 +12,7 @@ mod rank;
 mod replay;
 #[path = "../tiny/mod.rs"]
 mod tiny;
+mod verify;
 
 use std::process::{Command, Output};
 

@@ -96,19 +96,10 @@ pub(super) fn widest(program: &Program) -> usize {
         .unwrap_or(0)
 }
 
-/// The most outputs of consecutive layers that do not read each other.
+/// The most outputs of one stage.
 pub(super) fn widest_stage(program: &Program) -> usize {
-    let widths = program
-        .layers
-        .iter()
-        .scan((0, 0), |(visible, width), layer| {
-            if layer.reads.end > *visible {
-                (*visible, *width) = (layer.writes.start, 0);
-            }
-            *width += layer.stride;
-            Some(*width)
-        });
-    widths.max().unwrap_or(0)
+    let width = |stage: &[Layer]| stage.iter().map(|layer| layer.stride).sum();
+    program.stages().map(width).max().unwrap_or(0)
 }
 
 /// One value for each column, and the default for the coordinates.

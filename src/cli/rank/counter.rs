@@ -27,7 +27,10 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(arguments: &Rank, policies: usize, cancel: Cancel) -> Result<Self> {
-        let (threads, options) = (arguments.counting.threads(), arguments.counting.options());
+        let (threads, options) = (
+            arguments.counting.resources.threads(),
+            arguments.counting.options(),
+        );
         Ok(Self {
             cores: Cores::new(threads, policies, &options, cancel.clone()),
             cancel,

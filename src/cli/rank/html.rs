@@ -24,7 +24,7 @@ pub fn render(arguments: &Rank, fleet: &Fleet, rows: &[Row], source: Source) -> 
     let studies = shown.iter().map(Vec::len).sum::<usize>().max(1);
     let mut options = arguments.counting.options();
     options.time_limit = STUDY_TIME.min(TIME.div_f64(studies as f64));
-    let pool = arguments.counting.thread_pool()?;
+    let pool = arguments.counting.resources.thread_pool()?;
     let mut sections = Vec::new();
     for (index, (property, shown)) in properties.iter().zip(shown).enumerate() {
         let study = |(row, role): (&Row, String)| {

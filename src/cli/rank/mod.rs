@@ -30,7 +30,7 @@ use self::task::Task;
 use crate::{Result, Status, count, logger, output};
 
 pub fn run(arguments: &Rank) -> Result<Status> {
-    logger::install(arguments.counting.verbose);
+    logger::install(arguments.counting.resources.verbose);
     outputs::check(arguments)?;
     let (fleet, source) = match arguments.merge {
         true => (merge::run(arguments)?, None),

@@ -79,7 +79,7 @@ struct PropertyLimit {
 }
 
 pub fn run(arguments: &Replay) -> Result<Status> {
-    logger::install(arguments.counting.verbose);
+    logger::install(arguments.counting.resources.verbose);
     let mut options = arguments.counting.options();
     let (settings, max_rate) = settings(arguments)?;
     options.max_rate = options.max_rate.or(max_rate);
@@ -101,7 +101,7 @@ pub fn run(arguments: &Replay) -> Result<Status> {
     )?;
     bag::check(&arguments.bag)?;
 
-    let (pool, mut limits) = (arguments.counting.thread_pool()?, Vec::new());
+    let (pool, mut limits) = (arguments.counting.resources.thread_pool()?, Vec::new());
     for (index, problem) in watch.problems().enumerate() {
         if watch.max_rate(index).is_some() {
             let report = pool.install(|| count(problem, &options))?;

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use crate::backend::Program;
 use crate::circuit::{Circuit, Corners, Model};
-use crate::count::check_head;
 use crate::error::{Error, Result};
 use crate::number::rational::{ceil, floor, from_float};
 use crate::number::{Interval, Rational};
@@ -80,7 +79,7 @@ impl Prepared {
             bytes_left: MEMORY_LIMIT,
         };
         let prepare = |problem: Problem| {
-            check_head(&problem)?;
+            problem.check_head()?;
             let pieces = compiler.pieces(&problem).ok_or_else(too_large)?;
             Ok(Self { problem, pieces })
         };

@@ -14,7 +14,7 @@ pub(super) use self::search::negated;
 use super::budget::Budget;
 use super::run::Run;
 use super::shares::Region as Inside;
-use super::{Cancel, Method, Options, Stop, check_head, measure_region};
+use super::{Cancel, Method, Options, Stop, measure_region};
 use crate::backend::{Backend, Devices};
 use crate::error::{Error, Result};
 use crate::property::{Condition, Problem};
@@ -124,7 +124,7 @@ impl Default for RegionOptions {
 ///
 /// Running out of time or memory is no error, and neither is a `cancel`: what was found holds.
 pub fn regions(problem: &Problem, options: &RegionOptions, cancel: &Cancel) -> Result<Regions> {
-    check_head(problem)?;
+    problem.check_head()?;
     let counting = Options {
         method: Method::Prove,
         counterexamples: 64,

@@ -13,7 +13,7 @@ use super::{Candidate, Grid, Trial, climbs, sampled};
 use crate::backend::{Backend, Devices, Strata};
 use crate::count::budget::Budget;
 use crate::count::run::Run;
-use crate::count::{Cancel, Counterexample, Method, Options, Report, Verdict, check_head, exact};
+use crate::count::{Cancel, Counterexample, Method, Options, Report, Verdict, exact};
 use crate::error::{Error, Result};
 use crate::number::rational::nearest;
 use crate::property::Problem;
@@ -90,7 +90,7 @@ impl Violations {
         options: &Options,
         cancel: &Cancel,
     ) -> Result<Self> {
-        check_head(problem)?;
+        problem.check_head()?;
         if report.is_some_and(|it| it.verdict == Verdict::Safe) {
             return Ok(Self::default());
         }

@@ -14,7 +14,7 @@ use rand_pcg::Pcg64Mcg;
 
 pub(super) use self::candidates::{Candidate, Candidates};
 use self::grid::Grid;
-pub(super) use self::hunt::{climbs, hunt};
+pub(super) use self::hunt::{Hunter, climbs, hunt};
 pub(crate) use self::many::Violations;
 pub use self::many::many_counterexamples;
 pub(super) use self::quick::at_position;

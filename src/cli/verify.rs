@@ -1,0 +1,168 @@
+//! `safecount verify`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use safecount::{Method, Options, Policy, Report, Search, Stop, Verdict};
+
+use crate::arguments::{self, PolicyFiles, Resources};
+use crate::methods::BackendArguments;
+use crate::output::{self, printable};
+use crate::{Result, Status, count, destination, logger, table, values};
+
+pub const STATUSES: &str = "\
+Exit status:
+  0  every property is safe
+  1  one is unsafe
+  2  bad input or environment
+  3  none is unsafe, but one is unknown";
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// A YAML or VNN-LIB file
+    properties: PathBuf,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Also write VNN-COMP's result file: sat with a counterexample, unsat, timeout or unknown
+    #[arg(long, value_name = "FILE")]
+    result_file: Option<PathBuf>,
+    #[command(flatten)]
+    resources: Resources,
+    /// The search that follows the attack
+    #[arg(long, default_value = "auto", help_heading = "Searches")]
+    search: SearchName,
+    /// Climb no gradients, before or during the search
+    #[arg(long, help_heading = "Searches")]
+    no_attack: bool,
+    /// ABONN's weight of a node's depth against its bound
+    #[arg(long, default_value = "0.5", value_parser = values::fraction, help_heading = "Searches")]
+    lambda: f64,
+    /// ABONN's weight of exploration
+    #[arg(long, short = 'c', visible_alias = "c", value_name = "C")]
+    #[arg(default_value = "0.2", help_heading = "Searches")]
+    exploration: f64,
+    #[command(flatten, next_help_heading = "Searches")]
+    backend: BackendArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SearchName {
+    /// Choose by the number of free inputs
+    Auto,
+    /// Only climb gradients, which proves nothing safe
+    Attack,
+    /// Cut the region along the network's own hyperplanes
+    Polytopes,
+    /// Halve the region along its inputs
+    Inputs,
+    /// Branch on neurons, first where a counterexample is the most likely
+    Abonn,
+    /// Branch on neurons, level by level
+    #[value(alias = "bfs")]
+    BreadthFirst,
+}
+
+impl Verify {
+    fn options(&self) -> Result<Options> {
+        let mut options = self.resources.options();
+        self.backend.apply(&mut options);
+        options.method = Method::Verify;
+        options.search.attack = !self.no_attack;
+        options.search.lambda = self.lambda;
+        options.search.exploration = self.exploration;
+        options.search.strategy = match self.search {
+            SearchName::Auto => None,
+            SearchName::Attack if self.no_attack => Err("--search attack contradicts --no-attack")?,
+            SearchName::Attack => Some(Search::Attack),
+            SearchName::Polytopes => Some(Search::Polytopes),
+            SearchName::Inputs => Some(Search::Inputs),
+            SearchName::Abonn => Some(Search::Abonn),
+            SearchName::BreadthFirst => Some(Search::BreadthFirst),
+        };
+        Ok(options)
+    }
+}
+
+pub fn run(arguments: &Verify) -> Result<Status> {
+    logger::install(arguments.resources.verbose);
+    let inputs = arguments.policy.paths().chain([&*arguments.properties]);
+    destination::check(arguments.result_file.as_deref(), inputs)?;
+    let record = |text: &str| match &arguments.result_file {
+        Some(path) => destination::write(path, text.as_bytes()),
+        None => Ok(()),
+    };
+    // An earlier answer must not outlive a run that fails or is killed.
+    if arguments
+        .result_file
+        .as_ref()
+        .is_none_or(|path| path.is_file() || !path.exists())
+    {
+        record("error\n")?;
+    }
+    let policy = arguments.policy.load()?;
+    let problems = arguments::problems(&arguments.properties, &policy)?;
+    let (options, pool) = (arguments.options()?, arguments.resources.thread_pool()?);
+    let cancel = count::cancel_on_interrupt()?;
+    let reports = count::each(&problems, &arguments.properties, &options, &cancel, &pool)?;
+
+    record(&result_file(&reports))?;
+    match arguments.json {
+        true => count::print_json(&policy, &reports)?,
+        false => output::print(&render(&policy, &reports))?,
+    }
+    let any = |verdict| reports.iter().any(|report| report.verdict == verdict);
+    Ok(match (any(Verdict::Unsafe), any(Verdict::Unknown)) {
+        (true, _) => Status::Exceeded,
+        (false, true) => Status::Undecided,
+        (false, false) => Status::Met,
+    })
+}
+
+/// The competition accepts `sat` only with a counterexample.
+fn result_file(reports: &[Report]) -> String {
+    if let Some(example) = reports.iter().find_map(|it| it.counterexamples.first()) {
+        let named =
+            |letter| move |(index, value): (usize, &f64)| format!("({letter}_{index} {value})");
+        let inputs = example.input.iter().enumerate().map(named('X'));
+        let values: Vec<_> = inputs
+            .chain(example.output.iter().enumerate().map(named('Y')))
+            .collect();
+        format!("sat\n({})\n", values.join("\n "))
+    } else if reports.iter().all(|it| it.verdict == Verdict::Safe) {
+        "unsat\n".into()
+    } else if reports.iter().any(|it| it.stopped == Some(Stop::TimeLimit)) {
+        "timeout\n".into()
+    } else {
+        "unknown\n".into()
+    }
+}
+
+fn render(policy: &Policy, reports: &[Report]) -> String {
+    let row = |report: &Report| {
+        let search = match report.search {
+            Some(Search::Attack) => "attack".into(),
+            Some(Search::Polytopes) => "polytopes".into(),
+            Some(Search::Inputs) => format!("inputs, boxes: {}", report.work.boxes),
+            Some(Search::Abonn) => format!("abonn, nodes: {}", report.work.nodes),
+            Some(Search::BreadthFirst) => format!("breadth-first, nodes: {}", report.work.nodes),
+            _ => "-".into(),
+        };
+        vec![
+            printable(&report.property),
+            table::verdict(report.verdict).into(),
+            search,
+            table::time(report),
+        ]
+    };
+    let titles = ["property", "verdict", "search", "time"]
+        .map(String::from)
+        .to_vec();
+    let rows: Vec<_> = [titles]
+        .into_iter()
+        .chain(reports.iter().map(row))
+        .collect();
+    table::framed(policy, &rows, reports)
+}

@@ -1,0 +1,241 @@
+//! Verdicts, against rational arithmetic and known maxima.
+
+use std::time::Duration;
+
+use super::cases::{Case, Kind, ratio, reaches};
+use super::{counted, heads, oracle};
+use crate::count::{Method, Options, Report, Search, SearchOptions, Stop, Verdict, count};
+use crate::network::Activation;
+use crate::number::{Curve, Rational, rational::from_float};
+use crate::property::{Formula, Problem, Side};
+
+const BRANCHING: [Search; 2] = [Search::Abonn, Search::BreadthFirst];
+
+/// With the attack off, so that the search must find any counterexample itself.
+fn searching(search: Search) -> Options {
+    Options {
+        method: Method::Verify,
+        search: SearchOptions {
+            strategy: Some(search),
+            attack: false,
+            ..SearchOptions::default()
+        },
+        ..Options::default()
+    }
+}
+
+fn searched(problem: &Problem, search: Search) -> Report {
+    count(problem, &searching(search)).unwrap()
+}
+
+#[track_caller]
+fn assert_verdict(report: &Report, is_violated: bool) {
+    let expected = if is_violated {
+        Verdict::Unsafe
+    } else {
+        Verdict::Safe
+    };
+    assert_eq!(
+        (report.verdict, report.stopped),
+        (expected, Some(Stop::Finished)),
+        "{report:#?}"
+    );
+    assert_eq!(
+        report.counterexamples.is_empty(),
+        !is_violated,
+        "{report:#?}"
+    );
+}
+
+#[test]
+fn no_verdict_is_wrong_and_generic_ones_are_reached() {
+    for (kind, seed) in Kind::ALL
+        .into_iter()
+        .flat_map(|kind| (0..40).map(move |seed| (kind, seed)))
+    {
+        let case = Case::random(kind, seed);
+        let (problem, truth) = (case.problem(), oracle::solve(&case));
+        for search in [Search::Abonn, Search::BreadthFirst, Search::Polytopes] {
+            let report = searched(&problem, search);
+            let wrong = if truth.is_violated {
+                Verdict::Safe
+            } else {
+                Verdict::Unsafe
+            };
+            assert_ne!(report.verdict, wrong, "{kind:?} {seed} {search:?}");
+            let is_flat = truth.is_violated && truth.rate.is_zero();
+            if matches!(kind, Kind::Generic | Kind::Branched) && !is_flat {
+                assert_verdict(&report, truth.is_violated);
+            }
+        }
+    }
+}
+
+/// The greatest first output of a ReLU network, to within 1e-5, by exact counting.
+fn maximum(case: &Case) -> f64 {
+    let (mut low, mut high) = (-32.0f64, 32.0);
+    while high - low > 1e-5 {
+        let middle = low.midpoint(high);
+        let report = counted(&reaching(case, middle));
+        *if report.verdict == Verdict::Safe {
+            &mut high
+        } else {
+            &mut low
+        } = middle;
+    }
+    high
+}
+
+fn reaching(case: &Case, level: f64) -> Problem {
+    let forbidden = Formula::Atom(reaches(0, from_float(level)));
+    Case {
+        forbidden,
+        ..case.clone()
+    }
+    .problem()
+}
+
+#[test]
+fn branching_decides_limits_just_beside_the_maximum() {
+    let mut nodes = 0;
+    for seed in 0..8 {
+        let case = Case::dense(&[3, 10, 9, 8, 1], seed);
+        let top = maximum(&case);
+        for search in BRANCHING {
+            assert_verdict(&searched(&reaching(&case, top - 1e-4), search), true);
+            let report = searched(&reaching(&case, top + 1e-6), search);
+            assert_verdict(&report, false);
+            nodes += report.work.nodes;
+        }
+        assert_verdict(
+            &searched(&reaching(&case, top - 1e-4), Search::Inputs),
+            true,
+        );
+        assert_verdict(
+            &searched(&reaching(&case, top + 1e-4), Search::Inputs),
+            false,
+        );
+    }
+    assert!(nodes > 100, "{nodes}");
+}
+
+#[test]
+fn corners_are_branched_on() {
+    for case in heads::cornered(12) {
+        let truth = oracle::solve(&heads::with_relus(&case));
+        let verdict = searched(&case.problem(), Search::Abonn).verdict;
+        assert_ne!(
+            verdict,
+            if truth.is_violated {
+                Verdict::Safe
+            } else {
+                Verdict::Unsafe
+            },
+            "{case:?}"
+        );
+        assert!(
+            verdict == Verdict::Unsafe || truth.rate.is_zero(),
+            "{case:?}"
+        );
+    }
+}
+
+#[test]
+fn curves_are_branched_on() {
+    for (curve, seed) in Curve::EXAMPLES.into_iter().zip(0..) {
+        let mut case = Case::dense(&[1, 4, 3, 1], seed);
+        case.sides[0] = Side::closed(ratio(-4, 1), ratio(4, 1));
+        case.activation = Activation::Curved(curve);
+        let policy = case.problem().policy;
+        let output = |step: i16| policy.eval(&[f32::from(step) / 4000.0]).unwrap()[0];
+        let top = f64::from((-16_000..=16_000).map(output).fold(f32::MIN, f32::max));
+        assert_verdict(&searched(&reaching(&case, top - 2e-3), Search::Abonn), true);
+        assert_verdict(
+            &searched(&reaching(&case, top + 2e-3), Search::Abonn),
+            false,
+        );
+    }
+}
+
+/// `sum(|x_i + x_(i+1)|) - 2 sum(|x_i|)` around a ring is at most 0, which only branching shows.
+fn ring(inputs: usize, level: f64) -> Problem {
+    let row = |used: &[usize], sign: f64| {
+        (
+            (0..inputs)
+                .map(|at| sign * f64::from(used.contains(&at)))
+                .collect(),
+            0.0,
+        )
+    };
+    let (mut hidden, mut factors) = (Vec::new(), Vec::new());
+    for (at, sign) in (0..4).flat_map(|at| [(at, 1.0), (at, -1.0)]) {
+        hidden.extend([row(&[at, (at + 1) % 4], sign), row(&[at], sign)]);
+        factors.extend([1.0, -2.0]);
+    }
+    // The other inputs add at most 1.
+    hidden.push((
+        (0..inputs)
+            .map(|at| f64::from(at >= 4) / (inputs - 4) as f64)
+            .collect(),
+        0.0,
+    ));
+    factors.push(1.0);
+    let mut case = Case::new(vec![hidden, vec![(factors, 0.0)]], Formula::TRUE);
+    case.sides
+        .fill(Side::closed(Rational::NEG_ONE, Rational::ONE));
+    reaching(&case, level)
+}
+
+#[test]
+fn count_gives_a_verdict_where_there_are_too_many_inputs_to_count() {
+    let report = count(&ring(68, 1.01), &Options::default()).unwrap();
+    assert_verdict(&report, false);
+    assert!(report.exact && report.work.nodes > 1, "{report:#?}");
+    let options = Options {
+        tolerance: Some(0.01),
+        ..Options::default()
+    };
+    let report = count(&ring(68, 0.99), &options).unwrap();
+    assert!(report.verdict == Verdict::Unsafe && !report.counterexamples.is_empty());
+}
+
+#[test]
+fn a_violation_in_the_last_piece_is_found_and_all_pieces_must_be_safe() {
+    for (last_level, is_violated) in [(0.99, true), (1.01, false)] {
+        let mut problem = ring(36, 1.01);
+        problem.pieces.extend(ring(36, last_level).pieces);
+        problem
+            .pieces
+            .iter_mut()
+            .for_each(|it| it.weight = ratio(1, 2));
+        assert_verdict(&searched(&problem, Search::Abonn), is_violated);
+    }
+}
+
+#[test]
+fn what_stops_early_is_unknown() {
+    let (problem, options) = (ring(36, 1.01), searching(Search::Abonn));
+    let attack = Options {
+        time_limit: Duration::from_millis(200),
+        ..searching(Search::Attack)
+    };
+    let hurried = Options {
+        time_limit: Duration::ZERO,
+        ..options.clone()
+    };
+    let cramped = Options {
+        memory_limit: 1,
+        ..options
+    };
+    for (options, stop) in [
+        (attack, Stop::TimeLimit),
+        (hurried, Stop::TimeLimit),
+        (cramped, Stop::TooLarge),
+    ] {
+        let report = count(&problem, &options).unwrap();
+        assert_eq!(
+            (report.verdict, report.stopped),
+            (Verdict::Unknown, Some(stop))
+        );
+    }
+}

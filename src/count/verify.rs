@@ -1,0 +1,192 @@
+//! Safe or unsafe, as soon as either is known: an attack, and then searches that suit the problem.
+
+use std::time::Duration;
+
+use super::budget::Budget;
+use super::run::{Ending, Run};
+use super::witness::{self, Candidate, Hunter};
+use super::{Search, Stop, Verdict, exact, prove};
+use crate::backend::Standing;
+use crate::number::Interval;
+use crate::property::Piece;
+use crate::search::{self, Answer, Order, Task};
+
+/// With at most this many free inputs, polytopes are tried, and so are boxes.
+const POLYTOPE_INPUTS: usize = 8;
+const BOX_INPUTS: usize = 32;
+
+/// Halving boxes pauses for a hunt in the open ones after this many, and each time they quadruple.
+const FIRST_HUNT: u64 = 2000;
+
+pub(super) fn count(run: &Run) -> Ending {
+    let options = &run.options.search;
+    if options.attack && options.strategy != Some(Search::Attack) {
+        run.name_search(Search::Attack);
+        attack(run, 0);
+    }
+    let mut ending = Stop::Finished.into();
+    for (search, share, seconds) in plan(run) {
+        if is_decided(run) || run.budget.is_spent() {
+            break;
+        }
+        run.name_search(search);
+        let part = run.budget.share(share);
+        let slice = part.slice(Duration::from_secs(seconds));
+        ending = match search {
+            Search::Attack => attack_until_spent(run, &slice),
+            Search::Polytopes => exact::count(run, &slice, &|| {}),
+            Search::Inputs => each_piece(run, &slice, split_inputs),
+            Search::Abonn | Search::BreadthFirst => split_neurons(run, &slice, search),
+        };
+        if !run.findings(|findings| findings.shares.is_safe()) {
+            run.try_points(run.candidates.points());
+        }
+    }
+    match run.running() {
+        _ if is_decided(run) => Stop::Finished.into(),
+        None => run.budget.reason().into(),
+        Some(()) => ending,
+    }
+}
+
+/// The searches in turn, each with its share of the time that is then left, and its most seconds.
+fn plan(run: &Run) -> Vec<(Search, f64, u64)> {
+    use Search::{Abonn, Attack, Inputs, Polytopes};
+    const ANY: u64 = u64::MAX;
+    let (options, pieces) = (&run.options.search, run.problem.pieces.iter());
+    let free_inputs = pieces.map(Piece::free_inputs).max().unwrap_or(0);
+    let mut plan = match options.strategy {
+        Some(search) => return vec![(search, 1.0, ANY)],
+        None if free_inputs <= POLYTOPE_INPUTS => vec![
+            (Inputs, 0.01, 1),
+            (Polytopes, 0.1, 3),
+            (Attack, 0.1, 3),
+            (Polytopes, 0.9, ANY),
+            (Inputs, 0.7, ANY),
+        ],
+        None if free_inputs <= BOX_INPUTS => {
+            vec![(Abonn, 0.1, 3), (Attack, 0.05, 3), (Inputs, 0.5, ANY)]
+        }
+        None => Vec::new(),
+    };
+    plan.retain(|stage| stage.0 != Attack || options.attack);
+    plan.push((Abonn, 1.0, ANY));
+    plan
+}
+
+/// An unsafe verdict is not enough without a counterexample to show.
+fn is_decided(run: &Run) -> bool {
+    run.findings(|it| it.verdict() == Verdict::Safe || !it.counterexamples.is_empty())
+}
+
+/// One round of climbs in each piece. `None` if a program is too large, or the time is up.
+pub(super) fn attack(run: &Run, round: u64) -> Option<()> {
+    for piece in (0..run.problem.pieces.len()).take_while(|_| !is_decided(run)) {
+        run.running()?;
+        let program = run.program(piece)?;
+        run.try_points(Hunter::new(run, piece, &program).round(None, round));
+    }
+    run.running()
+}
+
+/// The first two rounds are those of the quick attack and of the hunts among boxes.
+fn attack_until_spent(run: &Run, budget: &Budget) -> Ending {
+    (2..).find(|&round| attack(run, round).is_none() || is_decided(run) || budget.is_spent());
+    run.cut_short()
+}
+
+/// Searches the pieces that are not known to be safe, and returns the last ending that leaves one open.
+fn each_piece(
+    run: &Run,
+    budget: &Budget,
+    search: impl Fn(&Run, &Budget, usize) -> Ending,
+) -> Ending {
+    let is_open = |&piece: &usize| !run.findings(|it| it.shares.is_piece_safe(piece));
+    let open: Vec<usize> = (0..run.problem.pieces.len()).filter(is_open).collect();
+    let mut ending = Ending::from(Stop::Finished);
+    // A piece that is slow to prove must not hide a violation in a later one.
+    for is_last_pass in [false, true] {
+        for piece in open.iter().copied().filter(is_open) {
+            if is_decided(run) || budget.is_spent() {
+                return budget.reason().into();
+            }
+            if is_last_pass {
+                let own = search(run, budget, piece);
+                ending = if is_open(&piece) { own } else { ending };
+            } else if open.len() > 1 {
+                search(run, &budget.share(0.3 / open.len() as f64), piece);
+            }
+        }
+    }
+    ending
+}
+
+fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
+    let Some(program) = run.program(piece) else {
+        return run.too_large();
+    };
+    // A hunt needs the frontier, which ends the refining. Starting again costs a third more.
+    for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {
+        let is_enough = |it: &Standing| it.share.low > 0.0 || it.bounded >= boxes;
+        let bytes = run.budget.free_bytes() / 4;
+        let frontier = prove::refine(run, budget, piece, program.clone(), bytes, is_enough);
+        let open = frontier.strata();
+        if !is_decided(run) && run.running().is_some() {
+            witness::hunt(run, piece, &program, open.as_ref());
+        }
+        let is_unsafe = run.findings(|findings| findings.verdict() == Verdict::Unsafe);
+        if open.is_none() || is_unsafe {
+            return Stop::Finished.into();
+        } else if budget.is_spent() {
+            break;
+        }
+    }
+    budget.reason().into()
+}
+
+/// Branch and bound on neurons in each piece, in ABONN's order or breadth first.
+pub(super) fn split_neurons(run: &Run, budget: &Budget, search: Search) -> Ending {
+    let options = &run.options.search;
+    let order = match search {
+        Search::BreadthFirst => Order::BreadthFirst,
+        _ => Order::Adaptive {
+            lambda: options.lambda,
+            exploration: options.exploration,
+        },
+    };
+    each_piece(run, budget, |run, budget, piece| {
+        let Some(program) = run.program(piece) else {
+            return run.too_large();
+        };
+        let confirm = |points: Vec<Vec<f64>>| {
+            run.try_points(
+                points
+                    .into_iter()
+                    .map(|position| Candidate { piece, position })
+                    .collect(),
+            );
+            is_decided(run)
+        };
+        let answer = search::branch_and_bound(&Task {
+            program: &program,
+            order,
+            attacks: options.attack,
+            bytes: budget.free_bytes(),
+            confirm: &confirm,
+            count: &|nodes| run.add_nodes(nodes),
+            abort: &|| budget.is_spent(),
+        });
+        match answer {
+            Answer::Safe => run.certify(piece, Interval::ZERO, true),
+            Answer::Confirmed | Answer::TooClose => {}
+            Answer::Aborted => return budget.reason().into(),
+            Answer::TooLarge => {
+                let limit = run.options.memory_limit >> 20;
+                return Ending::too_large(format!(
+                    "the search needs more than the memory limit of {limit} MiB, or its values overflow"
+                ));
+            }
+        }
+        Stop::Finished.into()
+    })
+}
