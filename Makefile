@@ -57,6 +57,8 @@ bench: tools ## Measure every method; it needs SAFECOUNT_DATA
 	$(PYTHON) benches/exact.py --binary target/release/safecount
 	$(PYTHON) benches/methods.py --binary target/release/safecount
 	$(PYTHON) benches/live.py --binary target/release/safecount
+	$(PYTHON) benches/policies.py --binary target/release/safecount
+	$(PYTHON) benches/verify.py --binary target/release/safecount
 	$(PYTHON) benches/fleet.py --binary target/release/safecount
 
 .PHONY: bench-ros

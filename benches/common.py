@@ -67,9 +67,9 @@ def table_1() -> list[Row]:
         ]
 
 
-def count(binary: Path, policy: Path, properties: Path, options: str) -> Run:
+def count(binary: Path, policy: Path, properties: Path, options: str, *more: str) -> Run:
     command = [str(binary.resolve()), "count", str(policy), str(properties), "--json"]
-    command += ["--backend", "cpu", *options.split()]
+    command += ["--backend", "cpu", *options.split(), *more]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
