@@ -56,7 +56,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct PolicyFiles {
-    /// An ONNX checkpoint, or a YAML description that names one
+    /// A checkpoint, or a YAML description that names one
     policy: PathBuf,
     /// A YAML description of the checkpoint's inputs and actions
     #[arg(long, value_name = "FILE")]

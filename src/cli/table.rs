@@ -37,8 +37,14 @@ pub fn render(policy: &Policy, reports: &[Report]) -> String {
 /// A table between the policy's name and each report's note and first counterexample.
 pub fn framed(policy: &Policy, rows: &[Vec<String>], reports: &[Report]) -> String {
     let hash = &policy.sha256()[..12];
-    let mut text = format!("policy {} (sha256 {hash})\n\n", printable(policy.name()));
-    text += &aligned(rows);
+    let mut text = format!("policy {} (sha256 {hash})\n", printable(policy.name()));
+    text.extend(
+        policy
+            .notes()
+            .iter()
+            .map(|note| format!("  {}\n", printable(note))),
+    );
+    text += &format!("\n{}", aligned(rows));
     for report in reports {
         let name = printable(&report.property);
         if let Some(note) = &report.note {

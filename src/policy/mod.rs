@@ -101,6 +101,11 @@ impl Policy {
         &self.0.fingerprint
     }
 
+    /// What was taken from the checkpoint and what was skipped, where there was a choice.
+    pub fn notes(&self) -> &[String] {
+        &self.0.imported.notes
+    }
+
     /// Runs the network in float32.
     pub fn eval(&self, input: &[f32]) -> Result<Vec<f32>> {
         self.0.eval(input)

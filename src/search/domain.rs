@@ -2,8 +2,9 @@
 
 use super::climb::Climber;
 use super::dual::Dual;
-use super::leaf;
+use super::linear;
 use super::net::LANES;
+
 use super::root::{Root, is_open};
 use crate::network::Activation;
 use crate::number::Interval;
@@ -16,6 +17,13 @@ const STEPS: usize = 10;
 /// This many splits are tried, two lanes each, and the best is kept.
 const TRIALS: usize = LANES / 2;
 
+/// A split has stalled if it leaves this share of the bound. Tuning may then have missed multipliers
+/// that a linear program finds. So many splits earn one of those, and one that succeeds earns
+/// so many more.
+const STALLED: f64 = 0.9;
+const SPLITS_FOR_PROGRAM: i64 = 64;
+const PROGRAMS_FOR_SUCCESS: i64 = 8;
+
 /// Those points of the cube where some neurons are in narrower ranges, and part of the formula holds.
 #[derive(Clone)]
 pub(super) struct Domain<'a> {
@@ -27,6 +35,7 @@ pub(super) struct Domain<'a> {
     pub depth: u32,
     /// The comparisons' weighted mean is at most this. It is infinite until the domain is bounded.
     pub bound: f64,
+    has_stalled: bool,
     /// Where tuning starts: for each of the root's open neurons, and then for each comparison.
     settings: Vec<f32>,
     /// The open neurons that are the most worth splitting.
@@ -51,6 +60,7 @@ impl<'a> Domain<'a> {
             splits: Vec::new(),
             depth: 0,
             bound: f64::INFINITY,
+            has_stalled: false,
             settings: Vec::new(),
             trials: Vec::new(),
         }
@@ -91,6 +101,8 @@ pub(super) struct Expander<'a> {
     formula: &'a Formula<usize>,
     dual: Dual<'a>,
     climber: Climber<'a>,
+    /// What may be spent on linear programs, in splits.
+    credit: i64,
 }
 
 impl<'a> Expander<'a> {
@@ -100,6 +112,7 @@ impl<'a> Expander<'a> {
             formula,
             dual: Dual::new(&root.net),
             climber: Climber::new(&root.net),
+            credit: 0,
         }
     }
 
@@ -116,13 +129,21 @@ impl<'a> Expander<'a> {
                 expansion.children.extend(self.choose(&domain, parts));
                 expansion.points.extend(self.candidates(steps));
             }
-        } else if !domain.trials.is_empty() {
-            expansion.children = self.split(&domain);
-            expansion.points = self.candidates(steps);
         } else {
-            self.load(&domain);
-            if let Err(point) = leaf::decide(&mut self.dual, self.root, &domain) {
-                (expansion.points, expansion.is_stuck) = (point.into_iter().collect(), true);
+            if domain.trials.is_empty() || (domain.has_stalled && self.credit >= 0) {
+                self.load(&domain);
+                let Err(point) = linear::decide(&mut self.dual, self.root, &domain) else {
+                    self.credit += PROGRAMS_FOR_SUCCESS * SPLITS_FOR_PROGRAM;
+                    return expansion;
+                };
+                self.credit -= SPLITS_FOR_PROGRAM;
+                expansion.points.extend(point);
+            }
+            expansion.is_stuck = domain.trials.is_empty();
+            if !expansion.is_stuck {
+                self.credit += 1;
+                expansion.children = self.split(&domain);
+                expansion.points.extend(self.candidates(steps));
             }
         }
         expansion.bounded = expansion.children.len() as u64;
@@ -224,6 +245,7 @@ impl<'a> Expander<'a> {
         domain.settings = columns
             .map(|column| dual.setting(lane, column) as f32)
             .collect();
+        domain.has_stalled = bound > STALLED * domain.bound;
         domain.bound = bound.min(domain.bound).min(f64::MAX);
 
         let mut is_left = vec![true; root.open.len()];

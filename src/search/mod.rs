@@ -5,7 +5,7 @@
 mod climb;
 mod domain;
 mod dual;
-mod leaf;
+mod linear;
 mod net;
 mod root;
 mod tree;

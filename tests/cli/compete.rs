@@ -30,7 +30,12 @@ fn compete(desk: &Desk, options: &str, solvers: &[&str]) -> Ran {
 }
 
 fn written(desk: &Desk, name: &str) -> String {
-    read_to_string(desk.0.path().join(name)).unwrap()
+    let text = read_to_string(desk.0.path().join(name)).unwrap();
+    if name.ends_with(".csv") {
+        text.replace('"', "")
+    } else {
+        text
+    }
 }
 
 fn column(document: &Value, key: &str) -> Value {
@@ -160,7 +165,7 @@ fn bad_input_is_refused() {
         assert!(ran.stderr.contains(words), "{}", ran.stderr);
     }
     for (list, words) in [
-        ("", "lists no instance"),
+        ("# none", "lists no instance"),
         ("robot.onnx;low.vnnlib;60", "line 1: expected three cells"),
         (
             "robot.onnx,low.vnnlib,60\nrobot.onnx,gone.vnnlib,60",

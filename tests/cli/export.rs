@@ -21,7 +21,7 @@ fn exported_vnnlib_has_the_same_rate() {
         ),
         (
             "speeds.yaml",
-            "when: {goal: [0, 7]}, never: {a: {above: 2}, b: {below: 0.5}}",
+            "when: {goal: [0, 7]}, never: {all: [{a: {above: 2}}, {b: {below: 0.5}}]}",
         ),
     ] {
         desk.write(

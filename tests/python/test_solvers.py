@@ -63,7 +63,7 @@ def test_spacer_agrees_on_exported_clauses(safecount, tmp_path):
 def test_a_smooth_network_has_no_clauses(safecount, tmp_path):
     g = Graph([1, 1])
     onnx.save(g.model(g.Tanh(g.input)), tmp_path / "a.onnx")
-    rule = "properties: [{name: a, when: {inputs: [[0, 1]]}, never: [0]}]"
+    rule = "properties: [{name: a, when: {inputs: [[0, 1]]}, never: {0: {above: 0.5}}}]"
     (tmp_path / "a.yaml").write_text(rule)
     done = safecount.run("export", tmp_path / "a.onnx", tmp_path / "a.yaml", "--format", "chc")
     assert done.returncode == 2

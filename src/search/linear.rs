@@ -1,5 +1,5 @@
-//! Decides a domain on which the network is linear. A linear program suggests multipliers or a
-//! point, and is not trusted with more.
+//! A linear program over a domain's faces, each relaxed to a half-space of the cube. It decides the
+//! domain if the network is linear there. It only suggests multipliers or a point, and is not trusted.
 
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
