@@ -264,6 +264,12 @@ impl<'a> Expander<'a> {
             .filter(|&it| is_left[it])
             .map(harm)
             .collect();
+        // A smooth neuron can be split without end, so one that does little harm must wait.
+        let worst = harms.iter().map(|harm| harm.0).fold(0.0, f64::max);
+        harms.retain(|&(harm, neuron)| match root.open[neuron].activation {
+            Some(Activation::Curved(curve)) if harm < worst / 4.0 => curve.is_piecewise_linear(),
+            _ => true,
+        });
         let order = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
         if harms.len() > TRIALS {
             harms.select_nth_unstable_by(TRIALS, order);

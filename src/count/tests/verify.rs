@@ -15,7 +15,6 @@ const BRANCHING: [Search; 2] = [Search::Abonn, Search::BreadthFirst];
 fn searching(search: Search) -> Options {
     Options {
         method: Method::Verify,
-        time_limit: Duration::from_secs(std::env::var("TL").map_or(60, |_| 3)),
         search: SearchOptions {
             strategy: Some(search),
             attack: false,
