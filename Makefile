@@ -52,20 +52,16 @@ ptx: ## Compile the CUDA kernels, after a change to them
 gpu-kit: ## Build the binary and the data that scripts/gpu-check runs on a GPU
 	@scripts/gpu-kit.sh
 
-bench: tools ## Measure every method; it needs SAFECOUNT_DATA
-	cargo build --locked --release --target-dir target
-	$(PYTHON) benches/exact.py --binary target/release/safecount
-	$(PYTHON) benches/methods.py --binary target/release/safecount
-	$(PYTHON) benches/live.py --binary target/release/safecount
-	$(PYTHON) benches/policies.py --binary target/release/safecount
-	$(PYTHON) benches/verify.py --binary target/release/safecount
-	$(PYTHON) benches/fleet.py --binary target/release/safecount
+.PHONY: figures bench-ros
+FIGURES = $(PYTHON) benches/figures.py $(if $(BINARY),--binary "$(BINARY)") $(ONLY)
+figures: tools ## Regenerate the manual's figures; it needs SAFECOUNT_DATA, and ONLY picks sections
+	@$(FIGURES)
 
-.PHONY: bench-ros
-bench-ros: ros ## Measure the node's monitor; it needs SAFECOUNT_DATA
-	$(WITH_ROS) scripts/isolated.sh python3 benches/latency.py
-	$(WITH_ROS) scripts/isolated.sh python3 benches/episodes.py
-	$(WITH_ROS) scripts/isolated.sh python3 benches/soak.py
+bench: tools ## Only print those that need no ROS
+	@$(FIGURES) --print --ros without
+
+bench-ros: tools ## Only print those of the node
+	@$(FIGURES) --print --ros only
 
 clean: ## Remove all that was built or installed in this folder
 	rm -rf .cuda .ros .venv target

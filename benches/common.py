@@ -47,6 +47,24 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def baseline_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+    """For a benchmark that takes turns with the baseline."""
+    own = parser(description)
+    own.add_argument("--baseline", type=Path, help="default: ../baseline/baseline.py of the data")
+    own.add_argument("--rounds", type=int, default=rounds, help="times are the best of this many")
+    return own
+
+
+def run_baseline(script: Path | None, row: Row) -> float:
+    """The CPU time of its search."""
+    script = script or data().parent / "baseline" / "baseline.py"
+    command = [sys.executable, str(script), str(row.policy), str(row.properties)]
+    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    if abs(result["rate"] - row.rate) > REFERENCE_ERROR:
+        sys.exit(f"the baseline is wrong on {row.policy}")
+    return float(result["cpu_seconds"])
+
+
 def data() -> Path:
     if not os.environ.get("SAFECOUNT_DATA"):
         sys.exit("SAFECOUNT_DATA must name the folder of public networks")
@@ -54,14 +72,18 @@ def data() -> Path:
 
 
 def table_1() -> list[Row]:
-    folder = data() / "table1"
+    return expected("table1")
+
+
+def expected(name: str) -> list[Row]:
+    folder = data() / name
     with (folder / "expected.csv").open(newline="") as file:
         return [
             Row(
                 folder / row["policy"],
                 folder / row["property"],
                 float(row["rate"]),
-                float(row["paper_counting_lower"]),
+                float(row.get("paper_counting_lower", 0)),
             )
             for row in csv.DictReader(file)
         ]

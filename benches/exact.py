@@ -4,8 +4,6 @@
 The baseline is charged only for its search; safecount is charged for its whole process.
 """
 
-import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,14 +13,6 @@ from common import Row, Run
 # The baseline is too slow for the last row, which has 13 free inputs.
 BASELINE_ROWS = 6
 ACAS_ROWS = 3
-
-
-def run_baseline(script: Path, row: Row) -> float:
-    command = [sys.executable, str(script), str(row.policy), str(row.properties)]
-    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    if abs(result["rate"] - row.rate) > common.REFERENCE_ERROR:
-        sys.exit(f"the baseline is wrong on {row.policy}")
-    return float(result["cpu_seconds"])
 
 
 def run_exact(binary: Path, row: Row, options: str) -> Run:
@@ -48,14 +38,7 @@ def summarise(baseline: list[float], one: list[Run], two: list[Run], auto: list[
 
 
 def main() -> None:
-    parser = common.parser(__doc__)
-    parser.add_argument(
-        "--baseline", type=Path, help="default: ../baseline/baseline.py of the data"
-    )
-    parser.add_argument("--rounds", type=int, default=5, help="times are the best of this many")
-    arguments = parser.parse_args()
-    script = arguments.baseline or common.data().parent / "baseline" / "baseline.py"
-
+    arguments = common.baseline_parser(__doc__, rounds=5).parse_args()
     baseline: list[float] = []
     columns: dict[str, list[Run]] = {
         "--method exact --threads 1": [],
@@ -70,7 +53,9 @@ def main() -> None:
         theirs: list[float] = []
         ours: dict[str, list[Run]] = {options: [] for options in columns}
         for _ in range(arguments.rounds):
-            theirs += [run_baseline(script, row)] if index < BASELINE_ROWS else []
+            theirs += (
+                [common.run_baseline(arguments.baseline, row)] if index < BASELINE_ROWS else []
+            )
             for options, runs in ours.items():
                 runs.append(run_exact(arguments.binary, row, options))
         baseline += sorted(theirs)[:1]

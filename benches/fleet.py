@@ -4,7 +4,6 @@
 The baseline is charged only for its search; safecount is charged for its whole process.
 """
 
-import csv
 import json
 import subprocess
 import sys
@@ -15,14 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import common
-import exact
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
 # The large fleets repeat this many of the public checkpoints, so that both have the same mix.
 ORIGINALS = 10
-SIZES = (100, 1000)
 
 # A child's peak memory starts at its parent's, so a bare interpreter measures it, and not this one.
 METER = """
@@ -56,15 +53,6 @@ def rank(binary: Path, policies: Path, store: Path, *options: str) -> Ranking:
     return Ranking(seconds, cpu_seconds, kibibytes * 1024 / 1e6, json.loads(output))
 
 
-def expected_rows() -> list[common.Row]:
-    folder = common.data() / "fleet"
-    with (folder / "expected.csv").open(newline="") as file:
-        return [
-            common.Row(folder / row["policy"], folder / row["property"], float(row["rate"]), 0.0)
-            for row in csv.DictReader(file)
-        ]
-
-
 def check(ranking: Ranking, rows: list[common.Row]) -> None:
     rates = {(row.policy.stem, row.properties.stem): row.rate for row in rows}
     sums = []
@@ -79,11 +67,11 @@ def check(ranking: Ranking, rows: list[common.Row]) -> None:
         sys.exit("the ranking is incomplete or out of order")
 
 
-def against_baseline(binary: Path, script: Path, rounds: int) -> None:
-    rows, baseline = expected_rows(), []
+def against_baseline(binary: Path, script: Path | None, rounds: int) -> None:
+    rows, baseline = common.expected("fleet"), []
     runs: dict[str, list[Ranking]] = {"One thread": [], "Two threads": [], "Again, stored": []}
     for _ in range(rounds):
-        baseline.append(sum(exact.run_baseline(script, row) for row in rows))
+        baseline.append(sum(common.run_baseline(script, row) for row in rows))
         with tempfile.TemporaryDirectory() as scratch:
             for results, threads in zip(runs.values(), "122", strict=True):
                 store = Path(scratch) / threads
@@ -111,10 +99,10 @@ def write_fleet(folder: Path, size: int) -> None:
         onnx.save(model, folder / f"checkpoint_{number}.onnx")
 
 
-def scaling(binary: Path) -> None:
+def scaling(binary: Path, smaller: int) -> None:
     common.print_titles("Checkpoints", "CPU time", "Time", "Peak memory", "Again, stored")
     runs = []
-    for size in SIZES:
+    for size in (smaller, 10 * smaller):
         with tempfile.TemporaryDirectory() as scratch:
             fleet, store = Path(scratch) / "fleet", Path(scratch) / "store"
             write_fleet(fleet, size)
@@ -132,15 +120,11 @@ def scaling(binary: Path) -> None:
 
 
 def main() -> None:
-    parser = common.parser(__doc__)
-    parser.add_argument(
-        "--baseline", type=Path, help="default: ../baseline/baseline.py of the data"
-    )
-    parser.add_argument("--rounds", type=int, default=3, help="times are the best of this many")
+    parser = common.baseline_parser(__doc__, rounds=3)
+    parser.add_argument("--size", type=int, default=100, help="checkpoints in the smaller fleet")
     arguments = parser.parse_args()
-    script = arguments.baseline or common.data().parent / "baseline" / "baseline.py"
-    against_baseline(arguments.binary, script, arguments.rounds)
-    scaling(arguments.binary)
+    against_baseline(arguments.binary, arguments.baseline, arguments.rounds)
+    scaling(arguments.binary, arguments.size)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from pathlib import Path
 import common
 
 FAMILIES = ("acasxu", "mnistfc", "oval21")
-ORDERS = ("abonn --no-attack", "breadth-first --no-attack")
+PARTS = (*FAMILIES, "orders", "marabou")
+AUTO = "auto --backend cpu --threads 2"
+ORDERS = ("abonn --no-attack --threads 2", "breadth-first --no-attack --threads 2")
 MARABOU = Path(sys.executable).parent / "Marabou"
 
 
@@ -26,20 +28,25 @@ class Job:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(FAMILIES)}, orders, marabou")
+    usage = f"any of {', '.join(PARTS)}; PART=SECONDS gives one its own time limit"
+    parser.add_argument("parts", nargs="*", default=PARTS, help=usage)
     parser.add_argument("--time-limit", type=float, default=30, help="seconds for each instance")
     arguments = parser.parse_args()
-    parts = arguments.parts or [*FAMILIES, "orders", "marabou"]
-    arena = Arena(arguments.binary.resolve(), arguments.time_limit)
-    if families := [family for family in FAMILIES if family in parts]:
+    arenas = {
+        name: Arena(arguments.binary.resolve(), float(limit or arguments.time_limit))
+        for name, _, limit in (part.partition("=") for part in arguments.parts)
+    }
+    if not arenas.keys() <= set(PARTS):
+        parser.error(f"the parts are {usage}")
+    if families := [family for family in FAMILIES if family in arenas]:
         titles = ["Decided", "Known unsafe, found", "Time for the decided", "Slowest"]
         common.print_titles("Family", "Time limit", *titles)
         for family in families:
-            print_family(arena, family)
-    if "orders" in parts:
-        print_orders(arena)
-    if "marabou" in parts:
-        print_marabou(arena)
+            print_family(arenas[family], family)
+    if "orders" in arenas:
+        print_orders(arenas["orders"])
+    if "marabou" in arenas:
+        print_marabou(arenas["marabou"])
 
 
 def known(family: str) -> list[dict[str, str]]:
@@ -85,7 +92,7 @@ def share(jobs: list[Job]) -> str:
 
 
 def print_family(arena: Arena, family: str) -> None:
-    jobs = arena.compete(known(family), "auto --backend cpu")
+    jobs = arena.compete(known(family), AUTO)
     seconds = [job.seconds for job in decided(jobs)]
     common.print_cells(
         family,
@@ -116,8 +123,8 @@ def print_marabou(arena: Arena) -> None:
     common.print_titles("Family", "Solver", "Decided", "Median time", "Time, with the undecided")
     for family, mode in [("acasxu", "--snc --initial-divides 1"), ("mnistfc", "--poi")]:
         marabou = f"Marabou='{MARABOU}' {{onnx}} {{vnnlib}} --verbosity 0 --num-workers 2 {mode}"
-        jobs = arena.compete(known(family)[::15], "auto --backend cpu", marabou)
-        for solver, title in [("auto --backend cpu", "safecount"), ("Marabou", "Marabou")]:
+        jobs = arena.compete(known(family)[::15], AUTO, marabou)
+        for solver, title in [(AUTO, "safecount"), ("Marabou", "Marabou")]:
             own = [job for job in jobs if job.solver == solver]
             seconds = [job.seconds for job in own]
             times = f"{statistics.median(seconds):.2f} s", f"{sum(seconds):.1f} s"
