@@ -2,53 +2,64 @@
 //!
 //! Load a [`Policy`] and its [`Properties`], pair them into [`Problem`]s, and [`count`] each one.
 //!
-//! ```no_run
-//! use safecount::{Options, Policy, Properties, count};
+//! ```
+//! use safecount::{Options, Policy, Properties, Verdict, count};
 //!
-//! let policy = Policy::load_described("actor.onnx", "robot.policy.yaml")?;
-//! for property in Properties::load("robot.properties.yaml")?.iter() {
-//!     let report = count(&property.resolve(&policy)?, &Options::default())?;
-//!     println!("{}: at most {}", report.property, report.certified.upper);
+//! let policy = Policy::load("examples/careful.policy.yaml")?;
+//! let mut reports = Vec::new();
+//! for property in Properties::load("examples/navigation.properties.yaml")?.iter() {
+//!     reports.push(count(&property.resolve(&policy)?, &Options::default())?);
 //! }
+//!
+//! // With an obstacle ahead, this policy drives on in about 0.03% of the situations.
+//! let ahead = &reports[0];
+//! assert_eq!(ahead.verdict, Verdict::Unsafe);
+//! assert!(ahead.exact && (ahead.certified.upper - 0.000_295_701).abs() < 1e-9);
+//! assert_eq!(ahead.counterexamples[0].situation.actions, ["forward"]);
+//!
+//! // It never turns into one on its left.
+//! assert_eq!(reports[1].verdict, Verdict::Safe);
 //! # Ok::<(), safecount::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Get only the verdict, sooner | [`Method::Verify`] in [`Options::method`] |
+//! | Hold a rate against a limit | [`Options::max_rate`], and then [`Report::limit`] |
+//! | Follow a count, or stop it | [`count_with_progress`] and [`Cancel`] |
+//! | Find where the policy violates, and where it never does | [`regions`] |
+//! | Choose the threads | Call from within a rayon pool's `install`; else all cores are used |
+//!
+//! The library neither prints nor exits. Warnings go to the `log` crate. What is documented here
+//! follows semantic versioning; the hidden module `unstable` does not.
 
 mod backend;
-#[doc(hidden)]
-pub mod bag;
+mod bag;
 mod bounds;
 mod circuit;
 mod count;
 mod error;
-#[doc(hidden)]
-pub mod export;
-#[doc(hidden)]
-pub mod fleet;
+mod export;
+mod fleet;
 mod geometry;
 mod import;
-#[doc(hidden)]
-pub mod monitor;
+mod monitor;
 mod network;
 mod number;
 mod policy;
 mod property;
-#[doc(hidden)]
-pub mod report;
+mod report;
 mod search;
 mod source;
+#[doc(hidden)]
+pub mod unstable;
 
-pub use backend::{Backend, Propagation, Work};
+pub use backend::{Backend, Work};
 pub use count::{
-    Bounds, Cancel, Counterexample, CountingOptions, Evidence, Limit, LimitOutcome, Method,
-    Options, Report, Search, SearchOptions, StatisticalBounds, Stop, Verdict, count,
-    count_with_progress,
+    Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report, Search,
+    StatisticalBounds, Stop, Verdict, count, count_with_progress,
 };
-pub use count::{
-    Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, many_counterexamples,
-    regions,
-};
+pub use count::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use error::{Error, ErrorKind};
 pub use policy::Policy;
-#[doc(hidden)]
-pub use policy::recording;
 pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};

@@ -1,4 +1,4 @@
-//! Reads rosbag2 recordings without ROS. Outside the stable API.
+//! Reads rosbag2 recordings without ROS.
 
 mod files;
 mod mcap;

@@ -52,6 +52,9 @@ pub enum Command {
     #[cfg(unix)]
     #[command(after_help = crate::compete::STATUSES, allow_negative_numbers = true)]
     Compete(Box<crate::compete::Compete>),
+    /// Print a script that makes a shell complete these commands and options
+    #[command(after_help = crate::completions::SETUP)]
+    Completions(crate::completions::Completions),
 }
 
 #[derive(Args)]

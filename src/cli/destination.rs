@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use safecount::fleet;
+use safecount::unstable::fleet;
 
 use crate::Result;
 

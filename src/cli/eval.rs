@@ -1,6 +1,6 @@
 //! `safecount eval`.
 
-use safecount::recording::Recording;
+use safecount::unstable::Recording;
 
 use crate::arguments::Eval;
 use crate::{Result, Status, output};

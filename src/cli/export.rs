@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use safecount::{Problem, export};
+use safecount::Problem;
+use safecount::unstable::export;
 
 use crate::arguments::{self, PolicyFiles};
 use crate::{Result, Status, destination, logger, output};

@@ -1,6 +1,7 @@
 //! `safecount inspect`.
 
 use safecount::Problem;
+use safecount::unstable::Inspect as _;
 use serde::Serialize;
 
 use crate::arguments::{self, Inspect};

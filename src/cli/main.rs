@@ -3,13 +3,12 @@
 mod arguments;
 #[cfg(unix)]
 mod compete;
+mod completions;
 mod count;
 mod destination;
 mod eval;
 mod export;
 mod exports;
-#[path = "../source/file.rs"]
-mod file;
 mod inspect;
 mod logger;
 mod methods;
@@ -26,7 +25,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::Parser;
-use safecount::report::figures;
+use safecount::unstable::report::figures;
 
 use arguments::{Arguments, Command};
 
@@ -56,6 +55,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
         Command::Send(_) => send::run(),
     };
     let status = outcome.unwrap_or_else(|error| {

@@ -1,7 +1,8 @@
 //! The options that choose and tune a counting method.
 
 use clap::{Args, ValueEnum};
-use safecount::{Backend, Method, Options, Propagation};
+use safecount::unstable::{CountingOptions, Propagation, Tuning};
+use safecount::{Backend, Method, Options};
 
 use crate::values;
 
@@ -76,18 +77,25 @@ impl MethodArguments {
             MethodName::Counting => Method::Counting,
             MethodName::Sample => Method::Sample,
         };
-        options.propagation = match self.propagation {
+        let propagation = match self.propagation {
             PropagationName::Affine => Propagation::Affine,
             PropagationName::Interval => Propagation::Interval,
             PropagationName::Symbolic => Propagation::Symbolic,
             PropagationName::Slr => Propagation::Slr,
         };
         self.backend.apply(options);
-        options.whole_boxes = self.whole_boxes;
-        options.counting.cuts = self.cuts;
-        options.counting.beta = self.beta;
-        options.counting.trials = self.trials;
-        options.counting.samples = self.cut_samples;
+        let tuning = Tuning {
+            propagation,
+            whole_boxes: self.whole_boxes,
+            counting: CountingOptions {
+                cuts: self.cuts,
+                beta: self.beta,
+                trials: self.trials,
+                samples: self.cut_samples,
+            },
+            ..Tuning::default()
+        };
+        tuning.apply(options);
     }
 }
 

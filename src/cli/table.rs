@@ -1,8 +1,6 @@
 //! The results of `count`, for people to read.
 
-use safecount::{
-    Bounds, Counterexample, Evidence, LimitOutcome, NamedValue, Policy, Report, Stop, Verdict,
-};
+use safecount::{Bounds, Counterexample, Evidence, NamedValue, Policy, Report, Stop};
 
 use crate::figures::{self, rounded};
 use crate::output::printable;
@@ -63,11 +61,7 @@ pub fn framed(policy: &Policy, rows: &[Vec<String>], reports: &[Report]) -> Stri
 
 fn row(report: &Report) -> Vec<String> {
     let limit = report.limit.map_or(NOTHING.into(), |limit| {
-        let outcome = match limit.outcome {
-            LimitOutcome::Met => "met",
-            LimitOutcome::Exceeded => "exceeded",
-            LimitOutcome::Undecided => "undecided",
-        };
+        let outcome = limit.outcome;
         let is_certain = limit.decided_by != Some(Evidence::Statistical);
         let evidence = if is_certain { "" } else { " (statistically)" };
         format!("{} {outcome}{evidence}", figures::plain(limit.max_rate))
@@ -81,21 +75,13 @@ fn row(report: &Report) -> Vec<String> {
     });
     vec![
         printable(&report.property),
-        verdict(report.verdict).into(),
+        report.verdict.to_string(),
         rate(report),
         figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
         statistical,
         limit,
         time(report),
     ]
-}
-
-pub fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Safe => "safe",
-        Verdict::Unsafe => "unsafe",
-        Verdict::Unknown => "unknown",
-    }
 }
 
 pub fn time(report: &Report) -> String {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use safecount::unstable::{SearchOptions, Tuning};
 use safecount::{Method, Options, Policy, Report, Search, Stop, Verdict};
 
 use crate::arguments::{self, PolicyFiles, Resources};
@@ -70,10 +71,7 @@ impl Verify {
         let mut options = self.resources.options();
         self.backend.apply(&mut options);
         options.method = Method::Verify;
-        options.search.attack = !self.no_attack;
-        options.search.lambda = self.lambda;
-        options.search.exploration = self.exploration;
-        options.search.strategy = match self.search {
+        let strategy = match self.search {
             SearchName::Auto => None,
             SearchName::Attack if self.no_attack => Err("--search attack contradicts --no-attack")?,
             SearchName::Attack => Some(Search::Attack),
@@ -82,6 +80,17 @@ impl Verify {
             SearchName::Abonn => Some(Search::Abonn),
             SearchName::BreadthFirst => Some(Search::BreadthFirst),
         };
+        let search = SearchOptions {
+            strategy,
+            attack: !self.no_attack,
+            lambda: self.lambda,
+            exploration: self.exploration,
+        };
+        let tuning = Tuning {
+            search,
+            ..Tuning::default()
+        };
+        tuning.apply(&mut options);
         Ok(options)
     }
 }
@@ -152,7 +161,7 @@ fn render(policy: &Policy, reports: &[Report]) -> String {
         };
         vec![
             printable(&report.property),
-            table::verdict(report.verdict).into(),
+            report.verdict.to_string(),
             search,
             table::time(report),
         ]

@@ -50,7 +50,6 @@ pub enum Search {
 
 /// Settings of [`Method::Verify`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct SearchOptions {
     /// The only search to use. `None`, the default, chooses by the number of free inputs.
     pub strategy: Option<Search>,
@@ -98,18 +97,17 @@ pub struct Options {
     /// The most bytes that a count may allocate on a GPU. 256 MiB by default.
     pub device_memory_limit: usize,
     /// How boxes are bounded.
-    pub propagation: Propagation,
+    pub(crate) propagation: Propagation,
     /// Count a box only once all of it is decided, as ProVe does. Much slower.
-    pub whole_boxes: bool,
+    pub(crate) whole_boxes: bool,
     /// Settings of [`Method::Counting`].
-    pub counting: CountingOptions,
+    pub(crate) counting: CountingOptions,
     /// Settings of [`Method::Verify`], and of the search for a verdict in [`Method::Auto`].
-    pub search: SearchOptions,
+    pub(crate) search: SearchOptions,
 }
 
 /// Settings of [`Method::Counting`]. Those left at `None` are chosen for the problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct CountingOptions {
     /// How often a trial halves the region, at most 1,000: the paper's s.
     pub cuts: Option<u32>,

@@ -1,5 +1,7 @@
 //! The result of a count, final or in progress.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Method, Search};
@@ -54,6 +56,16 @@ pub enum Verdict {
     Safe,
     /// There is a counterexample, or the certified lower bound is above 0.
     Unsafe,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unknown => "unknown",
+            Self::Safe => "safe",
+            Self::Unsafe => "unsafe",
+        })
+    }
 }
 
 /// A closed interval that holds the violation rate.
@@ -112,6 +124,16 @@ pub enum LimitOutcome {
     Met,
     /// A lower bound is above the limit.
     Exceeded,
+}
+
+impl fmt::Display for LimitOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Undecided => "undecided",
+            Self::Met => "met",
+            Self::Exceeded => "exceeded",
+        })
+    }
 }
 
 /// What decided a limit.

@@ -1,4 +1,4 @@
-//! Problems in SMT-LIB, so that other solvers can check them. It is outside the stable API.
+//! Problems in SMT-LIB, so that other solvers can check them.
 
 mod chc;
 mod vnnlib;

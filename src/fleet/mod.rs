@@ -1,4 +1,4 @@
-//! Ranks policies and stores results. It serves the command and the node, and is outside the stable API.
+//! Ranks policies and stores results.
 
 mod baseline;
 mod files;

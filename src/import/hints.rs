@@ -165,7 +165,7 @@ impl LayerEnd {
             _ => Activation::parse(text).map(Self::Activation),
         }
         .map_err(|error| match error.kind() {
-            crate::ErrorKind::Unsupported => {
+            crate::error::ErrorKind::Unsupported => {
                 Error::unsupported(format!("{error}, linear, softmax, log_softmax"))
             }
             _ => error,

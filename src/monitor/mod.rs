@@ -1,4 +1,4 @@
-//! Decides on every scan whether it is fine to drive. Outside the stable API.
+//! Decides on every scan whether it is fine to drive.
 //!
 //! Nothing here does I/O, and only [`Job::run`] reads a clock, for its deadline.
 //!

@@ -8,7 +8,7 @@ mod network_keys;
 mod observation_keys;
 mod outline;
 mod recorded_keys;
-pub mod recording;
+pub(crate) mod recording;
 mod scale;
 mod schema;
 mod summary;
@@ -73,9 +73,12 @@ impl Policy {
         load::bytes(name, checkpoint, description).map(Self::new)
     }
 
-    /// Like [`Policy::from_bytes`], for a checkpoint on disk. It serves the node, and is outside the stable API.
-    #[doc(hidden)]
-    pub fn from_path(name: &str, checkpoint: &Path, description: Option<&str>) -> Result<Self> {
+    /// Like [`Policy::from_bytes`], for a checkpoint on disk.
+    pub(crate) fn from_path(
+        name: &str,
+        checkpoint: &Path,
+        description: Option<&str>,
+    ) -> Result<Self> {
         load::path(name, checkpoint, description).map(Self::new)
     }
 
@@ -97,7 +100,7 @@ impl Policy {
 
     /// A SHA-256 of all that results depend on: the weights, in however many files, and the text
     /// of the description.
-    pub fn fingerprint(&self) -> &str {
+    pub(crate) fn fingerprint(&self) -> &str {
         &self.0.fingerprint
     }
 
@@ -112,7 +115,7 @@ impl Policy {
     }
 
     /// What was loaded: the layers and the description, as lines of text or as data.
-    pub fn summary(&self) -> impl Display + Serialize + use<> {
+    pub(crate) fn summary(&self) -> impl Display + Serialize + use<> {
         summary::Summary::new(self)
     }
 

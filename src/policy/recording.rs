@@ -1,5 +1,4 @@
-//! Recorded inputs and outputs, to hold a policy against. It serves the command, and is outside the
-//! stable API.
+//! Recorded inputs and outputs, to hold a policy against.
 
 use std::path::Path;
 

@@ -104,11 +104,6 @@ impl Problem {
         self.max_rate
     }
 
-    /// How much the property counts in a ranking: finite, above 0, and 1 unless it says otherwise.
-    pub fn weight(&self) -> f64 {
-        self.weight
-    }
-
     /// Where the property had to be adapted to the policy, such as a range clipped to the sensor's.
     pub fn notices(&self) -> &[String] {
         &self.notices
@@ -117,12 +112,12 @@ impl Problem {
     /// A SHA-256 of the region and of what is forbidden, in the network's units, in hexadecimal.
     ///
     /// It leaves out the network, the name, `max_rate`, `weight` and how the file is written.
-    pub fn fingerprint(&self) -> String {
+    pub(crate) fn fingerprint(&self) -> String {
         super::fingerprint::of(&self.pieces)
     }
 
     /// The bounds on each input and what is forbidden there, as lines of text or as data.
-    pub fn summary(&self) -> impl Display + Serialize + use<> {
+    pub(crate) fn summary(&self) -> impl Display + Serialize + use<> {
         Summary::new(self)
     }
 

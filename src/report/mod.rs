@@ -1,4 +1,4 @@
-//! Results for people to read: figures, and the HTML page. It serves the command, and is outside the stable API.
+//! Results for people to read: figures, and the HTML page.
 
 pub mod figures;
 mod inputs;

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::rates::{Axis, Cell, Figure, Marks, outcome, percent, verdict};
+use super::rates::{Axis, Cell, Figure, Marks, percent};
 use super::study::Study;
 use crate::count::{Evidence, LimitOutcome, Report, Verdict};
 use crate::error::{Error, Result};
@@ -59,13 +59,13 @@ struct CountPage<'a> {
 
 struct PropertyRow<'a> {
     name: &'a str,
-    verdict: &'static str,
+    verdict: Verdict,
     cell: Cell,
     marks: Marks,
     certified: String,
     statistical: Option<String>,
     /// Its outcome, and the same in full.
-    limit: Option<(&'static str, String)>,
+    limit: Option<(LimitOutcome, String)>,
 }
 
 #[derive(Template)]
@@ -90,7 +90,7 @@ struct PolicyRow<'a> {
     score: String,
     marks: Marks,
     cells: Vec<Cell>,
-    gate: Option<&'static str>,
+    gate: Option<LimitOutcome>,
 }
 
 /// The page for one policy, with a report and a study for each property.
@@ -225,7 +225,7 @@ impl<'a> PropertyRow<'a> {
     fn new(report: &'a Report, axis: &Axis) -> Self {
         let figure = Figure::from(report);
         let limit = report.limit.map(|limit| {
-            let (rate, word) = (percent(limit.max_rate, 12), outcome(limit.outcome));
+            let (rate, word) = (percent(limit.max_rate, 12), limit.outcome);
             let hedge = match limit.decided_by {
                 Some(Evidence::Statistical) => " (statistically)",
                 _ => "",
@@ -234,7 +234,7 @@ impl<'a> PropertyRow<'a> {
         });
         Self {
             name: &report.property,
-            verdict: verdict(report.verdict),
+            verdict: report.verdict,
             cell: Cell::new(report),
             marks: axis.marks(&figure, report.limit.map(|it| it.max_rate)),
             certified: figure.certified_text(),
@@ -258,7 +258,7 @@ impl<'a> PolicyRow<'a> {
             score: figure.text(),
             marks: axis.marks(&figure, None),
             cells: standing.reports.iter().map(Cell::new).collect(),
-            gate: standing.gate.map(outcome),
+            gate: standing.gate,
         }
     }
 }

@@ -164,31 +164,15 @@ impl Cell {
         let class = format!("heat{}{doubt}", STEPS.partition_point(|&step| step <= rate));
         let (class, text) = match report.verdict {
             Verdict::Safe => ("safe".into(), "✓ safe".into()),
-            it if figure.certified.upper == 0.0 => (class, format!("0, {}", verdict(it))),
+            it if figure.certified.upper == 0.0 => (class, format!("0, {it}")),
             _ => (class, figure.text()),
         };
         Self {
             class,
             text,
-            title: format!("{}; {}", verdict(report.verdict), figure.title()),
+            title: format!("{}; {}", report.verdict, figure.title()),
             exceeds: (report.limit).is_some_and(|it| it.outcome == LimitOutcome::Exceeded),
         }
-    }
-}
-
-pub(super) fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Safe => "safe",
-        Verdict::Unsafe => "unsafe",
-        Verdict::Unknown => "unknown",
-    }
-}
-
-pub(super) fn outcome(outcome: LimitOutcome) -> &'static str {
-    match outcome {
-        LimitOutcome::Met => "met",
-        LimitOutcome::Exceeded => "exceeded",
-        LimitOutcome::Undecided => "undecided",
     }
 }
 

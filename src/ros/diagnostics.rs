@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use r2r::diagnostic_msgs::msg::{DiagnosticArray, DiagnosticStatus, KeyValue};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::monitor::State;
+use safecount::unstable::monitor::State;
 
 use crate::convert::{self, text};
 use crate::coordinator::Results;

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::PolicyCheckpoint;
-use safecount::fleet::hash;
+use safecount::unstable::fleet::hash;
+use safecount::unstable::{Inspect as _, policy_from_path};
 use safecount::{Policy, Properties, Property};
 
 use crate::archive::Record;
@@ -70,9 +71,7 @@ fn from_data(id: &str, data: &[u8], text: &str) -> Entry<Policy> {
 
 fn from_path(id: &str, path: &str, text: &str, settings: &Settings) -> Entry<Policy> {
     let real = admit(path, settings)?;
-    contain(text, |description| {
-        Policy::from_path(id, &real, description)
-    })
+    contain(text, |description| policy_from_path(id, &real, description))
 }
 
 fn admit(path: &str, settings: &Settings) -> Result<PathBuf, String> {
@@ -89,7 +88,7 @@ fn contain(
     let policy = panics::contain(|| load(description).map_err(|error| error.to_string()))?;
     Ok(Loaded {
         // The content and not the path, because a trainer may overwrite its file.
-        version: policy.fingerprint().into(),
+        version: policy.fingerprint(),
         value: policy,
     })
 }

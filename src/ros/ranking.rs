@@ -1,7 +1,7 @@
 //! The ledger's policies, safest first.
 
 use r2r::safecount::msg::{PolicyRanking, RankedPolicy};
-use safecount::fleet::{self, Place, Term};
+use safecount::unstable::fleet::{self, Place, Term};
 use safecount::{LimitOutcome, Report};
 
 use crate::convert::{self, Row, text};

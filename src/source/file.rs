@@ -1,4 +1,4 @@
-//! Files as bytes and as text. The command compiles this too, so it uses nothing else of the crate.
+//! Files as bytes and as text.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 const MAX_MIB: u64 = 256;
 
 /// The bytes of a file, as stored.
-pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     if path.is_dir() {
         let cause = "this is a folder, not a file";
         return Err(io::Error::new(ErrorKind::IsADirectory, cause));
@@ -20,7 +20,7 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// What a file holds, decompressed if it is gzipped.
-pub(crate) fn unpack(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
+pub fn unpack(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
     let bytes = if stored.starts_with(&[0x1f, 0x8b]) {
         let unpacked = read_capped(MultiGzDecoder::new(stored), MAX_MIB);
         Cow::Owned(unpacked.map_err(|cause| invalid(format!("cannot decompress it: {cause}")))?)
@@ -68,7 +68,8 @@ pub(crate) fn without_mark(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+/// The text of a file, which may be gzipped.
+pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text(&unpack(&read(path)?)?)?.into_owned())
 }
 

@@ -2,6 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
+use safecount::unstable::Inspect as _;
 use safecount::{Policy, Properties, Verdict};
 
 use crate::{assert_rate, assert_refused, count, identity, resolve, rule};
@@ -207,12 +208,13 @@ fn a_fingerprint_follows_the_meaning_and_not_the_words() {
     let policy = wheels(false);
     let problem = |keys: &str| resolve(&policy, &rule(keys)).unwrap();
     let plain = problem("when: {inputs: [[0, 1], 0]}, never: {speed: {above: 0.5}}");
-    assert_eq!((plain.weight(), plain.max_rate()), (1.0, None));
+    assert_eq!(plain.max_rate(), None);
     let same = problem(
         "always: {sum: {right: 2, left: 2}, at_most: 2}, when: {inputs: [[0.0, 1e0], [0, 0]]}, \
          weight: 2.5, max_rate: 0.5",
     );
-    assert_eq!((same.weight(), same.max_rate()), (2.5, Some(0.5)));
+    assert_eq!(same.max_rate(), Some(0.5));
+    assert_eq!(crate::summary(&same)["weight"], 2.5);
     assert_eq!(plain.fingerprint(), same.fingerprint());
     for other in [
         "when: {inputs: [[0, 1], 0]}, never: {speed: {at_least: 0.5}}",

@@ -1,3 +1,4 @@
+use safecount::unstable::Inspect as _;
 use safecount::{ErrorKind, Policy};
 
 use crate::{assert_refused, identity, tiny};

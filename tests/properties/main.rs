@@ -1,10 +1,12 @@
 //! Descriptions and properties, through the library's public interface.
 
 mod any_beam;
+mod api;
 mod checkpoints;
 mod conditions;
 mod descriptions;
 mod files;
+mod folders;
 mod keras;
 mod layouts;
 mod prove;
@@ -15,6 +17,7 @@ mod tiny;
 mod vnnlib;
 mod yaml;
 
+use safecount::unstable::Inspect as _;
 use safecount::{Error, Options, Policy, Problem, Properties, Report};
 use serde_json::Value;
 

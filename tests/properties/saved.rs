@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use safecount::unstable::Inspect as _;
 use safecount::{Policy, Properties};
 
 use crate::{assert_refused, tiny};

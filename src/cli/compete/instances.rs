@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use safecount::{Verdict, fleet};
+use safecount::Verdict;
+use safecount::unstable::file;
+use safecount::unstable::fleet;
 
-use crate::{Result, file, values};
+use crate::{Result, values};
 
 const KNOWN_BESIDE: &str = "expected_verdicts.csv";
 

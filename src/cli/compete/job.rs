@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use safecount::{Cancel, Policy, Verdict, export, fleet};
+use safecount::unstable::{export, file, fleet};
+use safecount::{Cancel, Policy, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::instances::Instance;
 use super::process::{self, Ending};
 use super::solver::{self, Program, Solver};
 use crate::output::printable;
-use crate::{Result, arguments, file, table};
+use crate::{Result, arguments};
 
 /// How much of a solver's output is searched for its answer, at each end.
 const OUTPUT_BYTES: u64 = 4 << 20;
@@ -53,12 +54,7 @@ impl Run {
 
 impl Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            out,
-            "{} in {:.2} s",
-            table::verdict(self.verdict),
-            self.wall_seconds
-        )?;
+        write!(out, "{} in {:.2} s", self.verdict, self.wall_seconds)?;
         self.failure
             .iter()
             .try_for_each(|cause| write!(out, " ({})", printable(cause)))

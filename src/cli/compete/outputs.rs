@@ -10,7 +10,7 @@ use super::rating::Rating;
 use super::score::{Contradiction, Standing};
 use super::{Compete, Row, plot};
 use crate::output::{self, csv_text, csv_writer, printable};
-use crate::table::{aligned, verdict};
+use crate::table::aligned;
 use crate::{Result, SCHEMA, destination};
 
 const RESULTS: &str = "results.csv";
@@ -66,8 +66,8 @@ pub fn write_results(arguments: &Compete, rows: &[Row], standings: &[Standing]) 
             .map(|(solver, run)| {
                 let own = [
                     solver.name.clone(),
-                    verdict(run.verdict).into(),
-                    verdict(row.instance.known).into(),
+                    run.verdict.to_string(),
+                    row.instance.known.to_string(),
                     format!("{:.3}", run.cpu_seconds),
                     format!("{:.3}", run.wall_seconds),
                     run.failure.clone().unwrap_or_default(),
@@ -128,7 +128,7 @@ pub fn print(
         let side = |answer, solvers: &[&str]| {
             let known = (it.known == answer).then_some("the known answer");
             let voices: Vec<_> = solvers.iter().copied().chain(known).collect();
-            format!("{} for {}", verdict(answer), voices.join(", "))
+            format!("{answer} for {}", voices.join(", "))
         };
         let sides = [
             side(Verdict::Safe, &it.safe),

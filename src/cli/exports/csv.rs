@@ -1,6 +1,6 @@
 //! Counterexamples as CSV: a row for each, in the description's units and then in the network's.
 
-use safecount::report::blank_situation;
+use safecount::unstable::report::blank_situation;
 use safecount::{Counterexample, Problem};
 
 use super::{Counted, Examples};

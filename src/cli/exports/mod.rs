@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, ValueEnum};
-use safecount::report::{self, Input, Study};
+use safecount::unstable::report::{self, Input, Study};
 use safecount::{
     Cancel, Counterexample, Options, Policy, Problem, RegionKind, RegionOptions, Report, Verdict,
 };
@@ -131,8 +131,13 @@ impl Exports {
         options.time_limit = self.export_time;
         let mut results = Vec::new();
         for (problem, report) in counted.problems.iter().zip(counted.reports) {
-            let found =
-                safecount::many_counterexamples(problem, report, wanted, &options, counted.cancel)?;
+            let found = safecount::unstable::many_counterexamples(
+                problem,
+                report,
+                wanted,
+                &options,
+                counted.cancel,
+            )?;
             let (property, count) = (problem.name(), found.len());
             match report.verdict {
                 Verdict::Unknown if count > 0 => {

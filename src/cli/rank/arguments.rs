@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use safecount::fleet::Order;
+use safecount::unstable::fleet::Order;
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::Counting;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use safecount::fleet::{self, Key, Store};
+use safecount::unstable::fleet::{self, Key, Store};
 use safecount::{Cancel, Error, Options, Problem, Report, count_with_progress};
 
 use super::Rank;

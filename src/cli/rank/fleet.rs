@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use safecount::fleet::{self, Candidate, Judgement, Order, Place, Rate, Score, Term};
+use safecount::unstable::fleet::{self, Candidate, Judgement, Order, Place, Rate, Score, Term};
 use safecount::{LimitOutcome, Report, Verdict};
 use serde::{Deserialize, Serialize};
 

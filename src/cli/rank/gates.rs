@@ -1,6 +1,6 @@
 //! The gates that a policy faces, in words.
 
-use safecount::fleet::Rate;
+use safecount::unstable::fleet::Rate;
 use safecount::{Bounds, Evidence, LimitOutcome};
 
 use super::arguments::Compare;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use safecount::fleet::Rate;
-use safecount::report::{self, Ranking, Standing, Study};
+use safecount::unstable::Inspect as _;
+use safecount::unstable::fleet::Rate;
+use safecount::unstable::report::{self, Ranking, Standing, Study};
 use safecount::{Cancel, Options, Problem, Verdict};
 
 use super::Rank;

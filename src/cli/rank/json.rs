@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use safecount::fleet::{Judgement, Score};
+use safecount::unstable::fleet::{Judgement, Score};
 use safecount::{LimitOutcome, Report};
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};

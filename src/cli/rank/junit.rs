@@ -1,7 +1,7 @@
 //! The gates as JUnit XML: a suite for each policy, and a case for each property.
 
 use safecount::LimitOutcome;
-use safecount::fleet::Rate;
+use safecount::unstable::fleet::Rate;
 
 use super::fleet::{Fleet, Row, worst};
 use super::gates::{Gate, Gates, word};

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use safecount::fleet::{self, Rate};
+use safecount::unstable::file;
+use safecount::unstable::fleet::{self, Rate};
 use safecount::{Report, Verdict};
 use serde::Deserialize;
 
 use super::Rank;
 use super::fleet::{Baseline, Entry, Failure, Fleet, Identity, Part, Run};
 use super::spool::Spool;
-use crate::{Result, SCHEMA, figures, file};
+use crate::{Result, SCHEMA, figures};
 
 /// Less confidence than this is no result.
 const LEAST_CONFIDENCE: f64 = 0.5;

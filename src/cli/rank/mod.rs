@@ -19,7 +19,7 @@ mod table;
 mod task;
 
 use safecount::Cancel;
-use safecount::fleet::look_confidence;
+use safecount::unstable::fleet::look_confidence;
 
 pub use self::arguments::Rank;
 use self::counter::Counter;

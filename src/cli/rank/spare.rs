@@ -6,7 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use safecount::fleet::{self, Rate};
+use safecount::unstable::Inspect as _;
+use safecount::unstable::fleet::{self, Rate};
 use safecount::{LimitOutcome, Options, Report, Stop};
 
 use super::arguments::Compare;

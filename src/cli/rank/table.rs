@@ -1,6 +1,6 @@
 //! The ranking, for people to read.
 
-use safecount::fleet::{Order, Rate};
+use safecount::unstable::fleet::{Order, Rate};
 use safecount::{Bounds, LimitOutcome, Report, Verdict};
 
 use super::fleet::{Fleet, Row};

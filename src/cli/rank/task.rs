@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use safecount::fleet::{self, Candidate, Found};
+use safecount::unstable::Inspect as _;
+use safecount::unstable::fleet::{self, Candidate, Found};
 use safecount::{Error, Policy, Properties, Property};
 
 use super::Rank;
@@ -92,7 +93,7 @@ impl Task {
         };
         let policy = (self.load(&job.candidate)).map_err(|error| format!("--baseline: {error}"))?;
         self.baseline = Some(Baseline {
-            fingerprint: policy.fingerprint().into(),
+            fingerprint: policy.fingerprint(),
             compare: arguments.compare.unwrap_or_default(),
             margin: arguments.margin.unwrap_or(0.0),
         });

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use safecount::monitor::{Settings, State, Watch};
-use safecount::{Limit, Properties, bag, count};
+use safecount::unstable::bag;
+use safecount::unstable::monitor::{Settings, State, Watch};
+use safecount::{Limit, Properties, count};
 use serde::Serialize;
 
 use self::moments::{Moment, Totals};

@@ -1,6 +1,6 @@
 //! Joins consecutive decisions of one kind into moments.
 
-use safecount::monitor::{Risk, State, Status};
+use safecount::unstable::monitor::{Risk, State, Status};
 use serde::Serialize;
 
 /// A stretch in which the monitor had one reason to lock, or a command was forbidden.

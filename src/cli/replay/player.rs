@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use safecount::bag::{Content, Kind, Listener, Summary};
-use safecount::monitor::{LaserScan, Monitor, Settings, State, Time, Watch};
+use safecount::unstable::bag::{Content, Kind, Listener, Summary};
+use safecount::unstable::monitor::{LaserScan, Monitor, Settings, State, Time, Watch};
 
 use super::moments::Journal;
 

@@ -8,7 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use safecount::fleet::{hash, write_atomically};
+use safecount::unstable::fleet::{hash, write_atomically};
 use serde::{Deserialize, Serialize};
 
 /// Names the format, in the archive's folder and in each file's first line.

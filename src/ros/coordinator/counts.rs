@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use safecount::fleet::Key;
+use safecount::unstable::fleet::Key;
 use safecount::{Bounds, LimitOutcome, Policy, Property, Report, count_with_progress};
 
 use super::{Coordinator, Event};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use safecount::monitor::Watch;
+use safecount::unstable::monitor::Watch;
 
 use super::Results;
 use crate::live::{Live, Swap, Watched};

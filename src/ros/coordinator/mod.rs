@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::safecount::srv::{GetRegions, ListResults, LoadPolicy, LoadProperties, WithdrawPolicy};
-use safecount::fleet::Store;
+use safecount::unstable::fleet::Store;
 use safecount::{Policy, Property, Regions, Report};
 
 use self::deployment::Deployment;

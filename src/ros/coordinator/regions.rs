@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{Region, RegionShape};
 use r2r::safecount::srv::GetRegions::{self, Request, Response};
-use safecount::fleet::Key;
+use safecount::unstable::fleet::Key;
 use safecount::{Cancel, Options, Problem, RegionKind, RegionOptions, Regions, Shape};
 
 use super::requests::{page, passes};

@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt};
 use r2r::safecount::msg::Features;
 use r2r::sensor_msgs::msg::LaserScan;
 use r2r::{Node, QosProfile};
-use safecount::monitor;
+use safecount::unstable::monitor;
 
 use super::Live;
 use super::velocity::Command;

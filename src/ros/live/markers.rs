@@ -7,7 +7,7 @@ use r2r::geometry_msgs::msg::{Point, Vector3};
 use r2r::std_msgs::msg::ColorRGBA;
 use r2r::visualization_msgs::msg::{Marker, MarkerArray};
 use r2r::{Node, Publisher, QosProfile};
-use safecount::monitor::{Sector, State};
+use safecount::unstable::monitor::{Sector, State};
 
 use super::{Live, Snapshot};
 use crate::convert::text;

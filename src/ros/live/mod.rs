@@ -14,7 +14,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use r2r::{Clock, Node};
-use safecount::monitor::{Job, LaserScan, Monitor, Sector, Status, Time, Watch};
+use safecount::unstable::monitor::{Job, LaserScan, Monitor, Sector, Status, Time, Watch};
 
 pub use self::inputs::Inputs;
 pub use self::markers::Markers;

@@ -4,8 +4,6 @@
 mod arguments;
 #[path = "../context.rs"]
 mod context;
-#[path = "../../source/file.rs"]
-mod file;
 mod messages;
 #[allow(dead_code)]
 #[path = "../../cli/output.rs"]

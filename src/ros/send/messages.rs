@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use safecount::Policy;
+use safecount::unstable::{file, policy_from_path};
 use serde::Deserialize;
 
 use crate::arguments::SendArguments;
-use crate::{Fatal, Result, file};
+use crate::{Fatal, Result};
 
 pub fn source(arguments: &SendArguments) -> Result<Option<PropertyDefinition>> {
     let Some(path) = &arguments.properties else {
@@ -53,7 +54,7 @@ pub fn checkpoint(arguments: &SendArguments) -> Result<Option<PolicyCheckpoint>>
 /// Whether the file's bytes alone would give another policy, or none.
 fn needs_its_folder(path: &Path, message: &PolicyCheckpoint) -> bool {
     let description = Some(message.description.as_str()).filter(|text| !text.is_empty());
-    Policy::from_path("", path, description).is_ok_and(|whole| {
+    policy_from_path("", path, description).is_ok_and(|whole| {
         let alone = Policy::from_bytes("", &message.data, description);
         !alone.is_ok_and(|alone| alone.sha256() == whole.sha256())
     })

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use r2r::ParameterValue::{self, Bool, Double, Integer, String as Text, StringArray};
-use safecount::monitor::{self, Value};
+use safecount::unstable::monitor::{self, Value};
 
 use super::{Declared, Reader};
 

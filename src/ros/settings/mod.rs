@@ -12,7 +12,7 @@ use std::time::Duration;
 use r2r::ParameterValue::{Bool, Double, Integer, NotSet, String as Text, StringArray};
 use r2r::indexmap::IndexMap;
 use r2r::{Parameter, ParameterValue};
-use safecount::fleet::Order;
+use safecount::unstable::fleet::Order;
 use safecount::{Backend, Method, Options, RegionOptions};
 
 pub use self::live::LiveSettings;

@@ -168,7 +168,7 @@ fn an_abort_is_heard_between_the_launches_of_a_round() {
     let mut engine = devices.engine(
         program,
         Bounding {
-            propagation: crate::Propagation::Interval,
+            propagation: crate::backend::Propagation::Interval,
             whole_boxes: true,
         },
         1 << 26,

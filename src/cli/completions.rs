@@ -1,0 +1,27 @@
+//! `safecount completions`.
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use crate::arguments::Arguments;
+use crate::{Result, Status, output};
+
+pub const SETUP: &str = "\
+To load them in every shell, add this line to its start-up file:
+  ~/.bashrc                   eval \"$(safecount completions bash)\"
+  ~/.zshrc, after compinit    eval \"$(safecount completions zsh)\"
+  ~/.config/fish/config.fish  safecount completions fish | source";
+
+#[derive(Args)]
+pub struct Completions {
+    /// The shell that is to complete
+    shell: Shell,
+}
+
+pub fn run(arguments: &Completions) -> Result<Status> {
+    let (mut command, mut script) = (Arguments::command(), Vec::new());
+    clap_complete::generate(arguments.shell, &mut command, "safecount", &mut script);
+    // `print` would escape a tab.
+    output::print(&String::from_utf8(script)?.replace('\t', "    "))?;
+    Ok(Status::Met)
+}
