@@ -40,7 +40,7 @@ impl Error {
             kind,
             file: None,
             place: None,
-            cause: cause.to_string(),
+            cause: abridged(cause.to_string()),
         }
     }
 
@@ -75,10 +75,10 @@ impl Error {
 
     /// Names the place in the file, in front of any narrower place named already.
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
-        self.place = Some(match self.place {
+        self.place = Some(abridged(match self.place {
             Some(inner) => format!("{place}: {inner}"),
             None => place.to_string(),
-        });
+        }));
         self
     }
 
@@ -86,6 +86,18 @@ impl Error {
     pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.file.get_or_insert_with(|| file.to_string());
         self
+    }
+}
+
+/// Without the middle of a very long text. Messages quote files, whose words may be of any length.
+fn abridged(text: String) -> String {
+    const KEPT: usize = 1000;
+    let head = text.char_indices().nth(KEPT);
+    match head.zip(text.char_indices().nth_back(KEPT)) {
+        Some(((head, _), (tail, _))) if head < tail => {
+            format!("{} ... {}", &text[..head], &text[tail..])
+        }
+        _ => text,
     }
 }
 

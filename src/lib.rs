@@ -43,6 +43,7 @@ mod export;
 mod fleet;
 mod geometry;
 mod import;
+mod limits;
 mod monitor;
 mod network;
 mod number;

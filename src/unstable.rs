@@ -29,6 +29,10 @@ pub mod fleet {
     pub use crate::fleet::*;
 }
 
+pub mod limits {
+    pub use crate::limits::*;
+}
+
 pub mod monitor {
     pub use crate::monitor::*;
 }

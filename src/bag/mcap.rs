@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::io::Read;
 
+use mcap::McapError;
 use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 
-use super::{Halt, LARGEST_RECORD, Sink, Topic};
+use super::{Halt, Sink, Topic};
+use crate::limits::BAG_RECORD;
 
 /// Memory is taken as bytes arrive, not as a length in the file demands.
 const READ_BYTES: usize = 1 << 20;
@@ -14,11 +16,15 @@ const READ_BYTES: usize = 1 << 20;
 pub(super) fn read(mut source: impl Read, sink: &mut Sink) -> Result<(), Halt> {
     let options = LinearReaderOptions::default()
         .with_validate_chunk_crcs(true)
-        .with_record_length_limit(LARGEST_RECORD);
+        .with_record_length_limit(BAG_RECORD.most);
     let mut reader = LinearReader::new_with_options(options);
     let (mut types, mut topics) = (HashMap::new(), HashMap::new());
     while let Some(event) = reader.next_event() {
-        let (opcode, data) = match event.map_err(Halt::damaged)? {
+        let (opcode, data) = match event.map_err(halt)? {
+            // A crash can leave zeros, which would pass for endless empty records.
+            LinearReadEvent::Record { opcode: 0, .. } => {
+ return Err(Halt::damaged("zeros stand in the place of a record"));
+ }
             LinearReadEvent::Record { opcode, data } => (opcode, data),
             LinearReadEvent::ReadRequest(wanted) => {
                 let read = source.read(reader.insert(wanted.min(READ_BYTES)));
@@ -46,4 +52,13 @@ pub(super) fn read(mut source: impl Read, sink: &mut Sink) -> Result<(), Halt> {
         }
     }
     Ok(())
+}
+
+fn halt(error: McapError) -> Halt {
+    match error {
+        McapError::RecordTooLarge { .. } | McapError::ChunkTooLarge(_) => {
+            Halt::damaged(BAG_RECORD.excess())
+        }
+        other => Halt::damaged(other),
+    }
 }

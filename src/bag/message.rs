@@ -1,18 +1,16 @@
 //! The messages that the monitor takes, from their CDR bytes.
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use byteorder::{BigEndian, LittleEndian};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::limits::BAG_MESSAGE;
 use crate::monitor::{LaserScan, Velocity};
+use crate::source::file;
 
 pub(super) const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-
-/// The most that one compressed message may grow to.
-const LARGEST_MESSAGE: u64 = 16 << 20;
 
 /// What a topic is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,14 +86,12 @@ pub(super) fn decoder(type_name: &str) -> Option<(Kind, Decoder)> {
 
 /// Undoes the compression of single messages. No CDR starts like that.
 pub(super) fn unpack(data: &[u8]) -> Decoded<Cow<'_, [u8]>> {
+    (BAG_MESSAGE.check(data.len())).map_err(|excess| excess.to_string())?;
     if !data.starts_with(&ZSTD_MAGIC) {
         return Ok(data.into());
     }
-    let mut unpacked = Vec::new();
-    let read = zstd::Decoder::with_buffer(data)
-        .and_then(|decoder| decoder.take(LARGEST_MESSAGE).read_to_end(&mut unpacked));
-    read.map_err(|error| error.to_string())?;
-    Ok(unpacked.into())
+    let read = zstd::Decoder::with_buffer(data).and_then(|it| file::read_capped(it, BAG_MESSAGE));
+    read.map(Cow::Owned).map_err(|error| error.to_string())
 }
 
 fn cdr<T: DeserializeOwned>(data: &[u8]) -> Decoded<T> {

@@ -17,8 +17,7 @@ const WINDOW_BYTES: usize = 32 << 20;
 /// What holding a message takes, beside its own bytes.
 const OVERHEAD_BYTES: usize = 128;
 
-/// The most bytes of one message or chunk, and the most faults that are listed.
-const LARGEST_RECORD: usize = 256 << 20;
+/// The most faults that are listed.
 const MOST_FAULTS: usize = 20;
 
 /// What takes a recording's messages.
@@ -81,13 +80,19 @@ pub fn read(path: &Path, listener: &mut dyn Listener) -> Result<Summary> {
         position: 0,
         summary: Summary::default(),
     };
-    for file in files::list(path).map_err(|error| error.in_file(path.display()))? {
+    let files = files::list(path).map_err(|error| error.in_file(path.display()))?;
+    for file in &files.wanted {
         sink.file = file.display().to_string();
-        match files::read(&file, &mut sink) {
+        match files::read(file, &mut sink) {
             Ok(()) => {}
             Err(Halt::Damaged(cause)) => sink.complain(Error::invalid(cause)),
             Err(Halt::Refused(cause)) => return Err(Error::mismatch(cause).in_file(&sink.file)),
         }
+    }
+    for file in &files.unlisted {
+        sink.file = file.display().to_string();
+        let cause = "it is not read, since metadata.yaml does not list it; is that cut short?";
+        sink.complain(Error::invalid(cause));
     }
     sink.drain(0);
     match (sink.summary.span, sink.summary.damage.first()) {

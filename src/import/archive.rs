@@ -5,27 +5,30 @@ use std::io::{Cursor, Read};
 use zip::ZipArchive;
 
 use crate::error::{Error, Result};
+use crate::limits;
 
-/// The most that all reads from one archive may return together.
-const MAX_MIB: u64 = 512;
+/// Starts each entry of the directory.
+const ENTRY: &[u8] = b"PK\x01\x02";
 
 pub(super) struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
     names: Vec<String>,
-    budget: u64,
+    expanded: usize,
 }
 
 impl<'a> Archive<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<Self> {
         let damaged =
             |cause| Error::invalid(format!("a truncated or damaged zip archive ({cause})"));
+        // The crate reads the whole directory before it says how long that is.
+        limits::ZIP_MEMBERS.check(bytes.windows(ENTRY.len()).filter(|it| *it == ENTRY).count())?;
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         let names = zip.file_names().map(|name| name.map(String::from));
         let names = names.collect::<std::result::Result<_, _>>();
         Ok(Self {
             names: names.map_err(damaged)?,
             zip,
-            budget: MAX_MIB << 20,
+            expanded: 0,
         })
     }
 
@@ -49,12 +52,14 @@ impl<'a> Archive<'a> {
             return Err(Error::invalid("the archive does not hold it"));
         }
         let member = self.zip.by_name(name).map_err(Error::invalid)?;
-        let mut bytes = Vec::new();
-        let size = member.take(self.budget + 1).read_to_end(&mut bytes);
-        let size = size.map_err(|cause| Error::invalid(format!("it is damaged ({cause})")))?;
-        self.budget = self.budget.checked_sub(size as u64).ok_or_else(|| {
-            Error::unsupported(format!("the archive expands to more than {MAX_MIB} MiB"))
-        })?;
-        Ok(bytes)
+        let declared = member.size();
+        limits::ZIP.check(declared.saturating_add(self.expanded as u64))?;
+        self.expanded += declared as usize;
+        let mut bytes = Vec::with_capacity(declared as usize + 1);
+        match member.take(declared + 1).read_to_end(&mut bytes) {
+            Ok(size) if size as u64 == declared => Ok(bytes),
+            Ok(_) => Err(Error::invalid("it is damaged (its size is not as listed)")),
+            Err(cause) => Err(Error::invalid(format!("it is damaged ({cause})"))),
+        }
     }
 }

@@ -5,23 +5,22 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::source::file;
-
-/// The most that all companions may hold together.
-const MAX_MIB: usize = 1024;
 
 /// Reads files in the checkpoint's folder or below it. The default reads none.
 #[derive(Default)]
 pub(crate) struct Companions {
     checkpoint: Option<PathBuf>,
     read: BTreeMap<String, Arc<[u8]>>,
+    size: usize,
 }
 
 impl Companions {
     pub(crate) fn beside(checkpoint: &Path) -> Self {
         Self {
             checkpoint: Some(checkpoint.into()),
-            read: BTreeMap::new(),
+            ..Self::default()
         }
     }
 
@@ -50,11 +49,8 @@ impl Companions {
             return Ok(bytes.clone());
         }
         let bytes: Arc<[u8]> = self.peek(name)?.into();
-        let before: usize = self.read.values().map(|bytes| bytes.len()).sum();
-        if before + bytes.len() > MAX_MIB << 20 {
-            let cause = format!("the files beside it hold more than {MAX_MIB} MiB");
-            return Err(Error::unsupported(cause));
-        }
+        self.size += bytes.len();
+        limits::COMPANIONS.check(self.size)?;
         self.read.insert(name.into(), bytes.clone());
         Ok(bytes)
     }
@@ -63,6 +59,10 @@ impl Companions {
     pub(crate) fn peek(&self, name: &str) -> Result<Vec<u8>> {
         self.locate(name)
             .and_then(|path| file::read(&path).map_err(Error::io))
+            .and_then(|bytes| match file::refuse_pointer(&bytes) {
+                Ok(()) => Ok(bytes),
+                Err(error) => Err(Error::io(error)),
+            })
             .map_err(|error| error.at(format!("file `{}`", name.escape_debug())))
     }
 

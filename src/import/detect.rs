@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::archive::Archive;
 use crate::error::{Error, Result};
+use crate::source::file;
 
 /// The file that stands for a SavedModel's folder. The others are its companions.
 pub(crate) const SAVED_MODEL: &str = "saved_model.pb";
@@ -49,7 +50,28 @@ pub(super) fn format(bytes: &[u8]) -> Result<Format> {
         [0x80, 2..=5, ..] => Format::Pickle,
         [0x08, 1, 0x12, rest @ ..] if holds_meta_graph(rest) => Format::SavedModel,
         _ if is_nnet(bytes) => Format::Nnet,
-        _ => Format::Onnx,
+        _ => match stranger(bytes) {
+            Some(what) => return Err(Error::invalid(format!("this is not a checkpoint, but {what}"))),
+            None => Format::Onnx,
+        },
+    })
+}
+
+/// What is given for a checkpoint by mistake. No ONNX model starts like any of these.
+fn stranger(bytes: &[u8]) -> Option<String> {
+    let is_text = |text: &str| !text.contains(|it: char| it.is_control() && !it.is_whitespace());
+    Some(match bytes {
+        [0x89, b'M', b'C', b'A', b'P', ..] => "an MCAP recording".into(),
+        _ if bytes.starts_with(b"SQLite format 3") => "an SQLite database".into(),
+        [0x1f, 0x8b, ..] => "a gzip file within a gzip file; unpack it once".into(),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] => {
+            "compressed in another way than gzip; unpack it".into()
+        }
+        _ => {
+            let text = file::text(bytes).ok().filter(|text| is_text(text))?;
+            let start: String = text.trim_start().chars().take(30).collect();
+            format!("text that starts with {start:?}")
+        }
     })
 }
 

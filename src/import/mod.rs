@@ -21,6 +21,7 @@ pub(crate) use detect::{SAVED_MODEL, entry};
 pub(crate) use hints::{Hints, LayerEnd};
 
 use crate::error::Result;
+use crate::limits;
 use crate::network::Network;
 use detect::Format;
 
@@ -51,7 +52,7 @@ impl Imported {
 /// Reads a checkpoint that is not compressed. The caller names the file in errors, and checks the
 /// hints that the format did not ask for.
 pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
-    match detect::format(bytes)? {
+    let imported = match detect::format(bytes)? {
         Format::Onnx => onnx::read(bytes, hints, companions),
         Format::Nnet => nnet::read(bytes),
 
@@ -63,5 +64,8 @@ pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
         Format::KerasZip => keras::read_zip(bytes, hints),
         Format::SavedModel => keras::read_saved_model(bytes, hints, companions),
         Format::TfLite => tflite::read(bytes, hints),
-    }
+    }?;
+    // The builder checks only a network that has steps.
+    limits::INPUTS.check(imported.network.inputs())?;
+    Ok(imported)
 }

@@ -2,6 +2,7 @@
 
 use super::{Imported, elementwise};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::network::{Activation, Builder, Head, Step, Vector};
 use crate::source::{counted, file};
 
@@ -35,6 +36,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
     if lines.next("").is_ok() {
         return Err(lines.place(Error::invalid("this follows the last layer")));
     }
+    if lines.ends_inside_a_number(&text) {
+        let cause = "the last number lacks its comma and its line end; is the file cut short?";
+        return Err(lines.place(Error::invalid(cause)));
+    }
     vector = builder.push(Step::Scale {
         input: vector,
         factors: vec![ranges[inputs]; outputs],
@@ -62,6 +67,8 @@ fn clip(lines: &mut Lines, builder: &mut Builder, inputs: usize) -> Result<Vecto
 struct Lines<'a> {
     rest: std::str::Lines<'a>,
     number: usize,
+    /// Whether each of the last two lines ended in a comma.
+    commas: [bool; 2],
 }
 
 impl<'a> Lines<'a> {
@@ -69,6 +76,7 @@ impl<'a> Lines<'a> {
         Self {
             rest: text.lines(),
             number: 0,
+            commas: [false; 2],
         }
     }
 
@@ -76,12 +84,18 @@ impl<'a> Lines<'a> {
         error.at(format!("line {}", self.number))
     }
 
-    fn next(&mut self, what: &str) -> Result<Vec<&'a str>> {
+    /// `5e-1,` cut to `5` is still a number, but unlike those of the line before.
+    fn ends_inside_a_number(&self, text: &str) -> bool {
+        self.commas == [true, false] && !text.ends_with(char::is_whitespace)
+    }
+
+    /// The next line, without a last comma.
+    fn next(&mut self, what: &str) -> Result<&'a str> {
         for line in self.rest.by_ref().map(str::trim) {
             self.number += 1;
             if !line.is_empty() && !line.starts_with("//") {
-                let fields = line.strip_suffix(',').unwrap_or(line).split(',');
-                return Ok(fields.map(str::trim).collect());
+                self.commas = [self.commas[1], line.ends_with(',')];
+                return Ok(line.strip_suffix(',').unwrap_or(line));
             }
         }
         Err(Error::invalid(format!("the .nnet file ends before {what}")))
@@ -93,16 +107,15 @@ impl<'a> Lines<'a> {
         count: usize,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Vec<T>> {
-        let fields = self.next(what)?;
+        let fields = self.next(what)?.split(',').map(str::trim);
         let fault = |cause| self.place(Error::invalid(cause));
-        if fields.len() != count {
-            let (found, count) = (fields.len(), counted(count, "number"));
+        let found = fields.clone().count();
+        if found != count {
+            let count = counted(count, "number");
             return Err(fault(format!("expected {count} for {what}, found {found}")));
         }
         let unusable = |field| fault(format!("`{field}` cannot be one of {what}"));
-        let values = fields
-            .iter()
-            .map(|it| parse(it).ok_or_else(|| unusable(it)));
+        let values = fields.map(|it| parse(it).ok_or_else(|| unusable(it)));
         values.collect()
     }
 
@@ -115,11 +128,15 @@ impl<'a> Lines<'a> {
                 .filter(|size| (1..1 << 24).contains(size))
         };
         let counts: Vec<usize> = self.line("the counts in a .nnet header", 4, size)?;
+        let checked = (limits::LAYERS.check(counts[0])).and(limits::INPUTS.check(counts[1]));
+        checked.map_err(|excess| self.place(excess.into()))?;
         let sizes = self.line("the layers' sizes", counts[0] + 1, size)?;
         if [sizes[0], sizes[counts[0]]] != counts[1..3] {
             let cause = "these sizes contradict the counts of inputs and outputs above";
             return Err(self.place(Error::invalid(cause)));
         }
+        let weights = sizes.windows(2).map(|it| it[0] as u64 * it[1] as u64);
+        (limits::WEIGHTS.check(weights.sum::<u64>())).map_err(|it| self.place(it.into()))?;
         Ok(sizes)
     }
 
@@ -174,7 +191,11 @@ mod tests {
     #[test]
     fn faults_name_their_line() {
         for (from, to, expected) in [
-            ("2,2,1,2,", "9999999,2,1,2,", "line 3: expected 10000000"),
+            ("2,2,1,2,", "999,2,1,2,", "line 3: expected 1000 "),
+            ("2,2,1,2,", "4097,2,1,2,", "line 2: the network has more than 4096 layers"),
+            ("2,2,1,2,", "2,1048577,1,2,", "more than 1048576 inputs"),
+            ("2,2,1,2,\n2,2,1,", "2,9000,1,2,\n9000,9000,1,", "more than 67108864 weights"),
+            ("5e-1,\n", "5", "line 14: the last number lacks its comma"),
             ("2,2,1,2,", "2,3,1,2,", "line 3: these sizes contradict"),
             ("4,inf", "-4,inf", "line 6: clip(0, -4) is no valid"),
             ("2,4,10", "2,0,10", "line 8: divisor 1 is zero"),

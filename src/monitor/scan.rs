@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{Resampling, Rule, Settings};
+use crate::limits;
 use crate::number::{Interval, inflate};
 
 /// Angles this close, in radians, are the same: more than float32 loses over a turn.
@@ -36,6 +37,8 @@ impl LaserScan {
     pub(super) fn fault(&self) -> Option<&'static str> {
         if self.ranges.is_empty() {
             Some("the scan has no rays")
+        } else if self.ranges.len() > limits::RAYS {
+            Some("the scan has more than 65536 rays, which is the limit")
         } else if !(self.angle_min.is_finite() && self.angle_increment.is_finite()) {
             Some("the scan's angles are not finite")
         } else if self.step() == 0.0 && self.ranges.len() > 1 {

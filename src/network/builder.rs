@@ -2,10 +2,14 @@
 
 use super::{Activation, Head, Network, Step, Vector};
 use crate::error::{Error, Result};
+use crate::limits;
 
 pub(crate) struct Builder {
     widths: Vec<usize>,
     steps: Vec<Step>,
+    layers: usize,
+    /// What the steps store and compute.
+    numbers: usize,
 }
 
 impl Builder {
@@ -13,6 +17,8 @@ impl Builder {
         Self {
             widths: vec![inputs],
             steps: Vec::new(),
+            layers: 0,
+            numbers: 0,
         }
     }
 
@@ -35,6 +41,7 @@ impl Builder {
         if width == 0 {
             return Err(Error::invalid("the result has no elements"));
         }
+        self.count(&step, width)?;
         self.widths.push(width);
         self.steps.push(step);
         Ok(Vector(self.steps.len()))
@@ -125,6 +132,19 @@ impl Builder {
             head,
             branches: std::iter::once(0..self.widths[output.0]).collect(),
         }
+    }
+
+    fn count(&mut self, step: &Step, width: usize) -> Result<()> {
+        // A convolution in groups is several steps in a row, and one layer.
+        self.layers += usize::from(match step {
+            Step::Convolve { .. } => !matches!(self.steps.last(), Some(Step::Convolve { .. })),
+            _ => matches!(step, Step::Dense { .. }),
+        });
+        self.numbers = self.numbers.saturating_add(step.numbers() + width);
+        limits::INPUTS.check(self.widths[0])?;
+        limits::LAYERS.check(self.layers)?;
+        limits::OPERATIONS.check(self.steps.len() + 1)?;
+        Ok(limits::WEIGHTS.check(self.numbers)?)
     }
 
     fn result_width(&self, step: &Step) -> Result<usize> {

@@ -103,6 +103,12 @@ impl Network {
         })
     }
 
+    /// About how much memory it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        let size = |step: &Step| size_of::<Step>() + size_of::<f64>() * step.numbers();
+        self.steps.iter().map(size).sum()
+    }
+
     /// The number of multiplications in its matrix products.
     pub(crate) fn weights(&self) -> usize {
         let weights = |step: &Step| match step {
@@ -123,6 +129,20 @@ impl Network {
 }
 
 impl Step {
+    /// What it stores, in numbers of eight bytes.
+    fn numbers(&self) -> usize {
+        match self {
+            Step::Constant(values)
+            | Step::Dense { weights: values, .. }
+            | Step::Scale { factors: values, .. }
+            | Step::Divide { divisors: values, .. } => values.len(),
+            Step::Gather(sources) => 2 * sources.len(),
+            Step::Convolve { windows, weights, .. } => 2 * windows.len() + weights.len(),
+            Step::Sum { groups, .. } => groups.iter().map(|group| 3 + group.len()).sum(),
+            Step::Add(..) | Step::Activate { .. } => 0,
+        }
+    }
+
     /// The vectors that this step reads.
     fn operands_mut(&mut self) -> Vec<&mut Vector> {
         match self {

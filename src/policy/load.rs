@@ -17,6 +17,8 @@ struct Stored<'a> {
     /// What errors call it.
     shown: String,
     bytes: Cow<'a, [u8]>,
+    /// If it is gzipped.
+    unpacked: Option<Vec<u8>>,
     companions: Companions,
 }
 
@@ -67,12 +69,7 @@ pub(super) fn described(checkpoint: &Path, description: &Path) -> Result<Loaded>
 }
 
 pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Result<Loaded> {
-    let stored = Stored {
-        name: name.into(),
-        shown: name.into(),
-        bytes: bytes.into(),
-        companions: Companions::default(),
-    };
+    let stored = Stored::new(name.into(), name.into(), bytes.into(), Companions::default())?;
     with_text(stored, description)
 }
 
@@ -94,25 +91,28 @@ fn load(stored: Stored, written: Written) -> Result<Loaded> {
     written.describe(checkpoint)
 }
 
-impl Stored<'_> {
+impl<'a> Stored<'a> {
+    fn new(name: String, shown: String, bytes: Cow<'a, [u8]>, companions: Companions) -> Result<Self> {
+        let unpacked = match file::unpack(&bytes).map_err(|it| Error::io(it).in_file(&shown))? {
+            Cow::Owned(unpacked) => Some(unpacked),
+            Cow::Borrowed(_) => None,
+        };
+        Ok(Self { name, shown, bytes, unpacked, companions })
+    }
+
     fn read(path: &Path) -> Result<Self> {
         let in_file = |error: Error| error.in_file(path.display());
         let entry = import::entry(path).map_err(in_file)?;
         let bytes = file::read(&entry).map_err(Error::io).map_err(in_file)?;
-        Ok(Self {
-            name: name(&entry),
-            shown: path.display().to_string(),
-            bytes: bytes.into(),
-            companions: Companions::beside(&entry),
-        })
+        let shown = path.display().to_string();
+        Self::new(name(&entry), shown, bytes.into(), Companions::beside(&entry))
     }
 
     /// Its text, if it is a description. The content decides. The extension only chooses which
     /// reader reports on a damaged file.
     fn description(&self) -> Result<Option<String>> {
         let unusable = |error| Error::io(error).in_file(&self.shown);
-        let bytes = file::unpack(&self.bytes).map_err(unusable)?;
-        let text = file::text(&bytes);
+        let text = file::text(self.unpacked.as_deref().unwrap_or(&self.bytes));
         let content = text.as_deref().map_or(Content::Unknown, Content::of);
         if matches!(content, Content::VnnLib | Content::Properties) {
             let cause = "this holds properties, not a policy; the policy comes first";
@@ -134,9 +134,8 @@ impl Stored<'_> {
     }
 
     fn import(mut self, hints: &Hints) -> Result<Checkpoint> {
-        let imported = file::unpack(&self.bytes)
-            .map_err(Error::io)
-            .and_then(|bytes| import::read(&bytes, hints, &mut self.companions))
+        let content = self.unpacked.as_deref().unwrap_or(&self.bytes);
+        let imported = import::read(content, hints, &mut self.companions)
             .map_err(|error| error.in_file(&self.shown))?;
         let own = sha256(&self.bytes);
         let others = self.companions.used().map(|(_, bytes)| sha256(bytes));

@@ -73,12 +73,18 @@ pub(super) fn sensors(entries: Vec<SensorKeys>, inputs: usize, name: &str) -> Re
     let entries = each("observation", entries, SensorKeys::check)?;
     let widths = entries.iter().map(Entry::width);
     same_size(widths.fold(0, usize::saturating_add), inputs, "input", name).map_err(placed)?;
+    let group = |entry: &Entry| match entry {
+        Entry::Numbered(group, _) | Entry::Named(group, _) => Some(group.name.clone()),
+        Entry::Lidar(..) | Entry::Single(_) => None,
+    };
+    let groups: Vec<_> = entries.iter().filter_map(group).collect();
     let sensors: Vec<_> = entries.into_iter().flat_map(Entry::sensors).collect();
     let features = sensors.iter().filter_map(|sensor| match sensor {
         Sensor::Feature(feature) => Some(&*feature.name),
         Sensor::Lidar(_) => None,
     });
-    distinct(features).map_err(placed)?;
+    // A group `a.b` and the part `b` of a group `a` would both answer to one key of `when`.
+    distinct(features.chain(groups.iter().map(String::as_str))).map_err(placed)?;
     Ok(sensors)
 }
 

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{Loaded, Policy};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::source::file;
 
 pub(super) type Rows = Vec<Vec<f64>>;
@@ -23,6 +24,7 @@ impl Recording {
     /// Reads a JSON file. As with all errors here, the caller names the file.
     pub fn read(path: &Path) -> Result<Self> {
         let text = file::read_text(path).map_err(Error::io)?;
+        limits::JSON_ROWS.check(text.len())?;
         serde_json::from_str(&text).map_err(|error| {
             Error::invalid(format!("{error}; the form is {{\"inputs\": [[...], ...]}}"))
         })

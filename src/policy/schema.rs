@@ -29,7 +29,8 @@ pub(super) struct Document {
 
 impl Document {
     pub(super) fn parse(text: &str) -> Result<Self> {
-        yaml::parse(text).map_err(|error| match Content::of(text) {
+        let parsed = yaml::parse(text).and_then(|it| yaml::check_end(text).map(|()| it));
+        parsed.map_err(|error| match Content::of(text) {
             Content::VnnLib | Content::Properties => {
                 Error::invalid("this holds properties, not a policy description")
             }

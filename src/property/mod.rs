@@ -29,6 +29,9 @@ use crate::error::{Error, Result};
 use crate::policy::Policy;
 use crate::source::{self, Content, file};
 
+/// What to do about a property that is past a limit.
+const SPLIT: &str = "split the property into several";
+
 /// The properties of one YAML or VNN-LIB file, in the file's order. There is at least one.
 #[derive(Clone, Debug)]
 pub struct Properties(Vec<Property>);
@@ -130,7 +133,10 @@ impl Property {
         let plain = |pieces| Problem::new(&self.name, policy.clone(), pieces);
         let place = format!("property `{}`", self.name);
         let problem = match &*self.definition {
-            Definition::VnnLib(query) => query.resolve(policy).map(plain),
+            Definition::VnnLib(query) => query.resolve(policy).map(|pieces| Problem {
+ notices: query.notices(),
+ ..plain(pieces)
+ }),
             Definition::Prove(job) => job.resolve(policy).map(|piece| plain(vec![piece])),
             Definition::Yaml(rule) => rule.resolve(policy).map_err(|error| error.at(&place)),
         };

@@ -1,10 +1,13 @@
 //! The job files of the original ProVe, which ask that some outputs stay below others.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Comparison, Condition, Piece, yaml as rules};
+use super::{Comparison, Condition, Piece, SPLIT, yaml as rules};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::number::Rational;
 use crate::policy::Policy;
 use crate::source::yaml::{self, Name, Span};
@@ -42,11 +45,12 @@ impl Job {
         if let Some((key, _)) = job.sides().into_iter().find(|side| side.1.is_empty()) {
             return Err(Error::invalid("the list is empty").at(key));
         }
-        if let Some(both) = (job.condition_a.iter()).find(|it| job.condition_b.contains(it)) {
+        let others: HashSet<_> = job.condition_b.iter().collect();
+        if let Some(both) = job.condition_a.iter().find(|it| others.contains(it)) {
             let cause = format!("output {both} is in `condition_a` too");
             return Err(Error::invalid(cause).at("condition_b"));
         }
-        Ok(job)
+        yaml::check_end(text).map(|()| job)
     }
 
     fn sides(&self) -> [(&str, &[usize]); 2] {
@@ -72,6 +76,8 @@ impl Job {
             }
         });
         let (a, b) = (a?, b?);
+        let checked = limits::COMPARISONS.check(a.len().saturating_mul(b.len()));
+        checked.map_err(|excess| excess.advise(SPLIT).at("condition_a"))?;
         let reaches = |&left: &usize| {
             let each = b
                 .iter()

@@ -1,28 +1,29 @@
 //! Files as bytes and as text.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
-/// The most that a file may hold, before or after decompression.
-const MAX_MIB: u64 = 256;
+use super::pipe;
+use crate::limits::{self, Limit};
 
 /// The bytes of a file, as stored.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if path.is_dir() {
+    let metadata = path.metadata()?;
+    if metadata.is_dir() {
         let cause = "this is a folder, not a file";
         return Err(io::Error::new(ErrorKind::IsADirectory, cause));
     }
-    read_capped(File::open(path)?, MAX_MIB)
+    limits::FILE.check(metadata.len())?;
+    read_capped(pipe::open(path)?, limits::FILE)
 }
 
 /// What a file holds, decompressed if it is gzipped.
 pub fn unpack(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
     let bytes = if stored.starts_with(&[0x1f, 0x8b]) {
-        let unpacked = read_capped(MultiGzDecoder::new(stored), MAX_MIB);
+        let unpacked = read_capped(MultiGzDecoder::new(stored), limits::FILE);
         Cow::Owned(unpacked.map_err(|cause| invalid(format!("cannot decompress it: {cause}")))?)
     } else {
         Cow::Borrowed(stored)
@@ -30,11 +31,17 @@ pub fn unpack(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
     if bytes.trim_ascii().is_empty() {
         return Err(invalid("the file is empty"));
     }
-    if bytes.starts_with(b"version https://git-lfs") {
+    refuse_pointer(&bytes)?;
+    Ok(bytes)
+}
+
+/// Without Git LFS, a clone holds a short text in the place of each large file.
+pub(crate) fn refuse_pointer(start: &[u8]) -> io::Result<()> {
+    if start.starts_with(b"version https://git-lfs") {
         let cause = "this is a Git LFS pointer, not the file itself; run `git lfs pull`";
         return Err(invalid(cause));
     }
-    Ok(bytes)
+    Ok(())
 }
 
 /// Text without its byte-order mark: UTF-8, or UTF-16 if the mark says so, as PowerShell's does.
@@ -55,13 +62,18 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<String> {
 }
 
 fn utf8(bytes: &[u8]) -> io::Result<&str> {
-    str::from_utf8(bytes).map(without_mark).map_err(|error| {
-        let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
-        let line = lines.count();
-        invalid(format!(
-            "line {line}: this is not UTF-8 text; if it is a text file, save it as UTF-8"
-        ))
-    })
+    let fault = |index: usize, cause: &str| {
+        let line = bytes[..index].split(|&byte| byte == b'\n').count();
+        invalid(format!("line {line}: this is not UTF-8 text; {cause}"))
+    };
+    let text = str::from_utf8(bytes);
+    let advice = "if it is a text file, save it as UTF-8";
+    let text = text.map_err(|error| fault(error.valid_up_to(), advice))?;
+    // A crash can leave zeros for the end of a file, and a comment would hide them.
+    match text.find('\0') {
+        Some(index) => Err(fault(index, "it holds a NUL, so it is binary or damaged")),
+        None => Ok(without_mark(text)),
+    }
 }
 
 pub(crate) fn without_mark(text: &str) -> &str {
@@ -73,11 +85,12 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text(&unpack(&read(path)?)?)?.into_owned())
 }
 
-fn read_capped(source: impl Read, max_mib: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_capped(mut source: impl Read, limit: Limit) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    source.take((max_mib << 20) + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > max_mib << 20 {
-        return Err(invalid(format!("it holds more than {max_mib} MiB")));
+    (source.by_ref().take(limit.most as u64)).read_to_end(&mut bytes)?;
+    // Apart, since one more byte would double the vector.
+    if bytes.len() == limit.most {
+        limit.check(limit.most + source.read(&mut [0])?)?;
     }
     Ok(bytes)
 }
@@ -92,9 +105,10 @@ mod tests {
 
     #[test]
     fn an_endless_source_stops_at_the_cap() {
-        let error = read_capped(io::repeat(0), 1).unwrap_err();
-        assert_eq!(error.to_string(), "it holds more than 1 MiB");
-        let full = read_capped(io::repeat(0).take(1 << 20), 1).unwrap();
+        let limit = Limit::new("it holds", 1 << 20, "bytes");
+        let error = read_capped(io::repeat(0), limit).unwrap_err().to_string();
+        assert_eq!(error, "it holds more than 1 MiB, which is the limit");
+        let full = read_capped(io::repeat(0).take(1 << 20), limit).unwrap();
         assert_eq!(full.len(), 1 << 20);
     }
 }

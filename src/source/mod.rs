@@ -2,7 +2,9 @@
 
 pub(crate) mod decimal;
 pub(crate) mod file;
+pub(crate) mod pipe;
 pub(crate) mod yaml;
+mod yaml_guard;
 mod yaml_lists;
 mod yaml_open;
 
@@ -48,7 +50,8 @@ impl Content {
 /// Whether a text is in the format of the original ProVe, even if it is damaged.
 pub(crate) fn is_prove_job(text: &str) -> bool {
     let has = |key| yaml::top_keys(text).iter().any(|other| other == key);
-    text.lines().any(|line| line.starts_with(PROVE_KEY)) || has(PROVE_KEY)
+    text.contains(PROVE_KEY)
+        && (text.lines().any(|line| line.starts_with(PROVE_KEY)) || has(PROVE_KEY))
 }
 
 /// `name` without `.extension`, in either case.

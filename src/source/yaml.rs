@@ -10,22 +10,29 @@ use serde::de::{
     self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor,
 };
 
-use super::decimal;
+use super::{decimal, yaml_guard};
 use crate::error::{Error, Result};
+use crate::limits::{YAML_DEPTH, YAML_REPEATS};
 use crate::number::Rational;
 
+pub(crate) use super::yaml_guard::check_end;
 pub(crate) use super::yaml_lists::{Frames, NumberList, Terms};
 pub(crate) use super::yaml_open::OpenSpan;
 
 pub(crate) type Parsed<T, E> = std::result::Result<T, E>;
 
-/// The parser's time grows with the square of the depth, and it checks its own limit only after.
-const MAX_DEPTH: usize = 2048;
-
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    check_depth(text)?;
-    serde_yaml::from_str(text).map_err(|error| {
-        let message = error.to_string();
+    let checked = match yaml_guard::check_text(text)? {
+        true => yaml_guard::check_aliases(text),
+        false => Ok(()),
+    };
+    let parsed = checked.and_then(|()| serde_yaml::from_str(text));
+    parsed.map_err(|error| {
+        let mut message = error.to_string();
+        for (words, limit) in [("recursion", YAML_DEPTH), ("repetition", YAML_REPEATS)] {
+            let words = format!("{words} limit exceeded");
+            message = message.replacen(&words, &limit.excess().to_string(), 1);
+        }
         let Some(at) = error.location() else {
             return Error::invalid(message);
         };
@@ -59,24 +66,6 @@ fn look_alike(line: &str) -> Option<&'static str> {
         '\u{2018}'..='\u{201f}' => Some("this line has curly quotes; type straight ones"),
         _ => None,
     })
-}
-
-fn check_depth(text: &str) -> Result<()> {
-    let mut depth = 0_usize;
-    for (number, line) in (1..).zip(text.lines()) {
-        for byte in line.bytes() {
-            match byte {
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            if depth > MAX_DEPTH {
-                let cause = format!("brackets nest more than {MAX_DEPTH} deep");
-                return Err(Error::unsupported(cause).at(format!("line {number}")));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// The keys of a document that is a mapping; none for any other text.

@@ -174,7 +174,10 @@ fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
         "rosbag2_bagfile_information: {relative_file_paths: [lost.mcap, split/run_10.mcap]}";
     desk.write("split/metadata.yaml", listing);
     let document = replayed(&desk, "split", lenient, 3);
-    assert_eq!(document["damage"], json!(["split/lost.mcap: no such file"]));
+    let unlisted = "split/run_9.mcap: it is not read, since metadata.yaml does not list it; \
+                    is that cut short?";
+    let lost = "split/lost.mcap: no such file";
+    assert_eq!(document["damage"], json!([lost, unlisted]));
 }
 
 #[test]

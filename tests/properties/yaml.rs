@@ -201,11 +201,32 @@ fn nesting_and_aliases_are_bounded() {
             "]".repeat(depth)
         ))
     };
-    assert_refused(Properties::parse("rules", &nest(200)), "recursion limit");
-    assert_refused(Properties::parse("rules", &nest(1 << 20)), "2048 deep");
+    assert_refused(Properties::parse("rules", &nest(200)), "more than 128 deep");
+    assert_refused(Properties::parse("rules", &nest(1 << 20)), "more than 128 deep");
     let doubling = (1..60).map(|level| format!(", &a{level} [*a{0}, *a{0}]", level - 1));
     let text = rule(&format!("never: [&a0 0{}]", doubling.collect::<String>()));
-    assert_refused(Properties::parse("rules", &text), "repetition limit");
+    assert_refused(Properties::parse("rules", &text), "more than 100 times");
+    let list = format!("[{}]", ["0"; 2000].join(","));
+    let square = rule(&format!("never: [&a {list}{}]", ", *a".repeat(2000)));
+    let words = "with its aliases written out, the YAML holds more than 1048576 values";
+    assert_refused(Properties::parse("rules", &square), words);
+    let hidden = rule(&format!("never: {}", "[']', # ]\n".repeat(1 << 16)));
+    assert_refused(Properties::parse("rules", &hidden), "line 128: the YAML nests");
+    let remarks = "# [0, 1)\n".repeat(1000) + &rule("never: 0");
+    assert!(Properties::parse("rules", &remarks).is_ok());
+}
+
+#[test]
+fn an_alias_means_its_own_anchor_or_is_refused() {
+    let policy = identity(4, None).unwrap();
+    let keys = |second: &str| {
+        format!("never: 0, when: {{inputs: [&a [0, 1], &{second} [2, 3], &c [4, 5], *{second}]}}")
+    };
+    assert_eq!(bounds(&policy, &keys("b"))[3], [2.0, 3.0]);
+    let words = "line 2: the anchor `&a` of line 2 is set again";
+    assert_refused(resolve(&policy, &rule(&keys("a"))), words);
+    let remarks = format!("# &b [6, 7]\n{} # &b or *b", rule(&keys("b")));
+    assert!(resolve(&policy, &remarks).is_ok());
 }
 
 #[test]

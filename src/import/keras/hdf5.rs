@@ -6,6 +6,7 @@ use hdf5_pure::{AttrValue, DType, Datatype, DatatypeByteOrder, File, Group};
 
 use crate::error::{Error, Result};
 use crate::import::tensorflow::{Stored, Tensor, quantised};
+use crate::limits::HDF5_CHUNK;
 
 /// Links can make a tree endless.
 const MOST_OBJECTS: usize = 20_000;
@@ -81,6 +82,9 @@ impl Hdf5 {
         let shape = self.shape(path)?;
         Tensor::count(&shape)?;
         let dataset = self.0.dataset(path).map_err(damaged)?;
+        // A filter unpacks whole chunks, which may be far larger than the tensor.
+        let chunk = dataset.chunk_shape().map_err(damaged)?.unwrap_or_default();
+        HDF5_CHUNK.check(chunk.into_iter().fold(1, u64::saturating_mul))?;
         match (
             dataset.dtype().map_err(damaged)?,
             dataset.datatype().map_err(damaged)?,

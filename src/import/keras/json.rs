@@ -9,6 +9,7 @@ use crate::import::tensorflow::Tensor;
 const NOT_FINITE: [&str; 3] = ["-Infinity", "Infinity", "NaN"];
 
 pub(super) fn parse(text: &[u8]) -> Result<Value> {
+    crate::limits::JSON_TREE.check(text.len())?;
     let parsed = serde_json::from_slice(&quote_not_finite(text));
     let mut value = parsed.map_err(|cause| Error::invalid(format!("it is not JSON ({cause})")))?;
     unwrap(&mut value);

@@ -51,10 +51,6 @@ fn data(tensor: &Tensor, files: &mut Companions) -> Result<Vec<u8>> {
     let (offset, length) = (number("offset")?.unwrap_or(0), number("length")?);
     let length = length.unwrap_or(needed);
     let bytes = files.read(name)?;
-    if bytes.starts_with(b"version https://git-lfs") {
-        let cause = format!("`{name}` is a Git LFS pointer; run `git lfs pull`");
-        return Err(Error::invalid(cause));
-    }
     let part = bytes.get(offset..offset.saturating_add(length));
     part.map(Vec::from).ok_or_else(|| {
         Error::invalid(format!(

@@ -81,21 +81,21 @@ fn chain(
     declared: &Declared,
     whole: &Expression<'_>,
 ) -> Result<Vec<Formula<Atom>>> {
-    let terms = operands.iter().map(|operand| Term::read(operand, declared));
-    let terms = terms.collect::<Result<Vec<_>>>()?;
     let strict = matches!(operator, "<" | ">");
     let at_least = |high: &Term, low: &Term| match holds {
         true => atom(high.clone().minus(low.clone()), strict, whole),
         false => atom(low.clone().minus(high.clone()), !strict, whole),
     };
-    let mut parts = Vec::new();
-    for (left, right) in terms.iter().zip(&terms[1..]) {
+    let (mut parts, mut left) = (Vec::new(), Term::read(&operands[0], declared)?);
+    for operand in &operands[1..] {
+        let right = Term::read(operand, declared)?;
         if !operator.starts_with('<') {
-            parts.push(at_least(left, right)?);
+            parts.push(at_least(&left, &right)?);
         }
         if !operator.starts_with('>') {
-            parts.push(at_least(right, left)?);
+            parts.push(at_least(&right, &left)?);
         }
+        left = right;
     }
     Ok(parts)
 }

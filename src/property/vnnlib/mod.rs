@@ -13,8 +13,9 @@ mod term;
 #[cfg(test)]
 mod tests;
 
-use super::Piece;
+use super::{Piece, SPLIT};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::policy::Policy;
 use crate::source::counted;
 
@@ -23,6 +24,7 @@ pub(super) struct Query {
     inputs: usize,
     outputs: usize,
     pieces: Vec<Piece>,
+    mentions_outputs: bool,
 }
 
 impl Query {
@@ -34,7 +36,15 @@ impl Query {
             inputs: script.inputs,
             outputs: script.outputs,
             pieces: pieces::of(&alternatives, &mut budget)?,
+            mentions_outputs: (script.formula.atoms().iter()).any(|it| matches!(it, formula::Atom::Output(_))),
         })
+    }
+
+    /// The outputs come last in a file, so they are what a cut takes first.
+    pub(super) fn notices(&self) -> Vec<String> {
+        let notice = "no assertion mentions an output, so the whole region violates; \
+                      is the file cut short?";
+        Vec::from_iter((!self.mentions_outputs).then(|| notice.into()))
     }
 
     pub(super) fn resolve(&self, policy: &Policy) -> Result<Vec<Piece>> {
@@ -53,9 +63,6 @@ impl Query {
     }
 }
 
-/// The most alternatives of a formula, and the most pieces of a region.
-const MAX_BOXES: usize = 4096;
-
 /// Bounds the time and memory that a short file can ask for by multiplying out.
 #[derive(Default)]
 struct Budget {
@@ -63,25 +70,12 @@ struct Budget {
 }
 
 impl Budget {
-    /// In units of one stored number.
-    const TOTAL: usize = 1 << 22;
-
     fn spend(&mut self, numbers: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(numbers);
-        if self.spent > Self::TOTAL {
-            return Err(Error::unsupported(
-                "the alternatives are too large to multiply out; split the property into several",
-            ));
-        }
-        Ok(())
+        (limits::TERMS.check(self.spent)).map_err(|excess| excess.advise(SPLIT))
     }
 }
 
 fn limit_boxes(count: usize) -> Result<()> {
-    if count > MAX_BOXES {
-        return Err(Error::unsupported(format!(
-            "the input bounds make more than {MAX_BOXES} boxes; split the property into several"
-        )));
-    }
-    Ok(())
+    (limits::BOXES.check(count)).map_err(|excess| excess.advise(SPLIT))
 }

@@ -1,5 +1,6 @@
 //! Cuts boxes with whole-number corners into cells that share no volume.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Budget, limit_boxes};
@@ -18,14 +19,14 @@ pub(super) struct Cell {
 pub(super) fn split(boxes: &[Corners], budget: &mut Budget) -> Result<Vec<Cell>> {
     // Boxes share volume only if they are flat along the same axes, at the same places.
     let mut groups: BTreeMap<Vec<Option<usize>>, Vec<Cell>> = BTreeMap::new();
-    let mut total = 0;
+    let (axes, mut total) = (telling_axes(boxes), 0);
     for (owner, corners) in boxes.iter().enumerate() {
         let flat = corners
             .iter()
             .map(|&[low, high]| (low == high).then_some(low));
         let cells = groups.entry(flat.collect()).or_default();
         total -= cells.len();
-        insert(cells, corners, owner, budget)?;
+        insert(cells, corners, owner, &axes, budget)?;
         total += cells.len();
         limit_boxes(total)?;
     }
@@ -34,17 +35,25 @@ pub(super) fn split(boxes: &[Corners], budget: &mut Budget) -> Result<Vec<Cell>>
     Ok(cells)
 }
 
-fn insert(cells: &mut Vec<Cell>, new: &Corners, owner: usize, budget: &mut Budget) -> Result<()> {
+/// The axes along which the boxes differ, those with the most ends first: they part boxes soonest.
+fn telling_axes(boxes: &[Corners]) -> Vec<usize> {
+    let differs = |&axis: &usize| boxes.iter().any(|it| it[axis] != boxes[0][axis]);
+    let mut axes: Vec<_> = (0..boxes.first().map_or(0, Vec::len)).filter(differs).collect();
+    axes.sort_by_cached_key(|&axis| Reverse(boxes.iter().map(|it| it[axis][1]).max()));
+    axes
+}
+
+fn insert(cells: &mut Vec<Cell>, new: &Corners, owner: usize, axes: &[usize], budget: &mut Budget) -> Result<()> {
     let mut uncovered = vec![new.clone()];
     for index in 0..cells.len() {
         let cell = &mut cells[index];
-        if !share_volume(&cell.corners, new) {
+        if !share_volume(&cell.corners, new, axes) {
             continue;
         }
         budget.spend(1 + uncovered.len() / 32)?;
         let mut rest = Vec::new();
         for mut part in uncovered {
-            match share_volume(&part, &cell.corners) {
+            match share_volume(&part, &cell.corners, axes) {
                 true => rest.extend(trim(&mut part, &cell.corners, budget)?),
                 false => rest.push(part),
             }
@@ -69,9 +78,9 @@ fn insert(cells: &mut Vec<Cell>, new: &Corners, owner: usize, budget: &mut Budge
 }
 
 /// For two boxes of one group.
-fn share_volume(one: &Corners, other: &Corners) -> bool {
-    let mut axes = one.iter().zip(other);
-    axes.all(|(&[low, high], &[start, end])| low == high || (low < end && start < high))
+fn share_volume(one: &Corners, other: &Corners, axes: &[usize]) -> bool {
+    let mut sides = axes.iter().map(|&axis| (one[axis], other[axis]));
+    sides.all(|([low, high], [start, end])| low == high || (low < end && start < high))
 }
 
 /// Shrinks `corners` to its part inside `keep`, and returns the slabs cut off.

@@ -3,9 +3,7 @@
 use std::fmt;
 
 use crate::error::{Error, Result};
-
-/// Everything that walks or drops a formula recurses, so this bounds the stack that it needs.
-const MAX_DEPTH: usize = 200;
+use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
@@ -59,6 +57,7 @@ impl<'a> Expression<'a> {
 pub(super) struct Reader<'a> {
     rest: &'a str,
     at: Position,
+    words: usize,
 }
 
 enum Token<'a> {
@@ -72,6 +71,7 @@ impl<'a> Reader<'a> {
         Self {
             rest: text,
             at: Position { line: 1, column: 1 },
+            words: 0,
         }
     }
 
@@ -90,10 +90,7 @@ impl<'a> Reader<'a> {
 
     /// The rest of the list that opened at `start`.
     fn list(&mut self, start: Position, depth: usize) -> Result<Shape<'a>> {
-        if depth > MAX_DEPTH {
-            let cause = format!("brackets nest more than {MAX_DEPTH} deep");
-            return Err(Error::unsupported(cause).at(start));
-        }
+        (limits::VNNLIB_DEPTH.check(depth)).map_err(|excess| excess.at(start))?;
         let mut items: Vec<Expression<'a>> = Vec::new();
         // Generators write long chains as `(and a (and b ...))`. Those join this list at no depth.
         let mut joined = 0_usize;
@@ -154,6 +151,8 @@ impl<'a> Reader<'a> {
                 self.take_until(|next| next.is_whitespace() || matches!(next, '(' | ')' | ';')),
             ),
         };
+        self.words += usize::from(!matches!(token, Token::Close));
+        (limits::VNNLIB_WORDS.check(self.words)).map_err(|excess| excess.at(at))?;
         Ok(Some((at, token)))
     }
 

@@ -71,10 +71,26 @@ impl Term {
         if operator == "-" && rest.is_empty() {
             return Ok(result.times(&Rational::NEG_ONE));
         }
+        // Constant factors are gathered apart, or each would cost as much as the term is long.
+        let mut scale = None;
         for operand in rest {
-            result = result.combine(operator, Self::read(operand, declared)?, operand)?;
+            let other = Self::read(operand, declared)?;
+            if matches!(operator, "*" | "/") && other.factors.is_empty() {
+                let so_far = scale.unwrap_or_else(|| Self::number(Rational::ONE));
+                scale = Some(so_far.combine(operator, other, operand)?);
+            } else {
+                result = result.combine(operator, other, operand)?;
+            }
         }
-        Ok(result)
+        match scale {
+            Some(scale) => result.combine("*", scale, expression),
+            None => Ok(result),
+        }
+    }
+
+    fn number(constant: Rational) -> Self {
+        let factors = BTreeMap::new();
+        Self { factors, constant }
     }
 
     fn word(word: &str, expression: &Expression<'_>, declared: &Declared) -> Result<Self> {

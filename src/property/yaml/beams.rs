@@ -1,8 +1,10 @@
 //! One entry of `when.lidar`: the beams that it selects, and what it asks of them.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
-use super::sector::Sector;
+use super::sector::{Compass, Sector};
 use super::when::encode;
 use crate::error::{Error, Result};
 use crate::number::rational::nearest;
@@ -35,7 +37,8 @@ pub(super) struct Selected {
 }
 
 impl Beams {
-    pub(super) fn select(&self, description: &Description) -> Result<Selected> {
+    /// `compasses` holds those made so far, by their lidar's first input.
+    pub(super) fn select(&self, description: &Description, compasses: &mut HashMap<usize, Compass>) -> Result<Selected> {
         let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
         let sector = sector.map_err(|error| error.at("sector_deg"))?;
         let blocks = self.blocks(description)?;
@@ -43,12 +46,11 @@ impl Beams {
         for &(start, lidar) in &blocks {
             let (side, notice) = encode(&lidar.scale, &self.range_m);
             let before = sides.len();
-            for (input, angle) in (start..).zip(lidar.angles()) {
-                if sector.as_ref().is_none_or(|sector| sector.holds(&angle)) {
-                    sides.push((input, side.clone()));
-                    let angle_deg = nearest(&angle);
-                    beams.push(Beam { input, angle_deg });
-                }
+            let compass = compasses.entry(start).or_insert_with(|| Compass::new(lidar));
+            for beam in compass.beams(sector.as_ref()) {
+                let (input, angle_deg) = (start + beam, compass.angles_deg[beam]);
+                sides.push((input, side.clone()));
+                beams.push(Beam { input, angle_deg });
             }
             notices.extend(notice.filter(|_| sides.len() > before));
         }

@@ -58,9 +58,10 @@ impl Choice {
     }
 }
 
-/// One of `outputs` is chosen: it is at least all the rest of the branch.
+/// One of `outputs`, which are sorted, is chosen: it is at least all the rest of the branch.
 pub(super) fn among(outputs: &[usize], branch: &Range<usize>) -> Condition {
-    let rest: Vec<_> = branch.clone().filter(|it| !outputs.contains(it)).collect();
+    let is_other = |output: &usize| outputs.binary_search(output).is_err();
+    let rest: Vec<_> = branch.clone().filter(is_other).collect();
     let leads = |&output: &usize| {
         let each = rest
             .iter()

@@ -3,12 +3,10 @@
 use super::behaviour::{Behaviour, Bound, Deed};
 use super::choice::{self, Choice};
 use super::limit;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::limits;
 use crate::policy::Policy;
-use crate::property::{Condition, Formula};
-
-/// The most comparisons that a condition may grow to.
-const MAX_SIZE: usize = 1 << 16;
+use crate::property::{Condition, Formula, SPLIT};
 
 /// A part of a violation, or a choice that the policy must make.
 #[derive(Clone, PartialEq)]
@@ -17,10 +15,11 @@ enum Atom {
     Not(Choice),
 }
 
+/// The comparisons so far.
 struct Budget(usize);
 
 pub(super) fn never(behaviour: &Behaviour, policy: &Policy) -> Result<Condition> {
-    let mut budget = Budget(MAX_SIZE);
+    let mut budget = Budget(0);
     let parts = behaviour.0.try_map(&mut |deed| {
         budget.spend(match deed {
             Deed::Numbered(output) => Choice::numbered(*output, policy)?.condition(),
@@ -32,7 +31,7 @@ pub(super) fn never(behaviour: &Behaviour, policy: &Policy) -> Result<Condition>
 }
 
 pub(super) fn always(behaviour: &Behaviour, policy: &Policy) -> Result<Condition> {
-    let mut budget = Budget(MAX_SIZE);
+    let mut budget = Budget(0);
     let failure = behaviour.0.dual().try_map(&mut |deed| {
         Ok(match deed {
             Deed::Numbered(output) => Atom::Not(Choice::numbered(*output, policy)?),
@@ -89,8 +88,7 @@ impl Budget {
     }
 
     fn take(&mut self, size: usize) -> Result<()> {
-        let cause = "the condition is too large to multiply out; split the property into several";
-        self.0 = (self.0.checked_sub(size)).ok_or_else(|| Error::unsupported(cause))?;
-        Ok(())
+        self.0 = self.0.saturating_add(size);
+        (limits::COMPARISONS.check(self.0)).map_err(|excess| excess.advise(SPLIT))
     }
 }

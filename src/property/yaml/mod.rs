@@ -19,6 +19,7 @@ use self::{behaviour::Behaviour, when::When};
 use super::reading::Reading;
 use super::{Condition, Problem};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::policy::Policy;
 use crate::source::yaml::{self, Name, present};
 
@@ -50,6 +51,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
     if rules.is_empty() {
         return Err(Error::invalid("the list is empty").at("properties"));
     }
+    (limits::PROPERTIES.check(rules.len())).map_err(|excess| excess.at("properties"))?;
     if let Some((index, name)) = yaml::first_repeat(rules.iter().map(|rule| &*rule.name.0)) {
         let cause = format!("an earlier property is named `{name}` too");
         return Err(Error::invalid(cause).at(format!("properties[{index}]")));
@@ -68,7 +70,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
             return Err(Error::invalid(cause).at(format!("property `{}`: weight", rule.name.0)));
         }
     }
-    Ok(rules)
+    yaml::check_end(text).map(|()| rules)
 }
 
 impl Rule {

@@ -1,13 +1,50 @@
 //! Arcs of directions around the robot.
 
 use crate::error::{Error, Result};
-use crate::number::Rational;
+use crate::number::{Rational, rational::nearest};
+use crate::policy::Lidar;
 use crate::source::yaml::Pair;
 
 /// The directions from `start`, counter-clockwise through `width` degrees, ends included.
 pub(super) struct Sector {
     start: Rational,
     width: Rational,
+}
+
+/// A lidar's beams by their direction from 0 up to 360 degrees, so that a sector costs only what it holds.
+pub(super) struct Compass {
+    sorted: Vec<(Rational, usize)>,
+    /// Each beam's own angle.
+    pub angles_deg: Vec<f64>,
+}
+
+impl Compass {
+    pub(super) fn new(lidar: &Lidar) -> Self {
+        let angles: Vec<_> = lidar.angles().collect();
+        let mut sorted: Vec<_> = angles.iter().map(within_a_turn).zip(0..).collect();
+        sorted.sort();
+        let angles_deg = angles.iter().map(nearest).collect();
+        Self { sorted, angles_deg }
+    }
+
+    /// The beams in a sector, or all, in the lidar's order.
+    pub(super) fn beams(&self, sector: Option<&Sector>) -> Vec<usize> {
+        let Some(Sector { start, width }) = sector else {
+            return (0..self.sorted.len()).collect();
+        };
+        let up_to = |end: &Rational| self.sorted.partition_point(|it| it.0 <= *end);
+        let (first, end) = (self.sorted.partition_point(|it| it.0 < *start), start + width);
+        let wrapped = up_to(&(&end - Rational::from(360))).min(first);
+        let held = self.sorted[first..up_to(&end)].iter();
+        let mut beams: Vec<_> = held.chain(&self.sorted[..wrapped]).map(|it| it.1).collect();
+        beams.sort_unstable();
+        beams
+    }
+}
+
+fn within_a_turn(angle: &Rational) -> Rational {
+    let turn = Rational::from(360);
+    angle - Rational::from((angle / &turn).floor()) * turn
 }
 
 impl Sector {
@@ -19,14 +56,8 @@ impl Sector {
         }
         let wraps = sweep < Rational::ZERO;
         Ok(Self {
-            start: start.clone(),
+            start: within_a_turn(start),
             width: if wraps { sweep + turn } else { sweep },
         })
-    }
-
-    pub(super) fn holds(&self, angle: &Rational) -> bool {
-        let (offset, turn) = (angle - &self.start, Rational::from(360));
-        let turns = Rational::from((&offset / &turn).floor());
-        offset - turns * turn <= self.width
     }
 }

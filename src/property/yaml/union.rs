@@ -4,18 +4,15 @@
 //! which the earlier ones miss. Plain boxes are best for proofs, but double with each miss that can
 //! lie on either side. So there are three forms, and none is ever a tiny share of its boxes.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::limits::{self, Excess};
 use crate::number::Rational;
-use crate::property::{Comparison, Condition, Piece, Side, volume};
+use crate::property::{Comparison, Condition, Piece, SPLIT, Side, volume};
 
 /// Each piece compiles the network anew. So the pieces of choice are at most this many, and hold at
 /// most this many weights together.
 const FEW_PIECES: (usize, usize) = (4, 64);
 const FEW_WEIGHTS: usize = 4_000_000;
-
-/// The most pieces, and the most sides in all of them.
-const MAX_PIECES: usize = 4096;
-const MAX_SIDES: usize = 1 << 19;
 
 /// One whole box serves if the union fills at least one part in this many. Boxes that overlap serve
 /// while they cover the whole box at most this many times.
@@ -54,13 +51,20 @@ pub(super) fn pieces(
             range,
             whole: &whole[*input],
         });
-        let most = MAX_PIECES.min(MAX_SIDES / whole.len()) / all.len();
-        let ways = ways(&hits.collect::<Vec<_>>(), (few / all.len()).max(1), most)?;
+        let room = |ways: usize| {
+            let boxes = all.len().saturating_mul(ways);
+            limits::BOXES.check(boxes)?;
+            limits::RANGES.check(boxes.saturating_mul(whole.len()))
+        };
+        let ways = ways(&hits.collect::<Vec<_>>(), (few / all.len()).max(1), room)?;
         let joined = all
             .iter()
             .flat_map(|one| ways.iter().map(|way| one.and(way)));
         all = joined.collect();
     }
+    let terms = forbidden.total(&|it| it.outputs.len() + 1);
+    let checked = limits::TERMS.check(terms.saturating_mul(all.len()));
+    checked.map_err(|excess| excess.advise(SPLIT))?;
     let mut pieces: Vec<_> = (all.into_iter())
         .map(|way| way.piece(whole, forbidden))
         .collect();
@@ -68,7 +72,7 @@ pub(super) fn pieces(
     Ok(pieces)
 }
 
-fn ways(hits: &[Hit], few: usize, most: usize) -> Result<Vec<Way>> {
+fn ways(hits: &[Hit], few: usize, room: impl Fn(usize) -> std::result::Result<(), Excess>) -> Result<Vec<Way>> {
     if hits.iter().any(|hit| hit.range == hit.whole) {
         return Ok(vec![Way::default()]);
     }
@@ -83,11 +87,13 @@ fn ways(hits: &[Hit], few: usize, most: usize) -> Result<Vec<Way>> {
             within: vec![Condition::any(hits.iter().map(Hit::inside))],
         }]);
     }
-    if hits.len() > most.max(1) {
-        return Err(Error::unsupported(
-            "`beams: any` with so narrow a range makes too many boxes; \
-             widen the range, or split the property into several sectors",
-        ));
+    if hits.len() > 1 {
+        room(hits.len()).map_err(|excess| {
+            excess.advise(
+                "`beams: any` with so narrow a range makes too many boxes; \
+                 widen the range, or split the property into several sectors",
+            )
+        })?;
     }
     Ok(by_first_hit(hits, are_boxes_few))
 }

@@ -1,5 +1,6 @@
 //! `when`: the situations that a property covers.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::beams::Beams;
 use super::union::Demand;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::policy::{Description, Policy, Quantity, Scale};
 use crate::property::Side;
 use crate::property::reading::{Quantifier, Selection};
@@ -116,11 +118,13 @@ pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
 impl Region {
     fn bound_beams(&mut self, entries: &[Beams], description: &Description) -> Result<()> {
         let place = |index: usize| format!("when.lidar[{index}]");
-        let mut demands = Vec::new();
+        let (mut demands, mut compasses, mut ranges) = (Vec::new(), HashMap::new(), 0);
         for (index, entry) in entries.iter().enumerate() {
             let selected = entry
-                .select(description)
+                .select(description, &mut compasses)
                 .map_err(|it| it.at(place(index)))?;
+            ranges += selected.sides.len();
+            (limits::TERMS.check(ranges)).map_err(|excess| excess.at(place(index)))?;
             let notices = selected.notices.iter();
             (self.notices).extend(notices.map(|it| format!("{}: range_m: {it}", place(index))));
             self.selections.push(selected.selection);
@@ -161,14 +165,19 @@ impl Region {
 
     /// A member's own range overrides its group's, in whichever order they are written.
     fn bound_features(&mut self, features: &[(String, OpenSpan)], policy: &Policy) -> Result<()> {
-        let is_own = |feature: &Quantity| features.iter().any(|it| it.0 == feature.name);
+        let named: HashSet<_> = features.iter().map(|it| &it.0).collect();
+        let mut by_name: HashMap<&String, Vec<(usize, &Quantity)>> = HashMap::new();
+        for (input, feature) in policy.description().features() {
+            let names = feature.group.iter().chain([&feature.name]);
+            for name in names.filter(|name| named.contains(name)) {
+                by_name.entry(name).or_default().push((input, feature));
+            }
+        }
         for (name, span) in features {
-            let is_meant =
-                |(_, it): &(usize, &Quantity)| it.name == *name || it.group.as_ref() == Some(name);
-            let meant: Vec<_> = policy.description().features().filter(is_meant).collect();
-            let Some((_, first)) = meant.first() else {
+            let Some(meant) = by_name.remove(name) else {
                 return Err(no_input(name, policy).at("when"));
             };
+            let first = meant[0].1;
             let (side, notice) = encode(&first.scale, span);
             if notice.is_some() && !first.is_clipped {
                 let cause = format!(
@@ -180,7 +189,7 @@ impl Region {
             }
             (self.notices).extend(notice.map(|it| format!("when.{name}: {it}")));
             for (input, feature) in meant {
-                if feature.name == *name || !is_own(feature) {
+                if feature.name == *name || !named.contains(&feature.name) {
                     self.sides[input] = side.clone();
                 }
             }

@@ -15,7 +15,7 @@ fn with_weights(dims: &[i64], values: &[f32]) -> Draft {
 fn other_files_are_named() {
     assert_refused(b"", "the file is empty");
     assert_refused(b"PK\x03\x04...", "a truncated or damaged zip archive");
-    assert_refused(b"properties: []", "not an ONNX model");
+    assert_refused(b"properties: []", "not a checkpoint, but text");
 }
 
 #[test]
