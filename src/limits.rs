@@ -62,6 +62,32 @@ pub const BAG_MESSAGE: Limit = Limit::new("it holds", 16 * MIB, BYTES);
 /// Of one scan.
 pub const RAYS: usize = 1 << 16;
 
+/// What the ROS 2 node takes and holds.
+pub mod node {
+    use super::{BYTES, Limit, MIB};
+
+    /// Of one kind: checkpoints, definitions or queries.
+    pub const WAITING: Limit = Limit::new("the queue would hold", 4096, "messages");
+    /// Their bytes.
+    pub const WAITING_CHECKPOINTS: Limit = Limit::new("the queue would hold", 1024 * MIB, BYTES);
+    /// Those of the definitions, and those of the queries.
+    pub const WAITING_TEXT: Limit = Limit::new("the queue would hold", 64 * MIB, BYTES);
+    /// Of one kind.
+    pub const RATE: Limit = Limit::new("there were", 10_000, "messages in 10 s");
+    /// A `policy_id` or a `source_id`.
+    pub const ID: Limit = Limit::new("its id has", 1024, BYTES);
+    /// Refused ones count too.
+    pub const POLICIES: Limit = Limit::new("the node would hold", 4096, "policies");
+    /// Likewise.
+    pub const SOURCES: Limit = Limit::new("the node would hold", 1024, "sources");
+    /// Policies times properties.
+    pub const PAIRS: Limit = Limit::new("the node would hold", 1 << 16, "pairs");
+    /// All loaded networks, at eight bytes a weight.
+    pub const WEIGHTS: Limit = Limit::new("the node's networks would take", 3072 * MIB, BYTES);
+    /// The text of all sources.
+    pub const DEFINITIONS: Limit = Limit::new("the node's definitions would take", 32 * MIB, BYTES);
+}
+
 /// The most of something, with the words that refuse more.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {

@@ -64,6 +64,11 @@ pub fn policy_from_path(name: &str, path: &Path, description: Option<&str>) -> R
     Policy::from_path(name, path, description)
 }
 
+/// About how much memory a policy's network takes.
+pub fn policy_bytes(policy: &Policy) -> usize {
+    policy.network().bytes()
+}
+
 /// The inside of a [`Policy`] or a [`Problem`]. Their private methods of these names say more.
 pub trait Inspect {
     /// A SHA-256 of all in it that results depend on.

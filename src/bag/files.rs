@@ -45,7 +45,12 @@ pub(super) fn list(path: &Path) -> Result<Files> {
     let folder = match path.parent() {
         _ if is_folder => path,
         Some(parent) if path.ends_with("metadata.yaml") => &Path::new(".").join(parent),
-        _ => return Ok(Files { wanted: vec![path.into()], ..Files::default() }),
+        _ => {
+            return Ok(Files {
+                wanted: vec![path.into()],
+                ..Files::default()
+            });
+        }
     };
     let (wanted, unlisted) = match listed(folder) {
         Some(files) if !files.is_empty() => {
@@ -63,7 +68,9 @@ pub(super) fn list(path: &Path) -> Result<Files> {
 fn unlisted(listed: &[PathBuf], mut found: Vec<PathBuf>) -> Vec<PathBuf> {
     let places: HashSet<_> = listed.iter().filter_map(|path| place(path)).collect();
     let series: HashSet<_> = places.iter().map(|place| &place.0).collect();
-    found.retain(|path| place(path).is_some_and(|it| series.contains(&it.0) && !places.contains(&it)));
+    found.retain(|path| {
+        place(path).is_some_and(|it| series.contains(&it.0) && !places.contains(&it))
+    });
     found
 }
 
@@ -104,7 +111,9 @@ pub(super) fn read(path: &Path, sink: &mut Sink) -> std::result::Result<(), Halt
     if !start.starts_with(&ZSTD_MAGIC) {
         return match start.starts_with(SQLITE_MAGIC) {
             true if path.is_file() => sqlite::read(path, sink),
-            true => Err(Halt::Refused("an SQLite recording must be a file, not a pipe".into())),
+            true => Err(Halt::Refused(
+                "an SQLite recording must be a file, not a pipe".into(),
+            )),
             false => stream(&start, stored, sink),
         };
     }
@@ -148,9 +157,11 @@ fn stream(start: &[u8], source: impl Read, sink: &mut Sink) -> std::result::Resu
 fn peek<R: Read>(mut source: R) -> std::result::Result<(Vec<u8>, impl Read), Halt> {
     let mut start = Vec::new();
     let mut first = source.by_ref().take(PEEKED);
-    first.read_to_end(&mut start).map_err(|error| match error.kind() {
-        io::ErrorKind::TimedOut => Halt::Damaged(error.to_string()),
-        _ => Halt::damaged(error),
-    })?;
+    first
+        .read_to_end(&mut start)
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => Halt::Damaged(error.to_string()),
+            _ => Halt::damaged(error),
+        })?;
     Ok((start.clone(), Cursor::new(start).chain(source)))
 }

@@ -23,8 +23,8 @@ pub(super) fn read(mut source: impl Read, sink: &mut Sink) -> Result<(), Halt> {
         let (opcode, data) = match event.map_err(halt)? {
             // A crash can leave zeros, which would pass for endless empty records.
             LinearReadEvent::Record { opcode: 0, .. } => {
- return Err(Halt::damaged("zeros stand in the place of a record"));
- }
+                return Err(Halt::damaged("zeros stand in the place of a record"));
+            }
             LinearReadEvent::Record { opcode, data } => (opcode, data),
             LinearReadEvent::ReadRequest(wanted) => {
                 let read = source.read(reader.insert(wanted.min(READ_BYTES)));

@@ -17,6 +17,7 @@ pub(super) fn read(path: &Path, sink: &mut Sink) -> Result<(), Halt> {
     let opened = open(path, "mode=ro").or_else(|_| open(path, "immutable=1"));
     let (database, tables) = opened.map_err(Halt::damaged)?;
     if tables != 2 {
+        check_length(path)?;
         return Err(Halt::Damaged(
             "this database is no rosbag2 recording".into(),
         ));
@@ -39,6 +40,10 @@ pub(super) fn read(path: &Path, sink: &mut Sink) -> Result<(), Halt> {
         let topic = (topics.get(&id?)).ok_or_else(|| Halt::damaged("a message has no topic"))?;
         sink.take(topic, time?, || row.get_ref(2).ok()?.as_blob().ok())?;
     }
+    check_length(path)
+}
+
+fn check_length(path: &Path) -> Result<(), Halt> {
     match is_whole(path) {
         Some(false) => Err(Halt::damaged("it is shorter than its header says")),
         _ => Ok(()),

@@ -175,12 +175,11 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
 
 impl Resources {
     pub fn threads(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.threads.map_or_else(cores, usize::from)
+        crate::threads::count(self.threads)
     }
 
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
-        let threads = self.threads.map_or(0, usize::from);
+        let threads = self.threads();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?)
     }

@@ -19,6 +19,7 @@ mod replay;
 mod send;
 mod send_arguments;
 mod table;
+mod threads;
 mod values;
 mod verify;
 

@@ -51,7 +51,11 @@ pub(super) fn format(bytes: &[u8]) -> Result<Format> {
         [0x08, 1, 0x12, rest @ ..] if holds_meta_graph(rest) => Format::SavedModel,
         _ if is_nnet(bytes) => Format::Nnet,
         _ => match stranger(bytes) {
-            Some(what) => return Err(Error::invalid(format!("this is not a checkpoint, but {what}"))),
+            Some(what) => {
+                return Err(Error::invalid(format!(
+                    "this is not a checkpoint, but {what}"
+                )));
+            }
             None => Format::Onnx,
         },
     })
@@ -64,9 +68,9 @@ fn stranger(bytes: &[u8]) -> Option<String> {
         [0x89, b'M', b'C', b'A', b'P', ..] => "an MCAP recording".into(),
         _ if bytes.starts_with(b"SQLite format 3") => "an SQLite database".into(),
         [0x1f, 0x8b, ..] => "a gzip file within a gzip file; unpack it once".into(),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] => {
-            "compressed in another way than gzip; unpack it".into()
-        }
+        [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [b'B', b'Z', b'h', ..] => "compressed in another way than gzip; unpack it".into(),
         _ => {
             let text = file::text(bytes).ok().filter(|text| is_text(text))?;
             let start: String = text.trim_start().chars().take(30).collect();

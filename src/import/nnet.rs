@@ -192,9 +192,17 @@ mod tests {
     fn faults_name_their_line() {
         for (from, to, expected) in [
             ("2,2,1,2,", "999,2,1,2,", "line 3: expected 1000 "),
-            ("2,2,1,2,", "4097,2,1,2,", "line 2: the network has more than 4096 layers"),
+            (
+                "2,2,1,2,",
+                "4097,2,1,2,",
+                "line 2: the network has more than 4096 layers",
+            ),
             ("2,2,1,2,", "2,1048577,1,2,", "more than 1048576 inputs"),
-            ("2,2,1,2,\n2,2,1,", "2,9000,1,2,\n9000,9000,1,", "more than 67108864 weights"),
+            (
+                "2,2,1,2,\n2,2,1,",
+                "2,9000,1,2,\n9000,9000,1,",
+                "more than 67108864 weights",
+            ),
             ("5e-1,\n", "5", "line 14: the last number lacks its comma"),
             ("2,2,1,2,", "2,3,1,2,", "line 3: these sizes contradict"),
             ("4,inf", "-4,inf", "line 6: clip(0, -4) is no valid"),

@@ -133,11 +133,19 @@ impl Step {
     fn numbers(&self) -> usize {
         match self {
             Step::Constant(values)
-            | Step::Dense { weights: values, .. }
-            | Step::Scale { factors: values, .. }
-            | Step::Divide { divisors: values, .. } => values.len(),
+            | Step::Dense {
+                weights: values, ..
+            }
+            | Step::Scale {
+                factors: values, ..
+            }
+            | Step::Divide {
+                divisors: values, ..
+            } => values.len(),
             Step::Gather(sources) => 2 * sources.len(),
-            Step::Convolve { windows, weights, .. } => 2 * windows.len() + weights.len(),
+            Step::Convolve {
+                windows, weights, ..
+            } => 2 * windows.len() + weights.len(),
             Step::Sum { groups, .. } => groups.iter().map(|group| 3 + group.len()).sum(),
             Step::Add(..) | Step::Activate { .. } => 0,
         }

@@ -69,7 +69,12 @@ pub(super) fn described(checkpoint: &Path, description: &Path) -> Result<Loaded>
 }
 
 pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Result<Loaded> {
-    let stored = Stored::new(name.into(), name.into(), bytes.into(), Companions::default())?;
+    let stored = Stored::new(
+        name.into(),
+        name.into(),
+        bytes.into(),
+        Companions::default(),
+    )?;
     with_text(stored, description)
 }
 
@@ -92,12 +97,23 @@ fn load(stored: Stored, written: Written) -> Result<Loaded> {
 }
 
 impl<'a> Stored<'a> {
-    fn new(name: String, shown: String, bytes: Cow<'a, [u8]>, companions: Companions) -> Result<Self> {
+    fn new(
+        name: String,
+        shown: String,
+        bytes: Cow<'a, [u8]>,
+        companions: Companions,
+    ) -> Result<Self> {
         let unpacked = match file::unpack(&bytes).map_err(|it| Error::io(it).in_file(&shown))? {
             Cow::Owned(unpacked) => Some(unpacked),
             Cow::Borrowed(_) => None,
         };
-        Ok(Self { name, shown, bytes, unpacked, companions })
+        Ok(Self {
+            name,
+            shown,
+            bytes,
+            unpacked,
+            companions,
+        })
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -105,7 +121,12 @@ impl<'a> Stored<'a> {
         let entry = import::entry(path).map_err(in_file)?;
         let bytes = file::read(&entry).map_err(Error::io).map_err(in_file)?;
         let shown = path.display().to_string();
-        Self::new(name(&entry), shown, bytes.into(), Companions::beside(&entry))
+        Self::new(
+            name(&entry),
+            shown,
+            bytes.into(),
+            Companions::beside(&entry),
+        )
     }
 
     /// Its text, if it is a description. The content decides. The extension only chooses which

@@ -29,8 +29,7 @@ pub(super) struct Document {
 
 impl Document {
     pub(super) fn parse(text: &str) -> Result<Self> {
-        let parsed = yaml::parse(text).and_then(|it| yaml::check_end(text).map(|()| it));
-        parsed.map_err(|error| match Content::of(text) {
+        yaml::parse(text).map_err(|error| match Content::of(text) {
             Content::VnnLib | Content::Properties => {
                 Error::invalid("this holds properties, not a policy description")
             }

@@ -134,9 +134,9 @@ impl Property {
         let place = format!("property `{}`", self.name);
         let problem = match &*self.definition {
             Definition::VnnLib(query) => query.resolve(policy).map(|pieces| Problem {
- notices: query.notices(),
- ..plain(pieces)
- }),
+                notices: query.notices(),
+                ..plain(pieces)
+            }),
             Definition::Prove(job) => job.resolve(policy).map(|piece| plain(vec![piece])),
             Definition::Yaml(rule) => rule.resolve(policy).map_err(|error| error.at(&place)),
         };

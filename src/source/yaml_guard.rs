@@ -79,7 +79,9 @@ impl<'a> Scan<'a> {
     fn anchor(&mut self, name: &'a str, number: usize) {
         if !name.is_empty() {
             let anchor = self.anchors.entry(name);
-            anchor.and_modify(|it| it.1 = true).or_insert((number, false));
+            anchor
+                .and_modify(|it| it.1 = true)
+                .or_insert((number, false));
         }
     }
 
@@ -98,7 +100,11 @@ impl<'a> Scan<'a> {
 fn quoted(rest: &[u8], quote: u8) -> usize {
     let mut at = 0;
     while at < rest.len() && rest[at] != quote {
-        at += if quote == b'"' && rest[at] == b'\\' { 2 } else { 1 };
+        at += if quote == b'"' && rest[at] == b'\\' {
+            2
+        } else {
+            1
+        };
     }
     at + 1
 }

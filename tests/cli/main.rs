@@ -1,6 +1,8 @@
 //! The real `safecount` binary, on tiny networks with known rates.
 
 #[cfg(target_os = "linux")]
+mod bad_input;
+#[cfg(target_os = "linux")]
 mod compete;
 mod count;
 mod eval;

@@ -173,3 +173,31 @@ fn faults_in_a_layout_are_named() {
         refused(format!("actions: {{{keys}}}"), words);
     }
 }
+
+#[test]
+fn a_sector_holds_the_beams_that_whole_numbers_say() {
+    let angles = [0, 360, -90, 45, 45, 725, -180, 180, -1, 270, -400];
+    let keys = format!("lidar: {{range_m: [0, 2], angles_deg: {angles:?}}}");
+    let policy = robot(angles.len(), &keys);
+    for start in (-450..=450).step_by(45).chain([-1, 359]) {
+        for width in [0, 1, 45, 180, 315, 359, 360] {
+            let holds = |angle: i32| (angle - start).rem_euclid(360) <= width;
+            let held = (0..).zip(angles).filter(|it| holds(it.1)).map(|it| it.0);
+            let expected: Vec<u64> = held.collect();
+            let sector = format!("sector_deg: [{start}, {}]", start + width);
+            if expected.is_empty() {
+                let keys = format!("when: {{lidar: [{{range_m: 1, {sector}}}]}}, never: 0");
+                assert_refused(resolve(&policy, &rule(&keys)), "holds no beam");
+            } else {
+                assert_eq!(selected(&policy, &sector), expected, "{sector}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_group_cannot_have_the_name_of_another_groups_member() {
+    let entries = "observation: [{name: a, parts: [b], range: [0, 1]}, \
+                   {name: a.b, size: 1, range: [0, 100], encoded: [0, 1]}]";
+    assert_refused(identity(2, Some(entries)), "two inputs are named `a.b`");
+}

@@ -221,3 +221,14 @@ fn a_file_cut_anywhere_is_refused_or_read_without_panic() {
     );
     assert!(Properties::parse("rules", &text).is_ok());
 }
+
+#[test]
+fn constant_factors_may_stand_anywhere_in_a_product() {
+    for term in [
+        "(* 8 0.5 Y_0 3 (/ 1 3))",
+        "(/ Y_0 2 0.125)",
+        "(* Y_0 (/ 24 2 3))",
+    ] {
+        assert_rate(&policy(), &on_square(&format!("(< {term} 1)")), 0.25);
+    }
+}

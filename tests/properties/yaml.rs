@@ -202,7 +202,10 @@ fn nesting_and_aliases_are_bounded() {
         ))
     };
     assert_refused(Properties::parse("rules", &nest(200)), "more than 128 deep");
-    assert_refused(Properties::parse("rules", &nest(1 << 20)), "more than 128 deep");
+    assert_refused(
+        Properties::parse("rules", &nest(1 << 20)),
+        "more than 128 deep",
+    );
     let doubling = (1..60).map(|level| format!(", &a{level} [*a{0}, *a{0}]", level - 1));
     let text = rule(&format!("never: [&a0 0{}]", doubling.collect::<String>()));
     assert_refused(Properties::parse("rules", &text), "more than 100 times");
@@ -211,7 +214,10 @@ fn nesting_and_aliases_are_bounded() {
     let words = "with its aliases written out, the YAML holds more than 1048576 values";
     assert_refused(Properties::parse("rules", &square), words);
     let hidden = rule(&format!("never: {}", "[']', # ]\n".repeat(1 << 16)));
-    assert_refused(Properties::parse("rules", &hidden), "line 128: the YAML nests");
+    assert_refused(
+        Properties::parse("rules", &hidden),
+        "line 129: the YAML nests",
+    );
     let remarks = "# [0, 1)\n".repeat(1000) + &rule("never: 0");
     assert!(Properties::parse("rules", &remarks).is_ok());
 }

@@ -36,7 +36,8 @@ impl Query {
             inputs: script.inputs,
             outputs: script.outputs,
             pieces: pieces::of(&alternatives, &mut budget)?,
-            mentions_outputs: (script.formula.atoms().iter()).any(|it| matches!(it, formula::Atom::Output(_))),
+            mentions_outputs: (script.formula.atoms().iter())
+                .any(|it| matches!(it, formula::Atom::Output(_))),
         })
     }
 

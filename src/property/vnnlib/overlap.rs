@@ -38,12 +38,20 @@ pub(super) fn split(boxes: &[Corners], budget: &mut Budget) -> Result<Vec<Cell>>
 /// The axes along which the boxes differ, those with the most ends first: they part boxes soonest.
 fn telling_axes(boxes: &[Corners]) -> Vec<usize> {
     let differs = |&axis: &usize| boxes.iter().any(|it| it[axis] != boxes[0][axis]);
-    let mut axes: Vec<_> = (0..boxes.first().map_or(0, Vec::len)).filter(differs).collect();
+    let mut axes: Vec<_> = (0..boxes.first().map_or(0, Vec::len))
+        .filter(differs)
+        .collect();
     axes.sort_by_cached_key(|&axis| Reverse(boxes.iter().map(|it| it[axis][1]).max()));
     axes
 }
 
-fn insert(cells: &mut Vec<Cell>, new: &Corners, owner: usize, axes: &[usize], budget: &mut Budget) -> Result<()> {
+fn insert(
+    cells: &mut Vec<Cell>,
+    new: &Corners,
+    owner: usize,
+    axes: &[usize],
+    budget: &mut Budget,
+) -> Result<()> {
     let mut uncovered = vec![new.clone()];
     for index in 0..cells.len() {
         let cell = &mut cells[index];

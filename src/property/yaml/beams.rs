@@ -38,7 +38,11 @@ pub(super) struct Selected {
 
 impl Beams {
     /// `compasses` holds those made so far, by their lidar's first input.
-    pub(super) fn select(&self, description: &Description, compasses: &mut HashMap<usize, Compass>) -> Result<Selected> {
+    pub(super) fn select(
+        &self,
+        description: &Description,
+        compasses: &mut HashMap<usize, Compass>,
+    ) -> Result<Selected> {
         let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
         let sector = sector.map_err(|error| error.at("sector_deg"))?;
         let blocks = self.blocks(description)?;
@@ -46,7 +50,9 @@ impl Beams {
         for &(start, lidar) in &blocks {
             let (side, notice) = encode(&lidar.scale, &self.range_m);
             let before = sides.len();
-            let compass = compasses.entry(start).or_insert_with(|| Compass::new(lidar));
+            let compass = compasses
+                .entry(start)
+                .or_insert_with(|| Compass::new(lidar));
             for beam in compass.beams(sector.as_ref()) {
                 let (input, angle_deg) = (start + beam, compass.angles_deg[beam]);
                 sides.push((input, side.clone()));

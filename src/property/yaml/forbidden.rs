@@ -33,7 +33,7 @@ pub(super) fn never(behaviour: &Behaviour, policy: &Policy) -> Result<Condition>
 pub(super) fn always(behaviour: &Behaviour, policy: &Policy) -> Result<Condition> {
     let mut budget = Budget(0);
     let failure = behaviour.0.dual().try_map(&mut |deed| {
-        Ok(match deed {
+        Result::Ok(match deed {
             Deed::Numbered(output) => Atom::Not(Choice::numbered(*output, policy)?),
             Deed::Named(name) => Atom::Not(Choice::named(name, policy)?),
             Deed::Limit(subject, bound) => {

@@ -33,7 +33,10 @@ impl Compass {
             return (0..self.sorted.len()).collect();
         };
         let up_to = |end: &Rational| self.sorted.partition_point(|it| it.0 <= *end);
-        let (first, end) = (self.sorted.partition_point(|it| it.0 < *start), start + width);
+        let (first, end) = (
+            self.sorted.partition_point(|it| it.0 < *start),
+            start + width,
+        );
         let wrapped = up_to(&(&end - Rational::from(360))).min(first);
         let held = self.sorted[first..up_to(&end)].iter();
         let mut beams: Vec<_> = held.chain(&self.sorted[..wrapped]).map(|it| it.1).collect();

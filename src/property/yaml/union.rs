@@ -72,7 +72,11 @@ pub(super) fn pieces(
     Ok(pieces)
 }
 
-fn ways(hits: &[Hit], few: usize, room: impl Fn(usize) -> std::result::Result<(), Excess>) -> Result<Vec<Way>> {
+fn ways(
+    hits: &[Hit],
+    few: usize,
+    room: impl Fn(usize) -> std::result::Result<(), Excess>,
+) -> Result<Vec<Way>> {
     if hits.iter().any(|hit| hit.range == hit.whole) {
         return Ok(vec![Way::default()]);
     }
