@@ -32,7 +32,7 @@ pub(super) struct Observation {
     pub seen: Vec<Interval>,
     /// How many of the beams the scan says nothing about.
     pub blind: usize,
-    /// A feature that the policy is given beyond its range, in words. The box has the range's end.
+    /// A feature that the policy is given beyond its range, in words. The box has the range's end too.
     pub stray: Option<String>,
 }
 
@@ -110,7 +110,15 @@ impl Layout {
                 [&value - &reach, &value + &reach]
             };
             let [low, high] = around(settings.feature_noise_ratio);
-            seen[input] = encode(&feature.scale, &low, &high);
+            seen[input] = match feature.is_clipped {
+                true => encode(&feature.scale, &low, &high),
+                // A region may lie beyond the range, or be meant to go on past its end.
+                false => unclipped(
+                    &feature.scale,
+                    (&low).min(&range.high),
+                    (&high).max(&range.low),
+                ),
+            };
             let [low, high] = around(STRAY);
             if !feature.is_clipped && (high < range.low || low > range.high) {
                 let (name, value) = (&feature.name, decimal::show(&value));
@@ -155,11 +163,15 @@ impl Layout {
     }
 }
 
-/// What the network may see of the values from `low` to `high`: clipped to the range, encoded, and
-/// rounded outward to float32.
+/// What the network may see of the values from `low` to `high`, once they are clipped to the range.
 fn encode(scale: &Scale, low: &Rational, high: &Rational) -> Interval {
-    let [a, b] =
-        [low, high].map(|end| scale.encode(end.clamp(&scale.range.low, &scale.range.high)));
+    let [low, high] = [low, high].map(|end| end.clamp(&scale.range.low, &scale.range.high));
+    unclipped(scale, low, high)
+}
+
+/// The values from `low` to `high`, encoded and rounded outward to float32.
+fn unclipped(scale: &Scale, low: &Rational, high: &Rational) -> Interval {
+    let [a, b] = [low, high].map(|end| scale.encode(end));
     let (low, high) = (floor((&a).min(&b)), ceil((&a).max(&b)));
     let (below, above) = (low as f32, high as f32);
     let below = if f64::from(below) > low {

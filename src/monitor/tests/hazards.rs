@@ -293,3 +293,18 @@ fn a_feature_beyond_its_range_proves_nothing() {
         "goal is -200, outside",
     );
 }
+
+#[test]
+fn a_region_beyond_a_features_range_is_not_overlooked() {
+    let beyond = "properties: [{name: spun, when: {inputs: [[0, 1], [0, 1], [0, 1], [0, 1], [0, 1], [1.1, 2]]}, never: [0]}]";
+    for (goal, noise, state) in [
+        (170.0, "0", State::Clear),
+        (270.0, "0", State::Unknown),
+        (170.0, "0.1", State::AtRisk),
+    ] {
+        let changes = [("lock_hold", "0"), ("feature_noise_ratio", noise)];
+        let mut robot = Robot::new(&tempted(), beyond, &changes);
+        robot.goal(goal);
+        assert_eq!(robot.see(ahead(3.0)).state, state, "{goal} {noise}");
+    }
+}
