@@ -112,6 +112,17 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// The boxes that are undecided now. The refining can go on.
+    pub(crate) fn strata(&mut self) -> Option<Strata> {
+        let (standing, frontier) = (self.standing, self.take_frontier());
+        if standing.bounded > 0 {
+            let mut boxes = self.take_cpu_boxes();
+            boxes.resume(&frontier, standing.bounded);
+            (self.cpu_boxes, self.standing) = (Some(boxes), standing);
+        }
+        frontier.strata()
+    }
+
     /// Classifies the samples with these indices, and lists the first `keep` that violate.
     /// `None` if `abort` ended that early.
     pub(crate) fn sample(

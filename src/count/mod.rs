@@ -2,6 +2,7 @@
 
 mod auto;
 mod binomial;
+mod branching;
 mod budget;
 mod counting;
 mod exact;

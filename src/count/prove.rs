@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::budget::Budget;
 use super::run::{Ending, Run};
 use super::{Stop, Verdict, auto, witness};
-use crate::backend::{Frontier, Program, Standing};
+use crate::backend::{Engine, Frontier, Program, Standing};
 
 pub(super) fn count(run: &Run) -> Ending {
     let pieces = run.problem.pieces.len();
@@ -59,9 +59,21 @@ pub(super) fn refine(
     piece: usize,
     program: Arc<Program>,
     bytes: usize,
-    mut is_enough: impl FnMut(&Standing) -> bool,
+    is_enough: impl FnMut(&Standing) -> bool,
 ) -> Frontier {
     let mut engine = run.engine(program, bytes);
+    go_on(run, budget, piece, &mut engine, is_enough);
+    engine.take_frontier()
+}
+
+/// The same, from wherever an engine of that piece stands.
+pub(super) fn go_on(
+    run: &Run,
+    budget: &Budget,
+    piece: usize,
+    engine: &mut Engine,
+    mut is_enough: impl FnMut(&Standing) -> bool,
+) {
     while !budget.is_spent() {
         let standing = engine.refine(&|| budget.is_spent());
         run.certify(piece, standing.share, standing.share.high == 0.0);
@@ -69,5 +81,4 @@ pub(super) fn refine(
             break;
         }
     }
-    engine.take_frontier()
 }

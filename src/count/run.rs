@@ -133,6 +133,10 @@ impl<'a> Run<'a> {
 
     /// One piece's program, made once. `None` if it is too large.
     pub(super) fn program(&self, index: usize) -> Option<Arc<Program>> {
+        self.kept_program(index).cloned()
+    }
+
+    pub(super) fn kept_program(&self, index: usize) -> Option<&Arc<Program>> {
         let piece = &self.problem.pieces[index];
         // The backends keep copies of the weights in other layouts.
         let fits = |program: &Arc<Program>| {
@@ -141,7 +145,7 @@ impl<'a> Run<'a> {
         };
         self.programs[index]
             .get_or_init(|| self.compile(&piece.sides, &piece.forbidden).filter(fits))
-            .clone()
+            .as_ref()
     }
 
     /// `frontier_bytes` is the most memory that its open boxes may take.

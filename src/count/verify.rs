@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use super::branching::Brancher;
 use super::budget::Budget;
 use super::run::{Ending, Run};
-use super::witness::{self, Candidate, Hunter};
+use super::witness::{self, Hunter};
 use super::{Search, Stop, Verdict, exact, prove};
 use crate::backend::Standing;
-use crate::number::Interval;
 use crate::property::Piece;
-use crate::search::{self, Answer, Order, Task};
 
 /// With at most this many free inputs, polytopes are tried, and so are boxes.
 const POLYTOPE_INPUTS: usize = 8;
@@ -25,6 +24,7 @@ pub(super) fn count(run: &Run) -> Ending {
         attack(run, 0);
     }
     let mut ending = Stop::Finished.into();
+    let mut brancher = Brancher::new(run, options.strategy);
     for (search, share, seconds) in plan(run) {
         if is_decided(run) || run.budget.is_spent() {
             break;
@@ -35,8 +35,10 @@ pub(super) fn count(run: &Run) -> Ending {
         ending = match search {
             Search::Attack => attack_until_spent(run, &slice),
             Search::Polytopes => exact::count(run, &slice, &|| {}),
-            Search::Inputs => each_piece(run, &slice, split_inputs),
-            Search::Abonn | Search::BreadthFirst => split_neurons(run, &slice, search),
+            Search::Inputs => each_piece(run, &slice, |it, piece| split_inputs(run, it, piece)),
+            Search::Abonn | Search::BreadthFirst => {
+                each_piece(run, &slice, |it, piece| brancher.search(it, piece))
+            }
         };
         if !run.findings(|findings| findings.shares.is_safe()) {
             run.try_points(run.candidates.points());
@@ -75,23 +77,33 @@ fn plan(run: &Run) -> Vec<(Search, f64, u64)> {
 }
 
 /// An unsafe verdict is not enough without a counterexample to show.
-fn is_decided(run: &Run) -> bool {
+pub(super) fn is_decided(run: &Run) -> bool {
     run.findings(|it| it.verdict() == Verdict::Safe || !it.counterexamples.is_empty())
 }
 
 /// One round of climbs in each piece. `None` if a program is too large, or the time is up.
 pub(super) fn attack(run: &Run, round: u64) -> Option<()> {
+    attack_with(run, round, &mut None)
+}
+
+/// `last` spares laying a piece's weights out again. More would double the programs' memory.
+fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Hunter<'a>>) -> Option<()> {
     for piece in (0..run.problem.pieces.len()).take_while(|_| !is_decided(run)) {
         run.running()?;
-        let program = run.program(piece)?;
-        run.try_points(Hunter::new(run, piece, &program).round(None, round));
+        let program = run.kept_program(piece)?;
+        last.take_if(|hunter| hunter.piece != piece);
+        let hunter = last.get_or_insert_with(|| Hunter::new(run, piece, program));
+        run.try_points(hunter.round(None, round));
     }
     run.running()
 }
 
 /// The first two rounds are those of the quick attack and of the hunts among boxes.
 fn attack_until_spent(run: &Run, budget: &Budget) -> Ending {
-    (2..).find(|&round| attack(run, round).is_none() || is_decided(run) || budget.is_spent());
+    let mut last = None;
+    (2..).find(|&round| {
+        attack_with(run, round, &mut last).is_none() || is_decided(run) || budget.is_spent()
+    });
     run.cut_short()
 }
 
@@ -99,7 +111,7 @@ fn attack_until_spent(run: &Run, budget: &Budget) -> Ending {
 fn each_piece(
     run: &Run,
     budget: &Budget,
-    search: impl Fn(&Run, &Budget, usize) -> Ending,
+    mut search: impl FnMut(&Budget, usize) -> Ending,
 ) -> Ending {
     let is_open = |&piece: &usize| !run.findings(|it| it.shares.is_piece_safe(piece));
     let open: Vec<usize> = (0..run.problem.pieces.len()).filter(is_open).collect();
@@ -111,10 +123,10 @@ fn each_piece(
                 return budget.reason().into();
             }
             if is_last_pass {
-                let own = search(run, budget, piece);
+                let own = search(budget, piece);
                 ending = if is_open(&piece) { own } else { ending };
             } else if open.len() > 1 {
-                search(run, &budget.share(0.3 / open.len() as f64), piece);
+                search(&budget.share(0.3 / open.len() as f64), piece);
             }
         }
     }
@@ -125,12 +137,11 @@ fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
     let Some(program) = run.program(piece) else {
         return run.too_large();
     };
-    // A hunt needs the frontier, which ends the refining. Starting again costs a third more.
+    let mut engine = run.engine(program.clone(), run.budget.free_bytes() / 4);
     for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {
         let is_enough = |it: &Standing| it.share.low > 0.0 || it.bounded >= boxes;
-        let bytes = run.budget.free_bytes() / 4;
-        let frontier = prove::refine(run, budget, piece, program.clone(), bytes, is_enough);
-        let open = frontier.strata();
+        prove::go_on(run, budget, piece, &mut engine, is_enough);
+        let open = engine.strata();
         if !is_decided(run) && run.running().is_some() {
             witness::hunt(run, piece, &program, open.as_ref());
         }
@@ -146,47 +157,6 @@ fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
 
 /// Branch and bound on neurons in each piece, in ABONN's order or breadth first.
 pub(super) fn split_neurons(run: &Run, budget: &Budget, search: Search) -> Ending {
-    let options = &run.options.search;
-    let order = match search {
-        Search::BreadthFirst => Order::BreadthFirst,
-        _ => Order::Adaptive {
-            lambda: options.lambda,
-            exploration: options.exploration,
-        },
-    };
-    each_piece(run, budget, |run, budget, piece| {
-        let Some(program) = run.program(piece) else {
-            return run.too_large();
-        };
-        let confirm = |points: Vec<Vec<f64>>| {
-            run.try_points(
-                points
-                    .into_iter()
-                    .map(|position| Candidate { piece, position })
-                    .collect(),
-            );
-            is_decided(run)
-        };
-        let answer = search::branch_and_bound(&Task {
-            program: &program,
-            order,
-            attacks: options.attack,
-            bytes: budget.free_bytes(),
-            confirm: &confirm,
-            count: &|nodes| run.add_nodes(nodes),
-            abort: &|| budget.is_spent(),
-        });
-        match answer {
-            Answer::Safe => run.certify(piece, Interval::ZERO, true),
-            Answer::Confirmed | Answer::TooClose => {}
-            Answer::Aborted => return budget.reason().into(),
-            Answer::TooLarge => {
-                let limit = run.options.memory_limit >> 20;
-                return Ending::too_large(format!(
-                    "the search needs more than the memory limit of {limit} MiB, or its values overflow"
-                ));
-            }
-        }
-        Stop::Finished.into()
-    })
+    let mut brancher = Brancher::new(run, Some(search));
+    each_piece(run, budget, |budget, piece| brancher.search(budget, piece))
 }

@@ -4,7 +4,6 @@ use super::climb::Climber;
 use super::dual::Dual;
 use super::linear;
 use super::net::LANES;
-
 use super::root::{Root, is_open};
 use crate::network::Activation;
 use crate::number::Interval;
@@ -117,7 +116,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Divides a domain and bounds its parts. Their candidates climb for this many steps.
-    pub(super) fn expand(&mut self, mut domain: Domain<'a>, steps: usize) -> Expansion<'a> {
+    pub(super) fn expand<'d>(&mut self, mut domain: Domain<'d>, steps: usize) -> Expansion<'d> {
         let mut expansion = Expansion {
             children: Vec::new(),
             bounded: 0,
@@ -150,11 +149,11 @@ impl<'a> Expander<'a> {
         expansion
     }
 
-    fn choose(
+    fn choose<'d>(
         &mut self,
-        domain: &Domain<'a>,
-        parts: &'a [Formula<usize>],
-    ) -> Vec<Option<Domain<'a>>> {
+        domain: &Domain<'d>,
+        parts: &'d [Formula<usize>],
+    ) -> Vec<Option<Domain<'d>>> {
         let mut children = vec![domain.clone(); parts.len()];
         self.dual.reset(&self.root.facts);
         for (child, part) in children.iter_mut().zip(parts) {
@@ -171,7 +170,7 @@ impl<'a> Expander<'a> {
         let bounds = self
             .dual
             .optimise(if is_empty { 0 } else { FIRST_STEPS }, 0.0);
-        let keep = |(lane, child): (usize, Domain<'a>)| match child.comparisons.is_empty() {
+        let keep = |(lane, child): (usize, Domain<'d>)| match child.comparisons.is_empty() {
             true => Some(child),
             false => self.keep(child, lane, bounds[lane]),
         };
@@ -205,7 +204,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Tries splits, and keeps the one that leaves the lowest bounds.
-    fn split(&mut self, domain: &Domain<'a>) -> Vec<Option<Domain<'a>>> {
+    fn split<'d>(&mut self, domain: &Domain<'d>) -> Vec<Option<Domain<'d>>> {
         self.load(domain);
         let mut halves = Vec::with_capacity(LANES);
         for &neuron in domain.trials.iter().cycle().take(TRIALS) {
@@ -228,7 +227,7 @@ impl<'a> Expander<'a> {
     }
 
     /// A domain with what one lane has found for it, unless it is safe.
-    fn keep(&self, mut domain: Domain<'a>, lane: usize, bound: f64) -> Option<Domain<'a>> {
+    fn keep<'d>(&self, mut domain: Domain<'d>, lane: usize, bound: f64) -> Option<Domain<'d>> {
         if bound < 0.0 {
             return None;
         }

@@ -19,6 +19,7 @@ use self::root::Root;
 pub(crate) use self::tree::Order;
 use self::tree::Tree;
 use crate::backend::Program;
+use crate::property::Formula;
 
 /// With the attack on, one round in this many climbs from its candidates, for this many steps.
 const CLIMB_INTERVAL: u64 = 8;
@@ -26,8 +27,6 @@ const CLIMB_STEPS: usize = 16;
 
 /// What a search asks of its caller.
 pub(crate) struct Task<'a> {
-    pub program: &'a Program,
-    pub order: Order,
     /// Whether to climb from the bounds' candidates, rather than only try them.
     pub attacks: bool,
     /// The most memory for the tree.
@@ -51,48 +50,76 @@ pub(crate) enum Answer {
     TooLarge,
 }
 
-/// Branches on neurons until every part of the cube is safe, or one has a counterexample.
-pub(crate) fn branch_and_bound(task: &Task) -> Answer {
-    if task.program.constant() == Some(false) {
-        return Answer::Safe;
-    }
-    let Some(root) = Root::new(task.program, task.abort) else {
-        return match (task.abort)() {
+/// A tree of splits on neurons, over one program's cube.
+pub(crate) struct Branching<'a> {
+    formula: &'a Formula<usize>,
+    root: Root,
+    tree: Tree<'a>,
+    rounds: u64,
+    /// Some leaf was neither shown to be safe, nor could it be divided.
+    is_stuck: bool,
+}
+
+impl<'a> Branching<'a> {
+    /// Bounds the root. The error is the answer, where no tree is needed or none can be had.
+    pub(crate) fn new(
+        program: &'a Program,
+        order: Order,
+        abort: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Self, Answer> {
+        if program.constant() == Some(false) {
+            return Err(Answer::Safe);
+        }
+        let root = Root::new(program, abort).ok_or_else(|| match abort() {
             true => Answer::Aborted,
             false => Answer::TooLarge,
-        };
-    };
-    let whole = Domain::whole(&task.program.formula);
-    let mut tree = Tree::new(task.order, root.neurons, whole);
-    let (mut expanders, mut answer) = (Vec::new(), Answer::Safe);
-    for round in 0.. {
-        let leaves = tree.take(rayon::current_num_threads());
-        if leaves.is_empty() {
-            break;
-        } else if (task.abort)() {
-            return Answer::Aborted;
-        } else if tree.bytes() > task.bytes {
-            return Answer::TooLarge;
-        }
-        while expanders.len() < leaves.len() {
-            expanders.push(Expander::new(&root, &task.program.formula));
-        }
-        let climbs = task.attacks && round % CLIMB_INTERVAL == 0;
-        let steps = if climbs { CLIMB_STEPS } else { 0 };
-        let work = leaves.into_par_iter().zip(&mut expanders);
-        let expansions: Vec<(usize, Expansion)> = work
-            .map(|((leaf, domain), expander)| (leaf, expander.expand(domain, steps)))
-            .collect();
-        for (leaf, expansion) in expansions {
-            (task.count)(expansion.bounded);
-            if !expansion.points.is_empty() && (task.confirm)(expansion.points) {
-                return Answer::Confirmed;
+        })?;
+        Ok(Self {
+            formula: &program.formula,
+            tree: Tree::new(order, root.neurons, Domain::whole(&program.formula)),
+            root,
+            rounds: 0,
+            is_stuck: false,
+        })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.tree.bytes() + size_of::<f64>() * self.root.net.weights()
+    }
+
+    /// Branches until every part of the cube is safe, or one has a counterexample. It may be called
+    /// again only after [`Answer::Aborted`], which leaves every open leaf in the tree.
+    pub(crate) fn run(&mut self, task: &Task) -> Answer {
+        let mut expanders = Vec::new();
+        while self.tree.is_open() {
+            if (task.abort)() {
+                return Answer::Aborted;
+            } else if self.tree.bytes() > task.bytes {
+                return Answer::TooLarge;
             }
-            if expansion.is_stuck {
-                answer = Answer::TooClose;
+            let leaves = self.tree.take(rayon::current_num_threads());
+            while expanders.len() < leaves.len() {
+                expanders.push(Expander::new(&self.root, self.formula));
             }
-            tree.grow(leaf, expansion.children);
+            let climbs = task.attacks && self.rounds.is_multiple_of(CLIMB_INTERVAL);
+            let steps = if climbs { CLIMB_STEPS } else { 0 };
+            self.rounds += 1;
+            let work = leaves.into_par_iter().zip(&mut expanders);
+            let expansions: Vec<(usize, Expansion)> = work
+                .map(|((leaf, domain), expander)| (leaf, expander.expand(domain, steps)))
+                .collect();
+            for (leaf, expansion) in expansions {
+                (task.count)(expansion.bounded);
+                if !expansion.points.is_empty() && (task.confirm)(expansion.points) {
+                    return Answer::Confirmed;
+                }
+                self.is_stuck |= expansion.is_stuck;
+                self.tree.grow(leaf, expansion.children);
+            }
+        }
+        match self.is_stuck {
+            true => Answer::TooClose,
+            false => Answer::Safe,
         }
     }
-    answer
 }

@@ -57,6 +57,11 @@ impl<'a> Tree<'a> {
         self.domain_bytes + self.nodes.capacity() * size_of::<Node>()
     }
 
+    /// Whether any leaf is left to take.
+    pub(super) fn is_open(&self) -> bool {
+        self.domain_bytes > 0
+    }
+
     /// Up to `most` open leaves. Each must be given to [`Tree::grow`] before the next are taken.
     pub(super) fn take(&mut self, most: usize) -> Vec<(usize, Domain<'a>)> {
         let next = || {

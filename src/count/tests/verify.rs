@@ -1,13 +1,17 @@
 //! Verdicts, against rational arithmetic and known maxima.
 
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::cases::{Case, Kind, ratio, reaches};
 use super::{counted, heads, oracle};
+use crate::backend::Program;
+use crate::circuit::{Circuit, Corners, Model};
 use crate::count::{Method, Options, Report, Search, SearchOptions, Stop, Verdict, count};
 use crate::network::Activation;
 use crate::number::{Curve, Rational, rational::from_float};
 use crate::property::{Formula, Problem, Side};
+use crate::search::{Answer, Branching, Order, Task};
 
 const BRANCHING: [Search; 2] = [Search::Abonn, Search::BreadthFirst];
 
@@ -117,6 +121,36 @@ fn branching_decides_limits_just_beside_the_maximum() {
         );
     }
     assert!(nodes > 100, "{nodes}");
+}
+
+#[test]
+fn branching_that_is_paused_at_every_round_neither_loses_nor_repeats_work() {
+    for (level, expected) in [(0.99, Answer::Confirmed), (1.01, Answer::Safe)] {
+        let problem = ring(6, level);
+        let (network, piece) = (problem.policy.network(), &problem.pieces[0]);
+        let circuit = Circuit::of(network, Corners::Kept);
+        let model = Model::new(&circuit, &piece.sides, &piece.forbidden);
+        let program = Program::new(&model, usize::MAX).unwrap();
+        let [(whole, _), (paused, calls)] = [false, true].map(|pauses| {
+            let (nodes, is_due) = (AtomicU64::new(0), AtomicBool::new(false));
+            let task = Task {
+                attacks: false,
+                bytes: usize::MAX,
+                confirm: &|_| level < 1.0,
+                count: &|more| _ = nodes.fetch_add(more, Relaxed),
+                abort: &|| pauses && is_due.fetch_not(Relaxed),
+            };
+            let mut branching = Branching::new(&program, Order::BreadthFirst, &|| false).unwrap();
+            let answers = std::iter::repeat_with(|| branching.run(&task));
+            let (answer, calls) = answers.zip(1..).find(|it| it.0 != Answer::Aborted).unwrap();
+            assert_eq!(answer, expected);
+            (nodes.into_inner(), calls)
+        });
+        assert!(
+            (whole / 2..=2 * whole).contains(&paused) && (calls > 1 || level < 1.0),
+            "{whole} {paused} {calls}"
+        );
+    }
 }
 
 #[test]

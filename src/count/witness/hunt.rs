@@ -33,7 +33,7 @@ pub(in crate::count) fn climbs(
 
 pub(in crate::count) struct Hunter<'a> {
     run: &'a Run<'a>,
-    piece: usize,
+    pub piece: usize,
     program: &'a Program,
     net: Net,
 }
