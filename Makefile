@@ -12,7 +12,7 @@ PYTHON := .venv/bin/python
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 ros: ## Build the ROS 2 package
 	@scripts/build-ros.sh
@@ -62,6 +62,10 @@ bench: tools ## Only print those that need no ROS
 
 bench-ros: tools ## Only print those of the node
 	@$(FIGURES) --print --ros only
+
+.PHONY: check-install
+check-install: ## Install the last commit in every way, and try it; ONLY picks steps
+	@scripts/check-install.sh $(ONLY)
 
 clean: ## Remove all that was built or installed in this folder
 	rm -rf .cuda .ros .venv target

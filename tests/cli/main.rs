@@ -4,6 +4,7 @@
 mod bad_input;
 #[cfg(target_os = "linux")]
 mod compete;
+mod completions;
 mod count;
 mod eval;
 mod export;

@@ -1,0 +1,157 @@
+#!/bin/bash
+# Installs the last commit in each way that the manual offers, outside the checkout, and tries it.
+#
+#   check-install.sh [crate] [git] [unlocked] [colcon] [interfaces] [aarch64]      default: all
+#
+# CHECK_FOLDER names a folder to work in and keep. Cargo's own variables apply, so a quick trial can
+# set CARGO_PROFILE_RELEASE_OPT_LEVEL=0 and one CARGO_TARGET_DIR for all steps.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd -P)
+all=(crate git unlocked colcon interfaces aarch64)
+
+fail() {
+  echo "check-install: $*" >&2
+  exit 1
+}
+
+clone() {
+  git clone --quiet --depth 1 "file://$root" "$1"
+}
+
+# The rate of the README's first example, with its counterexample.
+try_command() {
+  local examples=$work/source/examples
+  "$1" --version
+  "$1" count "$examples/careful.policy.yaml" "$examples/navigation.properties.yaml" \
+    --time-limit 600 | tee count.txt
+  grep -q '^obstacle_ahead  *unsafe  *0.000295701 ' count.txt || fail "$1 gives a wrong rate"
+  grep -q '^obstacle_left  *safe ' count.txt || fail "$1 gives a wrong verdict"
+}
+
+# Leaves only what a registry would serve, in crate/.
+unpack_crate() {
+  cargo package --locked --no-verify --manifest-path "$work/source/Cargo.toml" --target-dir packaging
+  mkdir crate
+  tar --extract --file packaging/package/safecount-*.crate --directory crate --strip-components 1
+  (($(cat packaging/package/safecount-*.crate | wc -c) < 10000000)) ||
+    fail "the crate is too large to publish"
+}
+
+step_crate() {
+  unpack_crate
+  cargo install --locked --path crate --root installed
+  try_command installed/bin/safecount
+}
+
+step_git() {
+  cargo install --locked --git "file://$work/source" safecount --root installed
+  try_command installed/bin/safecount
+}
+
+# Without --locked, cargo install takes the newest dependencies that Cargo.toml allows.
+step_unlocked() {
+  unpack_crate
+  rm crate/Cargo.lock
+  cargo check --manifest-path crate/Cargo.toml
+}
+
+# The ROS 2 that is sourced, or else its wheels, but never a safecount that is built already.
+source_ros() {
+  [[ :${AMENT_PREFIX_PATH:-} != *:"$root"/* ]] || fail "use a shell without scripts/ros-env.sh"
+  "$root/scripts/install-system.sh" cmake g++ iproute2 libclang-dev make python3-dev
+  export SAFECOUNT_BUILDING=1
+  # shellcheck source=scripts/ros-env.sh
+  . "$work/tools/scripts/ros-env.sh"
+  if [[ $SAFECOUNT_WORKSPACE == */wheels ]]; then
+    env -u PYTHONPATH "$work/tools/scripts/install-wheels.sh" "$SAFECOUNT_WORKSPACE/venv"
+    # shellcheck source=scripts/ros-env.sh
+    . "$work/tools/scripts/ros-env.sh"
+  fi
+}
+
+# Builds a clone in a workspace of its own, with these arguments for CMake, and sources it.
+build_workspace() {
+  clone src/safecount
+  colcon --log-level error build --packages-select safecount --cmake-args -Wno-dev "$@"
+  set +u
+  # shellcheck disable=SC1091
+  . install/local_setup.bash
+  set -u
+}
+
+step_colcon() {
+  source_ros
+  build_workspace ${CARGO_TARGET_DIR:+"-DCARGO_TARGET_DIR=$CARGO_TARGET_DIR"}
+  [[ $(command -v safecount) == "$PWD"/install/* ]] || fail "the command is not on the path"
+  try_command safecount
+  export -f launch_and_send
+  for file in safecount fleet robot; do
+    HOME=$PWD ROS_LOG_DIR=$PWD/log "$root/scripts/isolated.sh" \
+      bash -c "launch_and_send $file.launch.xml" || fail "the node of $file.launch.xml did not answer"
+  done
+}
+
+launch_and_send() {
+  local status=0 examples=src/safecount/examples
+  # Job control gives the launcher a group of its own, in which it hears Ctrl-C as from a terminal.
+  set -m
+  src/safecount/scripts/launch.sh "$1" &
+  safecount send --timeout 60 --policy $examples/careful.policy.yaml \
+    --properties $examples/navigation.properties.yaml || status=$?
+  kill -INT -- "-$!"
+  wait
+  return $status
+}
+
+step_interfaces() {
+  local folder folders without_rust=""
+  source_ros
+  # A cargo in a system folder stays, but the build's cache shows whether one was looked for.
+  IFS=: read -ra folders <<<"$PATH"
+  for folder in "${folders[@]}"; do
+    if [[ ! -x $folder/cargo || -x $folder/sh ]]; then without_rust+=${without_rust:+:}$folder; fi
+  done
+  export PATH=$without_rust
+  HOME=$PWD build_workspace -DBUILD_NODE=OFF
+  ! grep -q '^CARGO:' build/safecount/CMakeCache.txt || fail "the build looked for cargo"
+  python3 -c 'from rclpy.serialization import deserialize_message, serialize_message
+from safecount.msg import ViolationRate
+from safecount.srv import LoadPolicy
+sent = ViolationRate(policy_id="careful", estimate=0.25)
+assert deserialize_message(serialize_message(sent), ViolationRate) == sent and LoadPolicy.Request()'
+}
+
+# Some dependencies compile C, even for a check.
+step_aarch64() {
+  local target=aarch64-unknown-linux-gnu
+  [[ -d $(rustc --print target-libdir --target $target) ]] || rustup target add $target
+  [[ $(uname -m) == aarch64 ]] ||
+    "$root/scripts/install-system.sh" gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+  cargo check --locked --manifest-path "$work/source/Cargo.toml" --target $target
+}
+
+steps=("$@")
+((${#steps[@]})) || steps=("${all[@]}")
+for step in "${steps[@]}"; do
+  [[ " ${all[*]} " == *" $step "* ]] || fail "no step is called $step; there are ${all[*]}"
+done
+
+work=${CHECK_FOLDER:-$(mktemp -d)}
+[[ -n ${CHECK_FOLDER:-} ]] || trap 'rm -rf "$work"' EXIT
+mkdir -p "$work/tools"
+work=$(cd "$work" && pwd -P)
+[[ $work/ != "$root"/* ]] || fail "CHECK_FOLDER must lie outside the checkout"
+rm -rf "$work/source"
+clone "$work/source"
+cp -R "$work/source/scripts" "$work/tools/"
+
+for step in "${steps[@]}"; do
+  echo "== $step"
+  rm -rf "$work/step-$step"
+  mkdir "$work/step-$step"
+  (
+    cd "$work/step-$step"
+    "step_$step"
+  )
+done
+echo "Passed at $(git -C "$root" rev-parse --short HEAD): ${steps[*]}"
