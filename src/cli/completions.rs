@@ -1,6 +1,6 @@
 //! `safecount completions`.
 
-use clap::{Args, CommandFactory};
+use clap::{Arg, Args, CommandFactory, ValueHint};
 use clap_complete::Shell;
 
 use crate::arguments::Arguments;
@@ -19,9 +19,18 @@ pub struct Completions {
 }
 
 pub fn run(arguments: &Completions) -> Result<Status> {
-    let (mut command, mut script) = (Arguments::command(), Vec::new());
+    let mut command = Arguments::command().mut_subcommands(|it| it.mut_args(as_file));
+    let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "safecount", &mut script);
     // `print` would escape a tab.
     output::print(&String::from_utf8(script)?.replace('\t', "    "))?;
     Ok(Status::Met)
+}
+
+/// Only with this hint does the script for bash keep a name with spaces whole. It offers folders too.
+fn as_file(argument: Arg) -> Arg {
+    match argument.get_value_hint() {
+        ValueHint::AnyPath => argument.value_hint(ValueHint::FilePath),
+        _ => argument,
+    }
 }
