@@ -40,7 +40,7 @@ lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	$(ROS_CARGO) clippy --locked --release --features ros --all-targets -- --deny warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
-	$(PYTHON) -m mypy $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py))
+	$(PYTHON) -m mypy $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py scripts/*/*.py))
 	shellcheck --external-sources .ci/run cmake/*.sh.in $(wildcard */*.sh */*/*.sh)
 	shellcheck scripts/gpu-check
 	scripts/ptx.sh --check
