@@ -52,7 +52,7 @@ step_git() {
 step_unlocked() {
   unpack_crate
   rm crate/Cargo.lock
-  cargo check --manifest-path crate/Cargo.toml
+  CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=allow cargo check --manifest-path crate/Cargo.toml
 }
 
 # The ROS 2 that is sourced, or else its wheels, but never a safecount that is built already.
