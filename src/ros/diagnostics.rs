@@ -28,6 +28,8 @@ struct Counting {
     pairs: usize,
     unfinished: usize,
     errors: usize,
+    /// The messages and requests that were past a limit, since the start.
+    dropped: u64,
     /// The latest failure to write to the store. It stays, because what was lost does.
     lost: Option<String>,
 }
@@ -48,6 +50,15 @@ impl Health {
         if let Err(error) = outcome {
             log::error!("a restart will lose this: {error}");
             self.lock().lost = Some(error.to_string());
+        }
+    }
+
+    /// Counts a message that was past a limit. A flood is logged ever more rarely.
+    pub fn dropped(&self, cause: &str) {
+        let mut counting = self.lock();
+        counting.dropped += 1;
+        if counting.dropped.is_power_of_two() {
+            log::warn!("{} dropped so far; the last: {cause}", counting.dropped);
         }
     }
 
@@ -129,10 +140,11 @@ impl Diagnostics {
             } => (OK, "counting"),
             _ => (OK, "idle"),
         };
-        let values: [(_, &dyn Display); 3] = [
+        let values: [(_, &dyn Display); 4] = [
             ("pairs", &counting.pairs),
             ("unfinished", &counting.unfinished),
             ("errors", &counting.errors),
+            ("dropped", &counting.dropped),
         ];
         self.entry("counting", level, message, &values)
     }

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use r2r::Node;
-use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::admission::{Admission, Parcel};
 use crate::coordinator::{Coordinator, Event};
 use crate::diagnostics::{Diagnostics, Health};
 use crate::inbox::Inbox;
@@ -42,6 +42,7 @@ pub async fn run() -> Result<(), Fatal> {
         health.clone(),
         events.clone(),
     )?;
+    let admission = Admission::new(coordinator.stored_ids()?, health.clone());
     tokio::spawn(Diagnostics::new(&mut node, health, live.clone())?.run());
     let mut monitor = None;
     if let Some(live) = &live {
@@ -51,8 +52,9 @@ pub async fn run() -> Result<(), Fatal> {
         monitor = Some((live.clone(), inputs, swaps));
     }
     let executor = Executor {
-        checkpoints: Inbox::<PolicyCheckpoint>::new(&mut node, "~/checkpoints", |m| &m.policy_id)?,
-        properties: Inbox::<PropertyDefinition>::new(&mut node, "~/properties", |m| &m.source_id)?,
+        checkpoints: Inbox::checkpoints(&mut node)?,
+        properties: Inbox::properties(&mut node)?,
+        admission,
         services: Services::new(&mut node)?,
         events: events.clone(),
         monitor,
@@ -78,8 +80,9 @@ pub async fn run() -> Result<(), Fatal> {
 
 struct Executor {
     node: Node,
-    checkpoints: Inbox<PolicyCheckpoint>,
-    properties: Inbox<PropertyDefinition>,
+    checkpoints: Inbox,
+    properties: Inbox,
+    admission: Admission,
     services: Services,
     monitor: Option<(Arc<Live>, Inputs, Swaps)>,
     events: Sender<Event>,
@@ -90,14 +93,14 @@ impl Executor {
     fn spin(mut self, coordinator: thread::JoinHandle<Result<(), Fatal>>) -> Result<(), Fatal> {
         while !coordinator.is_finished() {
             self.node.spin_once(SPIN_TIMEOUT);
-            for message in self.checkpoints.take() {
-                self.send(Event::Checkpoint(message, None));
+            for parcel in self.checkpoints.take(&self.admission) {
+                self.send(parcel);
             }
-            for message in self.properties.take() {
-                self.send(Event::Properties(message, None));
+            for parcel in self.properties.take(&self.admission) {
+                self.send(parcel);
             }
             while let Some(request) = self.services.take() {
-                self.send(request);
+                self.send(self.admission.wrap(request));
             }
             if let Some((_, inputs, _)) = &mut self.monitor {
                 inputs.deliver();
@@ -112,8 +115,15 @@ impl Executor {
             .map_err(|_| "internal error: the coordinator panicked")?
     }
 
-    fn send(&mut self, event: Event) {
+    fn send(&mut self, parcel: Parcel) {
+        let Some((event, place)) = self.admission.admit(parcel) else {
+            return;
+        };
         let swap = (self.monitor.as_mut()).and_then(|(.., swaps)| swaps.notice(&event));
+        let event = match place {
+            Some(place) => Event::Admitted(Box::new(event), place),
+            None => event,
+        };
         for event in [event].into_iter().chain(swap.map(Event::Resume)) {
             // This fails only once the coordinator has ended, which ends the loop.
             let _ = self.events.send(event);

@@ -1,50 +1,86 @@
 //! An input topic that hears both latched and plain publishers.
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
 
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
+use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::{Node, QosProfile, WrappedTypesupport};
 
+use crate::admission::{Admission, Parcel};
+use crate::coordinator::Event;
 use crate::merge::{Merge, Route};
 
-/// Two subscriptions to one topic, read as one.
-pub struct Inbox<T> {
-    subscriptions: [(Route, BoxStream<'static, T>); 2],
-    merge: Merge<Arc<T>>,
-    id: fn(&T) -> &str,
+/// How often held messages are looked at. Under a flood, each spin would be too often.
+const SWEEP_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Two subscriptions to one topic, read as one. Each message comes with a hash of all of it.
+pub struct Inbox {
+    subscriptions: [(Route, BoxStream<'static, (u64, Event)>); 2],
+    merge: Merge<Parcel>,
+    swept: Instant,
 }
 
-impl<T: WrappedTypesupport + PartialEq + Send + 'static> Inbox<T> {
-    /// Subscribes to `topic`. A message replaces the earlier ones with the same `id`.
-    pub fn new(node: &mut Node, topic: &str, id: fn(&T) -> &str) -> r2r::Result<Self> {
-        // A burst waits in the middleware, however long it is.
-        let live = QosProfile::default().reliable().keep_all().volatile();
-        let latched = live.clone().transient_local();
-        Ok(Self {
-            subscriptions: [
-                (Route::Latched, node.subscribe(topic, latched)?.boxed()),
-                (Route::Live, node.subscribe(topic, live)?.boxed()),
-            ],
-            merge: Merge::default(),
-            id,
+impl Inbox {
+    pub fn checkpoints(node: &mut Node) -> r2r::Result<Self> {
+        Self::new(node, "~/checkpoints", |it: PolicyCheckpoint, hasher| {
+            let fields = (
+                &it.policy_id,
+                &it.data,
+                &it.path,
+                &it.description,
+                it.deployed,
+            );
+            (hasher.hash_one(fields), Event::Checkpoint(it.into(), None))
         })
     }
 
-    /// The messages to act on, in order.
+    pub fn properties(node: &mut Node) -> r2r::Result<Self> {
+        Self::new(node, "~/properties", |it: PropertyDefinition, hasher| {
+            let fields = (&it.source_id, &it.definition);
+            (hasher.hash_one(fields), Event::Properties(it.into(), None))
+        })
+    }
+
+    fn new<T: WrappedTypesupport + Send + 'static>(
+        node: &mut Node,
+        topic: &str,
+        read: fn(T, &RandomState) -> (u64, Event),
+    ) -> r2r::Result<Self> {
+        // The middleware would drop part of a burst without telling anyone.
+        let live = QosProfile::default().reliable().keep_all().volatile();
+        let (latched, hasher) = (live.clone().transient_local(), RandomState::new());
+        let mut subscribe = |qos| {
+            let (messages, hasher) = (node.subscribe(topic, qos)?, hasher.clone());
+            r2r::Result::Ok(messages.map(move |it| read(it, &hasher)).boxed())
+        };
+        Ok(Self {
+            subscriptions: [
+                (Route::Latched, subscribe(latched)?),
+                (Route::Live, subscribe(live)?),
+            ],
+            merge: Merge::default(),
+            swept: Instant::now(),
+        })
+    }
+
+    /// The messages to act on, in order. Each replaces the earlier ones with the same id.
     ///
     /// Call it after every spin. A spin adds one message to each of r2r's ten-slot queues, and a
     /// full queue drops messages.
-    pub fn take(&mut self) -> Vec<Arc<T>> {
-        let now = Instant::now();
-        let mut messages = self.merge.release(now);
+    pub fn take(&mut self, admission: &Admission) -> Vec<Parcel> {
+        let (now, mut parcels) = (Instant::now(), Vec::new());
+        if now >= self.swept + SWEEP_INTERVAL {
+            (parcels, self.swept) = (self.merge.release(now), now);
+        }
         for (route, subscription) in &mut self.subscriptions {
-            while let Some(Some(message)) = subscription.next().now_or_never() {
-                let id = (self.id)(&message).to_owned();
-                messages.extend(self.merge.arrive(id, *route, Arc::new(message), now));
+            while let Some(Some((hash, event))) = subscription.next().now_or_never() {
+                let parcel = admission.wrap(event);
+                let id = parcel.head.id.clone();
+                parcels.extend(self.merge.arrive(id, *route, (hash, parcel), now));
             }
         }
-        messages
+        parcels
     }
 }

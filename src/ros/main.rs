@@ -1,10 +1,11 @@
 //! The ROS 2 node.
 //!
-//! The `executor` thread takes messages from each `inbox` and hands them to the `coordinator`
-//! thread. That one `load`s them, enters them in the `ledger`, gives one pair at a time to the
-//! `counter`'s threads, and publishes the ledger through the `outbox`. Scans go from the executor
-//! straight to the `live` monitor, which never waits for the coordinator.
+//! The `executor` thread takes messages from each `inbox` and hands those that gain `admission` to
+//! the `coordinator` thread. That one `load`s them, enters them in the `ledger`, gives one pair at a
+//! time to the `counter`'s threads, and publishes the ledger through the `outbox`. Scans go from the
+//! executor straight to the `live` monitor, which never waits for the coordinator.
 
+mod admission;
 mod archive;
 mod context;
 mod convert;
@@ -13,6 +14,7 @@ mod counter;
 mod diagnostics;
 mod executor;
 mod folders;
+mod gate;
 mod inbox;
 mod ledger;
 mod live;

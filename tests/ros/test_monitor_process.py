@@ -1,39 +1,14 @@
 """Hazards that need a node of their own: its start, its clocks, its threads and its end."""
 
-import ctypes
 import os
 import signal
-from contextlib import contextmanager
-from pathlib import Path
 
-import pytest
 from geometry_msgs.msg import TwistStamped
 from ros_client import PLAIN
 from ros_lidar import POLICY, RISKY_M, Lidar, scan
 from ros_policies import DESCRIPTION, endless, sha256, wall
+from ros_threads import frozen, threads
 from safecount.msg import SafetyStatus
-
-PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_FOR_THREADS = 17, 0x4206, 0x4207, 0x40000000
-
-
-def threads(client, prefix):
-    names = Path(f"/proc/{client.process.pid}/task").glob("*/comm")
-    return [int(name.parent.name) for name in names if name.read_text().startswith(prefix)]
-
-
-@contextmanager
-def frozen(thread):
-    """Holds one thread of the node, as a debugger does."""
-    ptrace = ctypes.CDLL(None, use_errno=True).ptrace
-    ptrace.argtypes = [ctypes.c_long] * 4
-    if ptrace(PTRACE_SEIZE, thread, 0, 0) != 0:
-        pytest.skip(f"ptrace is refused: {os.strerror(ctypes.get_errno())}")
-    ptrace(PTRACE_INTERRUPT, thread, 0, 0)
-    os.waitpid(thread, WAIT_FOR_THREADS)
-    try:
-        yield
-    finally:
-        ptrace(PTRACE_DETACH, thread, 0, 0)
 
 
 def test_start_up_is_locked_and_shutdown_locks_last(client):

@@ -13,6 +13,8 @@ pub struct Deployment {
     policy_id: Option<String>,
     /// Made from the policy's current rows, in their order.
     watched: Option<Arc<Watched>>,
+    /// The last suspension that was ended.
+    swap: Swap,
 }
 
 impl Deployment {
@@ -21,6 +23,7 @@ impl Deployment {
             live,
             policy_id,
             watched: None,
+            swap: Swap::default(),
         }
     }
 
@@ -40,6 +43,7 @@ impl Deployment {
 
     /// Ends the suspension that began with `swap`, unless a later one has begun.
     pub fn resume(&mut self, swap: Swap, ledger: &Results, settings: &Settings) {
+        self.swap = swap;
         let Some(live) = self.live.clone().filter(|live| live.is_latest(swap)) else {
             return;
         };
@@ -50,6 +54,13 @@ impl Deployment {
         self.watched = watched.clone().ok();
         self.record(ledger);
         live.resume(swap, watched);
+    }
+
+    /// Follows a change for which nothing was suspended: a repeated message that now finds room.
+    pub fn retry(&mut self, ledger: &Results, settings: &Settings) {
+        if self.watched.is_none() {
+            self.resume(self.swap, ledger, settings);
+        }
     }
 
     pub fn record(&self, ledger: &Results) {

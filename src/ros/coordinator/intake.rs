@@ -5,7 +5,7 @@ use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::safecount::srv::{LoadPolicy, LoadProperties, WithdrawPolicy};
 use safecount::{Policy, Property};
 
-use super::{Coordinator, Reply, requests};
+use super::{Coordinator, Refusal, Reply, capacity, requests};
 use crate::archive::{Archive, Record, Shelf};
 use crate::convert::text;
 use crate::ledger::{Change, Entry};
@@ -13,6 +13,15 @@ use crate::services::respond;
 use crate::{Fatal, load};
 
 impl Coordinator {
+    /// The ids of the policies and of the sources that a run starts with.
+    pub fn stored_ids(&self) -> Result<[Vec<String>; 2], String> {
+        let ids = |shelf| match &self.archive {
+            Some(archive) => (archive.records(shelf)).map(|all| all.map(|it| it.id).collect()),
+            None => Ok(Vec::new()),
+        };
+        Ok([ids(Shelf::Policies)?, ids(Shelf::Sources)?])
+    }
+
     pub(super) fn restore_inputs(&mut self) -> Result<(), Fatal> {
         let Some(archive) = &self.archive else {
             return Ok(());
@@ -24,10 +33,14 @@ impl Coordinator {
                 Some(refusal) => Err(refusal),
                 None => load::properties(&record.id, &record.text),
             };
-            self.enter_source(&record.id, source);
+            self.enter_source(
+                &record.id,
+                capacity::source(&self.ledger, &record.id, source),
+            );
         }
         for record in policies {
             let policy = load::recorded(&record, &self.settings);
+            let policy = capacity::policy(&self.ledger, &record.id, policy);
             self.enter_policy(&record.id, policy, record.deployed);
         }
         Ok(())
@@ -38,8 +51,29 @@ impl Coordinator {
         message: &PolicyCheckpoint,
         reply: Reply<LoadPolicy::Service>,
     ) {
+        let id = &message.policy_id;
+        let policy = capacity::policy(&self.ledger, id, load::policy(message, &self.settings));
+        let loaded = self.take_policy(message, policy);
+        if let Some(request) = reply {
+            respond(request, requests::policy_loaded(&self.ledger, id, loaded));
+        }
+    }
+
+    pub(super) fn refuse_policy(&mut self, refusal: Refusal) {
+        let message = PolicyCheckpoint {
+            policy_id: refusal.id,
+            deployed: refusal.deployed,
+            ..PolicyCheckpoint::default()
+        };
+        let _ = self.take_policy(&message, Err(refusal.cause));
+    }
+
+    fn take_policy(
+        &mut self,
+        message: &PolicyCheckpoint,
+        policy: Entry<Policy>,
+    ) -> Result<Policy, String> {
         let (id, deployed) = (&message.policy_id, message.deployed);
-        let policy = load::policy(message, &self.settings);
         let loaded = (policy.as_ref().map(|it| it.value.clone())).map_err(String::clone);
         let was_deployed = self.ledger.policy(id).map(|(_, deployed)| deployed);
         let change = self.enter_policy(id, policy, deployed);
@@ -60,9 +94,10 @@ impl Coordinator {
         if is_swap && deployed {
             self.deploy(Some(id));
         }
-        if let Some(request) = reply {
-            respond(request, requests::policy_loaded(&self.ledger, id, loaded));
+        if deployed && change == Change::Replaced {
+            self.deployment.retry(&self.ledger, &self.settings);
         }
+        loaded
     }
 
     pub(super) fn load_properties(
@@ -74,21 +109,29 @@ impl Coordinator {
         let loaded = if definition.is_empty() {
             self.withdraw_source(id).map(|()| Vec::new())
         } else {
-            let source = load::properties(id, definition);
+            let source = capacity::source(&self.ledger, id, load::properties(id, definition));
             let loaded = (source.as_ref().map(|it| it.value.clone())).map_err(String::clone);
-            if self.enter_source(id, source) == Change::Replaced || self.health.has_lost() {
-                let record = Record {
-                    id: id.clone(),
-                    text: definition.clone(),
-                    ..Record::default()
-                };
-                self.keep(|archive| archive.put(Shelf::Sources, &record));
-                self.take_stock();
-            }
+            self.take_source(id, source);
             loaded
         };
         if let Some(request) = reply {
             respond(request, requests::source_loaded(&self.ledger, id, loaded));
+        }
+    }
+
+    pub(super) fn take_source(&mut self, id: &str, source: Entry<Vec<Property>>) {
+        let record = match &source {
+            Ok(source) => Record {
+                id: id.into(),
+                text: source.version.clone(),
+                ..Record::default()
+            },
+            Err(error) => refusal(id, error),
+        };
+        if self.enter_source(id, source) == Change::Replaced || self.health.has_lost() {
+            self.keep(|archive| archive.put(Shelf::Sources, &record));
+            self.take_stock();
+            self.deployment.retry(&self.ledger, &self.settings);
         }
     }
 

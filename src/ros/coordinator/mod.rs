@@ -3,6 +3,7 @@
 //! It handles one event at a time, so nothing is published between taking up a message and
 //! removing the results that it replaces.
 
+mod capacity;
 mod counts;
 mod deployment;
 mod intake;
@@ -25,6 +26,7 @@ use crate::Fatal;
 use crate::archive::{Archive, Shelf};
 use crate::counter::Counter;
 use crate::diagnostics::Health;
+use crate::gate::Place;
 use crate::ledger::Ledger;
 use crate::live::{Live, Swap};
 use crate::outbox::Outbox;
@@ -39,6 +41,13 @@ pub type Results = Ledger<Policy, Property, Report>;
 /// The request to answer, if a message came by a service.
 pub type Reply<T> = Option<ServiceRequest<T>>;
 
+/// What is left of a message that was past a limit. It counts as one that does not load.
+pub struct Refusal {
+    pub id: String,
+    pub deployed: bool,
+    pub cause: String,
+}
+
 /// What the coordinator acts on.
 pub enum Event {
     Checkpoint(Arc<PolicyCheckpoint>, Reply<LoadPolicy::Service>),
@@ -46,6 +55,10 @@ pub enum Event {
     WithdrawPolicy(ServiceRequest<WithdrawPolicy::Service>),
     ListResults(ServiceRequest<ListResults::Service>),
     GetRegions(ServiceRequest<GetRegions::Service>),
+    /// One of the above, with the place that it takes until it is handled.
+    Admitted(Box<Event>, Place),
+    DroppedPolicy(Refusal),
+    DroppedSource(Refusal),
     /// The monitor was suspended for the event before this one.
     Resume(Swap),
     Narrowed(Report),
@@ -122,8 +135,10 @@ impl Coordinator {
             self.deployment.record(&self.ledger);
             let turn_ends = self.schedule();
             if self.unpublished && due <= Instant::now() {
+                let start = Instant::now();
                 self.publish();
-                due = Instant::now() + PUBLISH_INTERVAL;
+                // A large table must leave time for the events.
+                due = Instant::now() + PUBLISH_INTERVAL.max(start.elapsed() * 3);
             }
             let wake = turn_ends.into_iter().chain(self.unpublished.then_some(due));
             let wait = wake.map(|at| at.saturating_duration_since(Instant::now()));
@@ -141,6 +156,9 @@ impl Coordinator {
             Event::WithdrawPolicy(request) => self.withdraw_policy(request),
             Event::ListResults(request) => requests::list_results(&self.ledger, request),
             Event::GetRegions(request) => self.searches.request(&self.ledger, request),
+            Event::Admitted(event, _place) => self.handle(*event),
+            Event::DroppedPolicy(refusal) => self.refuse_policy(refusal),
+            Event::DroppedSource(Refusal { id, cause, .. }) => self.take_source(&id, Err(cause)),
             Event::Resume(swap) => self.deployment.resume(swap, &self.ledger, &self.settings),
             Event::Narrowed(report) => {
                 self.ledger.narrow(report);

@@ -156,6 +156,12 @@ impl<P: Clone, Q: Clone, R: Figures> Ledger<P, Q, R> {
         policies.filter_map(|(id, (entry, flag))| Some((id, &entry.as_ref().ok()?.value, *flag)))
     }
 
+    /// The id of each source that loaded, and the source.
+    pub fn good_sources(&self) -> impl Iterator<Item = (&String, &Loaded<Vec<Q>>)> {
+        let sources = self.sources.iter();
+        sources.filter_map(|(id, entry)| Some((id, entry.as_ref().ok()?)))
+    }
+
     pub fn pairs(&self) -> usize {
         self.rows.len()
     }

@@ -5,7 +5,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
+use r2r::safecount::msg::PolicyCheckpoint;
+use safecount::unstable::fleet::hash;
 
 use super::{Live, Swap};
 use crate::coordinator::Event;
@@ -15,7 +16,8 @@ pub struct Swaps {
     live: Arc<Live>,
     deployed_id: Option<String>,
     deployed: Option<Arc<PolicyCheckpoint>>,
-    sources: HashMap<String, Arc<PropertyDefinition>>,
+    /// The hash of each definition.
+    sources: HashMap<String, String>,
 }
 
 impl Swaps {
@@ -44,13 +46,22 @@ impl Swaps {
             Event::WithdrawPolicy(request) => self.retire(&request.message.policy_id)?,
             Event::Properties(message, _) => {
                 let id = &message.source_id;
+                let hash = hash(&[message.definition.as_bytes()]);
                 if message.definition.is_empty() {
                     self.sources.remove(id);
-                } else if self.sources.insert(id.clone(), message.clone()).as_ref() == Some(message)
-                {
+                } else if self.sources.insert(id.clone(), hash.clone()) == Some(hash) {
                     return None;
                 }
                 "the properties are being loaded"
+            }
+            Event::DroppedPolicy(refusal) if refusal.deployed => {
+                (self.deployed_id, self.deployed) = (Some(refusal.id.clone()), None);
+                "the deployed policy was dropped, since the node is past a limit"
+            }
+            Event::DroppedPolicy(refusal) => self.retire(&refusal.id)?,
+            Event::DroppedSource(refusal) => {
+                self.sources.remove(&refusal.id);
+                "properties were dropped, since the node is past a limit"
             }
             _ => return None,
         };

@@ -3,7 +3,7 @@
 //! Only a transient-local subscription gets what a latched publisher sent earlier, and only a
 //! volatile one hears plain publishers. What a latched publisher sends now therefore comes twice,
 //! and either subscription may lag. r2r tells neither a message's sender nor its sequence number,
-//! so twins are matched by content. A message that may be older than one passed on already is
+//! so twins are matched by their hash. A message that may be older than one passed on already is
 //! held: it is dropped if its subscription catches up, and passed on if that does not.
 //!
 //! With one publisher for an id, the last message passed on is always the last one sent.
@@ -19,6 +19,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A latched copy that comes this soon after the live one is taken for its twin without proof.
 const PROMPT: Duration = Duration::from_secs(1);
+
+/// Stands for a message, so that recent traffic takes next to no memory.
+type Hash = u64;
 
 /// The subscription that a message came by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +39,11 @@ pub struct Merge<T> {
 
 struct Traffic<T> {
     /// Messages that came by one route alone so far, with their times, oldest first.
-    latched: VecDeque<(T, Instant)>,
-    live: VecDeque<(T, Instant)>,
+    latched: VecDeque<(Hash, Instant)>,
+    live: VecDeque<(Hash, Instant)>,
     /// A message in doubt, and when to pass it on.
-    held: Option<(T, Instant)>,
-    passed: Option<T>,
+    held: Option<((Hash, T), Instant)>,
+    passed: Option<Hash>,
 }
 
 impl<T> Default for Merge<T> {
@@ -51,9 +54,15 @@ impl<T> Default for Merge<T> {
     }
 }
 
-impl<T: Clone + PartialEq> Merge<T> {
+impl<T> Merge<T> {
     /// Takes a message, and returns it if it is to be acted on now.
-    pub fn arrive(&mut self, id: String, route: Route, message: T, now: Instant) -> Option<T> {
+    pub fn arrive(
+        &mut self,
+        id: String,
+        route: Route,
+        message: (Hash, T),
+        now: Instant,
+    ) -> Option<T> {
         let traffic = self.ids.entry(id).or_insert_with(|| Traffic {
             latched: VecDeque::new(),
             live: VecDeque::new(),
@@ -74,26 +83,26 @@ impl<T: Clone + PartialEq> Merge<T> {
     }
 }
 
-impl<T: Clone + PartialEq> Traffic<T> {
-    fn arrive(&mut self, route: Route, message: T, now: Instant) -> Option<T> {
+impl<T> Traffic<T> {
+    fn arrive(&mut self, route: Route, message: (Hash, T), now: Instant) -> Option<T> {
         self.held = None;
         let (own, other) = match route {
             Route::Latched => (&mut self.latched, &mut self.live),
             Route::Live => (&mut self.live, &mut self.latched),
         };
-        let twin = other.iter().position(|(earlier, _)| *earlier == message);
+        let twin = other.iter().position(|(earlier, _)| *earlier == message.0);
         let twin_came = twin.map(|index| other[index].1);
         if let Some(index) = twin {
             // Each route keeps a publisher's order, so what came before either twin has none.
             other.drain(..=index);
             own.clear();
         } else {
-            own.push_back((message.clone(), now));
+            own.push_back((message.0, now));
         }
         let other_is_ahead = other.back().map(|&(_, came)| came);
 
         match (route, twin_came, other_is_ahead) {
-            (_, Some(_), None) if self.passed.as_ref() == Some(&message) => None,
+            (_, Some(_), None) if self.passed == Some(message.0) => None,
             // Whatever is new on the live route has just been sent.
             (_, _, None) | (Route::Live, None, _) => self.pass(message),
             // The newer message may be a plain publisher's, and then this route never catches up.
@@ -113,8 +122,8 @@ impl<T: Clone + PartialEq> Traffic<T> {
         self.pass(message)
     }
 
-    fn pass(&mut self, message: T) -> Option<T> {
-        self.passed = Some(message.clone());
+    fn pass(&mut self, (hash, message): (Hash, T)) -> Option<T> {
+        self.passed = Some(hash);
         Some(message)
     }
 }

@@ -9,7 +9,7 @@ fn passed(arrivals: &[(f64, Route, char)]) -> String {
     for &(seconds, route, message) in arrivals {
         let now = start + Duration::from_secs_f64(seconds);
         passed.extend(merge.release(now));
-        passed.extend(merge.arrive("id".into(), route, message, now));
+        passed.extend(merge.arrive("id".into(), route, (message.into(), message), now));
     }
     passed.extend(merge.release(start + Duration::from_secs(1000)));
     assert!(merge.ids.is_empty(), "old traffic is forgotten");
@@ -96,6 +96,9 @@ fn a_new_latched_publisher_replaces_a_plain_one() {
 #[test]
 fn one_id_does_not_hold_up_another() {
     let (mut merge, now) = (Merge::default(), Instant::now());
-    assert_eq!(merge.arrive("one".into(), Live, 'A', now), Some('A'));
-    assert_eq!(merge.arrive("two".into(), Latched, 'B', now), Some('B'));
+    assert_eq!(merge.arrive("one".into(), Live, (1, 'A'), now), Some('A'));
+    assert_eq!(
+        merge.arrive("two".into(), Latched, (2, 'B'), now),
+        Some('B')
+    );
 }

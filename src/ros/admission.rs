@@ -1,0 +1,159 @@
+//! Puts each message and request through the `gate`, and answers those that are dropped.
+
+use std::time::Instant;
+
+use r2r::safecount::srv::{GetRegions, LoadPolicy, LoadProperties, WithdrawPolicy};
+use safecount::unstable::limits::{Excess, node};
+
+use crate::convert::text;
+use crate::coordinator::{Event, Refusal};
+use crate::diagnostics::Health;
+use crate::gate::{Dropped, Gate, Head, Place, Room};
+use crate::services::respond;
+
+/// Each kind has a room and a gate of its own, so that a flood of one does not shut out another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Policy,
+    Source,
+    Query,
+}
+
+/// A message that has asked for room. If there was none, only its head is left.
+pub struct Parcel {
+    kind: Kind,
+    pub head: Head,
+    content: Result<(Event, Place), Excess>,
+}
+
+pub struct Admission {
+    rooms: [Room; 3],
+    gates: [Gate; 3],
+    health: Health,
+}
+
+impl Admission {
+    /// With the ids of the stored policies and sources.
+    pub fn new([policies, sources]: [Vec<String>; 2], health: Health) -> Self {
+        Self {
+            rooms: [
+                node::WAITING_CHECKPOINTS,
+                node::WAITING_TEXT,
+                node::WAITING_TEXT,
+            ]
+            .map(Room::new),
+            gates: [
+                Gate::new(node::POLICIES, policies),
+                Gate::new(node::SOURCES, sources),
+                Gate::new(node::SOURCES, Vec::new()),
+            ],
+            health,
+        }
+    }
+
+    pub fn wrap(&self, event: Event) -> Parcel {
+        let (kind, head, bytes) = describe(&event);
+        let content = match self.rooms[kind as usize].take(bytes) {
+            Ok(place) => Ok((event, place)),
+            Err(excess) => {
+                decline(
+                    event,
+                    &format!("the request was dropped: {excess}; send it again"),
+                );
+                Err(excess)
+            }
+        };
+        Parcel {
+            kind,
+            head,
+            content,
+        }
+    }
+
+    /// The event to pass on, and the place to keep until that is handled.
+    pub fn admit(&mut self, parcel: Parcel) -> Option<(Event, Option<Place>)> {
+        let Parcel {
+            kind,
+            head,
+            content,
+        } = parcel;
+        let room = content.as_ref().map(|_| ()).map_err(|excess| *excess);
+        let Err(Dropped { cause, entry }) =
+            self.gates[kind as usize].admit(head, room, Instant::now())
+        else {
+            return content.ok().map(|(event, place)| (event, Some(place)));
+        };
+        if let Ok((event, _)) = content {
+            decline(event, &cause);
+        }
+        self.health.dropped(&cause);
+        let Head { id, deployed, .. } = entry?;
+        let refusal = Refusal {
+            id,
+            deployed,
+            cause,
+        };
+        match kind {
+            Kind::Policy => Some((Event::DroppedPolicy(refusal), None)),
+            Kind::Source => Some((Event::DroppedSource(refusal), None)),
+            Kind::Query => None,
+        }
+    }
+}
+
+/// With the bytes that it holds.
+fn describe(event: &Event) -> (Kind, Head, usize) {
+    let head = |id: &str, deployed, withdraws| Head {
+        // Enough to show that it is too long.
+        id: id.chars().take(node::ID.most + 1).collect(),
+        deployed,
+        withdraws,
+    };
+    let size = |parts: &[&String]| parts.iter().map(|part| part.len()).sum::<usize>();
+    let query = |parts: &[&String]| (Kind::Query, Head::default(), size(parts));
+    match event {
+        Event::Checkpoint(it, _) => {
+            let bytes = it.data.len() + size(&[&it.policy_id, &it.path, &it.description]);
+            (Kind::Policy, head(&it.policy_id, it.deployed, false), bytes)
+        }
+        Event::WithdrawPolicy(request) => {
+            let id = &request.message.policy_id;
+            (Kind::Policy, head(id, false, true), id.len())
+        }
+        Event::Properties(it, _) => {
+            let head = head(&it.source_id, false, it.definition.is_empty());
+            (Kind::Source, head, size(&[&it.source_id, &it.definition]))
+        }
+        Event::ListResults(request) => {
+            let it = &request.message;
+            query(&[&it.policy_id, &it.source_id, &it.property])
+        }
+        Event::GetRegions(request) => {
+            let it = &request.message;
+            query(&[&it.policy_id, &it.source_id, &it.property])
+        }
+        _ => query(&[]),
+    }
+}
+
+/// `~/list_results` has no way to refuse, and an empty list would read as "nothing is unsafe".
+fn decline(event: Event, cause: &str) {
+    macro_rules! fail {
+        ($request:expr, $service:ident) => {
+            respond(
+                $request,
+                $service::Response {
+                    message: text(cause),
+                    ..Default::default()
+                },
+            )
+        };
+    }
+    match event {
+        Event::Checkpoint(_, Some(request)) => fail!(request, LoadPolicy),
+        Event::Properties(_, Some(request)) => fail!(request, LoadProperties),
+        Event::WithdrawPolicy(request) => fail!(request, WithdrawPolicy),
+        Event::GetRegions(request) => fail!(request, GetRegions),
+        _ => {}
+    }
+}
