@@ -245,7 +245,7 @@ def bad_runs() -> Iterator[tuple[str, str]]:
             for content in each:
                 bad.write_bytes(content)
                 yield kind, line.format(bad)
-        yield from (("Swapped", line.format(it)) for it in kinds if Path(it).stem[:3] != file[:3])
+        yield from (("Swapped", line.format(it)) for it in kinds if it[:2] != file[:2])
         yield "Folder", line.format(FIXTURES)
         yield "`/dev/zero`", line.format("/dev/zero")
     yield "Pipe without a writer", "inspect pipe"

@@ -30,6 +30,8 @@ pub const YAML_REPEATS: Limit = Limit::new("aliases multiply the YAML", 100, "ti
 pub const JSON_TREE: Limit = Limit::new("the JSON holds", 16 * MIB, BYTES);
 /// Recorded inputs and outputs.
 pub const JSON_ROWS: Limit = Limit::new("the JSON holds", 64 * MIB, BYTES);
+/// A list of instances, or of their answers.
+pub const CSV: Limit = Limit::new("the CSV holds", 16 * MIB, BYTES);
 /// Lists count too.
 pub const VNNLIB_WORDS: Limit = Limit::new("the file holds", 1 << 22, "words");
 /// Everything that walks or drops a formula recurses, so this bounds the stack that it needs.

@@ -107,14 +107,15 @@ impl<'a> Lines<'a> {
         count: usize,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Vec<T>> {
-        let fields = self.next(what)?.split(',').map(str::trim);
+        let line = self.next(what)?;
         let fault = |cause| self.place(Error::invalid(cause));
-        let found = fields.clone().count();
+        let found = 1 + line.bytes().filter(|&byte| byte == b',').count();
         if found != count {
             let count = counted(count, "number");
             return Err(fault(format!("expected {count} for {what}, found {found}")));
         }
         let unusable = |field| fault(format!("`{field}` cannot be one of {what}"));
+        let fields = line.split(',').map(str::trim);
         let values = fields.map(|it| parse(it).ok_or_else(|| unusable(it)));
         values.collect()
     }

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use safecount::Verdict;
-use safecount::unstable::file;
-use safecount::unstable::fleet;
+use safecount::unstable::{file, fleet, limits};
 
 use crate::{Result, values};
 
@@ -91,6 +90,7 @@ fn read_verdict(word: &str) -> Result<Verdict> {
 /// Reads the first three cells of each row, after any row of titles.
 fn each_row<T>(path: &Path, mut read: impl FnMut([&str; 3]) -> Result<T>) -> Result<Vec<T>> {
     let text = file::read_text(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    (limits::CSV.check(text.len())).map_err(|excess| format!("{}: {excess}", path.display()))?;
     let mut builder = csv::ReaderBuilder::new();
     builder
         .has_headers(false)

@@ -222,4 +222,6 @@ fn text_past_a_limit_is_refused_with_that_limit() {
     ] {
         desk.assert_file_refused("inspect wide.onnx {}", name, text, words);
     }
+    let cells = ",".repeat((16 << 20) + 1);
+    desk.assert_file_refused("compete {}", "long.csv", cells, "more than 16 MiB");
 }
