@@ -4,5 +4,6 @@ mod look_ahead;
 mod reduce;
 mod residual;
 
-pub(crate) use reduce::Fate;
+pub(crate) use look_ahead::LookAhead;
+pub(crate) use reduce::{Fate, Reducer};
 pub(crate) use residual::Residual;

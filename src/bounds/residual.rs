@@ -13,6 +13,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Simd, f64x8, prelude::*};
+
 use crate::circuit::RowSource;
 use crate::number::{Ball, ROUNDOFF, TINY, inflate};
 
@@ -22,24 +24,31 @@ pub(super) const BLOCK: usize = 8;
 /// Larger values are not trusted: products of two could overflow.
 const LARGEST: f64 = 1e150;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Residual {
     pub(super) dimension: usize,
     pub(super) rows: Vec<Row>,
     /// The rows of each layer. None is empty.
     pub(super) layers: Vec<Range<usize>>,
-    // The coefficients are balls, stored part by part for SIMD.
-    pub(super) heads: Vec<f64>,
-    pub(super) tails: Vec<f64>,
-    pub(super) radii: Vec<f64>,
+    /// The coefficients, a block of columns at a time. Past the rows' end it holds leftovers.
+    pub(super) blocks: Vec<Block>,
+}
+
+/// Balls, stored part by part for SIMD.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(super) struct Block {
+    pub heads: [f64; BLOCK],
+    tails: [f64; BLOCK],
+    radii: [f64; BLOCK],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
     /// The caller's name for it.
     pub unit: usize,
+    /// Its first block, and how many it has.
     pub start: usize,
-    /// How many columns it has, padding included.
     pub width: usize,
     /// How far the true value may be from the row's, because neurons that were decided are wrong
     /// in a sliver of the cell.
@@ -48,14 +57,57 @@ pub(super) struct Row {
     pub slop: f64,
 }
 
+impl Block {
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(&self, simd: S) -> Ball<f64x8<S>> {
+        Ball {
+            head: f64x8::load_array(simd, self.heads),
+            tail: f64x8::load_array(simd, self.tails),
+            radius: f64x8::load_array(simd, self.radii),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn of<S: Simd>(balls: Ball<f64x8<S>>) -> Self {
+        Self {
+            heads: balls.head.to_array(),
+            tails: balls.tail.to_array(),
+            radii: balls.radius.to_array(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn get(row: &[Self], column: usize) -> Ball {
+        let (block, at) = (&row[column / BLOCK], column % BLOCK);
+        Ball {
+            head: block.heads[at],
+            tail: block.tails[at],
+            radius: block.radii[at],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set(row: &mut [Self], column: usize, ball: Ball) {
+        let (block, at) = (&mut row[column / BLOCK], column % BLOCK);
+        (block.heads[at], block.tails[at], block.radii[at]) = (ball.head, ball.tail, ball.radius);
+    }
+}
+
+impl Row {
+    #[inline(always)]
+    pub(super) fn blocks(&self) -> Range<usize> {
+        self.start..self.start + self.width
+    }
+}
+
 impl Residual {
     /// The rows must go through [`Residual::reduce`] before they can be bounded.
     pub(crate) fn new(dimension: usize, sources: &[RowSource]) -> Self {
-        let mut residual = Self::laid_out(dimension, sources.iter().map(|it| (it.unit, it.layer)));
-        residual.allocate();
-        for (row, source) in sources.iter().enumerate() {
+        let mut residual = Self::laid_out(dimension, sources);
+        residual.blocks = vec![Block::default(); residual.used_blocks()];
+        for (row, source) in residual.rows.iter().zip(sources) {
             for &(column, ball) in &source.coefficients {
-                residual.set(row, column, ball);
+                Block::set(&mut residual.blocks[row.blocks()], column, ball);
             }
         }
         residual
@@ -63,59 +115,54 @@ impl Residual {
 
     /// The memory that [`Residual::new`] would take.
     pub(crate) fn bytes_for(dimension: usize, sources: &[RowSource]) -> usize {
-        Self::laid_out(dimension, sources.iter().map(|it| (it.unit, it.layer))).bytes()
+        Self::laid_out(dimension, sources).bytes()
     }
 
-    /// Places rows, given their units and layers, without storage for their coefficients.
+    /// Places rows, without storage for their coefficients.
+    fn laid_out(dimension: usize, sources: &[RowSource]) -> Self {
+        let mut residual = Self::default();
+        residual.clear(dimension);
+        for layer in sources.chunk_by(|a, b| a.layer == b.layer) {
+            residual.add_layer(layer.iter().map(|source| source.unit));
+        }
+        residual
+    }
+
     #[inline(always)]
-    pub(super) fn laid_out(dimension: usize, units: impl Iterator<Item = (usize, usize)>) -> Self {
-        let mut rows = Vec::with_capacity(units.size_hint().1.unwrap_or(0));
-        let mut layers: Vec<Range<usize>> = Vec::with_capacity(8);
-        let (mut current, mut start, mut width) = (None, 0, 0);
-        for (index, (unit, layer)) in units.enumerate() {
-            match layers.last_mut() {
-                Some(range) if current == Some(layer) => range.end += 1,
-                _ => {
-                    layers.push(index..index + 1);
-                    (current, width) =
-                        (Some(layer), (dimension + 1 + index).next_multiple_of(BLOCK));
-                }
-            }
-            rows.push(Row {
-                unit,
-                start,
-                width,
-                leak: 0.0,
-                slop: f64::INFINITY,
-            });
-            start += width;
-        }
-        Self {
-            dimension,
-            rows,
-            layers,
-            heads: Vec::new(),
-            tails: Vec::new(),
-            radii: Vec::new(),
+    pub(super) fn clear(&mut self, dimension: usize) {
+        self.dimension = dimension;
+        self.rows.clear();
+        self.layers.clear();
+    }
+
+    /// Places the rows of these units, if there are any.
+    #[inline(always)]
+    pub(super) fn add_layer(&mut self, units: impl Iterator<Item = usize>) {
+        let (first, start) = (self.rows.len(), self.used_blocks());
+        let width = (self.dimension + 1 + first).div_ceil(BLOCK);
+        self.rows.extend(units.enumerate().map(|(index, unit)| Row {
+            unit,
+            start: start + index * width,
+            width,
+            leak: 0.0,
+            slop: f64::INFINITY,
+        }));
+        if self.rows.len() > first {
+            self.layers.push(first..self.rows.len());
         }
     }
 
-    pub(super) fn allocate(&mut self) {
-        let entries = self.entries();
-        (self.heads, self.tails, self.radii) =
-            (vec![0.0; entries], vec![0.0; entries], vec![0.0; entries]);
-    }
-
-    fn entries(&self) -> usize {
-        self.rows.last().map_or(0, |row| row.start + row.width)
+    #[inline(always)]
+    pub(super) fn used_blocks(&self) -> usize {
+        self.rows.last().map_or(0, |row| row.blocks().end)
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.entries() * size_of::<Ball>() + 2 * self.rows.len() * size_of::<Row>()
+        self.used_blocks() * size_of::<Block>() + 2 * self.rows.len() * size_of::<Row>()
     }
 
     /// Each row's unit.
-    pub(crate) fn units(&self) -> impl ExactSizeIterator<Item = usize> {
+    pub(crate) fn units(&self) -> impl ExactSizeIterator<Item = usize> + DoubleEndedIterator {
         self.rows.iter().map(|row| row.unit)
     }
 
@@ -134,18 +181,8 @@ impl Residual {
 
     /// A row's factors for the coordinates, and then its constant.
     pub(crate) fn affine_part(&self, row: usize) -> impl Iterator<Item = Ball> {
-        let start = self.rows[row].start;
-        (start..=start + self.dimension).map(|at| Ball {
-            head: self.heads[at],
-            tail: self.tails[at],
-            radius: self.radii[at],
-        })
-    }
-
-    fn set(&mut self, row: usize, column: usize, ball: Ball) {
-        debug_assert!(column < self.rows[row].width);
-        let at = self.rows[row].start + column;
-        (self.heads[at], self.tails[at], self.radii[at]) = (ball.head, ball.tail, ball.radius);
+        let blocks = &self.blocks[self.rows[row].blocks()];
+        (0..=self.dimension).map(|column| Block::get(blocks, column))
     }
 
     /// The relative error that covers any sum over the rows or the columns, with room to spare.

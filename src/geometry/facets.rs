@@ -24,3 +24,16 @@ pub(super) fn each_facet(mut facets: Facets) -> impl Iterator<Item = Facets> {
         (lowest != 0).then_some(lowest)
     })
 }
+
+/// The sides of the cube in a set.
+#[inline(always)]
+pub(super) fn sides(facets: Facets, dimension: usize) -> u32 {
+    (facets as u64 & !(u64::MAX << (2 * dimension))) as u32
+}
+
+/// A hash, of which the highest bits are the best.
+#[inline(always)]
+pub(super) fn hash(facets: Facets) -> u64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    (facets as u64 ^ (facets >> 64) as u64).wrapping_mul(GOLDEN_RATIO)
+}

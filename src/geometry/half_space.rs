@@ -5,7 +5,7 @@ use crate::number::{Ball, ROUNDOFF, TINY, inflate};
 
 /// Where an affine function is at least 0. Throughout the cube, that function is within `error` of
 /// `normal . x + offset`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct HalfSpace {
     pub normal: Point,
     pub offset: f64,
@@ -47,6 +47,12 @@ impl HalfSpace {
         }
     }
 
+    /// With at least `by` added to the function.
+    pub(crate) fn widened(self, by: f64) -> Self {
+        let offset = (self.offset + by.max(TINY)).next_up();
+        Self { offset, ..self }
+    }
+
     pub(crate) fn opposite(&self) -> Self {
         Self {
             normal: self.normal.map(|c| -c),
@@ -55,24 +61,39 @@ impl HalfSpace {
         }
     }
 
+    #[inline(always)]
     pub(super) fn slope(&self) -> f64 {
-        self.normal.iter().map(|c| c.abs()).sum()
+        sum(self.normal.map(f64::abs))
     }
 
     /// At least the function's magnitude anywhere in the cube, up to rounding.
+    #[inline(always)]
     pub(crate) fn size(&self) -> f64 {
         self.slope() + self.offset.abs() + self.error + self.leak
     }
 
     /// Bounds the rounding in a value computed at a point that is itself off by `drift` in each
     /// coordinate, and in the place where a cut by this half-space puts a new vertex.
+    #[inline(always)]
     pub(crate) fn noise(&self, dimension: usize, drift: f64) -> f64 {
         debug_assert!(dimension <= MAX_DIMENSION);
         inflate(drift * self.slope() + (dimension + 8) as f64 * ROUNDOFF * self.size())
     }
 
     /// `normal . point`, rounded.
+    #[inline(always)]
     pub(super) fn along(&self, point: &Point) -> f64 {
-        self.normal.iter().zip(point).map(|(c, x)| c * x).sum()
+        sum(std::array::from_fn(|axis| self.normal[axis] * point[axis]))
     }
+}
+
+/// Adds in pairs, which is quicker than in turn. Adding the zeros past the dimension is exact.
+#[inline(always)]
+fn sum(mut terms: Point) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for at in 0..half {
+            terms[at] += terms[at + half];
+        }
+    }
+    terms[0]
 }

@@ -9,29 +9,19 @@
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::facets::{Facets, each_facet};
+use super::facets::{Facets, sides};
+use super::families::{Families, Family};
 use super::{MAX_DIMENSION, Point, Polytope};
-use crate::number::Ball;
+use crate::number::{Ball, Dot};
 
 const LANES: usize = 8;
 type Balls<S> = Ball<f64x8<S>>;
-
-/// The bits of the cube's lower sides.
-const LOWER_SIDES: u32 = 0x5555_5555;
-
-/// A vertex, sorted so that those with the same cuts and the same axes at -1 or 1 are adjacent.
-/// They share their linear system, and in high dimensions there are many of them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Member {
-    cuts: u32,
-    system: Facets,
-    vertex: u32,
-}
 
 /// The solved systems of up to [`LANES`] families of vertices with equally many cuts.
 struct Batch<S: Simd> {
     /// Rows are the axes, the free ones first; columns are the cuts' normals, then `c`.
     matrix: Vec<Balls<S>>,
+    offsets: [f64x8<S>; MAX_DIMENSION],
     /// The factors of `c`: for the cuts, then for the axes at -1 or 1.
     factors: [Balls<S>; MAX_DIMENSION],
     /// `-c . v` without the share of those axes.
@@ -40,153 +30,184 @@ struct Batch<S: Simd> {
     weight: Balls<S>,
 }
 
-struct Sum<'a> {
-    polytope: &'a Polytope,
-    dimension: usize,
-    /// The inward normal and the offset of each facet that is a cut, scaled to size 1 or so.
+/// Storage that is kept from one polytope to the next.
+pub(crate) struct Lawrence<S: Simd> {
+    simd: S,
+    families: Families,
+    batch: Batch<S>,
     planes: Vec<(Point, f64)>,
-    direction: &'a Point,
-    /// Added to every height. It changes nothing but how much the terms cancel.
-    origin: f64,
     heights: Vec<Ball>,
-    /// For each vertex, which of its facets have a negative factor.
     negative: Vec<u32>,
 }
 
-/// The share of the cube inside the polytope's facets. `None` if its adjacency is not that of those
-/// planes, if `direction` is square to an edge, or if `abort` says so.
-#[simd]
-pub(super) fn share<S: Simd>(
-    simd: S,
-    polytope: &Polytope,
-    direction: &Point,
-    centre: &Point,
-    abort: &dyn Fn() -> bool,
-) -> Option<Ball> {
-    let mut sum = Sum::new(polytope, direction, centre);
-    let members = sum.members();
-    let mut families: Vec<&[Member]> = members.chunk_by(|a, b| a.system == b.system).collect();
-    families.sort_unstable_by_key(|family| (family[0].cuts, family.len(), family[0].vertex));
-
-    let zero = Balls::splat(simd, Ball::ZERO);
-    let mut batch = Batch {
-        matrix: Vec::new(),
-        factors: [zero; MAX_DIMENSION],
-        height: zero,
-        weight: zero,
-    };
-    let mut total = zero;
-    for alike in families.chunk_by(|a, b| a[0].cuts == b[0].cuts) {
-        for (index, families) in alike.chunks(LANES).enumerate() {
-            if index % 64 == 63 && abort() {
-                return None;
-            }
-            sum.solve(simd, families, &mut batch);
-            total = total + sum.terms(simd, families, &batch);
-        }
-    }
-    let mut volume = Ball::ZERO;
-    for lane in 0..LANES {
-        volume = volume + total.lane(lane);
-    }
-    let cube_times_factorial: f64 = (1..=sum.dimension).map(|i| 2.0 * i as f64).product();
-    let share = volume * Ball::exact(cube_times_factorial).reciprocal();
-    ((share.head + share.radius).is_finite() && sum.is_convex()).then_some(share)
+struct Sum<'a> {
+    polytope: &'a Polytope,
+    dimension: usize,
+    families: &'a Families,
+    /// The inward normal and the offset of each facet that is a cut, scaled to size 1 or so.
+    planes: &'a [(Point, f64)],
+    direction: &'a Point,
+    /// Added to every height. It changes nothing but how much the terms cancel.
+    origin: f64,
+    heights: &'a mut [Ball],
+    /// For each vertex, which of its facets have a negative factor.
+    negative: &'a mut [u32],
 }
 
-impl<'a> Sum<'a> {
-    fn new(polytope: &'a Polytope, direction: &'a Point, centre: &Point) -> Self {
+impl<S: Simd> Lawrence<S> {
+    pub(crate) fn new(simd: S) -> Self {
+        let zero = Balls::splat(simd, Ball::ZERO);
+        Self {
+            simd,
+            families: Families::default(),
+            batch: Batch {
+                matrix: Vec::new(),
+                offsets: [zero.head; MAX_DIMENSION],
+                factors: [zero; MAX_DIMENSION],
+                height: zero,
+                weight: zero,
+            },
+            planes: Vec::new(),
+            heights: Vec::new(),
+            negative: Vec::new(),
+        }
+    }
+
+    pub(super) fn simd(&self) -> S {
+        self.simd
+    }
+
+    /// The share of the cube inside the polytope's facets. `None` if its adjacency is not that of
+    /// those planes, if `direction` is square to an edge, or if `abort` says so.
+    #[simd]
+    pub(super) fn share(
+        &mut self,
+        simd: S,
+        polytope: &Polytope,
+        direction: &Point,
+        centre: &Point,
+        abort: &dyn Fn() -> bool,
+    ) -> Option<Ball> {
+        let dimension = polytope.points().dimension();
+        self.read_planes(polytope);
+        self.families.sort(&polytope.facets, dimension);
+        self.heights.resize(polytope.facets.len(), Ball::ZERO);
+        self.negative.resize(polytope.facets.len(), 0);
+        let mut sum = Sum {
+            polytope,
+            dimension,
+            families: &self.families,
+            planes: &self.planes,
+            direction,
+            origin: direction.iter().zip(centre).map(|(c, x)| c * x).sum(),
+            heights: &mut self.heights,
+            negative: &mut self.negative,
+        };
+        let mut total = Balls::splat(simd, Ball::ZERO);
+        for alike in self.families.by_cuts() {
+            for (index, families) in alike.chunks(LANES).enumerate() {
+                if index % 64 == 63 && abort() {
+                    return None;
+                }
+                sum.solve(simd, families, &mut self.batch);
+                total = total + sum.terms(simd, families, &self.batch);
+            }
+        }
+        let mut lanes: [Ball; LANES] = std::array::from_fn(|lane| total.lane(lane));
+        for half in [4, 2, 1] {
+            (0..half).for_each(|lane| lanes[lane] = lanes[lane] + lanes[lane + half]);
+        }
+        let cube_times_factorial: f64 = (1..=dimension).map(|i| 2.0 * i as f64).product();
+        let share = lanes[0] * Ball::exact(cube_times_factorial).reciprocal();
+        ((share.head + share.radius).is_finite() && sum.is_convex()).then_some(share)
+    }
+
+    #[inline(always)]
+    fn read_planes(&mut self, polytope: &Polytope) {
         let dimension = polytope.points().dimension();
         let mut missing = polytope.live_facets() >> (2 * dimension);
-        let mut planes =
-            vec![([0.0; MAX_DIMENSION], 0.0); (Facets::BITS - missing.leading_zeros()) as usize];
+        let needed = (Facets::BITS - missing.leading_zeros()) as usize;
+        if self.planes.len() < needed {
+            self.planes.resize(needed, Default::default());
+        }
         for cut in polytope.cuts() {
             let facet = cut.facet >> (2 * dimension);
             if missing & facet != 0 {
                 missing ^= facet;
                 // A power of two, so that scaling is exact.
-                let scale = 1.0 / f64::from_bits(cut.half_space.size().to_bits() >> 52 << 52);
+                let scale = 1.0 / f64::from_bits(cut.size.to_bits() >> 52 << 52);
                 let normal = cut.half_space.normal.map(|c| c * scale);
-                planes[facet.trailing_zeros() as usize] = (normal, cut.shifted * scale);
+                self.planes[facet.trailing_zeros() as usize] = (normal, cut.shifted * scale);
             }
         }
-        let origin = direction.iter().zip(centre).map(|(c, x)| c * x).sum();
-        let vertices = polytope.facets.len();
-        let (heights, negative) = (vec![Ball::ZERO; vertices], vec![0; vertices]);
-        Self {
-            polytope,
-            dimension,
-            planes,
-            direction,
-            origin,
-            heights,
-            negative,
-        }
     }
+}
 
-    /// The sides of the cube in a set of facets.
-    #[inline(always)]
-    fn sides(&self, facets: Facets) -> u32 {
-        (facets & !(Facets::MAX << (2 * self.dimension))) as u32
-    }
-
-    #[inline(always)]
-    fn members(&self) -> Vec<Member> {
-        let mut members = Vec::with_capacity(self.polytope.facets.len());
-        for (vertex, &facets) in (0..).zip(&self.polytope.facets) {
-            let sides = self.sides(facets);
-            let system = facets ^ Facets::from(sides ^ (sides | sides >> 1) & LOWER_SIDES);
-            members.push(Member {
-                cuts: self.dimension as u32 - sides.count_ones(),
-                system,
-                vertex,
-            });
-        }
-        members.sort_unstable();
-        members
-    }
-
-    /// Writes each family's system into one lane, and returns its cuts' offsets.
+impl Sum<'_> {
+    /// Writes each family's system into one lane, with its cuts' offsets.
     #[inline(always)]
     fn gather<S: Simd>(
         &self,
         simd: S,
-        families: &[&[Member]],
-        matrix: &mut Vec<Balls<S>>,
-    ) -> [f64x8<S>; MAX_DIMENSION] {
-        let cuts = families[0][0].cuts as usize;
-        matrix.clear();
-        matrix.resize(self.dimension * (cuts + 1), Balls::splat(simd, Ball::ZERO));
-        let mut offsets = [f64x8::splat(simd, 0.0); MAX_DIMENSION];
+        families: &[Family],
+        Batch {
+            matrix, offsets, ..
+        }: &mut Batch<S>,
+    ) {
+        let cuts = families[0].cuts();
+        // For each lane: its axes, the free ones first, and its cuts.
+        let mut axes = [[0u8; LANES]; MAX_DIMENSION];
+        let mut planes = [[0u8; LANES]; MAX_DIMENSION];
         for lane in 0..LANES {
-            let system = families[lane.min(families.len() - 1)][0].system;
-            let mut starts = [0; MAX_DIMENSION];
-            let mut next = [0, cuts];
-            for (axis, start) in starts[..self.dimension].iter_mut().enumerate() {
-                let fixed = (system as usize >> (2 * axis)) & 1;
-                *start = next[fixed] * (cuts + 1);
-                next[fixed] += 1;
-                matrix[*start + cuts].head[lane] = self.direction[axis];
+            let family = families[lane.min(families.len() - 1)];
+            let facets = self.polytope.facets[self.families.first(family)];
+            let (mut free, mut fixed, mut sides) = (0, cuts, facets as u32);
+            for axis in 0..self.dimension as u8 {
+                let is_fixed = sides & 3 != 0;
+                axes[if is_fixed { fixed } else { free } % MAX_DIMENSION][lane] = axis;
+                (fixed, free) = (fixed + usize::from(is_fixed), free + usize::from(!is_fixed));
+                sides >>= 2;
             }
-            for (column, facet) in each_facet(system >> (2 * self.dimension)).enumerate() {
-                let (normal, offset) = &self.planes[facet.trailing_zeros() as usize];
-                offsets[column][lane] = *offset;
-                for (start, &c) in starts[..self.dimension].iter().zip(normal) {
-                    matrix[start + column].head[lane] = c;
-                }
+            let mut rest = facets >> (2 * self.dimension);
+            for planes in &mut planes[..cuts] {
+                planes[lane] = rest.trailing_zeros() as u8;
+                rest &= rest.wrapping_sub(1);
             }
         }
-        offsets
+        let width = cuts + 1;
+        if matrix.len() < self.dimension * width {
+            matrix.resize(self.dimension * width, Balls::splat(simd, Ball::ZERO));
+        }
+        for column in 0..width {
+            let (mut normals, mut constants) = ([self.direction; LANES], [0.0; LANES]);
+            if column < cuts {
+                for lane in 0..LANES {
+                    let (normal, offset) = &self.planes[usize::from(planes[column][lane])];
+                    (normals[lane], constants[lane]) = (normal, *offset);
+                }
+                offsets[column] = f64x8::load_array(simd, constants);
+            }
+            for (row, axes) in axes[..self.dimension].iter().enumerate() {
+                let mut heads = [0.0; LANES];
+                for lane in 0..LANES {
+                    heads[lane] = normals[lane][usize::from(axes[lane]) % MAX_DIMENSION];
+                }
+                matrix[row * width + column] = Ball::exact(f64x8::load_array(simd, heads));
+            }
+        }
     }
 
     /// Gaussian elimination, each lane with its own pivots.
     #[simd]
-    fn solve<S: Simd>(&self, simd: S, families: &[&[Member]], batch: &mut Batch<S>) {
-        let offsets = self.gather(simd, families, &mut batch.matrix);
+    fn solve<S: Simd>(&self, simd: S, families: &[Family], batch: &mut Batch<S>) {
+        self.gather(simd, families, batch);
         let Batch {
-            matrix, factors, ..
+            matrix,
+            offsets,
+            factors,
+            ..
         } = batch;
-        let cuts = families[0][0].cuts as usize;
+        let cuts = families[0].cuts();
         let width = cuts + 1;
         let mut product = Balls::splat(simd, Ball::exact(1.0));
         for pivot in 0..cuts {
@@ -206,28 +227,31 @@ impl<'a> Sum<'a> {
         }
         product = product.signed(f64x8::splat(simd, 1.0).copysign(product.head));
 
-        batch.height = Balls::splat(simd, Ball::exact(self.origin));
+        let mut height = Dot::from(Balls::splat(simd, Ball::exact(self.origin)));
         for axis in (0..cuts).rev().chain(cuts..self.dimension) {
             let row = &matrix[axis * width..][..width];
-            let mut factor = row[cuts];
-            for known in if axis < cuts { axis + 1 } else { 0 }..cuts {
-                factor = (-row[known]).mul_add(factors[known], factor);
+            let mut sum = Dot::from(row[cuts]);
+            // The factor that was found last comes last, so that the rest need not wait for it.
+            for known in (if axis < cuts { axis + 1 } else { 0 }..cuts).rev() {
+                sum.add(-row[known], factors[known]);
             }
+            let mut factor = sum.ball();
             if axis < cuts {
                 factor = factor * row[axis];
-                batch.height = factor.mul_add(Ball::exact(offsets[axis]), batch.height);
+                height.add(factor, Ball::exact(offsets[axis]));
             }
             factors[axis] = factor;
             product = product * factor;
         }
+        batch.height = height.ball();
         // Finite only if no pivot or factor may be zero, and then all their signs are certain.
         batch.weight = product.reciprocal();
     }
 
     /// The sum of each family's terms. Records the vertices' heights and signs.
     #[simd]
-    fn terms<S: Simd>(&mut self, simd: S, families: &[&[Member]], batch: &Batch<S>) -> Balls<S> {
-        let cuts = families[0][0].cuts as usize;
+    fn terms<S: Simd>(&mut self, simd: S, families: &[Family], batch: &Batch<S>) -> Balls<S> {
+        let cuts = families[0].cuts();
         let fixed = self.dimension - cuts;
         let factors = &batch.factors[..self.dimension];
         let mut negative = [0u32; LANES];
@@ -243,10 +267,10 @@ impl<'a> Sum<'a> {
             let mut inward = [[0.0; LANES]; MAX_DIMENSION];
             let mut parity = [0.0; LANES];
             for (lane, family) in families.iter().enumerate() {
-                let Some(member) = family.get(index) else {
+                let Some(vertex) = self.families.member(*family, index) else {
                     continue;
                 };
-                let mut sides = self.sides(self.polytope.facets[member.vertex as usize]);
+                let mut sides = sides(self.polytope.facets[vertex], self.dimension);
                 let mut upper = 0;
                 for (slot, signs) in inward[..fixed].iter_mut().enumerate() {
                     let is_upper = sides.trailing_zeros() & 1;
@@ -255,15 +279,15 @@ impl<'a> Sum<'a> {
                     sides &= sides - 1;
                 }
                 parity[lane] = 1.0 - f64::from(2 * (upper.count_ones() & 1));
-                self.negative[member.vertex as usize] = negative[lane] ^ upper;
+                self.negative[vertex] = negative[lane] ^ upper;
             }
             let mut height = batch.height;
             for (factor, signs) in factors[cuts..].iter().zip(inward) {
                 height = height + factor.signed(f64x8::load_array(simd, signs));
             }
             for (lane, family) in families.iter().enumerate() {
-                if let Some(member) = family.get(index) {
-                    self.heights[member.vertex as usize] = height.lane(lane);
+                if let Some(vertex) = self.families.member(*family, index) {
+                    self.heights[vertex] = height.lane(lane);
                 }
             }
             total = total + power(height, self.dimension).signed(f64x8::load_array(simd, parity));
@@ -277,7 +301,7 @@ impl<'a> Sum<'a> {
     fn is_convex(&self) -> bool {
         let rows = self.polytope.neighbours.chunks_exact(self.dimension);
         let mut convex = self.negative.iter().filter(|&&bits| bits == 0).count() == 1;
-        for ((row, &negative), &height) in rows.zip(&self.negative).zip(&self.heights) {
+        for ((row, &negative), &height) in rows.zip(&*self.negative).zip(&*self.heights) {
             for (slot, &other) in row.iter().enumerate() {
                 let sign = 1.0 - f64::from(2 * (negative >> slot & 1));
                 convex &= height

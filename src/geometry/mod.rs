@@ -4,15 +4,20 @@
 //! rounded vertices. `docs/soundness.md` proves what is claimed about them here.
 
 mod facets;
+mod families;
 mod half_space;
 mod lawrence;
+mod pairing;
 mod points;
 mod polytope;
+mod section;
 mod volume;
 
 pub(crate) use half_space::HalfSpace;
+pub(crate) use lawrence::Lawrence;
 pub(crate) use points::Points;
 pub(crate) use polytope::Polytope;
+pub(crate) use section::Section;
 
 /// A cube has 2^d vertices and its cells many more, so higher dimensions are out of reach.
 pub(crate) const MAX_DIMENSION: usize = 16;

@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use super::polytope::{Cut, Polytope};
-use super::{HalfSpace, Point, Points, lawrence, scatter};
+use super::{HalfSpace, Lawrence, Point, Points, Section, scatter};
 use crate::number::{Interval, ROUNDOFF, TINY, inflate};
 
 /// How often a polytope is cut out afresh, each time more loosely, when it cannot be measured.
@@ -29,12 +29,17 @@ impl Points {
 
 impl Polytope {
     /// Bounds on the cell's share of the cube. They are wide if `abort` ends the work early.
-    pub(crate) fn share<S: Simd>(&self, simd: S, abort: &dyn Fn() -> bool) -> Interval {
+    pub(crate) fn share<S: Simd>(
+        &self,
+        lawrence: &mut Lawrence<S>,
+        abort: &dyn Fn() -> bool,
+    ) -> Interval {
         let is_tight = self
             .cuts()
             .all(|cut| cut.half_space.leak <= LARGEST_LEAK * cut.noise);
-        let first = is_tight.then(|| self.measure(simd, 0, abort)).flatten();
-        let again = |attempt| self.measure_afresh(simd, attempt, abort);
+        let first = is_tight.then(|| self.measure(lawrence, 0, abort)).flatten();
+        let simd = lawrence.simd();
+        let again = |attempt| self.measure_afresh(lawrence, attempt, abort);
         first
             .or_else(|| (1..=REBUILDS).find_map(again))
             .unwrap_or_else(|| self.thinnest_slab(simd, &self.points().centre()))
@@ -43,11 +48,11 @@ impl Polytope {
     /// `None` if rounding has spoilt the adjacency, or the direction was unlucky.
     fn measure<S: Simd>(
         &self,
-        simd: S,
+        lawrence: &mut Lawrence<S>,
         attempt: i32,
         abort: &dyn Fn() -> bool,
     ) -> Option<Interval> {
-        let dimension = self.points().dimension();
+        let (simd, dimension) = (lawrence.simd(), self.points().dimension());
         let centre = self.points().centre();
         let inner_fraction = self.inner_fraction(&centre);
         if inner_fraction == 0.0 {
@@ -60,7 +65,9 @@ impl Polytope {
             for (axis, c) in (0..).zip(&mut direction[..dimension]) {
                 *c = 0.5 + scatter((attempt as u64) << 8 | axis);
             }
-            lawrence::share(simd, self, &direction, &centre, abort)?.interval()
+            lawrence
+                .share(simd, self, &direction, &centre, abort)?
+                .interval()
         };
         let low = (outer.low.max(0.0) * inner_fraction).next_down();
         Some(Interval::new(low, outer.high).intersect(Interval::UNIT))
@@ -69,13 +76,14 @@ impl Polytope {
     /// Cuts the cell out of the cube again, without leaks, and measures that.
     fn measure_afresh<S: Simd>(
         &self,
-        simd: S,
+        lawrence: &mut Lawrence<S>,
         attempt: i32,
         abort: &dyn Fn() -> bool,
     ) -> Option<Interval> {
         // The first order has fitted in memory; another might pass through larger polytopes.
         let cuts: Vec<&Cut> = self.cuts().collect();
         let mut polytope = Polytope::cube(self.points().dimension());
+        let (simd, mut heights) = (lawrence.simd(), Vec::new());
         for cut in cuts.into_iter().rev() {
             if abort() {
                 return None;
@@ -84,15 +92,18 @@ impl Polytope {
                 leak: 0.0,
                 ..cut.half_space
             };
-            let heights = polytope.points().heights(simd, &half_space.normal);
-            let looseness = 1.5 * 4f64.powi(attempt - 1);
-            let Some(section) = polytope.loose_section(&half_space, &heights, looseness) else {
+            polytope
+                .points()
+                .heights(simd, &half_space.normal, &mut heights);
+            let (mut section, looseness) = (Section::default(), 1.5 * 4f64.powi(attempt - 1));
+            if section.start_loosely(&polytope, &half_space, &heights, looseness) == 0 {
                 return Some(Interval::ZERO);
-            };
-            let points = section.points(simd, &heights);
-            polytope = section.finish(simd, points)?;
+            }
+            section.place(simd, &polytope, &heights);
+            section.join(simd, &polytope)?;
+            polytope = section.into_polytope();
         }
-        polytope.measure(simd, attempt, abort)
+        polytope.measure(lawrence, attempt, abort)
     }
 
     /// At most the cell's share of the volume inside the cuts, which all lie a little outside it:
@@ -101,7 +112,7 @@ impl Polytope {
         let dimension = self.points().dimension();
         let shrink = self
             .cuts()
-            .map(|cut| cut.shrink(dimension, centre))
+            .map(|cut| cut.shrink(centre))
             .fold(0.0, f64::max);
         let (into_hull, into_cell) = (shrink / 2.0, shrink);
         (1.0 - inflate(dimension.max(1) as f64 * (into_hull + into_cell)) - ROUNDOFF).max(0.0)
@@ -110,16 +121,15 @@ impl Polytope {
     /// Bounds that need no adjacency, and are close for a flat cell.
     fn thinnest_slab<S: Simd>(&self, simd: S, centre: &Point) -> Interval {
         let points = self.points();
-        let shrink = |cut: &&Cut| cut.shrink(points.dimension(), centre);
+        let shrink = |cut: &&Cut| cut.shrink(centre);
         let Some(Cut { half_space, .. }) =
             self.cuts().max_by(|a, b| shrink(a).total_cmp(&shrink(b)))
         else {
             return Interval::UNIT;
         };
-        let top = points
-            .heights(simd, &half_space.normal)
-            .into_iter()
-            .fold(f64::NEG_INFINITY, f64::max);
+        let mut heights = Vec::new();
+        points.heights(simd, &half_space.normal, &mut heights);
+        let top = heights.into_iter().fold(f64::NEG_INFINITY, f64::max);
         let error = half_space.error + half_space.noise(points.dimension(), points.drift());
         let thickness = inflate((top + half_space.offset).max(0.0) + error);
         Interval::new(
@@ -132,9 +142,10 @@ impl Polytope {
 impl Cut {
     /// The fraction of the way to `centre` that takes any point of the hull into the half-space.
     /// Half of it takes a point of the plane `noise` inside.
-    fn shrink(&self, dimension: usize, centre: &Point) -> f64 {
+    #[inline(always)]
+    fn shrink(&self, centre: &Point) -> f64 {
         let half_space = &self.half_space;
-        let clearance = half_space.along(centre) + self.shifted - half_space.noise(dimension, 0.0);
+        let clearance = half_space.along(centre) + self.shifted - self.least_noise;
         let distance = (self.shifted - half_space.offset) + half_space.error + self.noise;
         if clearance > 0.0 {
             distance / clearance

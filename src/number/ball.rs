@@ -98,7 +98,7 @@ pub(crate) struct Ball<L = f64> {
 
 /// The rounded sum, and exactly what the rounding lost.
 #[inline(always)]
-fn two_sum<L: Lanes>(a: L, b: L) -> (L, L) {
+pub(super) fn two_sum<L: Lanes>(a: L, b: L) -> (L, L) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))
@@ -128,7 +128,7 @@ impl<L: Lanes> Ball<L> {
 
     /// The leading product, the rest of the product, and the radius inherited from both factors.
     #[inline(always)]
-    fn product(self, other: Self) -> (L, L, L) {
+    pub(super) fn product(self, other: Self) -> (L, L, L) {
         let head = self.head * other.head;
         let lost = self.head.fused(other.head, -head);
         let rest = self
@@ -295,6 +295,7 @@ mod tests {
     use rand_pcg::Pcg64;
 
     use super::*;
+    use crate::number::Dot;
     use crate::number::rational::from_float;
 
     /// A ball, and a member of it that is often on its very edge.
@@ -339,6 +340,27 @@ mod tests {
                     &(&x * &y + from_float(cancelling.head)),
                 );
             }
+        }
+    }
+
+    #[test]
+    fn sums_of_products_enclose_the_exact_result() {
+        let mut random = Pcg64::seed_from_u64(2);
+        for round in 0..400 {
+            let (first, mut exact) = draw(&mut random);
+            let mut sum = Dot::from(first);
+            let mut terms = Vec::new();
+            for _ in 0..round % 20 {
+                terms.push([(); 2].map(|()| draw(&mut random)));
+            }
+            // In odd rounds the products cancel, and only the radius can cover what rounding lost.
+            for is_negated in [false, true].into_iter().take(1 + round % 2) {
+                for [(a, x), (b, y)] in &terms {
+                    sum.add(if is_negated { -*a } else { *a }, *b);
+                    exact += if is_negated { -(x * y) } else { x * y };
+                }
+            }
+            assert_holds(sum.ball(), &exact);
         }
     }
 

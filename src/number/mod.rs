@@ -2,6 +2,7 @@
 
 mod ball;
 mod curve;
+mod dot;
 mod interval;
 pub(crate) mod logarithm;
 pub(crate) mod rational;
@@ -9,6 +10,7 @@ mod simd;
 
 pub(crate) use ball::{Ball, Lanes};
 pub(crate) use curve::Curve;
+pub(crate) use dot::Dot;
 pub(crate) use interval::Interval;
 pub(crate) use rational::Rational;
 pub(crate) use simd::with_simd;

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use crate::bounds::{Fate, Residual};
+use crate::bounds::{Fate, LookAhead, Reducer, Residual};
 use crate::circuit::{Model, Phase};
 use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
 use crate::number::{Ball, Interval, ROUNDOFF, inflate};
@@ -14,22 +14,24 @@ const GRAZING: f64 = 4.0;
 /// The largest share of the box that one grazing unit may leave in doubt.
 const LARGEST_SLIVER: f64 = 1e-11;
 
+/// Decided rows are carried along while they are at most one in this many.
+const ROWS_PER_DECIDED: usize = 5;
+
 /// What is known on a cell, about the rows of some [`Residual`].
-#[derive(Clone)]
+#[derive(Default)]
 pub(super) struct Knowledge {
     /// One for each unit of the model.
     pub phases: Vec<Phase>,
     /// One for each row.
     pub ranges: Vec<Interval>,
+    /// Storage for [`Knowledge::reduce`].
+    relevant: Vec<usize>,
 }
 
 /// How to decide a row.
 pub(super) enum Move {
-    /// Cut where the row is 0. `heights` belong to the normal of the side where it is on.
-    Cut {
-        on: HalfSpace,
-        heights: Vec<f64>,
-    },
+    /// Cut where the row is 0. It is on in this half-space.
+    Cut(HalfSpace),
     Settle(Settled),
 }
 
@@ -45,6 +47,11 @@ pub(super) struct Settled {
 }
 
 impl Knowledge {
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.phases.clone_from(&other.phases);
+        self.ranges.clone_from(&other.ranges);
+    }
+
     /// Records that a row has the given phase throughout, after a cut.
     pub(super) fn assume(&mut self, residual: &Residual, row: usize, phase: Phase) {
         self.phases[residual.unit(row)] = phase;
@@ -59,20 +66,15 @@ impl Knowledge {
     #[inline(always)]
     pub(super) fn look_ahead<S: Simd>(
         &mut self,
-        simd: S,
+        (simd, look_ahead): (S, &mut LookAhead<S>),
         model: &Model,
         residual: &Residual,
         points: &Points,
         abort: &dyn Fn() -> bool,
     ) {
-        let Self { phases, ranges } = self;
-        residual.look_ahead(
-            simd,
-            points,
-            ranges,
-            |unit| phases[unit] == Phase::Open,
-            abort,
-        );
+        let Self { phases, ranges, .. } = self;
+        let is_open = |unit| phases[unit] == Phase::Open;
+        look_ahead.narrow(simd, residual, points, ranges, is_open, abort);
         for (unit, range) in residual.units().zip(ranges) {
             if phases[unit] == Phase::Open {
                 phases[unit] = model.phase(unit, *range);
@@ -88,15 +90,34 @@ impl Knowledge {
         })
     }
 
-    /// Substitutes the decided rows away. `leak` is that of a row that was settled.
+    pub(super) fn is_open(&self, residual: &Residual, row: usize) -> bool {
+        self.phases[residual.unit(row)] == Phase::Open
+    }
+
+    /// Whether a neuron is left to cut along, and so few rows are decided that they cost less to
+    /// carry along than to substitute away.
+    pub(super) fn can_keep(&self, model: &Model, residual: &Residual) -> bool {
+        let rows = residual.units().len();
+        let is_neuron = |row| !model.is_comparison(residual.unit(row));
+        residual
+            .first_layer()
+            .any(|row| self.is_open(residual, row) && is_neuron(row))
+            && {
+                let open = (0..rows).filter(|&row| self.is_open(residual, row)).count();
+                (rows - open) * ROWS_PER_DECIDED <= rows
+            }
+    }
+
+    /// Substitutes the decided rows of `old` away. `leak` is that of a row that was settled.
     pub(super) fn reduce<S: Simd>(
         &mut self,
-        simd: S,
+        (simd, reducer): (S, &mut Reducer),
         model: &Model,
-        residual: &Residual,
+        (old, new): (&Residual, &mut Residual),
         leak: Option<(usize, f64)>,
-    ) -> Option<Residual> {
-        let mut relevant = Vec::with_capacity(8);
+    ) -> Option<()> {
+        let mut relevant = std::mem::take(&mut self.relevant);
+        relevant.clear();
         self.open_comparisons(&model.formula, &mut relevant);
         relevant.sort_unstable();
         let fate = |(row, unit): (usize, usize)| {
@@ -110,10 +131,10 @@ impl Knowledge {
                 Phase::Off => Fate::Drop { leak },
             }
         };
-        let fates: Vec<Fate> = residual.units().enumerate().map(fate).collect();
-        let (reduced, ranges) = residual.reduce(simd, &fates, &self.ranges)?;
-        self.ranges = ranges;
-        Some(reduced)
+        reducer.fates.clear();
+        reducer.fates.extend(old.units().enumerate().map(fate));
+        self.relevant = relevant;
+        reducer.reduce(simd, old, new, &mut self.ranges)
     }
 
     /// The comparisons that can still change an undecided formula.
@@ -142,13 +163,15 @@ impl Knowledge {
         };
         residual
             .first_layer()
+            .filter(|&row| self.is_open(residual, row))
             .max_by(|&a, &b| score(a).total_cmp(&score(b)))
     }
 
-    /// With `is_pointwise` even a sliver is cut off, so that nothing leaks.
+    /// With `is_pointwise` even a sliver is cut off, so that nothing leaks. `heights` become those
+    /// of the row's normal.
     pub(super) fn plan<S: Simd>(
         &self,
-        simd: S,
+        (simd, heights): (S, &mut Vec<f64>),
         model: &Model,
         residual: &Residual,
         row: usize,
@@ -157,11 +180,13 @@ impl Knowledge {
     ) -> Move {
         let unit = residual.unit(row);
         let on = self.half_space(model, residual, row);
-        let heights = points.heights(simd, &on.normal);
-        let (lowest, highest) = heights.iter().fold(
-            (f64::INFINITY, f64::NEG_INFINITY),
-            |(low, high), &height| (low.min(height), high.max(height)),
-        );
+        points.heights(simd, &on.normal, heights);
+        let (mut lowest, mut highest) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &height in &*heights {
+            // No height is NaN, and this is quicker than `min` and `max`.
+            lowest = if height < lowest { height } else { lowest };
+            highest = if height > highest { height } else { highest };
+        }
         let noise = inflate(on.error + on.noise(points.dimension(), points.drift()));
         let range = Interval::new(lowest, highest)
             + Interval::new(on.offset, on.offset)
@@ -204,10 +229,7 @@ impl Knowledge {
                 });
             }
         }
-        Move::Cut {
-            on: HalfSpace { leak, ..on },
-            heights,
-        }
+        Move::Cut(HalfSpace { leak, ..on })
     }
 
     /// Where a row of the first layer is at least 0, leak aside.

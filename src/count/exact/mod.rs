@@ -3,6 +3,10 @@
 mod brief;
 mod cell;
 mod cells;
+mod fence;
+mod fork;
+mod measure;
+mod rooms;
 mod search;
 mod tally;
 

@@ -1,21 +1,18 @@
 //! The depth-first search: bound a cell, and if that decides nothing, cut it in two.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-
 use fearless_simd::Simd;
 
 use super::cell::{Knowledge, Move};
 use super::cells::Sink;
+use super::fence::{self, Fence};
+use super::fork::{Along, Fork};
+use super::rooms::{Desk, Rooms};
 use super::tally::{Outcome, Tally};
 use crate::bounds::{Fate, Residual};
 use crate::circuit::{Model, Phase};
 use crate::count::budget::Budget;
-use crate::geometry::{HalfSpace, Points, Polytope};
+use crate::geometry::{Points, Polytope};
 use crate::number::Interval;
-
-/// How long one progress report may spend on measuring cells.
-const REPORT_EFFORT: Duration = Duration::from_millis(4);
 
 /// The stack that one level of the search may need, and how much to add when less is left.
 const STACK_RESERVE: usize = 512 << 10;
@@ -33,42 +30,14 @@ pub(super) trait Observer: Sync {
     }
 }
 
-pub(super) struct Search<'a, S> {
-    simd: S,
-    model: &'a Model<'a>,
-    budget: &'a Budget<'a>,
-    observer: &'a dyn Observer,
-    cells: Option<Sink<'a>>,
-    tally: Tally,
-}
-
-/// A cell that is being searched as two parts: first where `row` is on, then where it is off.
-struct Fork<'a> {
-    parent: Option<&'a Fork<'a>>,
-    polytope: &'a Polytope,
-    residual: &'a Residual,
-    knowledge: &'a Knowledge,
-    row: usize,
-    on: HalfSpace,
-    heights: [Vec<f64>; 2],
-    /// Here the threads in one part can see that the other is finished, and report it.
-    outcomes: [Mutex<Option<Outcome>>; 2],
-}
-
-impl Fork<'_> {
-    fn half_space(&self, side: usize) -> HalfSpace {
-        if side == 0 {
-            self.on
-        } else {
-            self.on.opposite()
-        }
-    }
-
-    fn outcome(&self, side: usize) -> MutexGuard<'_, Option<Outcome>> {
-        self.outcomes[side]
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
+pub(super) struct Search<'a, S: Simd> {
+    pub simd: S,
+    pub rooms: Rooms<S>,
+    pub model: &'a Model<'a>,
+    pub budget: &'a Budget<'a>,
+    pub observer: &'a dyn Observer,
+    pub cells: Option<Sink<'a>>,
+    pub tally: Tally,
 }
 
 impl<'a, S: Simd> Search<'a, S> {
@@ -80,6 +49,7 @@ impl<'a, S: Simd> Search<'a, S> {
     ) -> Self {
         Self {
             simd,
+            rooms: Rooms::new(simd),
             model,
             budget,
             observer,
@@ -90,11 +60,15 @@ impl<'a, S: Simd> Search<'a, S> {
 
     /// Searches the whole box. Returns what it found, and bounds on the violating share.
     pub(super) fn run(&self) -> (Outcome, Interval) {
-        let outcome = self.visit_cube().unwrap_or(Outcome::LEFT_OUT);
+        let outcome = self.rooms.lend(|room| {
+            room.bytes = usize::MAX;
+            self.visit_cube(&mut room.desk)
+        });
+        let outcome = outcome.unwrap_or(Outcome::LEFT_OUT);
         (outcome, self.tally.last(&outcome))
     }
 
-    fn visit_cube(&self) -> Option<Outcome> {
+    fn visit_cube(&self, desk: &mut Desk<S>) -> Option<Outcome> {
         let dimension = self.model.dimension;
         let _cube = self
             .budget
@@ -104,20 +78,26 @@ impl<'a, S: Simd> Search<'a, S> {
             Phase::On => Fate::Pass { leak: 0.0 },
             _ => Fate::Keep,
         };
-        let fates: Vec<Fate> = sources.iter().map(|source| fate(source.unit)).collect();
+        desk.reducer.fates = sources.iter().map(|source| fate(source.unit)).collect();
         let _rows = self
             .budget
             .lease(2 * Residual::bytes_for(dimension, &sources))?;
-        let unknown = vec![Interval::ALL; sources.len()];
-        let (residual, ranges) =
-            Residual::new(dimension, &sources).reduce(self.simd, &fates, &unknown)?;
+        let (ranges, mut residual) = (&mut desk.knowledge.ranges, Residual::default());
+        *ranges = vec![Interval::ALL; sources.len()];
+        desk.reducer.reduce(
+            self.simd,
+            &Residual::new(dimension, &sources),
+            &mut residual,
+            ranges,
+        )?;
+        desk.knowledge.phases = phases;
         drop(sources);
 
         let cube = Polytope::cube(dimension);
-        let mut knowledge = Knowledge { phases, ranges };
-        let outcome = match self.decide(&mut knowledge, &residual, cube.points()) {
+        let known = self.verdict(&desk.knowledge);
+        let outcome = match known.or_else(|| self.decide(desk, &residual, cube.points())) {
             Some(outcome) => outcome,
-            None => self.divide(None, &cube, &residual, knowledge)?,
+            None => self.divide(None, &cube, &residual, desk)?,
         };
         if outcome.violating.is_none() {
             self.observer.violating_cell(cube.points(), 1.0);
@@ -129,27 +109,15 @@ impl<'a, S: Simd> Search<'a, S> {
     }
 
     /// The cell's outcome, if bounds over its points settle it.
-    fn decide(
-        &self,
-        knowledge: &mut Knowledge,
-        residual: &Residual,
-        points: &Points,
-    ) -> Option<Outcome> {
-        self.verdict(knowledge).or_else(|| {
-            knowledge.look_ahead(self.simd, self.model, residual, points, &|| {
-                self.budget.is_spent()
-            });
-            self.verdict(knowledge)
-        })
+    fn decide(&self, desk: &mut Desk<S>, residual: &Residual, points: &Points) -> Option<Outcome> {
+        let (tools, abort) = ((self.simd, &mut desk.look_ahead), || self.budget.is_spent());
+        desk.knowledge
+            .look_ahead(tools, self.model, residual, points, &abort);
+        self.verdict(&desk.knowledge)
     }
 
     fn verdict(&self, knowledge: &Knowledge) -> Option<Outcome> {
-        let violates = knowledge.verdict(&self.model.formula)?;
-        Some(if violates {
-            Outcome::FULL
-        } else {
-            Outcome::SAFE
-        })
+        knowledge.verdict(&self.model.formula).map(Outcome::decided)
     }
 
     /// Searches an undecided cell. `None` if time, memory or the range of float64 runs out first.
@@ -158,53 +126,81 @@ impl<'a, S: Simd> Search<'a, S> {
         parent: Option<&Fork>,
         polytope: &Polytope,
         inherited: &Residual,
-        mut knowledge: Knowledge,
+        desk: &mut Desk<S>,
     ) -> Option<Outcome> {
-        let _rows = self
-            .budget
-            .lease(2 * inherited.bytes() + self.model.units())?;
-        let mut residual = knowledge.reduce(self.simd, self.model, inherited, None)?;
-        let mut keeps_proof = true;
-        let mut outcome = loop {
+        let _phases = self.budget.lease(self.model.units())?;
+        let mut rows = None;
+        let mut lease_rows = || {
+            rows = rows
+                .take()
+                .or_else(|| self.budget.lease(2 * inherited.bytes()));
+            rows.is_some().then_some(())
+        };
+        let Desk {
+            knowledge,
+            look_ahead,
+            reducer,
+            residuals: [own, spare],
+            heights,
+        } = desk;
+        let (simd, model, points) = (self.simd, self.model, polytope.points());
+        let is_pointwise = self.cells.is_some();
+        let mut residual = inherited;
+        if !knowledge.can_keep(model, inherited) {
+            lease_rows()?;
+            knowledge.reduce((simd, reducer), model, (inherited, own), None)?;
+            residual = own;
+        }
+        let may_fence = !is_pointwise && fence::may_follow(parent);
+        let fence = may_fence
+            .then(|| knowledge.fence((simd, look_ahead, &mut heights[0]), model, residual, points));
+        let (mut fence, mut keeps_proof) = (fence.flatten(), true);
+        let (along, first) = loop {
             if !self.check_in(parent) {
                 return None;
             }
-            let row = knowledge.choose(self.model, &residual)?;
-            let (points, is_pointwise) = (polytope.points(), self.cells.is_some());
-            match knowledge.plan(self.simd, self.model, &residual, row, points, is_pointwise) {
-                Move::Cut { on, heights } => {
-                    let opposite = heights.iter().map(|height| -height).collect();
-                    let (residual, knowledge) = (&residual, &knowledge);
-                    let (heights, outcomes) = ([heights, opposite], Default::default());
-                    break self.fork(&Fork {
-                        parent,
-                        polytope,
-                        residual,
-                        knowledge,
-                        row,
-                        on,
-                        heights,
-                        outcomes,
-                    });
-                }
+            if let Some(Fence { inside, violates }) = fence.take() {
+                break (Along::Fence { violates }, inside);
+            }
+            let row = knowledge.choose(model, residual)?;
+            match knowledge.plan(
+                (simd, &mut heights[0]),
+                model,
+                residual,
+                row,
+                points,
+                is_pointwise,
+            ) {
+                Move::Cut(on) => break (Along::Row(row), on),
                 Move::Settle(settled) => {
                     self.tally.doubt(settled.sliver);
                     keeps_proof &= settled.keeps_proof;
                     knowledge.phases[residual.unit(row)] = settled.phase;
-                    if let Some(outcome) = self.verdict(&knowledge) {
-                        break outcome;
+                    if let Some(outcome) = self.verdict(knowledge) {
+                        return Some(outcome.proved_only_if(keeps_proof));
                     }
-                    residual = knowledge.reduce(
-                        self.simd,
-                        self.model,
-                        &residual,
-                        Some((row, settled.leak)),
-                    )?;
+                    lease_rows()?;
+                    let leak = Some((row, settled.leak));
+                    knowledge.reduce((simd, reducer), model, (residual, spare), leak)?;
+                    std::mem::swap(own, spare);
+                    residual = own;
                 }
             }
         };
-        outcome.is_safe &= keeps_proof;
-        Some(outcome)
+        let [first_heights, opposite] = heights;
+        opposite.clear();
+        opposite.extend(first_heights.iter().map(|height| -height));
+        let outcome = self.fork(&Fork {
+            parent,
+            polytope,
+            residual,
+            knowledge,
+            along,
+            first: &first,
+            heights,
+            outcomes: Default::default(),
+        });
+        Some(outcome.proved_only_if(keeps_proof))
     }
 
     fn fork(&self, fork: &Fork) -> Outcome {
@@ -241,124 +237,44 @@ impl<'a, S: Simd> Search<'a, S> {
     }
 
     fn visit(&self, fork: &Fork, side: usize) -> Option<Outcome> {
-        let mut knowledge = fork.knowledge.clone();
-        knowledge.assume(fork.residual, fork.row, [Phase::On, Phase::Off][side]);
-        if knowledge.verdict(&self.model.formula) == Some(false) {
-            return Some(Outcome::SAFE);
+        if let (Along::Fence { violates }, 1) = (fork.along, side) {
+            return Some(Outcome::decided(violates));
         }
-        if self.is_spent(Some(fork)) {
-            return None;
-        }
-        let Some(section) = fork
-            .polytope
-            .section(&fork.half_space(side), &fork.heights[side])
-        else {
-            return Some(Outcome::EMPTY);
-        };
-        let _vertices = self
-            .budget
-            .lease(Polytope::bytes(self.model.dimension, section.vertices()))?;
-        let points = section.points(self.simd, &fork.heights[side]);
-        if let Some(outcome) = self.decide(&mut knowledge, fork.residual, &points) {
-            return Some(outcome);
-        }
-        self.divide(
-            Some(fork),
-            &section.finish(self.simd, points)?,
-            fork.residual,
-            knowledge,
-        )
-    }
-
-    /// Bounds on the share of one part of a fork, which is cut out again. `None` if cut short.
-    fn measure(
-        &self,
-        fork: &Fork,
-        side: usize,
-        on_measured: impl FnOnce(&Polytope, Interval),
-    ) -> Option<Interval> {
-        let abort = || self.budget.is_past_grace();
-        if abort() {
-            return None;
-        }
-        let Some(section) = fork
-            .polytope
-            .section(&fork.half_space(side), &fork.heights[side])
-        else {
-            return Some(Interval::ZERO);
-        };
-        let _vertices = self
-            .budget
-            .lease(2 * Polytope::bytes(self.model.dimension, section.vertices()))?;
-        let points = section.points(self.simd, &fork.heights[side]);
-        let polytope = section.finish(self.simd, points)?;
-        let share = polytope.share(self.simd, &abort);
-        on_measured(&polytope, share);
-        (!abort()).then_some(share)
-    }
-
-    fn measure_if_full(&self, fork: &Fork, side: usize, outcome: &mut Outcome) {
-        if outcome.violating.is_none() {
-            let offer = |cell: &Polytope, share: Interval| {
-                self.observer.violating_cell(cell.points(), share.low)
-            };
-            *outcome = match self.measure(fork, side, offer) {
-                Some(share) => Outcome {
-                    violating: Some(share),
-                    ..*outcome
-                },
-                None => Outcome {
-                    shown: outcome.shown,
-                    ..Outcome::LEFT_OUT
-                },
-            };
-        }
-    }
-
-    /// Adds a finished part to the running totals.
-    fn show(&self, fork: &Fork, side: usize, outcome: &mut Outcome) {
-        if std::mem::replace(&mut outcome.is_shown, true) {
-            return;
-        }
-        let whole = self
-            .measure(fork, side, |_, _| {})
-            .unwrap_or(Interval::UNIT);
-        let violating = outcome.violating.unwrap_or(whole);
-        self.tally
-            .show(&mut outcome.shown, violating.low, (whole - violating).low);
-    }
-
-    /// Shows the finished parts beside the path to a cell, the largest first, while `has_time`.
-    fn show_path(&self, last: Option<&Fork>, has_time: impl Fn() -> bool) {
-        if self.cells.is_some() {
-            return;
-        }
-        let path: Vec<&Fork> = std::iter::successors(last, |fork| fork.parent).collect();
-        for fork in path.into_iter().rev().take_while(|_| has_time()) {
-            for side in 0..2 {
-                if let Some(outcome) = fork.outcome(side).as_mut() {
-                    self.show(fork, side, outcome);
+        self.rooms.lend(|room| {
+            room.desk.knowledge.copy_from(fork.knowledge);
+            let mut known = None;
+            if let Along::Row(row) = fork.along {
+                room.desk
+                    .knowledge
+                    .assume(fork.residual, row, [Phase::On, Phase::Off][side]);
+                if self.model.is_comparison(fork.residual.unit(row)) {
+                    known = self.verdict(&room.desk.knowledge);
                 }
             }
-        }
-    }
-
-    /// Reports progress if that is due, and returns whether to go on.
-    fn check_in(&self, last: Option<&Fork>) -> bool {
-        let now = self.budget.elapsed();
-        self.tally.when_due(now, || {
-            self.show_path(last, || self.budget.elapsed() < now + REPORT_EFFORT);
-            self.observer.narrowed(self.tally.running());
-            self.budget.elapsed()
-        });
-        !self.is_spent(last)
-    }
-
-    fn is_spent(&self, last: Option<&Fork>) -> bool {
-        let is_spent = self.budget.is_spent();
-        if is_spent {
-            self.show_path(last, || !self.budget.is_past_grace());
-        }
-        is_spent
+            if known.is_some_and(|outcome| outcome.is_safe) {
+                return known;
+            }
+            if self.is_spent(Some(fork)) {
+                return None;
+            }
+            let heights = &fork.heights[side];
+            let vertices = room
+                .section
+                .start(fork.polytope, &fork.half_space(side), heights);
+            let own = Polytope::bytes(self.model.dimension, vertices);
+            room.bytes = (own + fork.residual.bytes() + self.model.units()).max(room.bytes);
+            if vertices == 0 {
+                return Some(Outcome::EMPTY);
+            } else if known.is_some() {
+                return known;
+            }
+            let _vertices = self.budget.lease(own)?;
+            let points = room.section.place(self.simd, fork.polytope, heights);
+            if let Some(outcome) = self.decide(&mut room.desk, fork.residual, points) {
+                return Some(outcome);
+            }
+            let polytope = room.section.join(self.simd, fork.polytope)?;
+            self.divide(Some(fork), polytope, fork.residual, &mut room.desk)
+        })
     }
 }

@@ -78,6 +78,16 @@ impl Outcome {
         ..Self::SAFE
     };
 
+    pub(super) fn decided(violates: bool) -> Self {
+        if violates { Self::FULL } else { Self::SAFE }
+    }
+
+    /// Without the proof of safety, unless that holds.
+    pub(super) fn proved_only_if(self, holds: bool) -> Self {
+        let is_safe = self.is_safe && holds;
+        Self { is_safe, ..self }
+    }
+
     /// A cell's outcome from its two parts'. Unless both are full, both must be measured.
     pub(super) fn join(self, other: Self) -> Self {
         let is_full = self.is_full && other.is_full;

@@ -2,7 +2,7 @@
 
 use super::{Inequality, Shape};
 use crate::backend::Tile;
-use crate::geometry::{HalfSpace, Polytope};
+use crate::geometry::{HalfSpace, Point, Polytope};
 use crate::number::rational::{ceil, floor, from_float, nearest};
 use crate::number::{Ball, ROUNDOFF, Rational, TINY, inflate};
 use crate::policy::Scale;
@@ -97,7 +97,7 @@ impl<'a> Frame<'a> {
         let (mut shape, mut loss, points) = (self.whole.clone(), self.loss, cell.points());
         for cut in cell.half_spaces() {
             let margin = inflate(cut.error + cut.leak) + TINY;
-            let height = |point: &[f64]| -> f64 {
+            let height = |point: Point| -> f64 {
                 let terms = point.iter().zip(&cut.normal);
                 terms.map(|(x, factor)| x * factor).sum()
             };

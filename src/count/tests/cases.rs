@@ -127,7 +127,17 @@ impl Case {
         let mut widths = vec![*[1, 2, 2, 2, 3, 3].choose(random).unwrap()];
         widths.extend((0..random.random_range(1..=2)).map(|_| random.random_range(2..=4)));
         widths.push(3);
-        let mut case = Self::dense(&widths, random.random());
+        Self::of_kind(kind, &widths, random)
+    }
+
+    /// With enough neurons open at once for the search to put up fences.
+    pub(super) fn wide(kind: Kind, seed: u64) -> Self {
+        let random = &mut Pcg64::seed_from_u64(seed ^ (kind as u64) << 32);
+        Self::of_kind(kind, &[2, 7, 6, 3], random)
+    }
+
+    fn of_kind(kind: Kind, widths: &[usize], random: &mut Pcg64) -> Self {
+        let mut case = Self::dense(widths, random.random());
         case.forbidden = condition(random);
         match kind {
             Kind::Generic => case.sides[0] = Side::closed(ratio(-7, 10), ratio(1, 3)),

@@ -13,8 +13,9 @@ pub(super) fn cases() -> u64 {
 
 fn check(kind: Kind) {
     let mut partial = 0;
-    for seed in 0..cases() {
-        let case = Case::random(kind, seed);
+    let small = (0..cases()).map(|seed| (seed, Case::random(kind, seed)));
+    let wide = (0..cases() / 15).map(|seed| (seed, Case::wide(kind, seed)));
+    for (seed, case) in small.chain(wide) {
         let (report, truth) = (counted(&case.problem()), oracle::solve(&case));
         let context = format!(
             "{kind:?} {seed}: rate {}\n{report:?}\n{case:?}",

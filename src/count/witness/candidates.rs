@@ -62,10 +62,7 @@ impl Candidates {
         let mut inner = vec![centre];
         // A few vertices are kept; `points` draws any number of points between them and the centre.
         for _ in 0..self.capacity.min(32) {
-            let mut vertex = Point::default();
-            vertex[..points.dimension()]
-                .copy_from_slice(points.get(random.random_range(0..points.len())));
-            inner.push(vertex);
+            inner.push(points.get(random.random_range(0..points.len())));
         }
         let mut cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
         cells.insert(key, inner);
