@@ -37,6 +37,7 @@ test-python: ros tools ## Run the Python tests; PYTEST_ARGS picks some
 lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	@command -v shellcheck >/dev/null || scripts/install-system.sh shellcheck
 	cargo fmt --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	$(ROS_CARGO) clippy --locked --release --features ros --all-targets -- --deny warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
@@ -44,6 +45,11 @@ lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	shellcheck --external-sources .ci/run cmake/*.sh.in $(wildcard */*.sh */*/*.sh)
 	shellcheck scripts/gpu-check
 	scripts/ptx.sh --check
+
+.PHONY: fuzz
+EACH ?= 300
+fuzz: ## Fuzz each parser for EACH seconds; ONLY picks targets
+	@scripts/fuzz.sh $(EACH) $(ONLY)
 
 .PHONY: ptx gpu-kit
 ptx: ## Compile the CUDA kernels, after a change to them

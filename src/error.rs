@@ -1,5 +1,6 @@
 //! The library's one error type.
 
+use std::sync::Arc;
 use std::{fmt, io};
 
 /// What kind of fault an [`Error`] reports.
@@ -23,8 +24,9 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     file: Option<String>,
-    place: Option<String>,
-    cause: String,
+    // Shared, since one error may be handed to every part of a graph that depends on its place.
+    place: Option<Arc<str>>,
+    cause: Arc<str>,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -90,20 +92,23 @@ impl Error {
 }
 
 /// Without the middle of a very long text. Messages quote files, whose words may be of any length.
-fn abridged(text: String) -> String {
+fn abridged(text: String) -> Arc<str> {
     const KEPT: usize = 1000;
     let head = text.char_indices().nth(KEPT);
     match head.zip(text.char_indices().nth_back(KEPT)) {
         Some(((head, _), (tail, _))) if head < tail => {
-            format!("{} ... {}", &text[..head], &text[tail..])
+            format!("{} ... {}", &text[..head], &text[tail..]).into()
         }
-        _ => text,
+        _ => text.into(),
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for part in [&self.file, &self.place].into_iter().flatten() {
+        for part in [self.file.as_deref(), self.place.as_deref()]
+            .into_iter()
+            .flatten()
+        {
             write!(f, "{part}: ")?;
         }
         f.write_str(&self.cause)

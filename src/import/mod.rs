@@ -10,6 +10,8 @@ mod keras;
 mod nnet;
 mod onnx;
 mod pickle;
+mod protobuf;
+mod python_json;
 mod safetensors;
 mod sb3;
 mod tensorflow;

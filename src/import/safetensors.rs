@@ -5,8 +5,17 @@ use ::safetensors::{Dtype, SafeTensors};
 use super::pickle::{Array, Element};
 use super::{Hints, Imported, torch};
 use crate::error::{Error, Result};
+use crate::limits::Limit;
+
+/// It takes many times its size in memory.
+const HEADER: Limit = Limit::new("its header holds", 8 << 20, "bytes");
 
 pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
+    let header = bytes.first_chunk().map_or(0, |it| u64::from_le_bytes(*it));
+    // One that does not fit the file is damaged, which says more.
+    if header < bytes.len() as u64 {
+        HEADER.check(header)?;
+    }
     let file = SafeTensors::deserialize(bytes).map_err(|cause| {
         let cause = torch::shown(&cause.to_string());
         Error::invalid(format!("a truncated or damaged safetensors file ({cause})"))

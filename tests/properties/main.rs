@@ -7,6 +7,7 @@ mod conditions;
 mod descriptions;
 mod files;
 mod folders;
+mod fuzz;
 mod keras;
 mod layouts;
 mod prove;

@@ -66,14 +66,14 @@ fn vector(name: &str, width: usize) -> Vec<u8> {
     [bytes(1, name.as_bytes()), bytes(2, &bytes(1, &tensor))].concat()
 }
 
-fn number(tag: u32, value: usize) -> Vec<u8> {
+pub fn number(tag: u32, value: usize) -> Vec<u8> {
     let mut field = Vec::new();
     encode_key(tag, WireType::Varint, &mut field);
     encode_varint(value as u64, &mut field);
     field
 }
 
-fn bytes(tag: u32, content: &[u8]) -> Vec<u8> {
+pub fn bytes(tag: u32, content: &[u8]) -> Vec<u8> {
     let mut field = Vec::new();
     encode_key(tag, WireType::LengthDelimited, &mut field);
     encode_varint(content.len() as u64, &mut field);

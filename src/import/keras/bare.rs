@@ -1,5 +1,6 @@
 //! Files that hold weights but no layers: a chain of dense layers, as the description completes it.
 
+use super::config::LAYERS;
 use super::hdf5::Hdf5;
 use crate::error::{Error, Result};
 use crate::import::hints::{Layers, fill_in};
@@ -35,6 +36,7 @@ pub(super) fn read(
     all: Vec<Listed>,
     hints: &Hints,
 ) -> Result<Imported> {
+    LAYERS.check(all.len())?;
     let chosen = choose(&all, hints)?.into_iter().map(|it| dense(file, it));
     let layers = chosen.collect::<Result<Vec<_>>>()?;
     let is_forked = hints.dueling() && is_forked(&layers);
@@ -186,10 +188,11 @@ fn apply(
     end: LayerEnd,
     value: &Tensor,
 ) -> Result<Tensor> {
-    let kernel = file.tensor(&dense.layer.weights[0])?;
+    let kernel = file.tensor(program, &dense.layer.weights[0])?;
     let mut result = program.product([value, &kernel], [false; 2])?;
     if let Some(bias) = dense.layer.weights.get(1) {
-        result = program.add(&result, &file.tensor(bias)?)?;
+        let bias = file.tensor(program, bias)?;
+        result = program.add(&result, &bias)?;
     }
     match end {
         LayerEnd::Linear => Ok(result),

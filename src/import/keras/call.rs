@@ -156,10 +156,9 @@ impl<'a> Site<'a> {
             return Ok(None);
         };
         let keys = self.layer.weights.as_ref().map_err(Error::clone)?;
-        let tensor = (self.source.fetch)(keys.get(index).ok_or_else(|| missing(role))?);
-        let tensor = tensor.map_err(|error| error.at(format!("`{role}`")))?;
-        self.program.spend(tensor.elements())?;
-        Ok(Some(tensor))
+        let key = keys.get(index).ok_or_else(|| missing(role))?;
+        let tensor = (self.source.fetch)(self.program, key);
+        Ok(Some(tensor.map_err(|error| error.at(format!("`{role}`")))?))
     }
 
     pub(super) fn weight(&mut self, role: &str) -> Result<Tensor> {

@@ -2,12 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::json::{children, expected};
+use super::json::{self, children, expected};
 use super::names::Names;
 use crate::error::{Error, Result};
+use crate::limits::Limit;
 
 /// The packages whose classes and functions mean what Keras documents.
 const PACKAGES: [&str; 4] = ["keras", "tf_keras", "tensorflow", "keras_core"];
+
+/// Nested ones included. Matching layers with their weights compares each with every other.
+pub(super) const LAYERS: Limit = Limit::new("the model has", 2048, "layers");
+const NAME: Limit = Limit::new("a layer's name has", 1024, "bytes");
+/// The most that a model's list of inputs, or of outputs, may cost: enough for a thousand.
+const LARGEST_END: usize = 1 << 15;
 
 pub(super) struct Model<'a> {
     pub layers: Vec<Layer<'a>>,
@@ -61,7 +68,8 @@ impl<'a> Model<'a> {
         let (Some(entries), "Sequential" | "Functional" | "Model") = (entries, class) else {
             return Ok(None);
         };
-        let layers = entries.iter().map(Layer::parse).collect::<Result<_>>()?;
+        let layers: Vec<_> = entries.iter().map(Layer::parse).collect::<Result<_>>()?;
+        LAYERS.check(count(&layers))?;
         match class {
             "Sequential" => Ok(Some(Self::chain(entry, layers))),
             _ => Self::graph(config, layers).map(Some),
@@ -120,15 +128,19 @@ impl<'a> Model<'a> {
             names.add(layer, first..calls.len())?;
         }
         let mut ends = [&config["input_layers"], &config["output_layers"]].map(Value::clone);
+        if ends.iter().any(|end| json::cost(end) > LARGEST_END) {
+            return Err(Error::unsupported(
+                "the model lists too many inputs or outputs",
+            ));
+        }
         names.link(&mut calls, &mut ends)?;
         let layer_of = |link: Link| Some(&layers[calls.get(link.call)?.layer?]);
         let named = |end: &Value| -> Result<Vec<(String, Link, &'a Value)>> {
             let keyed = |link: Link| {
                 let layer = layer_of(link).ok_or_else(|| expected("a layer", end))?;
                 let mut fields = end.as_object().into_iter().flatten();
-                let key = fields
-                    .find(|field| *field.1 == link.written())
-                    .map(|it| it.0.clone());
+                let written = link.written();
+                let key = fields.find(|it| *it.1 == written).map(|it| it.0.clone());
                 let name = match link.output {
                     0 => layer.name.into(),
                     output => format!("{}:{output}", layer.name),
@@ -152,6 +164,11 @@ impl<'a> Model<'a> {
     }
 }
 
+fn count(layers: &[Layer]) -> usize {
+    let models = layers.iter().flat_map(|layer| &layer.model);
+    layers.len() + models.map(|model| count(&model.layers)).sum::<usize>()
+}
+
 fn stated_shape(config: &Value) -> &Value {
     (config.get("batch_shape")).unwrap_or(&config["batch_input_shape"])
 }
@@ -167,6 +184,7 @@ impl<'a> Layer<'a> {
         let config = &entry["config"];
         let name = entry["name"].as_str().or(config["name"].as_str());
         let class = entry["class_name"].as_str().unwrap_or_default();
+        NAME.check(class.len().max(name.map_or(0, str::len)))?;
         Ok(Self {
             model: Model::parse(entry)?,
             class,

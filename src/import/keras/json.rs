@@ -3,38 +3,25 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::import::python_json::{self, NOT_FINITE};
 use crate::import::tensorflow::Tensor;
 
-/// Python writes these without quotes, which JSON does not allow. They become strings.
-const NOT_FINITE: [&str; 3] = ["-Infinity", "Infinity", "NaN"];
-
+/// The numbers that are not finite become strings.
 pub(super) fn parse(text: &[u8]) -> Result<Value> {
     crate::limits::JSON_TREE.check(text.len())?;
-    let parsed = serde_json::from_slice(&quote_not_finite(text));
-    let mut value = parsed.map_err(|cause| Error::invalid(format!("it is not JSON ({cause})")))?;
+    let mut value = python_json::parse(text, [r#""-Infinity""#, r#""Infinity""#, r#""NaN""#])?;
     unwrap(&mut value);
     Ok(value)
 }
 
-fn quote_not_finite(mut rest: &[u8]) -> Vec<u8> {
-    let (mut result, mut in_string) = (Vec::with_capacity(rest.len()), false);
-    while let Some(&byte) = rest.first() {
-        let word = NOT_FINITE.iter().find(|it| rest.starts_with(it.as_bytes()));
-        let (length, quote) = match word {
-            Some(word) if !in_string => (word.len(), "\""),
-            _ if byte == b'\\' => (rest.len().min(2), ""),
-            _ => (1, ""),
-        };
-        in_string ^= byte == b'"';
-        result.extend(
-            quote
-                .bytes()
-                .chain(rest[..length].iter().copied())
-                .chain(quote.bytes()),
-        );
-        rest = &rest[length..];
+/// What reading all of a value costs of a program's budget.
+pub(super) fn cost(value: &Value) -> usize {
+    8 + match value {
+        Value::String(text) => text.len() / 2,
+        Value::Array(items) => items.iter().map(cost).sum(),
+        Value::Object(fields) => fields.iter().map(|it| it.0.len() / 2 + cost(it.1)).sum(),
+        _ => 0,
     }
-    result
 }
 
 /// Tuples, shapes and arrays become lists, and a symbolic tensor becomes `[layer, call, output]`.

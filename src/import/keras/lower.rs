@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::call::{Site, check_float};
 use super::config::{Call, Layer, Link, Model, Port, is_standard};
-use super::json::{children, expected, shown};
+use super::json::{self, children, expected, shown};
 use super::{layers, operations};
 use crate::error::{Error, Result};
 use crate::import::hints::fill_in;
@@ -21,7 +21,7 @@ pub(super) struct Source<'a> {
     pub version: Option<String>,
     pub backend: Option<String>,
     /// Reads one of a layer's [`Layer::weights`].
-    pub fetch: &'a dyn Fn(&str) -> Result<Tensor>,
+    pub fetch: &'a dyn Fn(&mut Program, &str) -> Result<Tensor>,
 }
 
 /// A call's results. A nested model may fail in some of them only.
@@ -118,7 +118,13 @@ impl Walk<'_> {
         path: &str,
     ) -> Result<Vec<Results>> {
         let count = model.calls.len();
-        program.spend(count.saturating_mul(CALL_COST))?;
+        program.spend(CALL_COST * (model.inputs.len() + model.outputs.len()))?;
+        for call in &model.calls {
+            let config = call.layer.map(|index| model.layers[index].config);
+            let read = config.into_iter().chain([&call.positional, &call.named]);
+            let name = call.layer.map_or(0, |index| model.layers[index].name.len());
+            program.spend(CALL_COST + path.len() + name + read.map(json::cost).sum::<usize>())?;
+        }
         let mut results: Vec<Results> = vec![Ok(Vec::new()); count];
         for (port, tensor) in model.inputs.iter().zip(given) {
             results[port.call] = Ok(vec![tensor]);
@@ -135,6 +141,8 @@ impl Walk<'_> {
             let layer = call.layer.map(|index| &model.layers[index]);
             if let Some(layer) = layer.filter(|layer| layer.class != "InputLayer") {
                 results[index] = self.call(program, layer, call, &results, path);
+                // Running out of budget concerns the whole model.
+                program.spend(0)?;
             }
         }
         Ok(results)
@@ -159,7 +167,7 @@ impl Walk<'_> {
         }
         check_kind(layer).map_err(here)?;
         for link in call.links() {
-            link.follow(results)?;
+            program.spend_on(&link.follow(results)?)?;
         }
         let arguments = [&call.positional, &call.named];
         let mut site = Site::new(program, self.source, layer, results, arguments);
@@ -247,7 +255,8 @@ fn arguments(model: &Model, call: &Call) -> Result<Vec<Link>> {
             model
                 .inputs
                 .iter()
-                .flat_map(|it| Link::all(&first[&it.name])),
+                .flat_map(|it| Link::all(&first[&it.name]))
+                .take(model.inputs.len() + 1),
         ),
         false => Link::all(first),
     };

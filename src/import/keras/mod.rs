@@ -55,7 +55,7 @@ pub(super) fn read_hdf5(bytes: &[u8], hints: &Hints) -> Result<Imported> {
         size: bytes.len(),
         version,
         backend: file.text("", "backend")?,
-        fetch: &|path| file.tensor(path),
+        fetch: &|program, path| file.tensor(program, path),
     };
     lower::import(&model, &source, hints)
 }
@@ -76,7 +76,7 @@ pub(super) fn read_zip(bytes: &[u8], hints: &Hints) -> Result<Imported> {
         size: file.size(),
         version: version.map(String::from),
         backend: None,
-        fetch: &|path| file.tensor(path),
+        fetch: &|program, path| file.tensor(program, path),
     };
     lower::import(&model, &source, hints)
 }

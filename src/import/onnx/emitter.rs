@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::budget::Budget;
 use super::inputs::Input;
 use super::shape::{Offsets, Shape};
 use super::value::{Data, Scores, Value, not_finite};
@@ -10,14 +11,9 @@ use crate::error::{Error, Result};
 use crate::import::elementwise;
 use crate::network::{Activation, Builder, Head, Network, Step, Vector};
 
-/// Broadcasting lets a tiny file describe a huge network, so the elements that lowering may create
-/// are limited: this many, and a few more for each byte of the file.
-const BASE_BUDGET: usize = 1 << 24;
-const BUDGET_PER_BYTE: usize = 4;
-
 pub(super) struct Emitter {
     builder: Builder,
-    budget: usize,
+    pub budget: Budget,
     /// The nearest floats to the constants that folding would have rounded.
     rounded: HashMap<Vector, Rc<[f64]>>,
     notes: Vec<&'static str>,
@@ -30,7 +26,7 @@ impl Emitter {
         let shape = Shape::new([widths.fold(0, usize::saturating_add)])?;
         let mut emitter = Self {
             builder: Builder::new(shape.elements()),
-            budget: BASE_BUDGET.saturating_add(file_size.saturating_mul(BUDGET_PER_BYTE)),
+            budget: Budget::new(file_size),
             rounded: HashMap::new(),
             notes: Vec::new(),
         };
@@ -88,10 +84,7 @@ impl Emitter {
 
     /// Call before creating that many elements.
     pub(super) fn spend(&mut self, elements: usize) -> Result<()> {
-        self.budget = self.budget.checked_sub(elements).ok_or_else(|| {
-            Error::unsupported("the network is too large once its tensors are written out")
-        })?;
-        Ok(())
+        self.budget.spend(elements)
     }
 
     /// The vector that holds a value's elements, for a step to read.
@@ -184,7 +177,7 @@ impl Emitter {
         for source in sources {
             first.check_same_element(source)?;
         }
-        self.spend(shape.elements())?;
+        self.spend(shape.span())?;
         let everything = (0..first.shape.elements()).map(|at| (0, at));
         if picks.clone().eq(everything) {
             return first.reshaped(&*shape);

@@ -4,6 +4,7 @@
 //! shape computations happen here, and the rest becomes steps over flat vectors.
 
 mod batch;
+mod budget;
 mod emitter;
 mod external;
 mod graph;
@@ -22,9 +23,7 @@ mod value;
 
 pub(super) use program::{Program, Tensor};
 
-use prost::Message;
-
-use super::{Companions, Hints, Imported};
+use super::{Companions, Hints, Imported, protobuf};
 use crate::error::{Error, Result};
 
 /// The last version of the operator specification that the lowering was checked against.
@@ -36,7 +35,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
             "not an ONNX model, or a truncated or damaged one ({cause})"
         ))
     };
-    let model = proto::Model::decode(bytes).map_err(|error| damaged(&error))?;
+    let model: proto::Model = protobuf::decode(bytes, proto::MODEL, |error| damaged(&error))?;
     let mut graph = model.graph.ok_or_else(|| damaged(&"it has no graph"))?;
     if model.opsets.is_empty() {
         return Err(damaged(&"it names no opset"));

@@ -28,6 +28,10 @@ impl<'a> Node<'a> {
         node
     }
 
+    pub(super) fn unread_inputs(&self) -> impl Iterator<Item = &Value> {
+        self.unread_inputs.iter().flatten()
+    }
+
     pub(super) fn input(&mut self, index: usize) -> Result<Value> {
         self.optional_input(index)
             .ok_or_else(|| Error::invalid(format!("input {index} is missing")))

@@ -6,7 +6,7 @@ use super::node::Node;
 use super::proto::{self, Attribute, AttributeKind};
 use super::shape::Shape;
 use super::value::{Data, Element, Value};
-use super::{batch, ops};
+use super::{batch, budget, ops};
 use crate::error::{Error, Result};
 use crate::network::{Builder, Network, Vector};
 
@@ -52,7 +52,7 @@ impl Program {
         output: &Tensor,
         notes: &mut Vec<String>,
     ) -> Result<Network> {
-        if !output.value.varies() {
+        if !output.value.varies() || self.inputs.is_empty() {
             return Err(Error::invalid("the output does not depend on any input"));
         }
         let network = self.emitter.finish(&output.value, notes)?;
@@ -103,9 +103,12 @@ impl Program {
     }
 
     /// A constant that the graph computes, as the nearest float64. Other tensors stay as they are.
-    pub(in crate::import) fn folded(&self, tensor: Tensor) -> Result<Tensor> {
+    pub(in crate::import) fn folded(&mut self, tensor: Tensor) -> Result<Tensor> {
         match self.emitter.nearest(&tensor.value) {
-            Some(values) if tensor.known().is_none() => Tensor::floats(tensor.shape(), &values),
+            Some(values) if tensor.known().is_none() => {
+                self.spend(values.len())?;
+                Tensor::floats(tensor.shape(), &values)
+            }
             _ => Ok(tensor),
         }
     }
@@ -113,6 +116,16 @@ impl Program {
     /// Call before creating that many elements.
     pub(in crate::import) fn spend(&mut self, elements: usize) -> Result<()> {
         self.emitter.spend(elements)
+    }
+
+    /// Call before looking at an operand other than through [`Program::apply`].
+    pub(in crate::import) fn spend_on(&mut self, operand: &Tensor) -> Result<()> {
+        self.spend(budget::reading(&operand.value))
+    }
+
+    /// Adds this program's cost to that of the earlier ones for the same model, and checks the sum.
+    pub(in crate::import) fn add_cost_to(&self, earlier: &mut usize) -> Result<()> {
+        self.emitter.budget.add_to(earlier)
     }
 }
 

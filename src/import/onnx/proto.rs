@@ -2,6 +2,20 @@
 
 use prost::Message;
 
+use crate::import::protobuf::Field::{Integers, Message as Holds, Text};
+use crate::import::protobuf::Layout;
+
+#[rustfmt::skip]
+pub(super) const MODEL: Layout = &[(8, Text), (7, Holds(&[
+    (1, Holds(&[(1, Text), (2, Text), (5, Holds(&[(5, Holds(TENSOR)), (8, Integers)]))])),
+    (5, Holds(TENSOR)),
+    (11, Holds(VALUE_INFO)),
+    (12, Holds(VALUE_INFO)),
+    (15, Holds(&[(1, Holds(TENSOR))])),
+]))];
+const TENSOR: Layout = &[(1, Integers), (5, Integers), (7, Integers), (13, Text)];
+const VALUE_INFO: Layout = &[(2, Holds(&[(1, Holds(&[(2, Holds(&[(1, Text)]))]))]))];
+
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Model {
     #[prost(message, optional, tag = "7")]

@@ -14,17 +14,14 @@ pub(super) struct Shape(Vec<usize>);
 
 impl Shape {
     pub(super) fn new(sizes: impl Into<Vec<usize>>) -> Result<Self> {
-        let sizes = sizes.into();
-        check_rank(sizes.len())?;
-        let span = sizes
-            .iter()
-            .fold(1_usize, |span, &size| span.saturating_mul(size.max(1)));
-        if span > MAX_ELEMENTS {
+        let shape = Self(sizes.into());
+        check_rank(shape.rank())?;
+        if shape.span() > MAX_ELEMENTS {
             return Err(Error::unsupported(format!(
-                "shape {sizes:?} is too large: a tensor may hold {MAX_ELEMENTS} elements"
+                "shape {shape} is too large: a tensor may hold {MAX_ELEMENTS} elements"
             )));
         }
-        Ok(Self(sizes))
+        Ok(shape)
     }
 
     pub(super) fn from_signed(sizes: &[i64]) -> Result<Self> {
@@ -44,6 +41,12 @@ impl Shape {
 
     pub(super) fn elements(&self) -> usize {
         self.0.iter().product()
+    }
+
+    /// The number of elements, if no axis were empty.
+    pub(super) fn span(&self) -> usize {
+        let sizes = self.0.iter().map(|&size| size.max(1));
+        sizes.fold(1, usize::saturating_mul)
     }
 
     /// The shape that both broadcast to, by NumPy's rule.

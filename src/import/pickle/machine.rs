@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::{Id, Node, Object, Pickle};
 use crate::error::{Error, Result};
 
-const MAX_OPERATIONS: usize = 1 << 23;
 const MAX_NAME: usize = 1024;
 
 #[derive(Default)]
@@ -19,13 +18,13 @@ struct Machine<'a> {
     copies: usize,
 }
 
-pub(super) fn run(bytes: &mut &[u8]) -> Result<Pickle> {
+pub(super) fn run(bytes: &mut &[u8], most_operations: usize) -> Result<Pickle> {
     let mut machine = Machine {
         rest: bytes,
         copies: bytes.len().saturating_mul(4).saturating_add(1 << 16),
         ..Machine::default()
     };
-    for _ in 0..MAX_OPERATIONS {
+    for _ in 0..most_operations {
         let offset = bytes.len() - machine.rest.len();
         let place = |error: Error| error.at(format!("byte {offset} of the pickle"));
         if let Some(root) = machine.step().map_err(place)? {
@@ -35,7 +34,7 @@ pub(super) fn run(bytes: &mut &[u8]) -> Result<Pickle> {
         }
     }
     Err(Error::unsupported(format!(
-        "the pickle has more than {MAX_OPERATIONS} operations; save the policy alone"
+        "the pickle has more than {most_operations} operations; save the policy alone"
     )))
 }
 

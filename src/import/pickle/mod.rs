@@ -13,6 +13,9 @@ pub(super) use array::{Array, Element};
 
 use crate::error::Result;
 
+const MAX_OPERATIONS: usize = 1 << 23;
+const MAX_SMALL_OPERATIONS: usize = 1 << 18;
+
 type Id = usize;
 
 enum Node {
@@ -56,7 +59,12 @@ pub(super) struct Value<'a> {
 impl Pickle {
     /// Reads one pickle from the start of `bytes`, and leaves what follows it.
     pub(super) fn read(bytes: &mut &[u8]) -> Result<Self> {
-        machine::run(bytes)
+        machine::run(bytes, MAX_OPERATIONS)
+    }
+
+    /// For one that holds only settings, and in which keys may therefore be looked up freely.
+    pub(super) fn read_small(mut bytes: &[u8]) -> Result<Self> {
+        machine::run(&mut bytes, MAX_SMALL_OPERATIONS)
     }
 
     pub(super) fn root(&self) -> Value<'_> {
@@ -154,7 +162,10 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn item(self, index: usize) -> Option<Self> {
-        self.items()?.nth(index)
+        match self.node() {
+            Node::Sequence(items) => items.get(index).map(|&id| self.to(id)),
+            _ => None,
+        }
     }
 
     /// The keys and values of a dictionary of any class, in stored order.

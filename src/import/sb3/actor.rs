@@ -50,12 +50,12 @@ struct Options<'a> {
 impl<'a> Actor<'a> {
     pub(super) fn find(data: &Data, weights: &'a File) -> Result<Self> {
         let mut tensors = BTreeMap::new();
+        if weights.root().entries().len() > torch::MAX_FOUND {
+            return Err(torch::too_much());
+        }
         for (name, value) in weights.root().entries() {
-            let name = shown(
-                name.text()
-                    .unwrap_or_default()
-                    .trim_start_matches("_orig_mod."),
-            );
+            let name = shown(name.text().unwrap_or_default());
+            let name = name.trim_start_matches("_orig_mod.").to_string();
             let tensor = weights.tensor(value).map_err(|error| error.at(&name))?;
             tensors.extend(tensor.map(|it| (name, it)));
         }

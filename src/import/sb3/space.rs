@@ -67,7 +67,8 @@ impl Space {
         let numbers = |key| {
             let entry = value.attribute(key)?;
             let listed = || entry.items()?.map(Value::number).collect();
-            let array = entry.array().map(|it| it.values());
+            let array = entry.array().filter(|it| it.len() <= MAX_WIDTH);
+            let array = array.map(|it| it.values());
             array
                 .or_else(listed)
                 .or_else(|| Some(vec![entry.number()?]))
@@ -92,6 +93,7 @@ impl Space {
             "Discrete" => counts("n").map(Self::Choices),
             "MultiDiscrete" => counts("nvec").map(Self::Choices),
             "MultiBinary" => counts("n")
+                .filter(|shape| shape.len() <= 32)
                 .map(|sizes| Self::Switches(sizes.into_iter().fold(1, usize::saturating_mul))),
             other => return Err(Error::unsupported(format!("a `{other}` space is not read"))),
         };

@@ -38,8 +38,8 @@ pub(super) fn observations(value: Value, parts: &[Part]) -> Option<Observations>
 }
 
 impl Saved {
-    pub(super) fn read(mut bytes: &[u8], parts: &[Part]) -> Result<Self> {
-        let pickle = Pickle::read(&mut bytes)?;
+    pub(super) fn read(bytes: &[u8], parts: &[Part]) -> Result<Self> {
+        let pickle = Pickle::read_small(bytes)?;
         let root = pickle.root();
         let class = root.class().unwrap_or_default();
         let flag = root.attribute("norm_obs");

@@ -140,6 +140,7 @@ impl Program {
             Reduction::Max | Reduction::Min => {
                 let mut result = value.clone();
                 for &axis in axes {
+                    self.spend_on(&result)?;
                     result = self.extreme(result, by, value.axis(axis)?)?;
                 }
                 match keep_axes {

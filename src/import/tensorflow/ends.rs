@@ -38,6 +38,14 @@ impl Input {
     }
 }
 
+pub(in crate::import) fn check_inputs(count: usize) -> Result<()> {
+    if !(1..=MOST_INPUTS).contains(&count) {
+        let cause = format!("the model has {count} inputs, and must have 1 to {MOST_INPUTS}");
+        return Err(Error::unsupported(cause));
+    }
+    Ok(())
+}
+
 /// The network of a model that `run` lowers, given a tensor for each of `inputs`.
 pub(in crate::import) fn trace(
     format: &'static str,
@@ -46,15 +54,12 @@ pub(in crate::import) fn trace(
     hints: &Hints,
     run: impl Fn(&mut Program, Vec<Result<Tensor>>) -> Result<Outputs>,
 ) -> Result<Imported> {
-    if inputs.is_empty() || inputs.len() > MOST_INPUTS {
-        return Err(Error::unsupported(format!(
-            "the model has {} inputs, and must have 1 to {MOST_INPUTS}",
-            inputs.len()
-        )));
-    }
-    let attempt = |taken: &[bool]| -> Result<(Program, Outputs)> {
+    check_inputs(inputs.len())?;
+    let mut cost = 0;
+    let mut attempt = |taken: &[bool]| -> Result<(Program, Outputs)> {
         let (mut program, tensors) = start(inputs, taken, file_size)?;
         let outputs = run(&mut program, tensors)?;
+        program.add_cost_to(&mut cost)?;
         Ok((program, outputs))
     };
     let mut taken: Vec<_> = inputs.iter().map(|input| input.shape.is_ok()).collect();

@@ -100,7 +100,9 @@ impl Program {
             let stop = (length >= 0).then(|| start.saturating_add(length));
             Index::Range(Some(start), stop, 1)
         });
-        self.index(value, &parts.collect::<Vec<_>>())
+        // One part too many is enough to be refused.
+        let parts: Vec<_> = parts.take(value.shape().len() + 1).collect();
+        self.index(value, &parts)
     }
 
     /// One of `lengths` may be -1, for the rest.
@@ -239,7 +241,7 @@ impl Program {
 
 fn block_sizes(value: &Tensor, blocks: &Tensor) -> Result<Vec<usize>> {
     let blocks = sizes(blocks.as_integers()?)?;
-    if blocks.len() >= value.shape().len() || !(1..=4096).contains(&Tensor::count(&blocks)?) {
+    if !(1..=4096).contains(&Tensor::count(&blocks)?) || blocks.len() >= value.shape().len() {
         let cause = format!("blocks {blocks:?} do not fit shape {:?}", value.shape());
         return Err(Error::invalid(cause));
     }

@@ -10,7 +10,7 @@ mod windows;
 
 pub(super) use super::onnx::{Program, Tensor};
 pub(super) use arithmetic::Reduction;
-pub(super) use ends::{Input, Outputs, trace};
+pub(super) use ends::{Input, Outputs, check_inputs, trace};
 pub(super) use layout::Index;
 pub(super) use windows::{Padding, Window};
 
@@ -90,7 +90,10 @@ impl Stored {
     pub(super) fn decode(self, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
         fn all<T, const N: usize>(bytes: &[u8], read: fn([u8; N]) -> T) -> Result<Vec<T>> {
             match bytes.as_chunks() {
-                (chunks, []) => Ok(chunks.iter().copied().map(read).collect()),
+                (chunks, []) => {
+                    Tensor::count(&[chunks.len()])?;
+                    Ok(chunks.iter().copied().map(read).collect())
+                }
                 _ => Err(Error::invalid("its data ends within a number")),
             }
         }

@@ -1,6 +1,10 @@
 //! Reads FlatBuffers tables, checking every offset.
 
 use crate::error::{Error, Result};
+use crate::limits::Limit;
+
+/// In one list. Its entries may all be one table, and take four bytes each.
+const TABLES: Limit = Limit::new("the model has", 1 << 16, "tensors or operators");
 
 /// The default has no fields, like a table that was left out.
 #[derive(Clone, Copy, Default)]
@@ -99,6 +103,7 @@ impl<'a> Table<'a> {
 
     pub(super) fn tables(&self, field: usize) -> Result<Vec<Self>> {
         let (start, bytes) = self.vector(field, 4)?;
+        TABLES.check(bytes.len() / 4)?;
         let offsets = (start..start + bytes.len()).step_by(4);
         (offsets.map(|at| Self::at(self.file, follow(self.file, at)?))).collect()
     }

@@ -4,11 +4,14 @@ mod flatbuffer;
 mod operators;
 
 use super::tensorflow::{
-    Input, Outputs, Program, Stored, Tensor, quantised, recurrent, size, sizes, trace,
+    Input, Outputs, Program, Stored, Tensor, check_inputs, quantised, recurrent, size, sizes, trace,
 };
 use super::{Hints, Imported};
 use crate::error::{Error, Result};
 use flatbuffer::{Table, damaged};
+
+/// What each operand and result costs of the budget: operators can share their lists of them.
+const TENSOR_COST: usize = 16;
 
 /// The numbers of the fields in the schema's tables.
 mod field {
@@ -47,6 +50,7 @@ mod field {
 pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     let model = Model::open(bytes)?;
     let numbers = model.graph.ints(field::GRAPH_INPUTS)?;
+    check_inputs(numbers.len())?;
     let inputs = numbers.iter().map(|&number| model.input(number));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
     trace("TFLite", &inputs, bytes.len(), hints, |program, given| {
@@ -127,6 +131,8 @@ impl<'a> Model<'a> {
             .enumerate()
         {
             let outputs = operator.ints(field::OPERATOR_OUTPUTS)?;
+            let operands = operator.ints(field::OPERATOR_INPUTS)?.len();
+            program.spend(TENSOR_COST * (1 + operands + outputs.len()))?;
             let results = self.lower(program, values, operator, index)?;
             for (at, &number) in outputs.iter().enumerate() {
                 let stored = element(item(&self.tensors, number)?);
@@ -137,8 +143,10 @@ impl<'a> Model<'a> {
                 values[size(number)?] = Some(result);
             }
         }
+        let aliases = self.signature.tables(field::SIGNATURE_OUTPUTS)?.len();
         let outputs = self.graph.ints(field::GRAPH_OUTPUTS)?.into_iter();
         let outputs = outputs.map(|number| {
+            program.spend(aliases)?;
             let name = self.name(field::SIGNATURE_OUTPUTS, number)?;
             Ok((name, self.value(program, values, number)))
         });
@@ -166,6 +174,7 @@ impl<'a> Model<'a> {
         let output = *item(&operator.ints(field::OPERATOR_OUTPUTS)?, 0).unwrap_or(&0);
         let target = item(&self.tensors, output)?.byte(field::TENSOR_TYPE)?;
         Ok(operands.and_then(|operands| {
+            operands.iter().try_for_each(|it| program.spend_on(it))?;
             let results = match &*custom {
                 "" => operators::lower(program, code, &operands, options, target),
                 name => Err(Error::unsupported(format!(

@@ -75,6 +75,9 @@ pub(super) fn listed<'i, 'a>(inventory: &'i Inventory<'a>, list: &[Name]) -> Res
             return Err(layer.unread());
         }
         chain.extend(order::only(&all).ok_or_else(|| unsettled(&all))?);
+        if chain.len() > order::MAX_LAYERS {
+            break;
+        }
     }
     match chain.len() {
         1..=order::MAX_LAYERS => Ok(chain),

@@ -9,6 +9,9 @@ use crate::import::pickle::{Array, Element, Pickle, Value};
 /// The first pickle of a file from before version 1.6 holds this number.
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
+/// Of a storage. Any number of tensors may look up the same one.
+const MAX_KEY: usize = 256;
+
 pub(crate) struct File {
     pickle: Pickle,
     storages: HashMap<String, Vec<u8>>,
@@ -157,7 +160,8 @@ fn legacy(mut rest: &[u8], storages: &mut HashMap<String, Vec<u8>>) -> Result<Pi
 /// Reads ("storage", class, key, device, length). The device makes no difference.
 fn storage(reference: Value<'_>) -> Result<(&str, Element)> {
     let class = reference.item(1).and_then(Value::global);
-    let Some((class, key)) = class.zip(reference.item(2).and_then(Value::text)) else {
+    let key = reference.item(2).and_then(Value::text);
+    let Some((class, key)) = class.zip(key.filter(|it| it.len() <= MAX_KEY)) else {
         return Err(Error::invalid("the reference to a storage is damaged"));
     };
     let element = match class.rsplit('.').next().unwrap_or(class) {

@@ -28,7 +28,7 @@ pub(super) enum Data {
 
 pub(crate) struct Flow {
     pub builder: Builder,
-    budget: usize,
+    spent: usize,
 }
 
 impl Tensor {
@@ -107,15 +107,18 @@ impl Flow {
             let cause = format!("an input of shape {shape:?} is empty or too large");
             return Err(Error::unsupported(cause));
         }
-        let (builder, budget) = (Builder::new(width), MAX_NUMBERS);
+        let builder = Builder::new(width);
         let input = Tensor::computed(shape, builder.input());
-        Ok((Self { builder, budget }, input))
+        Ok((Self { builder, spent: 0 }, input))
     }
 
+    /// After one failure all spending fails, since TorchScript is read on past an error.
     pub(super) fn spend(&mut self, numbers: usize) -> Result<()> {
-        let too_large = || Error::unsupported("the network is too large");
-        self.budget = self.budget.checked_sub(numbers).ok_or_else(too_large)?;
-        Ok(())
+        self.spent = self.spent.saturating_add(numbers);
+        match self.spent > MAX_NUMBERS {
+            true => Err(Error::unsupported("the network is too large")),
+            false => Ok(()),
+        }
     }
 
     /// Checks the size of a result before it is made.
@@ -177,7 +180,8 @@ impl Flow {
         };
         let shape = [&x.shape[..x.shape.len() - 1], &[outputs]].concat();
         self.reserve(&shape)?;
-        self.spend(weight.len())?;
+        // The rows share their weights, so the products take time, but no memory.
+        self.spend(weight.len() + x.len().saturating_mul(outputs) / 4)?;
         let (input, weights) = (self.vector(x)?, weight.values()?.to_vec());
         let product = self.builder.push(match x.len() == taps {
             true => Step::Dense { input, weights },
@@ -215,6 +219,7 @@ impl Flow {
         let start = x.shape.len().checked_sub(rank + 1).ok_or_else(unfit)?;
         let (batch, image) = x.shape.split_at(start);
         let size = pair(&image[1..], 1)?;
+        self.spend(weight.len() + bias.map_or(0, Tensor::len) + 32 * weight.shape[0])?;
         let mut convolution = Convolution {
             size,
             channels: image[0],
@@ -235,7 +240,9 @@ impl Flow {
         let input = self.vector(x)?;
         let (result, size) = self.builder.convolve(input, &convolution)?;
         let taps = weight.len() / convolution.filters * convolution.groups;
-        self.spend(weight.len() + size[0] * size[1] * taps.max(convolution.filters))?;
+        // Windows and results take several words for each element, and products take time.
+        let each = 4 * taps.max(convolution.filters) + weight.len() / 4;
+        self.spend(each.saturating_mul(size[0] * size[1]))?;
         let shape = [batch, &[convolution.filters], &size[2 - rank..]].concat();
         Ok(Tensor::computed(shape, result))
     }

@@ -11,8 +11,8 @@ use crate::import::pickle::{Array, Value};
 const MAX_DEPTH: usize = 64;
 const MAX_VISITS: usize = 1 << 24;
 /// Of tensors and of modules.
-const MAX_FOUND: usize = 1 << 14;
-const MAX_NAME: usize = 512;
+pub(crate) const MAX_FOUND: usize = 1 << 14;
+pub(super) const MAX_NAME: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Inventory<'a> {
@@ -92,7 +92,7 @@ fn refuse_by_name(name: &str, part: &str, array: &Array) -> Result<()> {
     Ok(())
 }
 
-fn too_much() -> Error {
+pub(crate) fn too_much() -> Error {
     Error::unsupported("the checkpoint holds too much or nests too deeply; save the policy alone")
 }
 
@@ -174,6 +174,9 @@ impl<'a> Search<'a> {
         }
         for (key, item) in value.state().into_iter().flat_map(Value::entries) {
             if let Some("_parameters" | "_buffers" | "_modules") = key.text() {
+                if item.entries().len() > MAX_FOUND {
+                    return Err(too_much());
+                }
                 self.visit_all(item, name)?;
             } else if matches!(self.file.tensor(item), Ok(Some(_))) {
                 self.visit_child(item, name, || key_name(key))?;
@@ -183,7 +186,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn key_name(key: Value) -> String {
+pub(super) fn key_name(key: Value) -> String {
     match key.text() {
         Some(text) => text.chars().take(MAX_NAME + 1).collect(),
         None => key.int().map_or("?".into(), |it| it.to_string()),

@@ -20,6 +20,7 @@ use std::fmt::Display;
 
 pub(super) use file::File;
 pub(super) use flow::{Flow, Tensor};
+pub(super) use inventory::{MAX_FOUND, too_much};
 pub(super) use module::default_end;
 pub(super) use window::{Each, Window};
 

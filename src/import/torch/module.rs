@@ -2,7 +2,7 @@
 
 use super::Window;
 use super::flow::{Flow, Tensor};
-use super::inventory::Inventory;
+use super::inventory::{Inventory, MAX_NAME, key_name};
 use super::layer::{Kind, Layer};
 use super::{first_fit, hooked, names, needs_input_shape, with_and_without_batch};
 use crate::error::{Error, Result};
@@ -117,12 +117,7 @@ fn children<'a>(owner: &str, module: Value<'a>) -> impl Iterator<Item = (String,
         .attribute("_modules")
         .into_iter()
         .flat_map(Value::entries);
-    all.map(move |(key, it)| {
-        (
-            names::plain(&names::join(owner, key.text().unwrap_or("?"))),
-            it,
-        )
-    })
+    all.map(move |(key, it)| (names::plain(&names::join(owner, &key_name(key))), it))
 }
 
 /// What follows `layer` in its `nn.Sequential`, as far as that tells.
@@ -170,6 +165,10 @@ impl<'i, 'a> Sequence<'i, 'a> {
             let Some((path, module)) = pending.pop() else {
                 return Some(Self { steps });
             };
+            // A sequence can hold itself.
+            if pending.len() > MAX_MODULES || path.len() > MAX_NAME {
+                return None;
+            }
             match name(module)? {
                 "ModuleDict" | "ModuleList" | "Module" => return None,
                 "Sequential" => {

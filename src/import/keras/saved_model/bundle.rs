@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use super::proto::{BundleEntry, BundleHeader, Trackables};
+use super::proto::{BundleEntry, BundleHeader, TRACKABLES, Trackables};
 use super::{shape, stored};
 use crate::error::{Error, Result};
-use crate::import::Companions;
-use crate::import::tensorflow::Tensor;
+use crate::import::tensorflow::{Program, Tensor};
+use crate::import::{Companions, protobuf};
 
 const INDEX: &str = "variables/variables.index";
 const OBJECTS: &[u8] = b"_CHECKPOINTABLE_OBJECT_GRAPH";
@@ -17,6 +17,8 @@ const FOOTER_SIZE: usize = 48;
 const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57_u64.to_le_bytes();
 /// Keys share their starts and blocks may overlap, so a small index could expand without end.
 const MOST_INDEX_BYTES: usize = 1 << 26;
+/// Of a key or an entry, which are read again for each use.
+const LONGEST: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Bundle {
@@ -45,10 +47,12 @@ impl Bundle {
         self.shards.iter().map(|shard| shard.len()).sum()
     }
 
-    pub(super) fn tensor(&self, key: &[u8]) -> Result<Tensor> {
+    pub(super) fn tensor(&self, program: &mut Program, key: &[u8]) -> Result<Tensor> {
+        program.spend(LONGEST / 4)?;
         let (entry, bytes) = self.entry(key)?;
         let stored = stored(entry.element)?;
-        if checksum(bytes) != entry.checksum {
+        program.spend(bytes.len() / 4)?;
+        if !is_intact(bytes, entry.checksum) {
             return Err(damaged(key));
         }
         stored.decode(&shape(&entry.shape)?, bytes)
@@ -60,14 +64,20 @@ impl Bundle {
         let (entry, mut bytes) = self.entry(OBJECTS)?;
         let length = varint(&mut bytes).and_then(|it| u32::try_from(it).ok());
         let length = length.ok_or_else(|| damaged(OBJECTS))?;
-        let is_whole = checksum(&[&length.to_le_bytes(), bytes].concat()) == entry.checksum;
+        let is_whole = is_intact(&[&length.to_le_bytes(), bytes].concat(), entry.checksum);
         let message = bytes.get(4..).filter(|_| is_whole);
-        (message.and_then(|it| Trackables::decode(it).ok())).ok_or_else(|| damaged(OBJECTS))
+        let message = message.ok_or_else(|| damaged(OBJECTS))?;
+        protobuf::decode(message, TRACKABLES, |_| damaged(OBJECTS))
     }
 
     fn entry(&self, key: &[u8]) -> Result<(BundleEntry, &[u8])> {
+        let key = key.get(..=LONGEST).unwrap_or(key);
         let find = || {
-            let entry = BundleEntry::decode(&self.entries.get(key)?[..]).ok()?;
+            let entry = self
+                .entries
+                .get(key)
+                .filter(|it| it.len().max(key.len()) <= LONGEST)?;
+            let entry = BundleEntry::decode(&entry[..]).ok()?;
             let rest = self
                 .shards
                 .get(entry.shard as usize)?
@@ -102,7 +112,7 @@ fn block(file: &[u8], mut handle: &[u8], budget: &mut usize) -> Option<Vec<(Vec<
     *budget = budget.checked_sub(size)?;
     // A byte for its compression, which checkpoints never use, and a checksum follow the block.
     let (checked, trailer) = file.get(offset..)?.split_at_checked(size + 1)?;
-    if checksum(checked).to_le_bytes() != *trailer.first_chunk()? {
+    if !is_intact(checked, u32::from_le_bytes(*trailer.first_chunk()?)) {
         return None;
     }
     let (body, count) = checked.strip_suffix(&[0])?.split_last_chunk()?;
@@ -120,6 +130,11 @@ fn block(file: &[u8], mut handle: &[u8], budget: &mut usize) -> Option<Vec<(Vec<
 
 fn varint(bytes: &mut &[u8]) -> Option<usize> {
     prost::decode_length_delimiter(bytes).ok()
+}
+
+/// A fuzzer could never change anything behind a checksum.
+fn is_intact(bytes: &[u8], stated: u32) -> bool {
+    cfg!(fuzzing) || checksum(bytes) == stated
 }
 
 /// CRC-32C, rotated and shifted as LevelDB stores it.

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::bundle::Bundle;
-use super::proto::{Function, MetaGraph, Node, Signature, TensorInfo};
+use super::proto::{Attribute, Function, MetaGraph, Node, Signature, TensorInfo};
 use super::restore::Keys;
 use super::{operations, stored};
 use crate::error::{Error, Result};
 use crate::import::keras::lower::Results;
-use crate::import::tensorflow::{Input, Program, Tensor, in_order, recurrent, size, trace};
+use crate::import::tensorflow::{
+    Input, Program, Tensor, check_inputs, in_order, recurrent, size, trace,
+};
 use crate::import::{Hints, Imported};
 
 const DEEPEST_CALL: usize = 32;
@@ -29,6 +31,7 @@ pub(super) fn import(
         bundle,
         keys,
     };
+    check_inputs(signature.inputs.len())?;
     let mut ports: Vec<_> = signature.inputs.iter().collect();
     ports.sort_by_cached_key(|port| walk.rank(&meta.graph.nodes, node_of(&port.1.name)));
     let inputs: Vec<_> = ports.iter().map(|port| input(port.0, port.1)).collect();
@@ -107,6 +110,19 @@ pub(super) fn called(node: &Node) -> Option<&str> {
     Some(&function.function.name)
 }
 
+/// Of looking at a node's names and attributes once.
+fn cost(node: &Node) -> usize {
+    let names = [&node.name, &node.operation]
+        .into_iter()
+        .chain(&node.inputs);
+    let attribute = |it: &Attribute| {
+        let axes = it.tensor.as_ref().map_or(0, |it| it.shape.axes.len());
+        1 + it.list.ints.len() + axes + it.function.name.len() / 8
+    };
+    let names = names.map(|name| NODE_COST / 2 + name.len() / 8);
+    names.chain(node.attributes.values().map(attribute)).sum()
+}
+
 struct Walk<'a> {
     functions: HashMap<&'a str, &'a Function>,
     bundle: &'a Bundle,
@@ -142,7 +158,12 @@ impl<'a> Walk<'a> {
         wanted: &[&str],
         depth: usize,
     ) -> Result<Vec<Result<Tensor>>> {
-        program.spend(NODE_COST * (1 + nodes.len() + fed.len() + wanted.len()))?;
+        program.spend(NODE_COST)?;
+        let ends = fed
+            .keys()
+            .chain(wanted)
+            .map(|name| NODE_COST + name.len() / 8);
+        (ends.chain(nodes.iter().map(cost))).try_for_each(|cost| program.spend(cost))?;
         let places: HashMap<_, _> = nodes.iter().map(|node| &*node.name).zip(0..).collect();
         let place = |name: &str| {
             places
@@ -173,6 +194,8 @@ impl<'a> Walk<'a> {
             wanted.iter().flat_map(|it| producer(it)),
             reads,
         )? {
+            // Stops here if an earlier node has run out of budget.
+            program.spend(0)?;
             let inputs = nodes[index].inputs.iter().filter(|it| !it.starts_with('^'));
             let operands = inputs.map(|input| value(&results, input)).collect();
             results[index] = self.node(program, &nodes[index], operands, depth)?;
@@ -217,8 +240,6 @@ impl<'a> Walk<'a> {
     fn variable(&self, program: &mut Program, node: &Node) -> Result<Vec<Tensor>> {
         let key = self.keys.get(&*node.name);
         let key = key.ok_or_else(|| Error::invalid("the checkpoint does not hold it"))?;
-        let tensor = self.bundle.tensor(key)?;
-        program.spend(tensor.elements())?;
-        Ok(vec![tensor])
+        Ok(vec![self.bundle.tensor(program, key)?])
     }
 }

@@ -9,11 +9,9 @@ mod restore;
 
 pub(super) use operations::lower_json_node;
 
-use prost::Message;
-
 use crate::error::{Error, Result};
 use crate::import::tensorflow::{Stored, quantised, size};
-use crate::import::{Companions, Hints, Imported};
+use crate::import::{Companions, Hints, Imported, protobuf};
 use bundle::Bundle;
 
 const FORMAT: &str = "SavedModel";
@@ -23,8 +21,8 @@ pub(in crate::import) fn read(
     hints: &Hints,
     companions: &mut Companions,
 ) -> Result<Imported> {
-    let file = proto::SavedModel::decode(bytes)
-        .map_err(|cause| Error::invalid(format!("a truncated or damaged SavedModel ({cause})")))?;
+    let damaged = |cause| Error::invalid(format!("a truncated or damaged SavedModel ({cause})"));
+    let file: proto::SavedModel = protobuf::decode(bytes, proto::SAVED_MODEL, damaged)?;
     let [meta] = &file.graphs[..] else {
         let count = file.graphs.len();
         return Err(Error::unsupported(format!(

@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 
-use prost::Message;
-
 use super::bundle::Bundle;
-use super::proto::{KerasMetadata, MetaGraph, Trackable};
+use super::proto::{KERAS_METADATA, KerasMetadata, MetaGraph, Trackable};
 use crate::error::{Error, Result};
 use crate::import::keras::call::missing;
-use crate::import::keras::config::{Layer, Model};
+use crate::import::keras::config::{LAYERS, Layer, Model};
 use crate::import::keras::json;
 use crate::import::keras::lower::{self, Source};
-use crate::import::{Companions, Hints, Imported};
+use crate::import::{Companions, Hints, Imported, protobuf};
 
 const METADATA: &str = "keras_metadata.pb";
+/// They are searched for each weight. A model lists each layer twice, and a few other things.
+const MOST_CHILDREN: usize = 4 * LAYERS.most;
 
 /// `None` unless the saved object is a Sequential or Functional model.
 pub(super) fn import(
@@ -48,7 +48,7 @@ pub(super) fn import(
         // Keras 3 writes no such metadata.
         version: Some("2".into()),
         backend: None,
-        fetch: &|key| bundle.tensor(key.as_bytes()),
+        fetch: &|program, key| bundle.tensor(program, key.as_bytes()),
     };
     lower::import(&model, &source, hints).map(Some)
 }
@@ -59,8 +59,8 @@ fn metadata(meta: &MetaGraph, companions: &mut Companions) -> Result<HashMap<u32
         let texts = meta.objects.nodes.iter().map(|it| it.user.metadata.clone());
         return Ok((0..).zip(texts).collect());
     }
-    let file = KerasMetadata::decode(&companions.read(METADATA)?[..]);
-    let file = file.map_err(|cause| Error::invalid(cause).at(format!("file `{METADATA}`")))?;
+    let file = protobuf::decode(&companions.read(METADATA)?, KERAS_METADATA, Error::invalid);
+    let file: KerasMetadata = file.map_err(|error| error.at(format!("file `{METADATA}`")))?;
     Ok(file
         .nodes
         .into_iter()
@@ -113,7 +113,8 @@ impl Objects {
             .nodes
             .get(node as usize)
             .into_iter()
-            .flat_map(|it| &it.children);
+            .flat_map(|it| &it.children)
+            .take(MOST_CHILDREN);
         children.map(|child| (&*child.name, child.node))
     }
 }

@@ -59,6 +59,12 @@ pub(in crate::import::keras) fn lower_json_node(
 }
 
 pub(super) fn lower(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Vec<Tensor>> {
+    for operand in all {
+        match &*node.operation {
+            "Cast" | "Sqrt" | "Rsqrt" => program.spend(operand.elements())?,
+            _ => program.spend_on(operand)?,
+        }
+    }
     match (&*node.operation, all) {
         ("IdentityN" | "NoOp", _) => Ok(all.into()),
         ("Unpack", [value]) => program.unstack(value, node.int("axis")),
@@ -180,7 +186,7 @@ fn constant(program: &mut Program, node: &Node) -> Result<Tensor> {
     let tensor: &Constant = tensor.ok_or_else(|| missing("value"))?;
     let (stored, shape) = (stored(tensor.element)?, shape(&tensor.shape)?);
     let count = Tensor::count(&shape)?;
-    program.spend(count)?;
+    program.spend(count.max(tensor.raw.len() / 8))?;
     if !tensor.raw.is_empty() {
         return stored.decode(&shape, &tensor.raw);
     }

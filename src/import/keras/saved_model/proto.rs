@@ -4,6 +4,32 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 
+use crate::import::protobuf::Field::{Integers, Message as Holds, Name, Text};
+use crate::import::protobuf::Layout;
+
+#[rustfmt::skip]
+pub(super) const SAVED_MODEL: Layout = &[(2, Holds(&[
+    (2, Holds(&[(1, Holds(NODE)), (2, Holds(&[(1, Holds(FUNCTION))]))])),
+    (5, Holds(&[(2, Holds(&[(1, Holds(PORT)), (2, Holds(PORT))]))])),
+    (7, Holds(&[(1, Text)])),
+]))];
+#[rustfmt::skip]
+const FUNCTION: Layout = &[
+    (1, Holds(&[(1, Name), (2, Holds(&[(1, Name)])), (3, Holds(&[(1, Name)]))])),
+    (3, Holds(NODE)),
+    (4, Holds(&[(2, Name)])),
+];
+#[rustfmt::skip]
+const NODE: Layout = &[(1, Name), (2, Name), (3, Name), (5, Holds(&[(2, Holds(&[
+    (1, Holds(&[(3, Integers)])),
+    (8, Holds(&[(2, Holds(SHAPE)), (7, Integers), (8, Text), (10, Integers), (13, Integers)])),
+    (10, Holds(&[(1, Name)])),
+]))]))];
+const PORT: Layout = &[(1, Name), (2, Holds(&[(1, Name), (3, Holds(SHAPE))]))];
+const SHAPE: Layout = &[(2, Text)];
+pub(super) const KERAS_METADATA: Layout = &[(1, Text)];
+pub(super) const TRACKABLES: Layout = &[(1, Holds(&[(1, Text), (2, Holds(&[(3, Name)]))]))];
+
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct SavedModel {
     #[prost(message, repeated, tag = "2")]

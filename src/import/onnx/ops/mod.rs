@@ -21,9 +21,12 @@ use std::collections::BTreeSet;
 use super::emitter::Emitter;
 use super::node::Node;
 use super::value::Value;
-use super::{is_standard, proto};
+use super::{budget, is_standard, proto};
 use crate::error::{Error, Result};
 use crate::network::Activation;
+
+/// Its result and its step take the memory of this many elements, however few they hold.
+const OPERATOR_COST: usize = 32;
 
 enum Lowering {
     One(fn(&mut Node, &mut Emitter) -> Result<Value>),
@@ -159,6 +162,8 @@ pub(super) fn lower(
     operands: &mut Node,
     emitter: &mut Emitter,
 ) -> Result<Vec<Value>> {
+    emitter.spend(OPERATOR_COST)?;
+    (operands.unread_inputs()).try_for_each(|value| emitter.spend(budget::reading(value)))?;
     match lowering(node).ok_or_else(|| unsupported(&[node]))? {
         Lowering::One(lower) => Ok(vec![lower(operands, emitter)?]),
         Lowering::Several(lower) => lower(operands, emitter),

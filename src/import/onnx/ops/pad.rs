@@ -27,10 +27,11 @@ pub(super) fn pad(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     }
     for (index, &axis) in axes.iter().enumerate() {
         let ends = [pads[index], pads[axes.len() + index]];
-        let sources = sources(value.shape[axis], ends, &mode)?;
         let mut sizes = value.shape.to_vec();
-        sizes[axis] = sources.len();
+        sizes[axis] = (sizes[axis] as i64 + ends[0] + ends[1]).max(0) as usize;
         let shape = Shape::new(sizes)?;
+        emitter.spend(shape[axis])?;
+        let sources = sources(value.shape[axis], ends, &mode)?;
         let (size, stride) = (value.shape[axis], value.shape.stride(axis));
         let picks = (0..shape.elements()).map(|at| {
             let (block, along) = (at / stride / sources.len(), at / stride % sources.len());

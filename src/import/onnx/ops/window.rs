@@ -39,6 +39,9 @@ pub(super) fn conv(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     let shape = result_shape(&value.shape, convolution.filters, axes)?;
     emitter.spend(weights.shape.elements() + 32 * weights.shape[0] + 3 * shape.elements())?;
     emitter.spend(reads(convolution.channels, axes))?;
+    // The windows share their weights, so the products take time, but no memory.
+    let places = axes[0].places * axes[1].places;
+    emitter.spend(places.saturating_mul(weights.shape.elements()) / 16)?;
     let result = emitter.build(&value, 0, |builder, input| {
         Ok(builder.convolve(input, &convolution)?.0)
     })?;

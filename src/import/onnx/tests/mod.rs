@@ -1,5 +1,6 @@
 //! What is refused, and what is kept exact. Values are compared with onnxruntime in tests/python.
 
+mod budget;
 mod damage;
 mod meaning;
 mod refusals;

@@ -19,9 +19,12 @@ use crate::error::{Error, Result};
 use crate::import::archive::Archive;
 use crate::import::hints::fill_in;
 use crate::import::{Hints, Imported, pickle};
+use crate::limits::Limit;
 use crate::network::Network;
 use reader::Reader;
 use value::Value;
+
+const CODE: Limit = Limit::new("its code takes", 8 << 20, "bytes");
 
 struct Program {
     data: File,
@@ -66,12 +69,15 @@ impl Program {
     fn read(archive: &mut Archive, folder: &str) -> Result<Self> {
         let data = File::zipped(archive, folder, "data")?;
         super::refuse_by_class(&data)?;
-        let mut code = HashMap::new();
+        let (mut code, mut size) = (HashMap::new(), 0);
         let prefix = format!("{folder}code/");
         for name in archive.names().to_vec() {
             let path = name.strip_prefix(&prefix);
             if let Some(path) = path.and_then(|it| it.strip_suffix(".py")) {
-                let lines = syntax::lines(&String::from_utf8_lossy(&archive.read(&name)?));
+                let text = archive.read(&name)?;
+                size += text.len();
+                CODE.check(size)?;
+                let lines = syntax::lines(&String::from_utf8_lossy(&text));
                 code.insert(path.replace('/', "."), lines);
             }
         }

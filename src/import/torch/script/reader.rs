@@ -86,6 +86,9 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, callee: Value<'a>, mut arguments: Arguments<'a>) -> Result<Value<'a>> {
+        if let Value::Method(_, name) | Value::Name(name) = &callee {
+            self.work(name.len())?;
+        }
         let (owner, name) = match &callee {
             Value::Method(object, name) => {
                 arguments.positional.insert(0, Value::Module(*object));

@@ -1,0 +1,3 @@
+#![no_main]
+
+safecount_fuzz::target!(SAVED_MODEL);
