@@ -17,9 +17,14 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each property")
     parser.add_argument("--only", default="", help="part of the names of the properties to count")
+    parser.add_argument("--method", default="auto", help="prove gives the closest certified bounds")
+    parser.add_argument("--threads", type=int, help="default: every core")
     arguments = parser.parse_args()
+    options = f"--time-limit {arguments.time_limit} --method {arguments.method}"
+    if arguments.threads:
+        options += f" --threads {arguments.threads}"
     folder = common.data() / "policies"
-    titles = ["Sampled", "Certified", "Statistical, 99%", "Verdict", "Time"]
+    titles = ["Sampled", "Certified", "Width", "Statistical, 99%", "Verdict", "Time"]
     common.print_titles("Policy and property", "Activations", "Free inputs", *titles)
     for policy in json.loads((folder / "manifest.json").read_text()):
         description = DESCRIPTIONS / f"{policy['file']}.policy.yaml"
@@ -28,7 +33,6 @@ def main() -> None:
             if arguments.only not in rule["file"]:
                 continue
             files = folder / policy["file"], folder / rule["file"]
-            options = f"--time-limit {arguments.time_limit}"
             run = common.count(arguments.binary, *files, options, *described)
             check(run, rule["hits"], rule["samples"])
             common.print_cells(
@@ -37,6 +41,7 @@ def main() -> None:
                 str(rule["free_inputs"]),
                 f"{rule['hits'] / rule['samples']:.5f}",
                 bounds(run, "certified"),
+                "" if run.result["exact"] else f"{run.width():.3g}",
                 "" if run.result["exact"] else bounds(run, "statistical"),
                 run.result["verdict"],
                 f"{run.seconds:.1f} s",
@@ -44,11 +49,11 @@ def main() -> None:
 
 
 def check(run: common.Run, hits: int, samples: int) -> None:
-    own = run.result["statistical"] or run.result["certified"]
     rate = hits / samples
     error = ERRORS * math.sqrt(rate * (1 - rate) / samples) + 2 * ERRORS / samples
-    if not own["lower"] - error <= rate <= own["upper"] + error:
-        sys.exit(f"{run.result['property']}: the bounds {own} miss the sampled rate {rate}")
+    for own in run.result["certified"], run.result["statistical"]:
+        if own and not own["lower"] - error <= rate <= own["upper"] + error:
+            sys.exit(f"{run.result['property']}: the bounds {own} miss the sampled rate {rate}")
 
 
 def bounds(run: common.Run, kind: str) -> str:

@@ -192,6 +192,31 @@ fn auto_is_exact_on_table_1_and_finds_the_rarest_violation() {
 }
 
 #[test]
+fn prove_bounds_wide_policies_around_their_sampled_rates() {
+    let Some(folder) = data("policies") else {
+        return;
+    };
+    let manifest = std::fs::read(folder.join("manifest.json")).unwrap();
+    let manifest: Vec<serde_json::Value> = serde_json::from_slice(&manifest).unwrap();
+    for (file, tolerance) in [
+        ("f1tenth_sac.zip", 0.25),
+        ("f1tenth_ppo.zip", 0.8),
+        ("hospitalbot_ppo.zip", 0.97),
+        ("yelaco_dqn.keras", 0.75),
+    ] {
+        let rule = &manifest.iter().find(|it| it["file"] == file).unwrap()["properties"][0];
+        let rate = rule["hits"].as_f64().unwrap() / rule["samples"].as_f64().unwrap();
+        let mut options = unhurried(Method::Prove);
+        (options.tolerance, options.time_limit) = (Some(tolerance), Duration::from_secs(300));
+        let property = folder.join(rule["file"].as_str().unwrap());
+        let bounds = counted_files_with(&folder.join(file), &property, &options).certified;
+        let context = format!("{file}: {bounds:?} against {rate}");
+        assert!(bounds.lower <= rate && rate <= bounds.upper, "{context}");
+        assert!(bounds.upper - bounds.lower <= tolerance, "{context}");
+    }
+}
+
+#[test]
 fn prove_encloses_table_1() {
     let Some(folder) = data("table1") else { return };
     let mut options = unhurried(Method::Prove);

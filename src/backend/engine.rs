@@ -3,18 +3,27 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Bounding, Devices, Frontier, Hits, Program, Standing, Strata, cpu, cuda};
+use super::{Bounding, Devices, Frontier, Hits, Program, Rule, Standing, Strata, cpu, cuda};
 use crate::number::Interval;
 
 /// Drawing a coordinate is worth about this many multiplications.
 const COORDINATE_WORK: usize = 32;
 
+/// A GPU bounds about this many boxes while the CPU beside it bounds one.
+const GPU_SPEED: f64 = 32.0;
+
+/// Threads' scratch space gets a quarter of the memory, or up to three for the sake of this many.
+const FEW_WORKERS: usize = 8;
+
 /// Runs one program. No call fails: if a GPU does, the work goes on on the CPU.
 pub(crate) struct Engine<'a> {
     devices: &'a Devices,
     program: Arc<Program>,
-    bounding: Bounding,
+    rule: Rule,
     frontier_bytes: usize,
+    /// How many threads have room to bound boxes.
+    workers: usize,
+    work: f64,
     /// At most one of the two holds the frontier. Neither does before the cube is bounded.
     cpu_boxes: Option<cpu::Boxes>,
     gpu_boxes: Option<cuda::Boxes<'a>>,
@@ -42,14 +51,40 @@ impl<'a> Engine<'a> {
             devices,
             may_use_gpu: !program.layers.is_empty(),
             program,
-            bounding,
+            rule: Rule::Worst(bounding),
             frontier_bytes,
+            workers: cpu::MOST_WORKERS,
+            work: 0.0,
             cpu_boxes: None,
             gpu_boxes: None,
             standing: UNBOUNDED,
             cpu_sampler: None,
             gpu_sampler: None,
         }
+    }
+
+    /// Bounds boxes by `rule`, and keeps the open ones and all threads' scratch space within `bytes`
+    /// together. The boxes do not depend on how many threads there are.
+    pub(crate) fn ruled(self, rule: Rule, bytes: usize) -> Self {
+        let scratch = rule.scratch_bytes(&self.program);
+        let few = (bytes / 4 * 3 / scratch).min(FEW_WORKERS);
+        let workers = (bytes / 4 / scratch).clamp(few, cpu::MOST_WORKERS);
+        Self {
+            frontier_bytes: self.frontier_bytes.min(bytes - workers * scratch),
+            rule,
+            workers,
+            ..self
+        }
+    }
+
+    /// Whether the CPU has the memory to bound a box.
+    pub(crate) fn has_room(&self) -> bool {
+        self.workers > 0
+    }
+
+    /// The time that its boxes have taken, roughly, in multiplications of the CPU.
+    pub(crate) fn work(&self) -> f64 {
+        self.work
     }
 
     pub(crate) fn program(&self) -> &Program {
@@ -59,12 +94,7 @@ impl<'a> Engine<'a> {
     /// Bounds the cube or, from the second call on, halves one batch of the boxes with the most
     /// undecided volume. `abort` ends a batch early, and loses nothing. The bounds never widen.
     pub(crate) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        let standing = self.refine_on_gpu(abort).unwrap_or_else(|| {
-            let mut boxes = self.take_cpu_boxes();
-            let standing = boxes.refine(abort);
-            self.cpu_boxes = Some(boxes);
-            standing
-        });
+        let standing = (self.refine_on_gpu(abort)).unwrap_or_else(|| self.refine_on_cpu(abort));
         self.devices
             .add_work(standing.bounded.saturating_sub(self.standing.bounded), 0);
         self.standing = Standing {
@@ -74,13 +104,30 @@ impl<'a> Engine<'a> {
         self.standing
     }
 
+    fn refine_on_cpu(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
+        if !self.has_room() {
+            return Standing {
+                open: 0,
+                ..self.standing
+            };
+        }
+        let mut boxes = self.take_cpu_boxes();
+        let (before, standing) = (boxes.work(), boxes.refine(abort));
+        self.work += (boxes.work() - before) as f64;
+        self.cpu_boxes = Some(boxes);
+        standing
+    }
+
     fn refine_on_gpu(&mut self, abort: &dyn Fn() -> bool) -> Option<Standing> {
+        let Rule::Worst(bounding) = self.rule else {
+            return None;
+        };
         if self.gpu_boxes.is_none() && self.may_use_gpu {
             // As much work is likely to come as has been done, but only while boxes are open.
             let boxes = self.standing.bounded.min(64 * self.standing.open as u64);
             let work = boxes as f64 * self.program.box_work() as f64;
             let (gpu, program) = (self.devices.gpu_for_boxes(work)?, self.program.clone());
-            let mut boxes = cuda::Boxes::new(gpu, program, self.bounding, self.frontier_bytes);
+            let mut boxes = cuda::Boxes::new(gpu, program, bounding, self.frontier_bytes);
             if let Some(begun) = self.cpu_boxes.take() {
                 boxes.resume(begun.into_frontier(), self.standing.bounded);
             }
@@ -88,14 +135,16 @@ impl<'a> Engine<'a> {
         }
         let standing = self.gpu_boxes.as_mut()?.refine(abort);
         self.may_use_gpu &= standing.is_some();
+        let boxes = standing?.bounded.saturating_sub(self.standing.bounded);
+        self.work += boxes as f64 * self.program.box_work() as f64 / GPU_SPEED;
         standing
     }
 
     /// The frontier on the CPU, wherever it was.
     fn take_cpu_boxes(&mut self) -> cpu::Boxes {
         self.cpu_boxes.take().unwrap_or_else(|| {
-            let mut boxes =
-                cpu::Boxes::new(self.program.clone(), self.bounding, self.frontier_bytes);
+            let (program, workers) = (self.program.clone(), self.workers.max(1));
+            let mut boxes = cpu::Boxes::new(program, self.rule, self.frontier_bytes, workers);
             if let Some(begun) = self.gpu_boxes.take().filter(|_| self.standing.bounded > 0) {
                 boxes.resume(&begun.into_frontier(), self.standing.bounded);
             }

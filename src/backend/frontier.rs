@@ -83,6 +83,22 @@ pub(super) fn share([low, high]: [u64; 2]) -> Interval {
 }
 
 impl Frontier {
+    /// The cube as one open box.
+    pub(crate) fn whole(dimension: usize) -> Self {
+        let record = Record {
+            low: 0,
+            high: WHOLE,
+            depth: 0,
+            axis: if dimension == 0 { NO_AXIS } else { 0 },
+        };
+        Self {
+            dimension,
+            codes: vec![1; dimension],
+            records: vec![record],
+            settled: [0, 0],
+        }
+    }
+
     /// The bytes that one open box takes.
     pub(super) fn box_bytes(dimension: usize) -> usize {
         dimension * size_of::<Code>() + size_of::<Record>()
@@ -97,13 +113,15 @@ impl Frontier {
             })
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.records.is_empty()
-    }
-
     /// Bounds on the violating share of the cube that lies outside the open boxes.
     pub(crate) fn settled(&self) -> Interval {
         share(self.settled)
+    }
+
+    /// The share of the cube that the open boxes take, roughly.
+    pub(crate) fn open_share(&self) -> f64 {
+        let units: u64 = self.records.iter().map(|it| WHOLE >> it.depth).sum();
+        units as f64 / WHOLE as f64
     }
 
     /// The open boxes, if there are any.

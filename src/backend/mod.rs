@@ -12,7 +12,7 @@ mod strata;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use cpu::{Tile, Tiling};
+pub(crate) use cpu::{Rule, Tile, Tiling};
 #[cfg(test)]
 pub(crate) use cuda::{Emulator, Fault};
 pub(crate) use devices::Devices;

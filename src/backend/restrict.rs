@@ -20,8 +20,9 @@ impl Axis {
         }
     }
 
+    /// With `TINY`, a multiple of this also covers an underflow in either, however large its weight.
     fn size(&self) -> f64 {
-        self.centre.abs() + self.reach.unwrap_or(0.0)
+        self.centre.abs() + self.reach.unwrap_or(0.0) + TINY
     }
 }
 

@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use super::findings::EXACT_WIDTH;
+use super::race::Race;
 use super::run::{Ending, Run};
 use super::sample::Sampling;
-use super::{Method, Search, Stop, Verdict, exact, prove, verify, witness};
-use crate::backend::{Frontier, Standing};
+use super::{Method, Search, Stop, Verdict, exact, verify, witness};
+use crate::backend::Frontier;
 use crate::geometry::MAX_DIMENSION;
 use crate::number::rational;
 
@@ -37,10 +38,10 @@ const PROVE_WORK: f64 = 5e9;
 const PROVE_TRIAL_WORK: f64 = 1e10;
 const PROVE_GAIN: f64 = 0.85;
 
-/// The search for a verdict gets this share of the time left. Its attack starts from other points
-/// than the hunts among the boxes.
+/// Branching on neurons gets this share of the time left. The attack starts from other points than
+/// the hunts among the open boxes.
 const SEARCH_TIME: f64 = 0.3;
-const SEARCH_ROUND: u64 = 2;
+const ATTACK_ROUND: u64 = 0;
 
 /// Without a tolerance, the bounds are close enough at this share of the rate, within these widths.
 const CLOSE_ENOUGH: f64 = 0.05;
@@ -74,15 +75,18 @@ pub(super) fn count(run: &Run) -> Ending {
         if !samples_first {
             first_samples(run)?;
         }
+        if is_unknown(run) {
+            verify::attack(run, ATTACK_ROUND);
+        }
         if !may_be_exact {
-            seek_verdict(run);
+            split_neurons(run);
         }
         let frontiers = match run.is_answered() {
             true => Vec::new(),
             false => bound_boxes(run)?,
         };
         if may_be_exact {
-            seek_verdict(run);
+            split_neurons(run);
         }
         if run.is_answered() {
             return Some(Stop::Finished);
@@ -124,35 +128,33 @@ fn first_samples(run: &Run) -> Option<()> {
     run.running()
 }
 
-/// If samples have found no violation: the attack, and then branching on neurons.
-fn seek_verdict(run: &Run) {
-    let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
-    if is_unknown() && verify::attack(run, SEARCH_ROUND).is_some() && is_unknown() {
+fn is_unknown(run: &Run) -> bool {
+    run.findings(|findings| findings.verdict() == Verdict::Unknown)
+}
+
+fn split_neurons(run: &Run) {
+    if is_unknown(run) && run.running().is_some() {
         verify::split_neurons(run, &run.budget.share(SEARCH_TIME), Search::Abonn);
     }
 }
 
-/// Refines each piece for a while, and hunts for a counterexample if none is known.
+/// Refines each piece for a while, and hunts in its open boxes if no counterexample is known.
 fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
     let pieces = &run.problem.pieces;
     let slice = run.budget.share(PROVE_TIME);
     // The frontiers are kept, and turned into strata, which are several times as large.
     let bytes = run.budget.free_bytes() / (4 * pieces.len());
-    let is_unknown = || run.findings(|findings| findings.verdict() == Verdict::Unknown);
     let mut frontiers = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         run.running()?;
         let program = run.program(index)?;
-        if is_unknown() {
-            witness::hunt(run, index, &program, None);
-        }
         let part = rational::nearest(&piece.weight).midpoint(1.0 / pieces.len() as f64);
         let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
-        let box_work = program.box_work() as f64;
         let (mut checkpoint, mut last_width) =
             (PROVE_TRIAL_WORK.min(most / 10.0) / 2.0, f64::INFINITY);
-        let is_enough = |standing: &Standing| {
-            let (work, width) = (standing.bounded as f64 * box_work, standing.share.width());
+        let mut race = Race::new(run, index, program.clone(), bytes);
+        race.go(&slice, |race| {
+            let (work, width) = (race.work(), race.share().width());
             if work >= checkpoint {
                 checkpoint = 2.0 * work;
                 if width > PROVE_GAIN * std::mem::replace(&mut last_width, width) {
@@ -160,10 +162,10 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
                 }
             }
             work > most
-                || (!is_unknown() && run.options.tolerance.is_none() && width <= CLOSE_WIDTHS.0)
-        };
-        let frontier = prove::refine(run, &slice, index, program.clone(), bytes, is_enough);
-        if is_unknown() && run.running().is_some() {
+                || (!is_unknown(run) && run.options.tolerance.is_none() && width <= CLOSE_WIDTHS.0)
+        });
+        let frontier = race.into_frontier();
+        if is_unknown(run) && run.running().is_some() {
             frontier
                 .strata()
                 .inspect(|open| witness::hunt(run, index, &program, Some(open)));

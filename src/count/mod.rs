@@ -10,6 +10,7 @@ mod findings;
 pub(crate) mod live;
 mod options;
 mod prove;
+mod race;
 mod regions;
 mod report;
 mod run;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::budget::Budget;
+use super::race::Race;
 use super::run::{Ending, Run};
 use super::{Stop, Verdict, auto, witness};
 use crate::backend::{Engine, Frontier, Program, Standing};
+use crate::number::Interval;
 
 pub(super) fn count(run: &Run) -> Ending {
     let pieces = run.problem.pieces.len();
@@ -19,11 +21,12 @@ pub(super) fn count(run: &Run) -> Ending {
         let Some(program) = run.program(piece) else {
             return run.too_large();
         };
+        let mut race = Race::new(run, piece, program.clone(), run.budget.free_bytes());
         let slice = run
             .budget
             .slice(run.budget.remaining() / (pieces - piece) as u32);
         let mut has_hunted = false;
-        let is_enough = |_: &Standing| {
+        race.go(&slice, |_| {
             if run.budget.elapsed() > auto::PATIENCE && !std::mem::replace(&mut has_hunted, true) {
                 run.glance();
                 if lacks_counterexample() {
@@ -31,18 +34,13 @@ pub(super) fn count(run: &Run) -> Ending {
                 }
             }
             run.is_answered()
-        };
-        let frontier = refine(
-            run,
-            &slice,
-            piece,
-            program.clone(),
-            run.budget.free_bytes(),
-            is_enough,
-        );
-        is_complete &= frontier.is_empty() || run.is_answered();
-        if lacks_counterexample() && !frontier.is_empty() {
-            witness::hunt(run, piece, &program, frontier.strata().as_ref());
+        });
+        if race.is_over() && !race.has_room() && race.share() == Interval::UNIT {
+            return run.too_large();
+        }
+        is_complete &= race.is_over() || run.is_answered();
+        if lacks_counterexample() && !race.is_over() {
+            witness::hunt(run, piece, &program, race.into_frontier().strata().as_ref());
         }
     }
     match (is_complete, run.budget.is_spent()) {
@@ -52,7 +50,8 @@ pub(super) fn count(run: &Run) -> Ending {
     }
 }
 
-/// Refines one piece until no box is open, `budget` is spent, or `is_enough` says so.
+/// Refines one piece by worst cases alone, as a verdict needs, until no box is open, `budget` is spent,
+/// or `is_enough` says so.
 pub(super) fn refine(
     run: &Run,
     budget: &Budget,

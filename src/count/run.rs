@@ -8,7 +8,7 @@ use super::findings::{EXACT_WIDTH, Findings, Inference};
 use super::shares::{Region, Shares};
 use super::witness::{self, Candidate, Candidates};
 use super::{LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
-use crate::backend::{Bounding, Devices, Engine, Program};
+use crate::backend::{Bounding, Devices, Engine, Program, Rule};
 use crate::circuit::{Circuit, Corners, Model};
 use crate::number::Interval;
 use crate::property::{Condition, Problem, Side};
@@ -150,11 +150,28 @@ impl<'a> Run<'a> {
 
     /// `frontier_bytes` is the most memory that its open boxes may take.
     pub(super) fn engine(&self, program: Arc<Program>, frontier_bytes: usize) -> Engine<'a> {
-        let bounding = Bounding {
+        let bytes = self.budget.free_bytes();
+        self.engine_by(self.rule(), program, frontier_bytes, bytes)
+    }
+
+    /// `bytes` is the most for the open boxes and the threads' scratch space together.
+    pub(super) fn engine_by(
+        &self,
+        rule: Rule,
+        program: Arc<Program>,
+        frontier_bytes: usize,
+        bytes: usize,
+    ) -> Engine<'a> {
+        let engine = (self.devices).engine(program, Bounding::default(), frontier_bytes);
+        engine.ruled(rule, bytes)
+    }
+
+    /// How the options say to bound boxes.
+    pub(super) fn rule(&self) -> Rule {
+        Rule::Worst(Bounding {
             propagation: self.options.propagation,
             whole_boxes: self.options.whole_boxes,
-        };
-        self.devices.engine(program, bounding, frontier_bytes)
+        })
     }
 
     /// `None` once the budget is spent.

@@ -3,6 +3,6 @@
 mod boxes;
 mod samples;
 
-pub(super) use boxes::Boxes;
-pub(crate) use boxes::{Tile, Tiling};
+pub(super) use boxes::{Boxes, MOST_WORKERS};
+pub(crate) use boxes::{Rule, Tile, Tiling};
 pub(super) use samples::Sampler;

@@ -14,7 +14,7 @@ use crate::number::{Rational, rational::nearest};
 use crate::property::{Comparison, Formula};
 
 /// The sum of `|x - 1/2|` over the inputs reaches `limit`. Each term is uniform from 0 to 1/2.
-fn far_from_the_centre(inputs: usize, limit: Rational) -> Case {
+pub(super) fn far_from_the_centre(inputs: usize, limit: Rational) -> Case {
     let shifted = |sign: f64| -> Layer {
         identity(inputs)
             .into_iter()

@@ -14,7 +14,7 @@ fn refined(case: &Case, bounding: Bounding, bytes: usize, batches: usize) -> Vec
     (0..batches).map(|_| engine.refine(&|| false)).collect()
 }
 
-fn holds(standing: &Standing, rate: &Rational) -> bool {
+pub(super) fn holds(standing: &Standing, rate: &Rational) -> bool {
     from_float(standing.share.low) <= *rate && *rate <= from_float(standing.share.high)
 }
 

@@ -15,6 +15,7 @@ mod oracle;
 mod rational;
 mod regions;
 mod sampling;
+mod tails;
 mod verify;
 
 use super::{Method, Options, Report, count};

@@ -1,33 +1,42 @@
 //! Keeps the frontier, and halves its boxes in batches.
 
 mod assess;
+mod combine;
 mod product;
 mod propagate;
+mod tails;
 mod tiling;
 mod uniform_sum;
+mod worker;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use self::assess::Assessor;
+use self::tails::Table;
 pub(crate) use self::tiling::{Tile, Tiling};
+pub(crate) use self::worker::Rule;
+use self::worker::Worker;
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, share};
-use crate::backend::{Bounding, Frontier, Program, Standing};
-use crate::number::with_simd;
+use crate::backend::{Frontier, Program, Standing};
 
-/// A batch costs about this many multiplications, and has at least and at most this many boxes.
+/// A batch costs about this many multiplications, and halves at least and at most this many boxes.
 /// It depends on neither the clock nor the threads, so that the frontier does not.
-const BATCH_WORK: usize = 400_000_000;
+const BATCH_WORK: usize = 800_000_000;
 const BATCH_BOXES: (usize, usize) = (8, 2048);
+
+/// A batch is shared out in at most this many chunks.
+pub(in crate::backend) const MOST_WORKERS: usize = 128;
 
 pub(in crate::backend) struct Boxes {
     program: Arc<Program>,
-    bounding: Bounding,
+    rule: Rule,
     level: Level,
     /// The most open boxes.
     capacity: usize,
+    /// The most threads at work, from 1 to [`MOST_WORKERS`]. The frontier does not depend on it.
+    most_workers: usize,
     /// The open boxes, by the binary logarithm of their undecided share.
     shelves: [Shelf; 64],
     settled: [u64; 2],
@@ -35,7 +44,11 @@ pub(in crate::backend) struct Boxes {
     /// The cube itself has yet to be bounded.
     is_fresh: bool,
     bounded: u64,
-    assessors: Mutex<Vec<Assessor>>,
+    /// Roughly the multiplications so far, and those of one halving in the latest batch.
+    work: u64,
+    halving_work: usize,
+    cube: Table,
+    workers: Mutex<Vec<Worker>>,
 }
 
 #[derive(Default)]
@@ -69,18 +82,27 @@ impl Shelf {
 }
 
 impl Boxes {
-    pub(in crate::backend) fn new(program: Arc<Program>, bounding: Bounding, bytes: usize) -> Self {
+    pub(in crate::backend) fn new(
+        program: Arc<Program>,
+        rule: Rule,
+        bytes: usize,
+        most_workers: usize,
+    ) -> Self {
         Self {
             capacity: (bytes / 2 / Frontier::box_bytes(program.dimension)).max(2),
+            halving_work: 2 * program.box_work(),
+            most_workers,
             program,
-            bounding,
+            rule,
             level: Level::new(),
             shelves: std::array::from_fn(|_| Shelf::default()),
             settled: [0, 0],
             total: [0, WHOLE],
             is_fresh: true,
             bounded: 0,
-            assessors: Mutex::default(),
+            work: 0,
+            cube: Table::default(),
+            workers: Mutex::default(),
         }
     }
 
@@ -100,21 +122,16 @@ impl Boxes {
 
     pub(in crate::backend) fn into_frontier(self) -> Frontier {
         let dimension = self.program.dimension;
+        if self.is_fresh {
+            return Frontier::whole(dimension);
+        }
+        drop((self.workers, self.cube));
         let mut frontier = Frontier {
             dimension,
             codes: Vec::new(),
             records: Vec::new(),
             settled: self.settled,
         };
-        if self.is_fresh {
-            frontier.codes = vec![1; dimension];
-            frontier.records.push(Record {
-                low: 0,
-                high: WHOLE,
-                depth: 0,
-                axis: if dimension == 0 { NO_AXIS } else { 0 },
-            });
-        }
         for shelf in self.shelves.into_iter().rev() {
             frontier.codes.extend(shelf.codes);
             frontier.records.extend(shelf.records);
@@ -123,20 +140,32 @@ impl Boxes {
     }
 
     pub(in crate::backend) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        if std::mem::take(&mut self.is_fresh) {
-            let cube = vec![1; self.program.dimension];
-            let record = self.with_assessor(|assessor| self.assess(assessor, &cube, 0));
-            (self.total, self.bounded) = ([record.low, record.high], 1);
-            self.shelve(&cube, record);
-        } else {
+        if !self.is_fresh {
             self.halve_batch(abort);
             self.make_room();
+        } else if let Some((table, record)) = self.with_worker(|worker| worker.cube(abort)) {
+            (self.is_fresh, self.cube) = (false, table);
+            (self.total, self.bounded) = ([record.low, record.high], 1);
+            self.shelve(&vec![1; self.program.dimension], record);
+            self.collect_work();
         }
         Standing {
             share: share(self.total),
-            open: self.open(),
+            open: self.open() + usize::from(self.is_fresh),
             bounded: self.bounded,
         }
+    }
+
+    /// Roughly the multiplications that it has done.
+    pub(in crate::backend) fn work(&self) -> u64 {
+        self.work
+    }
+
+    fn collect_work(&mut self) -> u64 {
+        let workers = (self.workers.get_mut()).unwrap_or_else(PoisonError::into_inner);
+        let work = workers.iter_mut().map(Worker::take_work).sum();
+        self.work += work;
+        work
     }
 
     fn open(&self) -> usize {
@@ -145,9 +174,9 @@ impl Boxes {
 
     fn halve_batch(&mut self, abort: &(dyn Fn() -> bool + Sync)) {
         let dimension = self.program.dimension;
-        let size = (BATCH_WORK / self.program.box_work())
+        let size = (BATCH_WORK / self.halving_work)
             .clamp(BATCH_BOXES.0, BATCH_BOXES.1)
-            .min(self.open() / 2 + 1);
+            .min(self.open() / (2 * self.rule.reach()) + 1);
         let mut batch = Shelf::default();
         for shelf in self.shelves.iter_mut().rev() {
             shelf.give(size - batch.records.len(), dimension, &mut batch);
@@ -156,25 +185,25 @@ impl Boxes {
             return;
         }
 
-        let chunk = size.div_ceil(128);
+        let chunk = size.div_ceil(self.most_workers);
         let chunks = batch
             .records
             .par_chunks(chunk)
             .zip(batch.codes.par_chunks(chunk * dimension));
         let halve_all = |(records, codes): (&[Record], &[Code])| {
             let mut halves = Shelf::default();
-            self.with_assessor(|assessor| {
+            self.with_worker(|worker| {
                 for (&record, codes) in records.iter().zip(codes.chunks_exact(dimension)) {
-                    if abort() {
-                        halves.push(codes, record);
-                    } else {
-                        self.halve(assessor, codes, record, &mut halves);
-                    }
+                    worker.halve(&self.cube, (codes, record), &mut halves, abort);
                 }
             });
             halves
         };
         let results: Vec<Shelf> = chunks.with_max_len(1).map(halve_all).collect();
+        let work = self.collect_work() as usize;
+        if work > 0 {
+            self.halving_work = work.div_ceil(batch.records.len());
+        }
 
         for record in &batch.records {
             self.total = [self.total[0] - record.low, self.total[1] - record.high];
@@ -193,28 +222,13 @@ impl Boxes {
         }
     }
 
-    fn halve(&self, assessor: &mut Assessor, codes: &[Code], record: Record, halves: &mut Shelf) {
-        let mut half = codes.to_vec();
-        for upper in 0..2 {
-            half[record.axis as usize] = 2 * codes[record.axis as usize] + upper;
-            halves.push(&half, self.assess(assessor, &half, record.depth + 1));
-        }
-    }
-
-    fn assess(&self, assessor: &mut Assessor, codes: &[Code], depth: u32) -> Record {
-        with_simd!(self.level, simd => assessor.assess(simd, &self.program, self.bounding, codes, depth))
-    }
-
-    fn with_assessor<T>(&self, work: impl FnOnce(&mut Assessor) -> T) -> T {
-        let pool = || {
-            self.assessors
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+    fn with_worker<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
+        let pool = || self.workers.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = pool().pop();
-        let mut assessor = spare.unwrap_or_else(|| Assessor::new(&self.program, self.bounding));
-        let result = work(&mut assessor);
-        pool().push(assessor);
+        let new = || Worker::new(self.program.clone(), self.rule, self.level);
+        let mut worker = spare.unwrap_or_else(new);
+        let result = work(&mut worker);
+        pool().push(worker);
         result
     }
 

@@ -49,13 +49,23 @@ pub(super) struct Forms {
 }
 
 impl Forms {
-    pub(super) fn new(program: &Program, propagation: Propagation) -> Self {
-        let (columns, dimension) = (program.columns(), program.dimension);
-        let (axes, errors) = match propagation {
+    /// How many rows stand for axes, and the most that stand for errors.
+    fn shape(program: &Program, propagation: Propagation) -> (usize, usize) {
+        match propagation {
             Propagation::Interval => (0, 0),
-            Propagation::Symbolic | Propagation::Slr => (dimension, 0),
-            Propagation::Affine => (dimension, MAX_ERRORS.min(columns)),
-        };
+            Propagation::Symbolic | Propagation::Slr => (program.dimension, 0),
+            Propagation::Affine => (program.dimension, MAX_ERRORS.min(program.columns())),
+        }
+    }
+
+    /// The memory that one takes, with a few rows more for all else that a thread needs.
+    pub(super) fn bytes(program: &Program, propagation: Propagation) -> usize {
+        let (axes, errors) = Self::shape(program, propagation);
+        (axes + errors + 32).saturating_mul(program.columns() * size_of::<f64>())
+    }
+
+    pub(super) fn new(program: &Program, propagation: Propagation) -> Self {
+        let (columns, (axes, errors)) = (program.columns(), Self::shape(program, propagation));
         Self {
             propagation,
             columns,

@@ -6,6 +6,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::assess::Assessor;
+use super::propagate::Forms;
 use crate::backend::frontier::{Code, NO_AXIS, side};
 use crate::backend::{Bounding, Program, Propagation};
 use crate::number::with_simd;
@@ -24,6 +25,8 @@ pub(crate) struct Tiling {
     /// The cube comes first. Halves are neighbours, and come after their parent.
     nodes: Vec<Node>,
     capacity: usize,
+    /// The most threads whose scratch space fits.
+    workers: usize,
     /// No earlier node can be halved.
     next: usize,
 }
@@ -53,9 +56,10 @@ impl Node {
 }
 
 impl Tiling {
-    /// Bounds the cube. The tree will take at most about `bytes`.
+    /// Bounds the cube. The tree will take at most about `bytes`, and the threads as much again.
     pub(crate) fn new(program: Arc<Program>, bytes: usize) -> Self {
         let mut tiling = Self {
+            workers: (bytes / Forms::bytes(&program, BOUNDING.propagation)).max(1),
             program,
             level: Level::new(),
             nodes: Vec::new(),
@@ -135,6 +139,7 @@ impl Tiling {
         };
         let halves: Vec<_> = batch
             .par_iter()
+            .with_min_len(batch.len().div_ceil(self.workers))
             .map_init(|| Assessor::new(&self.program, BOUNDING), halve)
             .collect();
         for (&at, halves) in batch.iter().zip(halves) {
