@@ -1,12 +1,10 @@
 //! ProVe: halve the boxes with the most undecided volume, a batch at a time.
 
-use std::sync::Arc;
-
 use super::budget::Budget;
 use super::race::Race;
 use super::run::{Ending, Run};
 use super::{Stop, Verdict, auto, witness};
-use crate::backend::{Engine, Frontier, Program, Standing};
+use crate::backend::{Engine, Standing};
 use crate::number::Interval;
 
 pub(super) fn count(run: &Run) -> Ending {
@@ -50,23 +48,9 @@ pub(super) fn count(run: &Run) -> Ending {
     }
 }
 
-/// Refines one piece by worst cases alone, as a verdict needs, until no box is open, `budget` is spent,
-/// or `is_enough` says so.
+/// Refines one piece by worst cases alone, as a verdict needs, from wherever its engine stands until
+/// no box is open, `budget` is spent, or `is_enough` says so.
 pub(super) fn refine(
-    run: &Run,
-    budget: &Budget,
-    piece: usize,
-    program: Arc<Program>,
-    bytes: usize,
-    is_enough: impl FnMut(&Standing) -> bool,
-) -> Frontier {
-    let mut engine = run.engine(program, bytes);
-    go_on(run, budget, piece, &mut engine, is_enough);
-    engine.take_frontier()
-}
-
-/// The same, from wherever an engine of that piece stands.
-pub(super) fn go_on(
     run: &Run,
     budget: &Budget,
     piece: usize,

@@ -140,7 +140,7 @@ fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
     let mut engine = run.engine(program.clone(), run.budget.free_bytes() / 4);
     for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {
         let is_enough = |it: &Standing| it.share.low > 0.0 || it.bounded >= boxes;
-        prove::go_on(run, budget, piece, &mut engine, is_enough);
+        prove::refine(run, budget, piece, &mut engine, is_enough);
         let open = engine.strata();
         if !is_decided(run) && run.running().is_some() {
             witness::hunt(run, piece, &program, open.as_ref());
