@@ -38,7 +38,6 @@ pub(super) struct Rooms<S: Simd> {
 }
 
 #[repr(align(128))]
-#[expect(clippy::vec_box, reason = "rooms are large, and move in and out often")]
 struct Waiting<S: Simd> {
     rooms: Vec<Box<Room<S>>>,
     bytes: usize,
