@@ -66,7 +66,7 @@ pub const RAYS: usize = 1 << 16;
 
 /// What the ROS 2 node takes and holds.
 pub mod node {
-    use super::{BYTES, Limit, MIB};
+    use crate::limits::{BYTES, Limit, MIB};
 
     /// Of one kind: checkpoints, definitions or queries.
     pub const WAITING: Limit = Limit::new("the queue would hold", 4096, "messages");

@@ -46,7 +46,7 @@ impl Convolution {
     }
 
     /// The height and width of the result, if all the sizes fit each other.
-    fn check(&self, inputs: usize) -> Result<[usize; 2]> {
+    pub(crate) fn check(&self, inputs: usize) -> Result<[usize; 2]> {
         let product = |sizes: &[usize]| sizes.iter().fold(1, |all, it| it.saturating_mul(all));
         let counts = [self.channels, self.filters, self.groups];
         let pairs = [self.size, self.kernel, self.strides, self.dilations];

@@ -116,7 +116,9 @@ impl Flow {
     pub(super) fn spend(&mut self, numbers: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(numbers);
         match self.spent > MAX_NUMBERS {
-            true => Err(Error::unsupported("the network is too large")),
+            true => Err(Error::unsupported(format!(
+                "the network is too large: its steps read and write more than {MAX_NUMBERS} values"
+            ))),
             false => Ok(()),
         }
     }
@@ -238,11 +240,12 @@ impl Flow {
             None => convolution.same_padding(),
         };
         let input = self.vector(x)?;
-        let (result, size) = self.builder.convolve(input, &convolution)?;
+        let size = convolution.check(self.builder.width(input))?;
         let taps = weight.len() / convolution.filters * convolution.groups;
         // Windows and results take several words for each element, and products take time.
         let each = 4 * taps.max(convolution.filters) + weight.len() / 4;
         self.spend(each.saturating_mul(size[0] * size[1]))?;
+        let (result, _) = self.builder.convolve(input, &convolution)?;
         let shape = [batch, &[convolution.filters], &size[2 - rank..]].concat();
         Ok(Tensor::computed(shape, result))
     }
