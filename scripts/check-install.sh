@@ -84,10 +84,10 @@ step_colcon() {
   build_workspace ${CARGO_TARGET_DIR:+"-DCARGO_TARGET_DIR=$CARGO_TARGET_DIR"}
   [[ $(command -v safecount) == "$PWD"/install/* ]] || fail "the command is not on the path"
   try_command safecount
-  export -f launch_and_send
   for file in safecount fleet robot; do
     HOME=$PWD ROS_LOG_DIR=$PWD/log "$root/scripts/isolated.sh" \
-      bash -c "launch_and_send $file.launch.xml" || fail "the node of $file.launch.xml did not answer"
+      bash -c "$(declare -f launch_and_send); launch_and_send $file.launch.xml" ||
+      fail "the node of $file.launch.xml did not answer"
   done
 }
 
