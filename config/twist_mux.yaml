@@ -2,7 +2,14 @@
 # turn the gate on or give the base a command timeout.
 /**:
   ros__parameters:
+    # As the node's cmd_vel_stamped. Jazzy's twist_mux needs it set.
+    use_stamped: false
+    # The timeouts follow twist_mux's ROS clock. On a simulated one that stands still, or that has
+    # not started, the lock would never time out. So leave this false in a simulation too.
+    use_sim_time: false
     topics:
+      # With the gate on, this input would let a forbidden command past it. robot.launch.xml then
+      # starts twist_mux with `-r cmd_vel_policy:=safecount/cmd_vel`: do the same, or delete it.
       policy:
         topic: cmd_vel_policy
         timeout: 0.5

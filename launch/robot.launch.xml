@@ -9,7 +9,7 @@
   <arg name="policy_cmd_vel" default="cmd_vel_policy" description="The policy's commands"/>
   <arg name="stamped" default="false" description="Velocities are TwistStamped instead of Twist"/>
   <arg name="gate" default="false"
-       description="Pass commands on to safecount/cmd_vel, or zeros while locked"/>
+       description="Pass commands on to safecount/cmd_vel, or zeros if locked or forbidden"/>
   <arg name="twist_mux" default="false" description="Also start twist_mux, which obeys the lock"/>
   <arg name="twist_mux_file" default="$(find-pkg-share safecount)/config/twist_mux.yaml"
        description="Its parameters"/>
@@ -26,12 +26,14 @@
     <remap from="cmd_vel" to="$(var policy_cmd_vel)"/>
   </node>
 
+  <!-- With the gate on, no command may reach twist_mux except through it. -->
+  <let name="mux_input" value="$(var policy_cmd_vel)" unless="$(var gate)"/>
+  <let name="mux_input" value="safecount/cmd_vel" if="$(var gate)"/>
   <node if="$(var twist_mux)" pkg="twist_mux" exec="twist_mux" name="twist_mux"
         namespace="$(var namespace)" output="screen">
     <param from="$(var twist_mux_file)"/>
-    <param name="use_sim_time" value="$(var use_sim_time)"/>
     <param name="use_stamped" value="$(var stamped)"/>
-    <remap from="cmd_vel_policy" to="$(var policy_cmd_vel)"/>
+    <remap from="cmd_vel_policy" to="$(var mux_input)"/>
     <remap from="cmd_vel_out" to="$(var base_cmd_vel)"/>
   </node>
 </launch>
