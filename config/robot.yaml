@@ -9,3 +9,5 @@
     scan_yaw_deg: 0.0
     scan_flipped: false
     scan_timeout: 0.5
+    # Set these for your policy if the gate is on, unless its actions are speed and turn.
+    # action_velocities: ['forward 0.5 0', 'left 0.1 1.5', 'right 0.1 -1.5']

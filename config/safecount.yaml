@@ -1,5 +1,4 @@
 # The node's parameters, at their defaults. They are read once, at start-up.
-# Keep the key `/**`, or give the node's exact name: other wildcards are ignored.
 /**:
   ros__parameters:
     # Threads that count. 0 takes every core but one.
@@ -78,10 +77,15 @@
     reading_negative_inf: any
     reading_below_min: any
     reading_above_max: any
+    # Nothing need be within the lidar's reach. Otherwise a scan without any distance locks.
+    open_ground: false
 
-    # Each action's linear and angular velocity. With these, a forbidden cmd_vel is flagged.
+    # Each action's linear and angular velocity. With these, cmd_vel is judged. Continuous actions
+    # named speed and turn need none.
     # action_velocities: ['forward 0.5 0', 'left 0.1 1.5', 'right 0.1 -1.5']
     # Velocities are TwistStamped instead of Twist.
     cmd_vel_stamped: false
-    # Pass cmd_vel on to ~/cmd_vel, or zeros while locked.
+    # Pass cmd_vel on to ~/cmd_vel, or zeros if it is locked or forbidden.
     gate_cmd_vel: false
+    # The gate passes a command that an applying property cannot judge, for lack of velocities.
+    gate_passes_unjudged: false

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::limits::BAG_MESSAGE;
-use crate::monitor::{LaserScan, Velocity};
+use crate::monitor::{LaserScan, Twist};
 use crate::source::file;
 
 pub(super) const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -30,7 +30,7 @@ pub enum Content {
     /// `safecount/Features`: the names and the values.
     Features(Vec<String>, Vec<f64>),
     /// `geometry_msgs/Twist` or `TwistStamped`.
-    Command(Velocity),
+    Command(Twist),
     /// `rosgraph_msgs/Clock`, in nanoseconds.
     Clock(i64),
 }
@@ -60,19 +60,13 @@ struct Scan {
     ranges: Vec<f32>,
 }
 
-#[derive(Deserialize)]
-struct Twist {
-    linear: [f64; 3],
-    angular: [f64; 3],
-}
-
 pub(super) fn decoder(type_name: &str) -> Option<(Kind, Decoder)> {
     let (package, name) = type_name.split_once('/')?;
     Some(match (package, name.strip_prefix("msg/").unwrap_or(name)) {
         ("sensor_msgs", "LaserScan") => (Kind::Scan, |data| cdr(data).map(Scan::content)),
-        ("geometry_msgs", "Twist") => (Kind::Command, |data| cdr(data).map(Twist::content)),
+        ("geometry_msgs", "Twist") => (Kind::Command, |data| cdr(data).map(command)),
         ("geometry_msgs", "TwistStamped") => (Kind::Command, |data| {
-            cdr(data).map(|(_, twist): (Header, Twist)| twist.content())
+            cdr(data).map(|(_, twist): (Header, _)| command(twist))
         }),
         ("safecount", "Features") => (Kind::Features, |data| {
             cdr(data).map(|(names, values)| Content::Features(names, values))
@@ -124,11 +118,6 @@ impl Scan {
     }
 }
 
-impl Twist {
-    fn content(self) -> Content {
-        Content::Command(Velocity {
-            linear: self.linear[0],
-            angular: self.angular[2],
-        })
-    }
+fn command([linear, angular]: [[f64; 3]; 2]) -> Content {
+    Content::Command(Twist { linear, angular })
 }

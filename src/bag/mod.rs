@@ -22,8 +22,8 @@ const MOST_FAULTS: usize = 20;
 
 /// What takes a recording's messages.
 pub trait Listener {
-    /// Whether to decode a topic's messages. An error ends the reading.
-    fn wants(&mut self, topic: &str, kind: Kind) -> std::result::Result<bool, String>;
+    /// Whether to decode a topic's messages.
+    fn wants(&mut self, topic: &str, kind: Kind) -> bool;
     /// Takes a message, with the time at which it was recorded in nanoseconds.
     fn hear(&mut self, time: i64, content: Content);
 }
@@ -115,7 +115,7 @@ impl Sink<'_> {
             return Ok(());
         };
         self.summary.topics.insert((kind, topic.name.clone()));
-        if !(self.listener.wants(&topic.name, kind)).map_err(Halt::Refused)? {
+        if !self.listener.wants(&topic.name, kind) {
             return Ok(());
         }
         if topic.encoding != "cdr" {

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use super::freshness::{Features, after, stamp_fault};
 use super::status::Finding;
-use super::{Job, LaserScan, Outcome, Risk, Settings, State, Status, Time, Velocity, Watch};
+use super::{
+    Job, Judgement, LaserScan, Outcome, Restrictions, Risk, Settings, State, Status, Time, Twist,
+    Watch,
+};
 use crate::count::{Bounds, LimitOutcome};
 use crate::error::Result;
 
@@ -17,7 +20,7 @@ pub struct Monitor {
     /// The latest count. An error says why there is none.
     counted: std::result::Result<Outcome, Finding>,
     features: Features,
-    command: Option<(Velocity, Time)>,
+    command: Option<(Twist, Time)>,
     /// The stamp and the arrival of the latest scan that was accepted.
     last_scan: Option<(i64, Time)>,
     /// The number of the next job, and of the first whose outcome is still wanted.
@@ -73,9 +76,22 @@ impl Monitor {
     }
 
     /// Takes the commanded velocity.
-    pub fn command(&mut self, velocity: Velocity, now: Time) {
+    pub fn command(&mut self, command: Twist, now: Time) {
         self.advance(now);
-        self.command = Some((velocity, now));
+        self.command = Some((command, now));
+    }
+
+    /// What the properties forbid on the latest counted scan, if that is fresh and shows anything.
+    pub fn restrictions(&self, now: Time) -> Option<&Restrictions> {
+        self.fresh(now).ok()?.restrictions.as_ref()
+    }
+
+    /// Judges any command. `None` if it is finite and there are no restrictions, which locks.
+    pub fn judge(&self, command: &Twist, now: Time) -> Option<Judgement> {
+        match command.is_finite() {
+            true => Some(self.restrictions(now)?.judge(command)),
+            false => Some(Judgement::NotFinite),
+        }
     }
 
     /// The work for a scan. `None` if there is nothing to watch, or the scan is refused, which locks.
@@ -143,12 +159,10 @@ impl Monitor {
             stamp: fresh.map(|outcome| outcome.stamp),
             seconds: fresh.map_or(0.0, |outcome| outcome.seconds),
             risks: risks.cloned().unwrap_or_default(),
-            command_forbidden_by: match (&self.watch, fresh, command) {
-                (Ok(watch), Some(outcome), Some((command, _))) => {
-                    watch.forbidding(outcome, command)
-                }
-                _ => Vec::new(),
-            },
+            applying: (self.restrictions(now).into_iter())
+                .flat_map(Restrictions::applying)
+                .collect(),
+            command: command.and_then(|(command, _)| self.judge(&command, now)),
         }
     }
 
@@ -223,11 +237,8 @@ fn finding(outcome: &Outcome) -> Finding {
         Ok([]) => (State::Clear, "no property applies here".into()),
         Ok([worst, ..]) => worst.finding(),
     };
-    match outcome.blind {
-        (0, _) => (state, reason),
-        (blind, all) => (
-            state,
-            format!("{reason} (no valid reading for {blind} of {all} beams)"),
-        ),
+    match outcome.unknowns.is_empty() {
+        true => (state, reason),
+        false => (state, format!("{reason} ({})", outcome.unknowns.join("; "))),
     }
 }

@@ -41,19 +41,48 @@ pub(super) fn stamp_fault(
     settings: &Settings,
 ) -> Option<String> {
     let (age, lead) = (after(now.ros, stamp), after(stamp, now.ros));
+    let hint = || clock_fault(stamp, now.ros).map_or(String::new(), |it| format!(": {it}"));
     if lead > settings.future_tolerance {
         let lead = lead.as_secs_f64();
-        Some(format!("the scan is stamped {lead:.2} s in the future"))
+        Some(format!(
+            "the scan is stamped {lead:.2} s in the future{}",
+            hint()
+        ))
     } else if age > settings.scan_timeout {
         let age = age.as_secs_f64();
-        Some(format!("the scan was {age:.2} s old when it arrived"))
+        Some(format!(
+            "the scan was {age:.2} s old when it arrived{}",
+            hint()
+        ))
     } else if last == Some(stamp) {
-        Some("the scan repeats the stamp of an earlier one".into())
+        Some(format!(
+            "the scan repeats the stamp of an earlier one{}",
+            hint()
+        ))
     } else if last > Some(stamp) {
         Some("the scan is stamped before an earlier one".into())
     } else {
         None
     }
+}
+
+/// What a stamp and the time say about their clocks, if those seem to be two.
+fn clock_fault(stamp: i64, now: i64) -> Option<&'static str> {
+    const SECOND: i64 = 1_000_000_000;
+    // Simulators count from 0, and the wall clock passed this in 2001.
+    let is_wall = |time: i64| time > SECOND * SECOND;
+    Some(match (is_wall(stamp), is_wall(now)) {
+        _ if now == 0 => "the time is 0, as it is with use_sim_time until /clock is published",
+        _ if stamp == 0 => {
+            "its stamp is 0, so its publisher sets none, or has use_sim_time and no /clock"
+        }
+        (false, true) => "it seems to be stamped in simulated time, which needs use_sim_time",
+        (true, false) => "it seems to be stamped by the wall clock, while use_sim_time is set",
+        _ if stamp.abs_diff(now) > 60 * SECOND.unsigned_abs() => {
+            "the clocks differ; synchronise them, or set use_sim_time if a bag is playing"
+        }
+        _ => return None,
+    })
 }
 
 /// Each feature's latest value, and when it came.

@@ -14,12 +14,14 @@
 //!    pool (one thread will do), and drop older ones. Pass its [`Outcome`] to [`Monitor::finish`].
 //! 6. Publish [`Monitor::decide`] after each outcome, refused scan and swap, and on a steady timer.
 //!
-//! [`Monitor::features`] and [`Monitor::command`] take the optional topics. [`Watch::sectors`] and
-//! [`Risk::counterexample`] are for markers.
+//! [`Monitor::features`] and [`Monitor::command`] take the optional topics, and [`Monitor::judge`]
+//! any command, sent or not. [`Watch::sectors`] and [`Risk::counterexample`] are for markers.
 
 mod command;
 mod decision;
 mod freshness;
+mod mapping;
+mod nearer;
 mod observation;
 mod parameter_file;
 mod scan;
@@ -29,11 +31,12 @@ mod status;
 mod tests;
 mod watch;
 
-pub use command::{ActionVelocity, Velocity};
+pub use command::{Judgement, Restrictions, Twist};
 pub use decision::Monitor;
 pub use freshness::Time;
+pub use mapping::ActionVelocity;
 pub use observation::Sector;
-pub use parameter_file::OtherParameters;
+pub use parameter_file::{Override, Overrides};
 pub use scan::LaserScan;
 pub use settings::{Parameter, Resampling, Rule, Settings, Value};
 pub use status::{Risk, State, Status};

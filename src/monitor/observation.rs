@@ -1,9 +1,9 @@
 //! From a scan and the features to the box of inputs that the policy may be given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::scan::Beam;
+use super::scan::{ANY, Beam};
 use super::{LaserScan, Settings};
 use crate::error::{Error, Result};
 use crate::number::rational::{ceil, floor, from_float, nearest};
@@ -14,6 +14,9 @@ use crate::source::decimal;
 
 /// A feature may pass its range by this share of it, as float32's nearest to pi does.
 const STRAY: f64 = 1e-6;
+
+const NO_DISTANCE: &str = "no ray of the scan is a finite distance, so the lidar may be blind; \
+                           set open_ground if nothing need be within its reach";
 
 /// Where a property speaks of one beam. Angles are counter-clockwise from straight ahead.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,8 +33,10 @@ pub struct Sector {
 /// What the policy may be given.
 pub(super) struct Observation {
     pub seen: Vec<Interval>,
-    /// How many of the beams the scan says nothing about.
-    pub blind: usize,
+    /// Which beams have no valid reading and why, in words.
+    pub invalid: Option<String>,
+    /// Which features have no value, in words.
+    pub missing: Option<String>,
     /// A feature that the policy is given beyond its range, in words. The box has the range's end too.
     pub stray: Option<String>,
 }
@@ -82,26 +87,48 @@ impl Layout {
         })
     }
 
-    /// Older frames and other lidars keep their whole range.
+    /// Older frames and other lidars keep their whole range. The error says why the scan shows
+    /// nothing.
     pub(super) fn observe(
         &self,
         scan: &LaserScan,
         features: &HashMap<String, f64>,
         settings: &Settings,
-    ) -> Observation {
-        let (mut seen, mut blind, mut stray) = (self.whole.clone(), 0, None);
+    ) -> std::result::Result<Observation, String> {
+        scan.limits_fault().map_or(Ok(()), Err)?;
+        let (mut seen, mut is_blind, mut kinds) = (self.whole.clone(), true, BTreeMap::new());
         for (input, beam) in self.inputs.clone().zip(&self.beams) {
-            match scan.distance(beam, settings) {
-                Some(Interval { low, high }) => {
-                    let [low, high] = [low, high].map(|it| from_float(it.min(f32::MAX.into())));
-                    seen[input] = encode(&self.scale, &low, &high);
-                }
-                None => blind += 1,
+            let (distance, invalid) = scan.distance(beam, settings);
+            let ends = [distance.low, distance.high];
+            let [low, high] = ends.map(|it| from_float(it.min(f32::MAX.into())));
+            seen[input] = encode(&self.scale, &low, &high);
+            is_blind &= distance == ANY;
+            if let Some(kind) = invalid {
+                *kinds.entry(kind).or_insert(0_usize) += 1;
             }
         }
+        let invalid = (!kinds.is_empty()).then(|| {
+            let (all, each) = (self.beams.len(), kinds.iter());
+            let each: Vec<_> = each
+                .map(|(kind, beams)| format!("{beams} {kind}"))
+                .collect();
+            let beams = match is_blind {
+                true => "any of the policy's".into(),
+                false => format!("{} of {all}", kinds.values().sum::<usize>()),
+            };
+            format!("no valid reading for {beams} beams: {}", each.join("; "))
+        });
+        match &invalid {
+            Some(invalid) if is_blind => return Err(format!("the scan has {invalid}")),
+            _ if !settings.open_ground && !scan.has_distance() => return Err(NO_DISTANCE.into()),
+            _ if is_blind => return Err("the scan's range_max is within the noise".into()),
+            _ => {}
+        }
+        let (mut stray, mut missing) = (None, Vec::new());
         for (input, feature) in self.policy.description().features() {
             let given = features.get(&feature.name).filter(|it| it.is_finite());
             let Some(value) = given.and_then(|&value| decimal::shortest(value).ok()) else {
+                missing.push(&*feature.name);
                 continue;
             };
             let range = &feature.scale.range;
@@ -125,11 +152,36 @@ impl Layout {
                 stray = Some(format!("{name} is {value}, outside its range {range}"));
             }
         }
-        Observation { seen, blind, stray }
+        Ok(Observation {
+            seen,
+            invalid,
+            missing: (!missing.is_empty()).then(|| self.missing(&missing, features)),
+            stray,
+        })
     }
 
-    pub(super) fn beams(&self) -> usize {
-        self.beams.len()
+    /// A name that the policy lacks is likely to be a missing one, misspelt.
+    fn missing(&self, names: &[&str], given: &HashMap<String, f64>) -> String {
+        let (not_finite, absent): (Vec<_>, Vec<_>) =
+            names.iter().partition(|name| given.contains_key(**name));
+        let mut unknown: BTreeSet<&str> = given.keys().map(String::as_str).collect();
+        for (_, feature) in self.policy.description().features() {
+            unknown.remove(&*feature.name);
+        }
+        let parts = [
+            ("missing or stale features, which may be anything", absent),
+            (
+                "features that are not finite, which may be anything",
+                not_finite,
+            ),
+            (
+                "features that the policy does not have",
+                Vec::from_iter(unknown),
+            ),
+        ];
+        let given = parts.iter().filter(|(_, names)| !names.is_empty());
+        let parts = given.map(|(what, names)| format!("{what}: {}", listed(names)));
+        parts.collect::<Vec<_>>().join("; ")
     }
 
     /// One for each beam and each distinct range to which a piece of the region narrows it.
@@ -160,6 +212,17 @@ impl Layout {
             }));
         }
         sectors
+    }
+}
+
+/// The first few names, each cut short, since a message may hold any.
+fn listed(names: &[&str]) -> String {
+    const MOST: usize = 6;
+    let first = names.iter().take(MOST).map(|name| format!("{name:.64}"));
+    let first = first.collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(MOST) {
+        0 => first,
+        more => format!("{first} and {more} more"),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::number::{Interval, inflate};
 /// Angles this close, in radians, are the same: more than float32 loses over a turn.
 const SAME_ANGLE: f64 = 4e-6;
 
-const ANY: Interval = Interval::new(0.0, f64::INFINITY);
+pub(super) const ANY: Interval = Interval::new(0.0, f64::INFINITY);
 
 /// What the monitor reads of a `sensor_msgs/LaserScan`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,13 +59,44 @@ impl LaserScan {
         self.step() * (self.ranges.len() - 1) as f64
     }
 
-    /// The distances that a beam may have, with the noise. `None` if the scan says nothing there.
-    pub(super) fn distance(&self, beam: &Beam, settings: &Settings) -> Option<Interval> {
-        let read = |ray: usize| self.reading(self.ranges[ray], settings);
+    /// Why no reading can be trusted, if `range_min` and `range_max` leave room for none.
+    pub(super) fn limits_fault(&self) -> Option<String> {
+        let (least, most) = (self.range_min, self.range_max);
+        let cause = match (0.0 <= least, least < most) {
+            (true, true) => return None,
+            (false, _) => format!("range_min is {least}, which is no distance"),
+            (true, false) => format!("range_max is {most}, not above its range_min of {least}"),
+        };
+        Some(format!("the scan's {cause}; its publisher must set both"))
+    }
+
+    /// Whether any ray has met something. Drivers report a failure as they do no return.
+    pub(super) fn has_distance(&self) -> bool {
+        self.ranges.iter().any(|&range| self.is_distance(range))
+    }
+
+    fn is_distance(&self, range: f32) -> bool {
+        range != 0.0 && range.is_finite() && (self.range_min..=self.range_max).contains(&range)
+    }
+
+    /// The distances that a beam may have, with the noise, and why if a ray of it may be any.
+    pub(super) fn distance(
+        &self,
+        beam: &Beam,
+        settings: &Settings,
+    ) -> (Interval, Option<&'static str>) {
+        let mut invalid = None;
+        let mut read = |ray: usize| {
+            let reading = self.reading(self.ranges[ray], settings);
+            invalid = invalid.or(reading.err());
+            reading.unwrap_or(ANY)
+        };
         let nearest = self.nearest(settings.scan_angle(beam.angle));
         // Two rays may be as near as each other, and the policy may be given either.
         let either = |a: Interval, b: Interval| Interval::new(a.low.min(b.low), a.high.max(b.high));
-        let mut distance = nearest.into_iter().map(read).reduce(either)?;
+        let Some(mut distance) = nearest.into_iter().map(&mut read).reduce(either) else {
+            return (ANY, Some("outside the scan's angles"));
+        };
         if settings.resampling == Resampling::Minimum {
             let [from, to] = beam.sector;
             let middle = settings.scan_angle(from.midpoint(to));
@@ -79,7 +110,7 @@ impl LaserScan {
                 }
             }
         }
-        (distance != ANY).then_some(distance)
+        (distance, invalid)
     }
 
     /// The rays nearest to an angle; none if the scan does not cover it.
@@ -106,23 +137,26 @@ impl LaserScan {
         })
     }
 
-    fn reading(&self, range: f32, settings: &Settings) -> Interval {
+    /// The error is the kind of reading that may be any distance, and the setting that says so.
+    fn reading(&self, range: f32, settings: &Settings) -> Result<Interval, &'static str> {
         let (least, most) = (self.range_min, self.range_max);
-        let has_limits = 0.0 <= least && least < most;
-        let rule = match range {
-            _ if !has_limits => Rule::Any,
-            0.0 => settings.reading_zero,
-            f32::INFINITY => settings.reading_positive_inf,
-            f32::NEG_INFINITY => settings.reading_negative_inf,
-            _ if least <= range && range <= most => return noisy(range, settings),
-            _ if range < least => settings.reading_below_min,
-            _ if range > most => settings.reading_above_max,
-            _ => settings.reading_nan,
+        #[rustfmt::skip]
+        let (rule, kind) = match range {
+            _ if self.is_distance(range) => return Ok(noisy(range, settings)),
+            0.0 => (settings.reading_zero, "reading 0, see reading_zero"),
+            f32::INFINITY => (settings.reading_positive_inf, "reading +inf, see reading_positive_inf"),
+            f32::NEG_INFINITY => (settings.reading_negative_inf, "reading -inf, see reading_negative_inf"),
+            _ if range < least => (settings.reading_below_min, "below range_min, see reading_below_min"),
+            _ if range > most => (settings.reading_above_max, "above range_max, see reading_above_max"),
+            _ => (settings.reading_nan, "reading NaN, see reading_nan"),
         };
         match rule {
-            Rule::Any => ANY,
-            Rule::Far => Interval::new(noisy(most.min(f32::MAX), settings).low, ANY.high),
-            Rule::Near => Interval::new(0.0, noisy(least, settings).high),
+            Rule::Any => Err(kind),
+            Rule::Far => Ok(Interval::new(
+                noisy(most.min(f32::MAX), settings).low,
+                ANY.high,
+            )),
+            Rule::Near => Ok(Interval::new(0.0, noisy(least, settings).high)),
         }
     }
 }

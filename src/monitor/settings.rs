@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::ActionVelocity;
 use crate::error::{Error, Result};
+use crate::source::yaml;
 
 /// What a reading that is no distance stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +77,7 @@ pub struct Settings {
     pub reading_negative_inf: Rule,
     pub reading_below_min: Rule,
     pub reading_above_max: Rule,
+    pub open_ground: bool,
     pub action_velocities: Vec<ActionVelocity>,
 }
 
@@ -120,6 +122,7 @@ impl Default for Settings {
             reading_negative_inf: Rule::Any,
             reading_below_min: Rule::Any,
             reading_above_max: Rule::Any,
+            open_ground: false,
             action_velocities: Vec::new(),
         }
     }
@@ -152,6 +155,7 @@ impl Settings {
             ("reading_negative_inf", Rule(&mut self.reading_negative_inf), "any, far or near: what -inf means"),
             ("reading_below_min", Rule(&mut self.reading_below_min), "any, far or near: what less than range_min means"),
             ("reading_above_max", Rule(&mut self.reading_above_max), "any, far or near: what more than range_max means"),
+            ("open_ground", Flag(&mut self.open_ground), "Nothing need be within reach, so a scan without a distance is no fault"),
             ("action_velocities", Velocities(&mut self.action_velocities), "'NAME LINEAR ANGULAR' for each action, to check commands"),
         ]
     }
@@ -227,15 +231,8 @@ fn number(
     range: RangeInclusive<f64>,
     what: &str,
 ) -> std::result::Result<f64, String> {
-    let number = match *value {
-        Value::Integer(whole) => whole as f64,
-        Value::Number(number) => number,
-        _ => f64::NAN,
-    };
-    match range.contains(&number) {
-        true => Ok(number),
-        false => Err(format!("{what} from {} to {}", range.start(), range.end())),
-    }
+    let number = value.number().filter(|it| range.contains(it));
+    number.ok_or_else(|| format!("{what} from {} to {}", range.start(), range.end()))
 }
 
 fn word<T: PartialEq>(choices: &[(&str, T)], chosen: &T) -> Value {
@@ -248,6 +245,34 @@ fn choice<T: Copy>(choices: &[(&str, T)], value: &Value) -> std::result::Result<
     let words: Vec<_> = choices.iter().map(|choice| choice.0).collect();
     let found = choices.iter().find(is_named).map(|choice| choice.1);
     found.ok_or_else(|| format!("one of {}", words.join(", ")))
+}
+
+impl Value {
+    /// What a piece of YAML stands for. Any other text stands for itself.
+    pub fn from_text(text: &str) -> Self {
+        yaml::parse(text).map_or_else(|_| Self::Text(text.into()), Self::with_flags)
+    }
+
+    /// ROS reads YAML 1.1, which has more words for true and false.
+    pub(super) fn with_flags(self) -> Self {
+        let Self::Text(text) = &self else {
+            return self;
+        };
+        match text.as_str() {
+            "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Self::Bool(true),
+            "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Self::Bool(false),
+            _ => self,
+        }
+    }
+
+    /// A whole number serves as a real one.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(whole) => Some(whole as f64),
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Value {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Judgement;
 use crate::count::{Bounds, Counterexample};
 
 /// Why the robot may or may not drive. The numbers are those of the status message.
@@ -42,8 +43,10 @@ pub struct Status {
     pub seconds: f64,
     /// Each property that the scan overlaps, the worst first.
     pub risks: Vec<Risk>,
-    /// The properties that forbid the fresh command here. This does not lock.
-    pub command_forbidden_by: Vec<String>,
+    /// The positions of the properties that apply to the scan, if the count is fresh.
+    pub applying: Vec<usize>,
+    /// The fresh command, as [`Monitor::judge`](super::Monitor::judge) finds it. This does not lock.
+    pub command: Option<Judgement>,
 }
 
 /// One property, in the part of its region that a scan allows.
@@ -105,6 +108,12 @@ impl Risk {
             }
             State::Clear => format!("{name} applies here, and its rate of {rate} is acceptable"),
             State::AtRisk => {
+                // A lower bound of 0 would read as if nothing had been found.
+                let rate = match (self.certified.lower, self.estimate) {
+                    (0.0, 0.0) => "some".into(),
+                    (0.0, estimate) => format!("about {}", percent(estimate)),
+                    _ => rate,
+                };
                 format!("the policy violates {name} on {rate} of what it may see here")
             }
             _ => format!("{name} applies here, and was not decided in time: its rate is {rate}"),

@@ -4,16 +4,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use super::command::Mapping;
+use super::mapping::{Mapping, Outputs};
+use super::nearer::holds_nearer;
 use super::observation::{Layout, Observation};
 use super::status::{Finding, percent};
-use super::{LaserScan, Risk, Sector, Settings, State, Time, Velocity};
-use crate::count::live::{self, Goal, Live, Overlap, Prepared};
+use super::{LaserScan, Restrictions, Risk, Sector, Settings, State, Time, Twist};
+use crate::count::live::{self, Goal, Live, Prepared};
 use crate::count::{Bounds, LimitOutcome, Report, Verdict};
 use crate::error::{Error, Result};
 use crate::number::Interval;
 use crate::policy::Policy;
-use crate::property::{Problem, Property};
+use crate::property::{Condition, Monitored, Problem, Property};
 
 /// Everything that is prepared once for a policy and its properties.
 pub struct Watch {
@@ -21,7 +22,9 @@ pub struct Watch {
     settings: Settings,
     layout: Layout,
     mapping: Option<Mapping>,
+    /// With their nearest ranges extended.
     properties: Vec<Prepared>,
+    monitored: Vec<Monitored>,
     standings: Mutex<Vec<Standing>>,
 }
 
@@ -50,10 +53,10 @@ pub struct Outcome {
     pub(super) seconds: f64,
     /// The worst first. An error says why nothing was counted.
     pub(super) risks: std::result::Result<Vec<Risk>, String>,
-    /// For each property.
-    overlaps: Vec<Vec<Overlap>>,
-    /// The beams that the scan says nothing about, and all beams.
-    pub(super) blind: (usize, usize),
+    /// `None` if the scan shows nothing.
+    pub(super) restrictions: Option<Restrictions>,
+    /// The beams and the features that may be anything, in words.
+    pub(super) unknowns: Vec<String>,
 }
 
 impl Watch {
@@ -67,15 +70,16 @@ impl Watch {
         max_rate: Option<f64>,
         settings: &Settings,
     ) -> Result<Self> {
-        let problems = properties.into_iter().map(|it| it.resolve(policy));
-        let problems: Vec<Problem> = problems.collect::<Result<_>>()?;
+        let mapping = Mapping::new(policy, &settings.action_velocities)?;
+        let holds_nearer =
+            |it: &Condition, is_never| holds_nearer(policy, mapping.as_ref(), it, is_never);
+        let each = (properties.into_iter()).map(|it| it.monitored(policy, &holds_nearer));
+        let (problems, monitored): (Vec<Problem>, Vec<Monitored>) = each.collect::<Result<_>>()?;
         if problems.is_empty() {
             return Err(Error::invalid("there is no property to watch"));
         }
-        let standing = |problem: &Problem| Standing {
-            max_rate: problem
-                .max_rate
-                .into_iter()
+        let standing = |it: &Monitored| Standing {
+            max_rate: (it.written.max_rate.into_iter())
                 .chain(max_rate)
                 .reduce(f64::min),
             outcome: LimitOutcome::Undecided,
@@ -86,9 +90,10 @@ impl Watch {
             policy: policy.clone(),
             settings: settings.clone(),
             layout: Layout::new(policy, settings)?,
-            mapping: Mapping::new(policy, &settings.action_velocities)?,
-            standings: Mutex::new(problems.iter().map(standing).collect()),
+            mapping,
+            standings: Mutex::new(monitored.iter().map(standing).collect()),
             properties: Prepared::all(policy, problems)?,
+            monitored,
         })
     }
 
@@ -97,9 +102,22 @@ impl Watch {
         &self.policy
     }
 
-    /// What each property means for the policy, in the order given.
+    /// What each property means for the policy as it is written, in the order given.
     pub fn problems(&self) -> impl ExactSizeIterator<Item = &Problem> {
-        self.properties.iter().map(|prepared| &prepared.problem)
+        self.monitored.iter().map(|it| &it.written)
+    }
+
+    /// Whether `action_velocities` or the description says how any action moves the robot.
+    pub fn has_velocities(&self) -> bool {
+        self.mapping.is_some()
+    }
+
+    pub(super) fn properties(&self) -> impl Iterator<Item = (&Prepared, &Monitored)> {
+        self.properties.iter().zip(&self.monitored)
+    }
+
+    pub(super) fn name(&self, property: usize) -> &str {
+        self.properties[property].problem.name()
     }
 
     /// The limit on the whole region of the property at this position.
@@ -115,7 +133,7 @@ impl Watch {
     /// The ranges to which the properties narrow each beam. [`Settings::scan_angle`] turns their
     /// angles into the scan's frame.
     pub fn sectors(&self) -> Vec<Sector> {
-        let each = self.problems().enumerate();
+        let each = self.properties.iter().map(|it| &it.problem).enumerate();
         (each.flat_map(|(index, problem)| self.layout.sectors(index, problem))).collect()
     }
 
@@ -169,20 +187,17 @@ impl Watch {
         })
     }
 
-    /// The properties that forbid a command where a scan was taken.
-    pub(super) fn forbidding(&self, outcome: &Outcome, command: Velocity) -> Vec<String> {
-        let forbids = |(problem, overlaps): &(&Problem, &Vec<Overlap>)| {
-            (self.mapping.as_ref()).is_some_and(|it| it.forbids(problem, overlaps, command))
-        };
-        let forbidding = self.problems().zip(&outcome.overlaps).filter(forbids);
-        forbidding.map(|it| it.0.name().into()).collect()
+    /// Each action that a command stands for. Without velocities, it settles no output.
+    pub(super) fn actions_of(&self, command: &Twist) -> Vec<Outputs> {
+        let known = (self.mapping.as_ref()).and_then(|it| it.actions_of(&self.policy, command));
+        known.unwrap_or_else(|| vec![vec![None; self.policy.network().outputs()]])
     }
 
     fn risk(&self, index: usize, live: &Live) -> Risk {
         let limit = self.settings.max_live_rate;
         Risk {
             index,
-            property: self.properties[index].problem.name().into(),
+            property: self.name(index).into(),
             certified: Bounds {
                 lower: live.rate.low,
                 upper: live.rate.high,
@@ -198,12 +213,9 @@ impl Watch {
     }
 
     /// The properties that overlap, the worst first.
-    fn risks(&self, counted: &[Live]) -> Vec<Risk> {
-        let near = counted
-            .iter()
-            .enumerate()
-            .filter(|it| !it.1.overlaps.is_empty());
-        let mut risks: Vec<Risk> = near.map(|(index, live)| self.risk(index, live)).collect();
+    fn risks(&self, counted: &[Live], restrictions: &Restrictions) -> Vec<Risk> {
+        let near = (restrictions.applying()).filter(|&it| !counted[it].overlaps.is_empty());
+        let mut risks: Vec<Risk> = near.map(|it| self.risk(it, &counted[it])).collect();
         let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
         risks.sort_by(|a, b| (rank(a).cmp(&rank(b))).then(b.estimate.total_cmp(&a.estimate)));
         risks
@@ -215,7 +227,9 @@ impl Watch {
             tolerance: self.settings.live_tolerance,
             end: start + self.settings.live_deadline,
         };
-        let proofs: Vec<bool> = self.standings().iter().map(|it| it.is_safe).collect();
+        let proofs: Vec<bool> = (self.standings().iter().zip(&self.monitored))
+            .map(|(standing, monitored)| standing.is_safe && !monitored.is_nearer(seen))
+            .collect();
         live::count(self.properties.iter().zip(proofs), seen, &goal)
     }
 }
@@ -223,27 +237,35 @@ impl Watch {
 impl Job {
     /// Counts on the current rayon pool, for at most about `live_deadline`.
     pub fn run(self) -> Outcome {
-        let (start, watch) = (Instant::now(), &*self.watch);
-        let Observation { seen, blind, stray } =
-            (watch.layout).observe(&self.scan, &self.features, &watch.settings);
-        let counted = match blind < watch.layout.beams() {
-            true => watch.count(&seen, start).map_err(|error| error.to_string()),
-            false => Err("the scan has no valid reading for any of the policy's beams".into()),
-        };
-        let risks = counted.as_ref().map(|counted| watch.risks(counted));
-        let risks = match (risks, stray) {
-            (Ok(risks), Some(stray)) if !risks.is_empty() => {
-                Err(format!("{} may apply here, but {stray}", risks[0].property))
+        let (start, watch) = (Instant::now(), &self.watch);
+        let (mut restrictions, mut unknowns) = (None, Vec::new());
+        let observed = (watch.layout).observe(&self.scan, &self.features, &watch.settings);
+        let risks = observed.and_then(|observation| {
+            let Observation {
+                seen,
+                invalid,
+                missing,
+                stray,
+            } = observation;
+            let restrictions = restrictions.insert(Restrictions::new(watch, &seen));
+            let counted = watch.count(&seen, start).map_err(|it| it.to_string())?;
+            let risks = watch.risks(&counted, restrictions);
+            unknowns.extend(missing.filter(|_| !risks.is_empty()));
+            unknowns.extend(invalid);
+            match risks.first().zip(stray) {
+                Some((worst, stray)) => {
+                    Err(format!("{} may apply here, but {stray}", worst.property))
+                }
+                None => Ok(risks),
             }
-            (risks, _) => risks.map_err(String::clone),
-        };
+        });
         Outcome {
             number: self.number,
             arrival: self.arrival,
             stamp: self.scan.stamp,
             risks,
-            overlaps: (counted.into_iter().flatten().map(|live| live.overlaps)).collect(),
-            blind: (blind, watch.layout.beams()),
+            restrictions,
+            unknowns,
             seconds: start.elapsed().as_secs_f64(),
         }
     }

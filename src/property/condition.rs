@@ -48,7 +48,7 @@ impl Comparison {
     }
 
     /// A constant if it has no terms, and otherwise scaled so that its first factor is 1 or -1.
-    pub(super) fn into_condition(self) -> Condition {
+    pub(crate) fn into_condition(self) -> Condition {
         let Some((_, factor)) = self.inputs.iter().chain(&self.outputs).next() else {
             let holds = self.constant > Rational::ZERO || (self.constant.is_zero() && !self.strict);
             return if holds { Formula::TRUE } else { Formula::FALSE };

@@ -4,6 +4,7 @@ mod clip;
 mod condition;
 mod fingerprint;
 mod head;
+mod monitored;
 mod problem;
 mod prove;
 mod reading;
@@ -21,6 +22,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub(crate) use condition::{Comparison, Condition, Formula};
+pub(crate) use monitored::Monitored;
 pub use problem::Problem;
 pub(crate) use problem::{Piece, Side};
 pub use situation::{NamedValue, Scan, Situation};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use r2r::diagnostic_msgs::msg::{DiagnosticArray, DiagnosticStatus, KeyValue};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::unstable::monitor::State;
+use safecount::unstable::monitor::{Judgement, State};
 
 use crate::convert::{self, text};
 use crate::coordinator::Results;
@@ -91,8 +91,11 @@ impl Diagnostics {
     }
 
     pub async fn run(self) {
+        let mut reported = 0;
         loop {
-            let monitor = (self.live.as_ref()).map(|live| self.monitor(&live.snapshot()));
+            let snapshot = self.live.as_ref().map(|live| live.snapshot());
+            let monitor = snapshot.as_ref().map(|it| self.monitor(it, reported));
+            reported = snapshot.map_or(0, |it| it.refused.count);
             let message = DiagnosticArray {
                 header: convert::header(&self.clock).unwrap_or_default(),
                 status: monitor.into_iter().chain([self.counting()]).collect(),
@@ -103,29 +106,32 @@ impl Diagnostics {
         }
     }
 
-    fn monitor(
-        &self,
-        Snapshot {
-            status, watched, ..
-        }: &Snapshot,
-    ) -> DiagnosticStatus {
-        let level = match status.state {
-            State::Clear => OK,
-            State::AtRisk | State::Unknown => WARN,
-            State::OverLimit | State::Stale => ERROR,
+    /// A forbidden command shows even if it came and went since `reported` of them were counted.
+    fn monitor(&self, snapshot: &Snapshot, reported: u64) -> DiagnosticStatus {
+        let Snapshot {
+            status, refused, ..
+        } = snapshot;
+        let recent = (refused.count > reported).then_some(&refused.cause);
+        let (level, message) = match (status.state, snapshot.refusal.as_ref().or(recent)) {
+            (State::Clear, None) => (OK, status.reason.clone()),
+            (State::Clear, Some(cause)) => (WARN, format!("a command was {cause}")),
+            (State::AtRisk | State::Unknown, _) => (WARN, status.reason.clone()),
+            (State::OverLimit | State::Stale, _) => (ERROR, status.reason.clone()),
         };
-        let policy = watched.as_ref().map_or("", |it| &it.policy_id);
-        let values: [(_, &dyn Display); 5] = [
+        let policy = snapshot.watched.as_ref().map_or("", |it| &it.policy_id);
+        let forbidding = status
+            .command
+            .as_ref()
+            .map_or(&[][..], Judgement::forbidden_by);
+        let values: [(_, &dyn Display); 6] = [
             ("state", &status.state.name()),
             ("locked", &status.lock),
             ("policy", &policy),
             ("live rate at most", &status.rate.upper),
-            (
-                "command forbidden by",
-                &status.command_forbidden_by.join(", "),
-            ),
+            ("command forbidden by", &forbidding.join(", ")),
+            ("forbidden commands", &refused.count),
         ];
-        self.entry("monitor", level, &status.reason, &values)
+        self.entry("monitor", level, &message, &values)
     }
 
     fn counting(&self) -> DiagnosticStatus {

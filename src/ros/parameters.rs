@@ -1,23 +1,67 @@
-//! Serves the parameters to `ros2 param`, read-only.
+//! Reads the parameters at start-up, and serves them to `ros2 param`, read-only.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use r2r::{Error, Node, Parameter, ParameterValue, RosParams};
+use safecount::unstable::monitor::Overrides;
 
 use crate::Fatal;
 use crate::settings::{self, Parameters, Settings};
 
 /// Validates the start-up parameters, and starts the parameter services on the tokio runtime.
 pub fn declare(node: &mut Node) -> Result<Settings, Fatal> {
-    let parameters = {
-        let given = node.params.lock().unwrap_or_else(PoisonError::into_inner);
-        settings::complete(&given)?
-    };
+    let parameters = settings::complete(&given(&node.fully_qualified_name()?)?)?;
     let settings = Settings::new(&parameters)?;
     let read_only = Arc::new(Mutex::new(ReadOnly(parameters)));
     let (services, _changes) = node.make_derived_parameter_handler(read_only)?;
     tokio::spawn(services);
     Ok(settings)
+}
+
+/// What the command line gives the node with this full name. r2r's own reading drops most wildcards.
+fn given(node: &str) -> Result<Parameters, Fatal> {
+    let (overrides, mut given) = (overrides()?, Parameters::new());
+    for (name, it) in overrides.of(node).unwrap_or_default() {
+        let value =
+            (it.value()).map_err(|cause| format!("{}: parameter {name}: {cause}", it.source))?;
+        given.insert(name.into(), Parameter::new(settings::to_ros(value.clone())));
+    }
+    let mut others = overrides.passed_over(node, &|_| true);
+    others.retain(|key| key.rsplit('/').next() == node.rsplit('/').next());
+    if !others.is_empty() {
+        log::warn!(
+            "this is {node}, so it does not read the parameters under {}",
+            others.join(", ")
+        );
+    }
+    Ok(given)
+}
+
+/// ROS has checked the arguments already.
+fn overrides() -> Result<Overrides, Fatal> {
+    let (mut overrides, mut arguments) = (Overrides::default(), std::env::args());
+    let mut is_for_ros = false;
+    while let Some(argument) = arguments.next() {
+        match (argument.as_str(), is_for_ros) {
+            ("--ros-args", _) => is_for_ros = true,
+            ("--", _) => is_for_ros = false,
+            ("-p" | "--param", true) => overrides.read_rule(&arguments.next().unwrap_or_default()),
+            ("--params-file", true) => {
+                let path = arguments.next().unwrap_or_default();
+                match std::fs::metadata(&path) {
+                    Ok(it) if it.file_type().is_fifo() => {
+                        return Err(format!("{path}: a parameter file must not be a pipe").into());
+                    }
+                    Ok(it) if it.len() == 0 => {}
+                    _ => overrides.read_file(Path::new(&path))?,
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(overrides)
 }
 
 /// r2r's own handler accepts every change, though the node would not act on it.

@@ -1,6 +1,7 @@
 //! `replay`, on the one drive that `scripts/fixtures/bags.py` records in every format.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -25,6 +26,7 @@ const PARAMETERS: &str = "
   ros__parameters:
     threads: 2
     live_deadline: 5
+    open_ground: true
     action_velocities: [forward 0.2 0, left 0 1]
 other_node:
   ros__parameters: {max_live_rate: 1.0}";
@@ -128,8 +130,104 @@ fn every_format_gives_the_same_moments() {
 fn the_table_lists_the_moments() {
     let ran = desk().run(&line("mcap")).exits(1);
     ran.assert_says("robot on /scan: 32 scans in 3.90 s");
+    ran.assert_says("wall applied to 8 of 32 scans, 3 at risk");
     ran.assert_says("3.50 3.70 3 at risk wall [1, 1] the policy violates wall");
     assert!(ran.stderr.contains("does not use threads"));
+}
+
+#[test]
+fn a_recording_to_which_no_property_applied_says_so() {
+    let desk = desk();
+    desk.write("rules.yaml", RULES.replace("0.4]", "0.2]"));
+    let options = " --set scan_timeout=1";
+    let ran = desk.run(&(line("mcap") + options)).exits(0);
+    ran.assert_says("wall applied to no scan");
+    assert!(!ran.stdout.contains("No risky moment"));
+    let expected = json!([{"property": "wall", "applied": 0, "at_risk": 0}]);
+    assert_eq!(replayed(&desk, "mcap", options, 0)["properties"], expected);
+
+    // Away from the wall, every ray of the recording is +inf.
+    let blind = replayed(&desk, "mcap", &format!("{options} --set open_ground=no"), 3);
+    assert_eq!(blind["moments"][0]["scans"], 10);
+    assert!(
+        blind["moments"][0]["reason"]
+            .to_string()
+            .contains("open_ground")
+    );
+}
+
+#[test]
+fn it_asks_which_robots_parameters_are_meant() {
+    let desk = desk();
+    let front = "\n/front: {safecount: {ros__parameters: {lock_hold: 0}}}";
+    let back = "\n/back/*: {ros__parameters: {scan_yaw_deg: 180}}";
+    desk.write("params.yaml", format!("{PARAMETERS}{front}{back}"));
+    desk.assert_refused(
+        &line("mcap"),
+        "/front/safecount, /back/safecount; choose one with --node",
+    );
+    assert_eq!(
+        replayed(&desk, "mcap", " --node /front/safecount", 1)["at_risk"],
+        3
+    );
+    assert_eq!(
+        replayed(&desk, "mcap", " --node back/safecount", 3)["at_risk"],
+        0
+    );
+
+    desk.write("params.yaml", format!("{PARAMETERS}{back}"));
+    let ran = desk.run(&line("mcap")).exits(3);
+    assert!(
+        ran.stderr
+            .contains("read for /back/safecount, without other_node")
+    );
+    desk.write("params.yaml", back);
+    desk.assert_refused(
+        &(line("mcap") + " --node /front/safecount"),
+        "no ros__parameters for /front",
+    );
+}
+
+/// The recordings in `faults/lock` of the folder that `SAFECOUNT_DATA` names.
+#[test]
+fn recordings_of_known_faults() {
+    let Some(data) = std::env::var_os("SAFECOUNT_DATA").filter(|it| !it.is_empty()) else {
+        // Written directly, because the test harness hides `eprintln!` when a test passes.
+        _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED conformance on faults/lock: SAFECOUNT_DATA is not set"
+        );
+        return;
+    };
+    let desk = Desk::new();
+    copy(&Path::new(&data).join("faults/lock"), desk.0.path());
+    for (bag, rest, status, words) in [
+        (
+            "open_floor",
+            "wall.yaml",
+            0,
+            "wall_ahead applied to no scan",
+        ),
+        ("blind", "wall.yaml", 3, "open_ground"),
+        ("blind", "wall.yaml --set open_ground=true", 0, "0 at risk"),
+        ("nearer", "band.yaml", 1, "violates wall_ahead"),
+        ("wall_behind", "wall.yaml", 0, "0 at risk"),
+        (
+            "wall_behind",
+            "wall.yaml --params wildcard.params.yaml",
+            1,
+            "violates wall_ahead",
+        ),
+        ("range_max_zero", "wall.yaml", 3, "range_max is 0"),
+    ] {
+        let line = format!("replay {bag} policy.yaml {rest} --set live_deadline=60");
+        desk.run(&line).exits(status).assert_says(words);
+    }
+    let ran = desk
+        .run("replay three_lidars policy.yaml wall.yaml")
+        .exits(2);
+    let (_, topics) = ran.stderr.split_once("each of").unwrap();
+    assert_eq!(topics.split(", ").count(), 3, "{topics}");
 }
 
 #[test]
@@ -215,7 +313,11 @@ fn bad_input_is_refused_with_its_cause() {
         ("empty", "", "no .mcap or .db3"),
         ("old.bag", "", "ROS 1"),
         ("rules.yaml", "", "neither"),
-        ("two_lidars.mcap", "", "choose one with --scan"),
+        (
+            "two_lidars.mcap",
+            "",
+            "/rear, /scan has a LaserScan; choose one with --scan",
+        ),
         (
             "mcap",
             " --scan /laser",

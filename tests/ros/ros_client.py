@@ -63,10 +63,12 @@ class Client:
     def log(self):
         return self.log_file.read_text(errors="replace")
 
-    def start(self, *remappings, **parameters):
+    def start(self, *remappings, params_file=None, **parameters):
         command = [NODE, "--ros-args", "-r", f"__ns:={self.namespace}"]
         for remapping in remappings:
             command += ["-r", remapping]
+        if params_file:
+            command += ["--params-file", params_file]
         # On a loaded machine, counts of a lower priority would hardly run.
         parameters.setdefault("niceness", 0)
         for name, value in parameters.items():

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
 from ros_client import PLAIN
 from ros_lidar import HEEDED_M, OPEN_M, POLICY, RISKY_M, Lidar, scan
-from ros_policies import DESCRIPTION, sha256, wall, with_rate
+from ros_policies import DESCRIPTION, dense, sha256, wall, with_rate
 from safecount.msg import Features, SafetyStatus, ViolationRate
 from safecount.srv import LoadPolicy, WithdrawPolicy
 from visualization_msgs.msg import Marker, MarkerArray
@@ -119,6 +119,23 @@ def test_no_return_means_far(lidar):
     assert not lidar.see(scan(0.5, 180)).locked
 
 
+def test_a_scan_without_any_return_locks(lidar):
+    blind = scan()
+    blind.ranges = [math.inf] * 360
+    status = lidar.see(blind)
+    lidar.assert_locked(status, SafetyStatus.UNKNOWN)
+    assert "open_ground" in status.reason
+
+
+def test_a_wall_nearer_than_a_proved_property_locks(lidar):
+    # This policy drives forward only within 0.5 m.
+    rules = wall(1).replace("[0, 1]", "[0.6, 1]")
+    lidar.deploy(dense([([[0, -1, 0, 0], [0, 0, 0, 0]], [0.25, 0])]), rules)
+    lidar.client.rate(verdict=ViolationRate.SAFE)
+    assert not lidar.see(scan(0.8)).locked
+    lidar.assert_locked(lidar.see(scan(0.2)), SafetyStatus.AT_RISK)
+
+
 def test_rules_for_readings_and_the_sector_minimum_are_parameters(client):
     rules = {"reading_zero": "far", "reading_nan": "near", "reading_negative_inf": "near"}
     lidar = Lidar(client, resampling="minimum", reading_positive_inf="any", **rules)
@@ -217,7 +234,7 @@ def test_a_policy_over_its_max_rate_locks_even_in_the_open(lidar):
     lidar.unlock()
 
 
-def test_a_forbidden_command_is_flagged_and_the_gate_sends_zeros_only_while_locked(lidar):
+def test_a_forbidden_command_is_flagged_and_the_gate_repeats_zeros_while_locked(lidar):
     client, forward = lidar.client, Twist()
     forward.linear.x, forward.linear.y = 1.0, 0.125
     gated = client.listen(Twist, "cmd_vel", PLAIN)

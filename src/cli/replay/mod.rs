@@ -1,6 +1,7 @@
 //! `safecount replay`: the monitor's decisions over a recording.
 
 mod moments;
+mod parameters;
 mod player;
 mod table;
 
@@ -9,11 +10,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use safecount::unstable::bag;
-use safecount::unstable::monitor::{Settings, State, Watch};
+use safecount::unstable::monitor::{State, Watch};
 use safecount::{Limit, Properties, count};
 use serde::Serialize;
 
 use self::moments::{Moment, Totals};
+use self::parameters::Parameters;
 use self::player::{Player, Topics};
 use crate::arguments::{Counting, PolicyFiles};
 use crate::{Result, SCHEMA, Status, logger, output};
@@ -21,7 +23,7 @@ use crate::{Result, SCHEMA, Status, logger, output};
 pub const STATUSES: &str = "\
 Exit status:
   0  all was clear
-  1  the policy was at risk or over a max_rate, or a command was forbidden
+  1  the policy was at risk or over a max_rate, or a command was forbidden or not finite
   2  bad input or environment
   3  none of those, but something was stale or unknown, or the bag is damaged";
 
@@ -33,12 +35,8 @@ pub struct Replay {
     policy: PolicyFiles,
     /// A YAML or VNN-LIB file
     properties: PathBuf,
-    /// The node's parameter file, for the monitor's settings and max_rate
-    #[arg(long, value_name = "FILE")]
-    params: Option<PathBuf>,
-    /// One of the monitor's settings, such as range_noise_m=0.03; it overrides the file
-    #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    parameters: Parameters,
     #[command(flatten)]
     topics: Topics,
     /// Take the time from the scans' stamps, if the recorder's clock was another
@@ -82,7 +80,7 @@ struct PropertyLimit {
 pub fn run(arguments: &Replay) -> Result<Status> {
     logger::install(arguments.counting.resources.verbose);
     let mut options = arguments.counting.options();
-    let (settings, max_rate) = settings(arguments)?;
+    let (settings, max_rate) = arguments.parameters.read()?;
     options.max_rate = options.max_rate.or(max_rate);
     // Only the limit matters here.
     options.tolerance = options.tolerance.or(Some(1.0));
@@ -149,29 +147,11 @@ pub fn run(arguments: &Replay) -> Result<Status> {
     Ok(status(&document))
 }
 
-fn settings(arguments: &Replay) -> Result<(Settings, Option<f64>)> {
-    let (mut settings, mut max_rate) = (Settings::default(), None);
-    if let Some(path) = &arguments.params {
-        let other = settings.read_parameter_file(path)?;
-        if !other.ignored.is_empty() {
-            let (path, names) = (path.display(), output::printable(&other.ignored.join(", ")));
-            output::log(&format!("note: {path}: replay does not use {names}"));
-        }
-        max_rate = other.max_rate;
-    }
-    for assignment in &arguments.set {
-        let parts = assignment.split_once('=');
-        let (name, value) = parts.ok_or(format!("--set {assignment}: expected NAME=VALUE"))?;
-        let name = name.trim_end_matches(':');
-        (settings.set_from_text(name, value)).map_err(|error| format!("--set {error}"))?;
-    }
-    Ok((settings, max_rate))
-}
-
 fn status(document: &Document) -> Status {
     let is_bad = |moment: &Moment| {
         matches!(moment.state, State::AtRisk | State::OverLimit)
             || !moment.command_forbidden_by.is_empty()
+            || moment.command_not_finite
     };
     if document.moments.iter().any(is_bad) {
         Status::Exceeded

@@ -1,6 +1,6 @@
 //! Joins consecutive decisions of one kind into moments.
 
-use safecount::unstable::monitor::{Risk, State, Status};
+use safecount::unstable::monitor::{Judgement, Risk, State, Status, Watch};
 use serde::Serialize;
 
 /// A stretch in which the monitor had one reason to lock, or a command was forbidden.
@@ -17,6 +17,7 @@ pub struct Moment {
     pub reason: String,
     pub risk: Option<Risk>,
     pub command_forbidden_by: Vec<String>,
+    pub command_not_finite: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -29,7 +30,9 @@ pub struct Totals {
     /// Scans that overlapped a property, and those of them that the deadline left undecided.
     pub overlapping: u64,
     pub undecided: u64,
+    pub properties: Vec<PropertyTotals>,
     pub commands: u64,
+    /// Those that are not finite count too.
     pub forbidden_commands: u64,
     /// Features messages with more or fewer values than names.
     pub bad_features: u64,
@@ -38,7 +41,14 @@ pub struct Totals {
     pub longest_count_seconds: f64,
 }
 
-#[derive(Default)]
+#[derive(Serialize)]
+pub struct PropertyTotals {
+    pub property: String,
+    /// The scans to which it applied, and those on which the policy was at risk of it.
+    pub applied: u64,
+    pub at_risk: u64,
+}
+
 pub struct Journal {
     pub totals: Totals,
     moments: Vec<Moment>,
@@ -50,7 +60,30 @@ pub fn seconds(from: i64, to: i64) -> f64 {
     (i128::from(to) - i128::from(from)) as f64 / 1e9
 }
 
+fn is_forbidden(status: &Status) -> bool {
+    matches!(
+        status.command,
+        Some(Judgement::Forbidden(_) | Judgement::NotFinite)
+    )
+}
+
 impl Journal {
+    pub fn new(watch: &Watch) -> Self {
+        let properties = watch.problems().map(|problem| PropertyTotals {
+            property: problem.name().into(),
+            applied: 0,
+            at_risk: 0,
+        });
+        Self {
+            totals: Totals {
+                properties: properties.collect(),
+                ..Totals::default()
+            },
+            moments: Vec::new(),
+            is_open: false,
+        }
+    }
+
     pub fn scan(&mut self, time: i64, status: &Status) {
         let has = |state| u64::from(status.risks.first().is_some_and(|it| it.state == state));
         let totals = &mut self.totals;
@@ -60,6 +93,12 @@ impl Journal {
         totals.stale += u64::from(status.state == State::Stale && !status.is_holding);
         totals.overlapping += u64::from(!status.risks.is_empty());
         totals.undecided += has(State::Unknown);
+        for &index in &status.applying {
+            totals.properties[index].applied += 1;
+        }
+        for risk in &status.risks {
+            totals.properties[risk.index].at_risk += u64::from(risk.state == State::AtRisk);
+        }
         totals.count_seconds += status.seconds;
         totals.longest_count_seconds = totals.longest_count_seconds.max(status.seconds);
         self.note([time, time], 1, status);
@@ -67,7 +106,7 @@ impl Journal {
 
     pub fn command(&mut self, time: i64, status: &Status) {
         self.totals.commands += 1;
-        if !status.command_forbidden_by.is_empty() {
+        if is_forbidden(status) {
             self.totals.forbidden_commands += 1;
             self.note([time, time], 0, status);
         }
@@ -83,7 +122,7 @@ impl Journal {
         } else {
             status.state
         };
-        if state == State::Clear && status.command_forbidden_by.is_empty() {
+        if state == State::Clear && !is_forbidden(status) {
             self.is_open = false;
             return;
         }
@@ -105,6 +144,7 @@ impl Journal {
                 reason: reason(),
                 risk: risk.cloned(),
                 command_forbidden_by: Vec::new(),
+                command_not_finite: false,
             });
         }
         self.is_open = true;
@@ -115,7 +155,8 @@ impl Journal {
         if risk.map(|it| it.estimate) > moment.risk.as_ref().map(|it| it.estimate) {
             (moment.reason, moment.risk) = (reason(), risk.cloned());
         }
-        for property in &status.command_forbidden_by {
+        moment.command_not_finite |= status.command == Some(Judgement::NotFinite);
+        for property in status.command.iter().flat_map(Judgement::forbidden_by) {
             if !moment.command_forbidden_by.contains(property) {
                 moment.command_forbidden_by.push(property.clone());
             }

@@ -18,7 +18,7 @@ pub struct Topics {
     /// The Features topic, if there are several
     #[arg(long, value_name = "TOPIC")]
     features: Option<String>,
-    /// The Twist or TwistStamped topic, if there are several; it needs action_velocities
+    /// The Twist or TwistStamped topic, if there are several; it needs the actions' velocities
     #[arg(long, value_name = "TOPIC")]
     command: Option<String>,
 }
@@ -29,6 +29,8 @@ pub struct Player {
     watch: Option<Arc<Watch>>,
     /// The topic of each kind, and whether the user named it.
     topics: BTreeMap<Kind, (String, bool)>,
+    /// A kind that has several topics, of which the user named none.
+    ambiguous: Option<Kind>,
     checks_commands: bool,
     trusts_stamps: bool,
     /// The latest time on /clock, or the latest stamp if those are trusted.
@@ -48,8 +50,8 @@ impl Player {
         named: &Topics,
         trusts_stamps: bool,
     ) -> Result<Self, String> {
-        let checks_commands = !settings.action_velocities.is_empty();
-        if named.command.is_some() && !checks_commands {
+        let checks_commands = named.command.is_some() || !settings.action_velocities.is_empty();
+        if checks_commands && !watch.has_velocities() {
             return Err("--command needs the setting action_velocities".into());
         }
         let mut topics = BTreeMap::new();
@@ -62,15 +64,16 @@ impl Player {
         }
         Ok(Self {
             monitor: Monitor::new(settings),
+            journal: Journal::new(&watch),
             watch: Some(watch),
             topics,
+            ambiguous: None,
             checks_commands,
             trusts_stamps,
             clock: None,
             span: None,
             last_scan: None,
             scan_timeout: settings.scan_timeout,
-            journal: Journal::default(),
         })
     }
 
@@ -110,7 +113,12 @@ impl Player {
         for (kind, (name, _)) in &self.topics {
             let topics = summary.topics.iter().filter(|topic| topic.0 == *kind);
             let topics: Vec<&str> = topics.map(|topic| topic.1.as_str()).collect();
-            if !topics.iter().any(|topic| is_same(topic, name)) {
+            if self.ambiguous == Some(*kind) {
+                let ((what, option), topics) = (describe(*kind), topics.join(", "));
+                return Err(format!(
+                    "each of {topics} has a {what}; choose one with {option}"
+                ));
+            } else if !topics.iter().any(|topic| is_same(topic, name)) {
                 let (what, others) = (describe(*kind).0, topics.join(", "));
                 let others = if others.is_empty() {
                     "any other topic".into()
@@ -153,10 +161,12 @@ fn describe(kind: Kind) -> (&'static str, &'static str) {
 }
 
 impl Listener for Player {
-    fn wants(&mut self, topic: &str, kind: Kind) -> Result<bool, String> {
+    fn wants(&mut self, topic: &str, kind: Kind) -> bool {
         match kind {
-            Kind::Clock => return Ok(is_same(topic, "clock") && !self.trusts_stamps),
-            Kind::Command if !self.checks_commands => return Ok(false),
+            // The rest is read only for the names of its topics.
+            _ if self.ambiguous.is_some() => return false,
+            Kind::Clock => return is_same(topic, "clock") && !self.trusts_stamps,
+            Kind::Command if !self.checks_commands => return false,
             _ => {}
         }
         let (chosen, is_named) = self
@@ -164,16 +174,14 @@ impl Listener for Player {
             .entry(kind)
             .or_insert_with(|| (topic.into(), false));
         if !*is_named && !is_same(chosen, topic) {
-            let (what, option) = describe(kind);
-            return Err(format!(
-                "both {chosen} and {topic} have a {what}; choose one with {option}"
-            ));
+            self.ambiguous = Some(kind);
         }
-        Ok(is_same(chosen, topic))
+        is_same(chosen, topic)
     }
 
     fn hear(&mut self, recorded: i64, content: Content) {
         match &content {
+            _ if self.ambiguous.is_some() => return,
             Content::Clock(time) => self.clock = Some(*time),
             Content::Scan(scan) if self.trusts_stamps => self.clock = Some(scan.stamp),
             // Until a stamp tells the time, nothing else can be dated.
@@ -190,8 +198,8 @@ impl Listener for Player {
                 let result = self.monitor.features(&names, &values, now);
                 self.journal.totals.bad_features += u64::from(result.is_err());
             }
-            Content::Command(velocity) => {
-                self.monitor.command(velocity, now);
+            Content::Command(command) => {
+                self.monitor.command(command, now);
                 self.journal.command(recorded, &self.monitor.decide(now));
             }
             Content::Clock(_) => {}

@@ -21,6 +21,16 @@ pub(super) fn render(document: &Document) -> String {
         totals.stale,
         totals.undecided
     );
+    for it in &totals.properties {
+        let (name, all) = (printable(&it.property), totals.scans);
+        text += &match it.applied {
+            0 => format!("{name} applied to no scan\n"),
+            some => format!(
+                "{name} applied to {some} of {all} scans, {} at risk\n",
+                it.at_risk
+            ),
+        };
+    }
     if totals.commands > 0 {
         text += &format!(
             "{} of {} commands were forbidden\n",
@@ -34,13 +44,14 @@ pub(super) fn render(document: &Document) -> String {
         );
     }
     if document.moments.is_empty() {
-        let whole = document.damage.is_empty();
-        return text
-            + if whole {
-                "No risky moment.\n"
-            } else {
-                "No risky moment in what could be read.\n"
-            };
+        let is_checked = totals.properties.iter().any(|it| it.applied > 0);
+        text += match (is_checked, document.damage.is_empty()) {
+            (true, true) => "No risky moment.\n",
+            (true, false) => "No risky moment in what could be read.\n",
+            (false, true) => "Clear, but no property applied, so the policy was never checked.\n",
+            (false, false) => "No property applied to what could be read.\n",
+        };
+        return text;
     }
     let titles = [
         "from (s)",
@@ -58,10 +69,13 @@ pub(super) fn render(document: &Document) -> String {
 
 fn row(moment: &Moment) -> Vec<String> {
     let risk = moment.risk.as_ref();
-    let reason = match moment.command_forbidden_by.join(", ") {
+    let mut reason = match moment.command_forbidden_by.join(", ") {
         names if names.is_empty() => moment.reason.clone(),
         names => format!("{}; command forbidden by {names}", moment.reason),
     };
+    if moment.command_not_finite {
+        reason += "; command not finite";
+    }
     vec![
         format!("{:.2}", moment.from),
         format!("{:.2}", moment.to),

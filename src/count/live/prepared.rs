@@ -87,7 +87,7 @@ impl Prepared {
     }
 
     /// The pieces that may meet a closed box. No other does.
-    pub(super) fn near<'a>(&'a self, seen: &'a [Interval]) -> impl Iterator<Item = usize> + 'a {
+    pub(crate) fn near<'a>(&'a self, seen: &'a [Interval]) -> impl Iterator<Item = usize> + 'a {
         let meets = |(a, b): (&Interval, &Interval)| a.low <= b.high && b.low <= a.high;
         (0..self.pieces.len())
             .filter(move |&piece| self.pieces[piece].hull.iter().zip(seen).all(meets))

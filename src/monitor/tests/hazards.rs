@@ -96,6 +96,47 @@ fn stale_missing_and_invalid_features_have_their_whole_range() {
 }
 
 #[test]
+fn the_reason_names_missing_misspelt_and_invalid_features() {
+    let mut robot = Robot::driving(&[]);
+    (robot
+        .monitor
+        .features(&["gaol".into()], &[-90.0], robot.now))
+    .unwrap();
+    assert_eq!(robot.see(ahead(3.0)).reason, "no property applies here");
+    let status = robot.see(ahead(0.3));
+    assert_locked(
+        &status,
+        State::AtRisk,
+        "missing or stale features, which may be anything: goal",
+    );
+    assert_locked(&status, State::AtRisk, "the policy does not have: gaol");
+    robot.goal(f64::NAN);
+    assert_locked(&robot.see(ahead(0.3)), State::AtRisk, "not finite");
+    robot.goal(90.0);
+    assert!(!robot.see(ahead(0.3)).reason.contains("features"));
+}
+
+#[test]
+fn the_reason_names_use_sim_time_if_stamps_are_on_another_clock() {
+    let (wall, simulated) = (1_700_000_000 * SECOND, 40 * SECOND);
+    for (ros, stamp, words) in [
+        (wall, simulated, "simulated time, which needs use_sim_time"),
+        (simulated, wall, "wall clock, while use_sim_time is set"),
+        (0, wall, "use_sim_time until /clock"),
+        (wall, 0, "its stamp is 0"),
+        (wall, wall - 3600 * SECOND, "if a bag is playing"),
+    ] {
+        let mut robot = Robot::driving(&[]);
+        robot.now.ros = ros;
+        let status = robot.send(LaserScan {
+            stamp,
+            ..ahead(3.0)
+        });
+        assert_locked(&status, State::Stale, words);
+    }
+}
+
+#[test]
 fn feature_noise_widens_the_box() {
     for (noise, locks) in [("0.05", false), ("0.07", true)] {
         let mut robot = Robot::driving(&[("feature_noise_ratio", noise)]);

@@ -2,6 +2,8 @@
 
 mod commands;
 mod hazards;
+mod nearer;
+mod parameter_files;
 mod scans;
 mod settings;
 
@@ -9,7 +11,7 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{LaserScan, Monitor, Settings, State, Status, Time, Watch};
+use super::{Judgement, LaserScan, Monitor, Settings, State, Status, Time, Twist, Value, Watch};
 use crate::{Policy, Properties};
 
 #[allow(dead_code)]
@@ -29,12 +31,12 @@ properties:
     when: {lidar: [{sector_deg: 0, range_m: [0.1, 0.4]}]}
     never: [forward]";
 
+/// The outputs are the goal and the reading ahead, both encoded.
+const TEMPTED: [[f32; 6]; 2] = [[0., 0., 0., 0., 0., 1.], [0., 0., 1., 0., 0., 0.]];
+
 /// It goes forward if the goal, encoded, is at least the reading ahead.
 fn tempted() -> Policy {
-    policy(
-        [[0., 0., 0., 0., 0., 1.], [0., 0., 1., 0., 0., 0.]],
-        DISCRETE,
-    )
+    policy(TEMPTED, DISCRETE)
 }
 
 /// It always turns.
@@ -50,11 +52,23 @@ fn policy(rows: [[f32; 6]; 2], actions: &str) -> Policy {
     Policy::from_bytes("robot", &network, Some(&format!("{OBSERVATION}{actions}"))).unwrap()
 }
 
+fn with_lidars(lidars: &str) -> Policy {
+    let description = format!("observation: [{lidars}]\nactions: {{discrete: [forward, left]}}");
+    Policy::from_bytes("robot", &tiny::identity(2), Some(&description)).unwrap()
+}
+
+fn twist([speed, turn]: [f64; 2]) -> Twist {
+    Twist {
+        linear: [speed, 0.0, 0.0],
+        angular: [0.0, 0.0, turn],
+    }
+}
+
 /// The defaults, but with a deadline that a busy machine meets, and these changes.
 fn settings(changes: &[(&str, &str)]) -> Settings {
     let mut settings = Settings::default();
     for (name, value) in [("live_deadline", "5")].iter().chain(changes) {
-        settings.set_from_text(name, value).unwrap();
+        settings.set(name, &Value::from_text(value)).unwrap();
     }
     settings
 }

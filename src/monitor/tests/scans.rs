@@ -113,11 +113,11 @@ fn the_nearest_ray_is_that_of_a_search_through_all() {
             .min_by(|&a, &b| away(a).total_cmp(&away(b)))
             .unwrap();
         match scan.distance(&Beam::all(&[angle])[0], &settings) {
-            Some(found) => {
+            (found, None) => {
                 assert!(found.low < 1.0 + best as f64 && 1.0 + (best as f64) < found.high);
                 assert!(found.width() < 1e-4 && away(best) <= step.abs());
             }
-            None => assert!(away(best) > step.abs() / 2.0),
+            (_, Some(_)) => assert!(away(best) > step.abs() / 2.0),
         }
     }
 }
@@ -149,10 +149,17 @@ fn each_kind_of_reading_has_a_rule_of_its_own() {
                 name != other,
                 "{name} {other}"
             );
+            assert_eq!(robot.status().reason.contains(other), name != other);
         }
     }
+    // It always turns, which a property for the clear forbids.
+    let open = WALL.replace("0.4]", "4]").replace("forward", "left");
     for (range_min, locks) in [(0.05, false), (0.12, true)] {
-        let mut robot = Robot::driving(&[("reading_zero", "near")]);
+        let mut robot = Robot::new(
+            &careful(),
+            &open,
+            &[("reading_zero", "near"), ("lock_hold", "0")],
+        );
         assert_eq!(
             robot
                 .see(LaserScan {
@@ -163,6 +170,54 @@ fn each_kind_of_reading_has_a_rule_of_its_own() {
             locks
         );
     }
+}
+
+#[test]
+fn a_scan_without_any_distance_locks_unless_open_ground_is_expected() {
+    for (reading, rule, stray) in [
+        (f32::INFINITY, "reading_positive_inf", f32::INFINITY),
+        (f32::INFINITY, "reading_positive_inf", 0.0),
+        (f32::INFINITY, "reading_positive_inf", 9.0),
+        (0.0, "reading_zero", f32::NAN),
+        (9.0, "reading_above_max", 0.01),
+    ] {
+        let mut scan = LaserScan {
+            ranges: vec![reading; 360],
+            ..ahead(3.0)
+        };
+        scan.ranges[7] = stray;
+        let status = Robot::driving(&[(rule, "far")]).see(scan.clone());
+        assert_locked(&status, State::Unknown, "open_ground");
+        let open = [(rule, "far"), ("open_ground", "true")];
+        assert!(!Robot::driving(&open).see(scan.clone()).lock);
+        scan.ranges[7] = 8.0;
+        assert!(!Robot::driving(&[(rule, "far")]).see(scan).lock);
+    }
+}
+
+#[test]
+fn limits_that_leave_no_valid_reading_are_named() {
+    for (range_min, range_max, words) in [
+        (0.0, 0.0, "range_max is 0"),
+        (0.1, f32::NAN, "range_max is NaN"),
+        (-1.0, 8.0, "range_min is -1"),
+    ] {
+        let scan = LaserScan {
+            range_min,
+            range_max,
+            ..ahead(3.0)
+        };
+        let status = Robot::driving(&[("open_ground", "true")]).see(scan);
+        assert_locked(&status, State::Unknown, words);
+    }
+}
+
+#[test]
+fn an_invalid_ray_in_a_sectors_minimum_is_named() {
+    let mut scan = ahead(3.0);
+    scan.ranges[170] = 0.0;
+    let status = Robot::driving(&[("resampling", "minimum")]).see(scan);
+    assert_locked(&status, State::AtRisk, "1 reading 0, see reading_zero");
 }
 
 #[test]
@@ -182,7 +237,8 @@ fn a_blind_lidar_locks_even_a_careful_policy() {
         ranges: vec![f32::NAN; 360],
         ..ahead(3.0)
     };
-    let status = Robot::new(&careful(), WALL, &[]).see(scan);
+    let status = Robot::new(&careful(), WALL, &[("open_ground", "true")]).see(scan);
+    assert_locked(&status, State::Unknown, "reading_nan");
     assert_locked(&status, State::Unknown, "no valid reading for any");
 }
 
@@ -196,7 +252,7 @@ fn a_beam_that_the_scan_does_not_cover_means_any_distance() {
     };
     assert!(!robot.see(fan(121)).lock);
     let narrow = robot.see(fan(120));
-    assert_locked(&narrow, State::AtRisk, "1 of 5 beams");
+    assert_locked(&narrow, State::AtRisk, "1 of 5 beams: 1 outside the scan");
 }
 
 #[test]
@@ -282,11 +338,6 @@ fn a_reading_beyond_the_policys_range_is_clipped_into_the_region() {
     assert_locked(&status, State::AtRisk, "100.0%");
 }
 
-fn with_lidars(lidars: &str) -> Policy {
-    let description = format!("observation: [{lidars}]\nactions: {{discrete: [forward, left]}}");
-    Policy::from_bytes("robot", &tiny::identity(2), Some(&description)).unwrap()
-}
-
 #[test]
 fn older_frames_keep_their_whole_range() {
     let lidar = "{lidar: {beams: 1, angles_deg: [0, 0], range_m: [0, 4], frames_ago: [1, 0]}}";
@@ -345,7 +396,7 @@ fn sectors_cover_the_beams_that_a_property_narrows() {
     let sectors: Vec<_> = sectors
         .map(|it| [it.from_deg, it.to_deg, it.near_m, it.far_m])
         .collect();
-    assert_eq!(sectors, [[45.0, 75.0, 0.1, 0.4]]);
+    assert_eq!(sectors, [[45.0, 75.0, 0.0, 0.4]]);
     let round = Beam::all(&[0.0, 270.0, 90.0, 180.0]);
     assert_eq!(
         [round[0].sector, round[1].sector],

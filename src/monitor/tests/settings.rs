@@ -35,7 +35,9 @@ fn bad_values_are_refused_by_name() {
         ("action_velocities", "['forward nan 0']"),
         ("action_velocities", "['a 1 0', 'a 0 1']"),
     ] {
-        let error = Settings::default().set_from_text(name, value).unwrap_err();
+        let error = Settings::default()
+            .set(name, &Value::from_text(value))
+            .unwrap_err();
         assert!(
             error.to_string().starts_with(&format!("{name}: ")),
             "{error}"

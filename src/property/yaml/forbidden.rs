@@ -18,19 +18,20 @@ enum Atom {
 /// The comparisons so far.
 struct Budget(usize);
 
-pub(super) fn never(behaviour: &Behaviour, policy: &Policy) -> Result<Condition> {
+/// With `clips`, an action is judged after its clip.
+pub(super) fn never(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
     let mut budget = Budget(0);
     let parts = behaviour.0.try_map(&mut |deed| {
         budget.spend(match deed {
             Deed::Numbered(output) => Choice::numbered(*output, policy)?.condition(),
             Deed::Named(name) => Choice::named(name, policy)?.condition(),
-            Deed::Limit(subject, bound) => limit::condition(subject, bound, policy)?,
+            Deed::Limit(subject, bound) => limit::condition(subject, bound, policy, clips)?,
         })
     })?;
     Ok(parts.substitute(&Condition::clone).without_repeats())
 }
 
-pub(super) fn always(behaviour: &Behaviour, policy: &Policy) -> Result<Condition> {
+pub(super) fn always(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
     let mut budget = Budget(0);
     let failure = behaviour.0.dual().try_map(&mut |deed| {
         Result::Ok(match deed {
@@ -42,7 +43,7 @@ pub(super) fn always(behaviour: &Behaviour, policy: &Policy) -> Result<Condition
                     is_floor: !bound.is_floor,
                     strict: !bound.strict,
                 };
-                Atom::Holds(budget.spend(limit::condition(subject, &opposite, policy)?)?)
+                Atom::Holds(budget.spend(limit::condition(subject, &opposite, policy, clips)?)?)
             }
         })
     })?;

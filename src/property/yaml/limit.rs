@@ -22,7 +22,12 @@ struct Sum {
 }
 
 /// Where `subject` is within `bound`.
-pub(super) fn condition(subject: &Subject, bound: &Bound, policy: &Policy) -> Result<Condition> {
+pub(super) fn condition(
+    subject: &Subject,
+    bound: &Bound,
+    policy: &Policy,
+    clips: bool,
+) -> Result<Condition> {
     let sign = Rational::from(if bound.is_floor { 1 } else { -1 });
     let mut sum = Sum {
         constant: -&bound.level * &sign,
@@ -41,7 +46,7 @@ pub(super) fn condition(subject: &Subject, bound: &Bound, policy: &Policy) -> Re
     }
     let terms = sum.factors.into_iter().filter(|term| !term.1.is_zero());
     let (clipped, plain): (Vec<_>, Vec<_>) =
-        terms.partition(|term| Clip::of(policy, term.0) != Clip::NONE);
+        terms.partition(|term| clips && Clip::of(policy, term.0) != Clip::NONE);
     if clipped.len() > MAX_CLIPPED {
         let cause = format!("a sum can hold at most {MAX_CLIPPED} clipped actions");
         return Err(Error::unsupported(cause));

@@ -16,8 +16,9 @@ use serde::Deserialize;
 pub(super) use self::choice::no_output;
 pub(super) use self::when::direct;
 use self::{behaviour::Behaviour, when::When};
+use super::monitored::{Added, HoldsNearer};
 use super::reading::Reading;
-use super::{Condition, Problem};
+use super::{Condition, Piece, Problem};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::policy::Policy;
@@ -76,7 +77,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
 impl Rule {
     pub(super) fn resolve(&self, policy: &Policy) -> Result<Problem> {
         let mut region = self.when.region(policy)?;
-        let forbidden = self.forbidden(policy)?;
+        let forbidden = Condition::any(self.forbidden(policy, true)?);
         if let Some(violates) = forbidden.truth(&mut |_| None) {
             let which = if violates { "every" } else { "no" };
             let notice = format!("{which} action that the robot can take violates this property");
@@ -97,11 +98,45 @@ impl Rule {
         })
     }
 
-    fn forbidden(&self, policy: &Policy) -> Result<Condition> {
-        let never = |it| forbidden::never(it, policy).map_err(|error| error.at("never"));
-        let always = |it| forbidden::always(it, policy).map_err(|error| error.at("always"));
-        let parts = (self.never.iter().map(never)).chain(self.always.iter().map(always));
-        parts.collect::<Result<Vec<_>>>().map(Condition::any)
+    /// The pieces with the nearest range extended, what that added, and what no command may do.
+    pub(super) fn monitored(
+        &self,
+        policy: &Policy,
+        holds_nearer: HoldsNearer,
+    ) -> Result<(Vec<Piece>, Added, Condition)> {
+        let (written, mut region) = (self.when.region(policy)?, self.when.region(policy)?);
+        let commands = self.forbidden(policy, false)?;
+        let extends = [(&commands[0], true), (&commands[1], false)]
+            .map(|(part, is_never)| *part != Condition::FALSE && holds_nearer(part, is_never));
+        let added = match extends {
+            [false, false] => Added::new(),
+            _ => region.extend(policy.description()),
+        };
+        // Where only one of `never` and `always` extends, the other keeps the region as written.
+        let as_written = union::condition(&written.sides, &written.demands, &region.sides);
+        let join = |parts: [Condition; 2]| {
+            Condition::any(parts.into_iter().zip(extends).map(|(part, extends)| {
+                match extends || added.is_empty() {
+                    true => part,
+                    false => Condition::all([as_written.clone(), part]),
+                }
+            }))
+        };
+        let (forbidden, weights) = (self.forbidden(policy, true)?, policy.network().weights());
+        let (forbidden, commands) = (join(forbidden), join(commands));
+        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+            .map_err(|error| error.at("when.lidar"))?;
+        Ok((pieces, added, commands))
+    }
+
+    /// What violates `never`, and what violates `always`.
+    fn forbidden(&self, policy: &Policy, clips: bool) -> Result<[Condition; 2]> {
+        let never = |it| forbidden::never(it, policy, clips).map_err(|error| error.at("never"));
+        let always = |it| forbidden::always(it, policy, clips).map_err(|error| error.at("always"));
+        Ok([
+            self.never.as_ref().map_or(Ok(Condition::FALSE), never)?,
+            self.always.as_ref().map_or(Ok(Condition::FALSE), always)?,
+        ])
     }
 }
 

@@ -72,6 +72,22 @@ pub(super) fn pieces(
     Ok(pieces)
 }
 
+/// Where a point of the box `whole` is within `sides` and meets all `demands`.
+pub(super) fn condition(sides: &[Side], demands: &[Demand], whole: &[Side]) -> Condition {
+    let inside = |input: usize, range: &Side| {
+        let whole = &whole[input];
+        Hit {
+            input,
+            range,
+            whole,
+        }
+        .inside()
+    };
+    let met = |demand: &Demand| Condition::any(demand.iter().map(|it| inside(it.0, &it.1)));
+    let sides = sides.iter().enumerate().map(|it| inside(it.0, it.1));
+    Condition::all(sides.chain(demands.iter().map(met)))
+}
+
 fn ways(
     hits: &[Hit],
     few: usize,

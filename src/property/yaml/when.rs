@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::policy::{Description, Policy, Quantity, Scale};
 use crate::property::Side;
+use crate::property::monitored::{self, Added};
 use crate::property::reading::{Quantifier, Selection};
 use crate::source::yaml::{self, Name, OpenSpan, Parsed, Span};
 use crate::source::{counted, decimal};
@@ -116,6 +117,21 @@ pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
 }
 
 impl Region {
+    /// Extends the nearest range of each lidar down to its least reading.
+    pub(super) fn extend(&mut self, description: &Description) -> Added {
+        let demanded = self
+            .demands
+            .iter_mut()
+            .flatten()
+            .map(|it| (it.0, &mut it.1));
+        let ranges = self.sides.iter_mut().enumerate().chain(demanded);
+        let added = monitored::extend(ranges.collect(), description);
+        for (input, range) in self.demands.iter().flatten() {
+            self.sides[*input] = self.sides[*input].hull(range);
+        }
+        added
+    }
+
     fn bound_beams(&mut self, entries: &[Beams], description: &Description) -> Result<()> {
         let place = |index: usize| format!("when.lidar[{index}]");
         let (mut demands, mut compasses, mut ranges) = (Vec::new(), HashMap::new(), 0);

@@ -18,7 +18,7 @@ use safecount::unstable::monitor::{Job, LaserScan, Monitor, Sector, Status, Time
 
 pub use self::inputs::Inputs;
 pub use self::markers::Markers;
-use self::outputs::Outputs;
+use self::outputs::{Outputs, Refused};
 pub use self::swaps::Swaps;
 use self::velocity::Command;
 use crate::counter::Counter;
@@ -44,6 +44,9 @@ pub struct Snapshot {
     pub watched: Option<Arc<Watched>>,
     /// The frame of the latest scan.
     pub frame_id: String,
+    /// Why the fresh command is forbidden, if it is.
+    pub refusal: Option<String>,
+    pub refused: Refused,
 }
 
 pub struct Live {
@@ -133,8 +136,11 @@ impl Live {
     pub fn snapshot(&self) -> Snapshot {
         let mut state = self.state();
         let now = state.now();
+        let status = state.monitor.decide(now);
         Snapshot {
-            status: state.monitor.decide(now),
+            refusal: state.outputs.refusal(status.command.as_ref()),
+            refused: state.outputs.refused.clone(),
+            status,
             watched: state.watched.clone(),
             frame_id: state.frame_id.clone(),
         }
@@ -163,13 +169,13 @@ impl Live {
     fn command(&self, command: &Command) {
         let mut state = self.state();
         let now = state.now();
-        state.monitor.command(command.velocity(), now);
+        state.monitor.command(command.twist(), now);
         if !state.has_stopped {
             let status = state.monitor.decide(now);
             if state.outputs.is_news(&status) {
                 state.send(&status, now, false);
             }
-            state.outputs.gate(command, status.lock, now);
+            state.outputs.gate(command, &status, now);
         }
     }
 
@@ -241,7 +247,9 @@ impl State {
     fn send(&mut self, status: &Status, now: Time, is_beat: bool) {
         if !self.has_stopped {
             let message = outputs::status(status, self.watched.as_deref(), self.latency, now);
-            self.outputs.publish(message, is_beat);
+            self.outputs.review(&self.monitor, now);
+            self.outputs
+                .publish(message, status.command.as_ref(), is_beat);
         }
     }
 }

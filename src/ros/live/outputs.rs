@@ -6,7 +6,7 @@ use r2r::builtin_interfaces::msg::Time as Stamp;
 use r2r::safecount::msg::{LiveRate, SafetyStatus};
 use r2r::std_msgs::msg::{Bool, Header};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::unstable::monitor::{State, Status, Time};
+use safecount::unstable::monitor::{Judgement, Monitor, State, Status, Time};
 use safecount::{Problem, Verdict};
 
 use super::Watched;
@@ -18,8 +18,19 @@ pub struct Outputs {
     status: Publisher<SafetyStatus>,
     lock: Publisher<Bool>,
     gate: Option<Gate>,
+    /// Whether a command that cannot be judged counts as forbidden.
+    stops_unjudged: bool,
+    pub refused: Refused,
     /// What the last status said: whether it is locked, and whether the command is forbidden.
     said: (bool, bool),
+}
+
+/// The commands that were forbidden since the start.
+#[derive(Clone, Default)]
+pub struct Refused {
+    pub count: u64,
+    /// Why the last one was.
+    pub cause: String,
 }
 
 impl Outputs {
@@ -29,18 +40,42 @@ impl Outputs {
         let gate = (settings.gate).then(|| Gate::new(node, settings.stamped));
         Ok(Self {
             gate: gate.transpose()?,
+            stops_unjudged: settings.gate && !settings.passes_unjudged,
+            refused: Refused::default(),
             status: node.create_publisher("~/status", qos.clone().keep_last(10))?,
             lock: node.create_publisher("~/lock", qos.keep_last(1))?,
             said: (true, false),
         })
     }
 
+    /// Why a command counts as forbidden, if it does.
+    pub fn refusal(&self, judgement: Option<&Judgement>) -> Option<String> {
+        match judgement? {
+            Judgement::Allowed => None,
+            Judgement::Unjudged(_) if !self.stops_unjudged => None,
+            refused => Some(refused.to_string()),
+        }
+    }
+
     pub fn is_news(&self, status: &Status) -> bool {
-        self.said != (status.lock, !status.command_forbidden_by.is_empty())
+        self.said != (status.lock, self.refusal(status.command.as_ref()).is_some())
     }
 
     /// Publishes the status, and the lock on a beat or a change. r2r logs failures.
-    pub fn publish(&mut self, status: SafetyStatus, is_beat: bool) {
+    pub fn publish(
+        &mut self,
+        mut status: SafetyStatus,
+        command: Option<&Judgement>,
+        is_beat: bool,
+    ) {
+        if let Some(cause) = self.refusal(command) {
+            (status.command_forbidden, status.command_reason) = (true, text(&cause));
+            if self.gate.is_some() && !status.locked {
+                status.reason += &text(&format!(
+                    "; the gate sends zeros, as the command is {cause}"
+                ));
+            }
+        }
         if is_beat || status.locked != self.said.0 {
             let data = status.locked;
             let _ = self.lock.publish(&Bool { data });
@@ -52,10 +87,33 @@ impl Outputs {
         self.said = (status.locked, status.command_forbidden);
     }
 
-    pub fn gate(&mut self, command: &Command, is_locked: bool, now: Time) {
+    /// Passes the command that `status` has judged, or zeros.
+    pub fn gate(&mut self, command: &Command, status: &Status, now: Time) {
+        let is_refused = self.refuses(status.command.as_ref());
         if let Some(gate) = &mut self.gate {
-            gate.pass(command, is_locked, stamp(now.ros));
+            gate.pass(command, status.lock || is_refused, stamp(now.ros));
         }
+    }
+
+    /// Stops the last command that was passed, however old, once a scan forbids it.
+    pub fn review(&mut self, monitor: &Monitor, now: Time) {
+        let passed = self.gate.as_ref().and_then(|gate| gate.passed);
+        let judgement = passed.and_then(|command| monitor.judge(&command, now));
+        if self.refuses(judgement.as_ref())
+            && let Some(gate) = &mut self.gate
+        {
+            gate.halt(stamp(now.ros));
+        }
+    }
+
+    /// Counts the command if it is refused.
+    fn refuses(&mut self, judgement: Option<&Judgement>) -> bool {
+        let Some(cause) = self.refusal(judgement) else {
+            return false;
+        };
+        let count = self.refused.count + 1;
+        self.refused = Refused { count, cause };
+        true
     }
 }
 
@@ -63,6 +121,7 @@ pub fn stamp(nanoseconds: i64) -> Stamp {
     Clock::to_builtin_time(&Duration::from_nanos(nanoseconds.max(0) as u64))
 }
 
+/// Without what it says of the command, which [`Outputs::publish`] adds.
 pub fn status(
     status: &Status,
     watched: Option<&Watched>,
@@ -90,7 +149,6 @@ pub fn status(
     };
     let counted = watched.filter(|_| is_counted).into_iter();
     let properties = counted.flat_map(|it| it.watch.problems().zip(&it.source_ids));
-    let forbidding = &status.command_forbidden_by;
     SafetyStatus {
         header: Header {
             stamp: stamp(now.ros),
@@ -113,10 +171,6 @@ pub fn status(
         live_lower: status.rate.lower,
         live_upper: status.rate.upper,
         live_rates: properties.enumerate().map(rate).collect(),
-        command_forbidden: !forbidding.is_empty(),
-        command_reason: match forbidding.is_empty() {
-            true => String::new(),
-            false => text(&format!("forbidden here by {}", forbidding.join(", "))),
-        },
+        ..SafetyStatus::default()
     }
 }

@@ -6,7 +6,7 @@ use r2r::builtin_interfaces::msg::Time as Stamp;
 use r2r::geometry_msgs::msg::{Twist, TwistStamped};
 use r2r::std_msgs::msg::Header;
 use r2r::{Node, Publisher, QosProfile};
-use safecount::unstable::monitor::Velocity;
+use safecount::unstable::monitor;
 
 /// A plain twist has an empty header.
 pub struct Command(TwistStamped);
@@ -24,11 +24,10 @@ impl Command {
         })
     }
 
-    pub fn velocity(&self) -> Velocity {
-        Velocity {
-            linear: self.0.twist.linear.x,
-            angular: self.0.twist.angular.z,
-        }
+    pub fn twist(&self) -> monitor::Twist {
+        let Twist { linear, angular } = &self.0.twist;
+        let [linear, angular] = [linear, angular].map(|it| [it.x, it.y, it.z]);
+        monitor::Twist { linear, angular }
     }
 }
 
@@ -37,6 +36,8 @@ pub struct Gate {
     output: Output,
     /// That of the last command.
     frame_id: String,
+    /// The command that the base may still be carrying out.
+    pub passed: Option<monitor::Twist>,
 }
 
 enum Output {
@@ -53,18 +54,21 @@ impl Gate {
                 false => Output::Plain(node.create_publisher(topic, qos)?),
             },
             frame_id: String::new(),
+            passed: None,
         })
     }
 
-    pub fn pass(&mut self, command: &Command, is_locked: bool, now: Stamp) {
+    pub fn pass(&mut self, command: &Command, is_stopped: bool, now: Stamp) {
         self.frame_id.clone_from(&command.0.header.frame_id);
-        match is_locked {
-            true => self.halt(now),
-            false => self.publish(&command.0),
+        if is_stopped {
+            return self.halt(now);
         }
+        self.passed = Some(command.twist());
+        self.publish(&command.0);
     }
 
-    pub fn halt(&self, stamp: Stamp) {
+    pub fn halt(&mut self, stamp: Stamp) {
+        self.passed = None;
         let frame_id = self.frame_id.clone();
         self.publish(&TwistStamped {
             header: Header { stamp, frame_id },

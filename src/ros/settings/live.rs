@@ -15,6 +15,7 @@ pub struct LiveSettings {
     pub lock_period: Duration,
     pub stamped: bool,
     pub gate: bool,
+    pub passes_unjudged: bool,
     pub monitor: monitor::Settings,
 }
 
@@ -25,18 +26,11 @@ pub fn defaults() -> impl Iterator<Item = Declared> {
         ("monitor_threads", Integer(1), "Threads that count scans"),
         ("lock_rate", Double(20.0), "How often a second the lock and the status are repeated"),
         ("cmd_vel_stamped", Bool(false), "Velocities are TwistStamped instead of Twist"),
-        ("gate_cmd_vel", Bool(false), "Pass cmd_vel on to ~/cmd_vel, or zeros while locked"),
+        ("gate_cmd_vel", Bool(false), "Pass cmd_vel on to ~/cmd_vel, or zeros if it is locked or forbidden"),
+        ("gate_passes_unjudged", Bool(false), "The gate passes a command that a property cannot judge"),
     ];
-    let library = monitor::Settings::parameters().into_iter().map(|it| {
-        let default = match it.default {
-            Value::Bool(flag) => Bool(flag),
-            Value::Integer(whole) => Integer(whole),
-            Value::Number(number) => Double(number),
-            Value::Text(text) => Text(text),
-            Value::Texts(texts) => StringArray(texts),
-        };
-        (it.name, default, it.description)
-    });
+    let library = monitor::Settings::parameters().into_iter();
+    let library = library.map(|it| (it.name, to_ros(it.default), it.description));
     own.into_iter().chain(library)
 }
 
@@ -65,8 +59,19 @@ impl LiveSettings {
             lock_period: Duration::from_secs_f64(rate.recip()),
             stamped: reader.flag("cmd_vel_stamped")?,
             gate,
+            passes_unjudged: reader.flag("gate_passes_unjudged")?,
             monitor,
         })
+    }
+}
+
+pub fn to_ros(value: Value) -> ParameterValue {
+    match value {
+        Value::Bool(flag) => Bool(flag),
+        Value::Integer(whole) => Integer(whole),
+        Value::Number(number) => Double(number),
+        Value::Text(text) => Text(text),
+        Value::Texts(texts) => StringArray(texts),
     }
 }
 

@@ -15,7 +15,7 @@ use r2r::{Parameter, ParameterValue};
 use safecount::unstable::fleet::Order;
 use safecount::{Backend, Method, Options, RegionOptions};
 
-pub use self::live::LiveSettings;
+pub use self::live::{LiveSettings, to_ros};
 use crate::folders::AllowedFolders;
 
 pub type Parameters = IndexMap<String, Parameter>;

@@ -1,0 +1,253 @@
+//! Which of a policy's actions a commanded velocity stands for.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::{Twist, Value};
+use crate::error::{Error, Result};
+use crate::number::Rational;
+use crate::policy::{Actions, Description, Policy};
+use crate::source::decimal;
+
+/// The velocity of a discrete action, or that of one unit of a continuous action.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ActionVelocity {
+    name: String,
+    /// Linear in m/s, and angular in rad/s.
+    velocity: [f64; 2],
+}
+
+/// The most combinations of discrete actions, one from each branch.
+const MOST_CHOICES: usize = 1024;
+
+/// How a policy's outputs move the robot.
+pub(super) enum Mapping {
+    /// Each choice that the policy has, and its velocity.
+    Discrete(Vec<(Outputs, Exact)>),
+    /// One or two outputs, each with the velocity of one unit of its action.
+    Continuous(Vec<(usize, Exact)>),
+}
+
+/// A linear and an angular velocity.
+type Exact = [Rational; 2];
+
+/// The outputs that stand for a command, as far as it settles them.
+pub(super) type Outputs = Vec<Option<Rational>>;
+
+fn exactly(velocity: [f64; 2]) -> Option<Exact> {
+    let [linear, angular] = velocity.map(|value| decimal::shortest(value).ok());
+    Some([linear?, angular?])
+}
+
+impl ActionVelocity {
+    pub(super) fn list(value: &Value) -> Option<Vec<Self>> {
+        let Value::Texts(texts) = value else {
+            return None;
+        };
+        let mut list: Vec<Self> = Vec::new();
+        // ROS cannot give an empty list, so `['']` stands for one.
+        for text in texts.iter().filter(|text| !text.is_empty()) {
+            let (rest, angular) = text.trim().rsplit_once(' ')?;
+            let (name, linear) = rest.trim_end().rsplit_once(' ')?;
+            let (linear, angular) = (linear.parse().ok()?, angular.parse().ok()?);
+            let (name, velocity) = (name.trim_end().to_owned(), [linear, angular]);
+            if exactly(velocity).is_none() || list.iter().any(|known| known.name == name) {
+                return None;
+            }
+            list.push(Self { name, velocity });
+        }
+        Some(list)
+    }
+}
+
+impl fmt::Display for ActionVelocity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [linear, angular] = self.velocity;
+        write!(f, "{} {linear} {angular}", self.name)
+    }
+}
+
+impl Mapping {
+    /// `None` if no velocity is given, and the description has none either.
+    pub(super) fn new(policy: &Policy, given: &[ActionVelocity]) -> Result<Option<Self>> {
+        if given.is_empty() {
+            return Ok(Self::described(policy.description()));
+        }
+        let refuse = |cause: String| Error::mismatch(cause).at("action_velocities");
+        let actions = policy.description().actions.as_ref();
+        let names = actions.map(Actions::names).unwrap_or_default();
+        let place = |action: &ActionVelocity| {
+            let output = names.iter().position(|name| *name == action.name);
+            output
+                .zip(exactly(action.velocity))
+                .ok_or_else(|| refuse(format!("{} has no action `{}`", policy.name(), action.name)))
+        };
+        let mapped: Vec<_> = given.iter().map(place).collect::<Result<_>>()?;
+        let mapping = match actions {
+            Some(Actions::Continuous(_)) => (amounts(&mapped, &Exact::default()))
+                .map(|_| Self::Continuous(mapped))
+                .ok_or("a velocity settles only one or two actions that move differently".into()),
+            _ => choices(policy, &mapped, &names).map(Self::Discrete),
+        };
+        mapping.map(Some).map_err(refuse)
+    }
+
+    /// Continuous or derived actions named `speed` and `turn` are the robot's velocity.
+    fn described(description: &Description) -> Option<Self> {
+        let Some(Actions::Continuous(actions)) = &description.actions else {
+            return None;
+        };
+        let mut velocities = vec![Exact::default(); actions.len()];
+        for (axis, name) in ["speed", "turn"].into_iter().enumerate() {
+            let own = actions.iter().position(|it| it.name == name);
+            let derived = description.derived.iter().filter(|it| it.name == name);
+            let terms = derived.flat_map(|it| it.terms.iter().cloned());
+            for (output, factor) in terms.chain(own.map(|it| (it, Rational::ONE))) {
+                velocities[output][axis] += factor;
+            }
+        }
+        let moving = velocities.into_iter().enumerate();
+        let mapped: Vec<_> = moving.filter(|it| it.1 != Exact::default()).collect();
+        amounts(&mapped, &Exact::default()).map(|_| Self::Continuous(mapped))
+    }
+
+    /// Each action that a command stands for. `None` if it is not finite.
+    pub(super) fn actions_of(&self, policy: &Policy, command: &Twist) -> Option<Vec<Outputs>> {
+        let velocity = exactly([command.linear[0], command.angular[2]])?;
+        let mapped = match self {
+            Self::Discrete(choices) => return Some(nearest(choices, &velocity)),
+            Self::Continuous(mapped) => mapped,
+        };
+        let mut outputs = vec![None; policy.network().outputs()];
+        if let Some(Actions::Continuous(actions)) = &policy.description().actions {
+            for ((output, _), amount) in mapped.iter().zip(amounts(mapped, &velocity)?) {
+                outputs[*output] = Some(actions[*output].scale.encode(&amount));
+            }
+        }
+        Some(vec![outputs])
+    }
+
+    /// The discrete choices that stand still, and the straightest of those that drive ahead fastest.
+    pub(super) fn still_and_ahead(&self) -> Option<[Vec<Outputs>; 2]> {
+        let Self::Discrete(choices) = self else {
+            return None;
+        };
+        let velocities = choices.iter().map(|it| &it.1);
+        let forward = velocities.filter(|it| it[0] > Rational::ZERO);
+        let ahead = forward.max_by_key(|it| (&it[0], -it[1].sqr()));
+        Some([Some(&Exact::default()), ahead].map(|velocity| {
+            let meant = choices.iter().filter(|it| Some(&it.1) == velocity);
+            meant.map(|it| it.0.clone()).collect()
+        }))
+    }
+
+    /// The amounts of the continuous actions that drive straight ahead.
+    pub(super) fn ahead(&self) -> Option<Vec<(usize, Rational)>> {
+        let Self::Continuous(mapped) = self else {
+            return None;
+        };
+        let amounts = amounts(mapped, &[Rational::ONE, Rational::ZERO])?;
+        let moves = amounts.iter().any(|it| !it.is_zero());
+        moves.then(|| mapped.iter().map(|it| it.0).zip(amounts).collect())
+    }
+}
+
+/// These outputs, with `best` chosen in its branch.
+pub(super) fn chosen(outputs: &Outputs, branch: &Range<usize>, best: usize) -> Outputs {
+    let mut outputs = outputs.clone();
+    outputs[branch.clone()].fill(Some(Rational::ZERO));
+    outputs[best] = Some(Rational::ONE);
+    outputs
+}
+
+/// One action from each branch, with their velocities added up. A branch without any velocity is
+/// left unsettled.
+fn choices(
+    policy: &Policy,
+    mapped: &[(usize, Exact)],
+    names: &[&str],
+) -> std::result::Result<Vec<(Outputs, Exact)>, String> {
+    let mut choices = vec![(vec![None; policy.network().outputs()], Exact::default())];
+    for branch in policy.description().choices(policy.network()) {
+        let own: Vec<_> = mapped.iter().filter(|it| branch.contains(&it.0)).collect();
+        if own.is_empty() {
+            continue;
+        } else if own.len() < branch.len() {
+            return Err(format!(
+                "each of {} needs a velocity",
+                names[branch].join(", ")
+            ));
+        } else if choices.len() * own.len() > MOST_CHOICES {
+            return Err(format!("there are more than {MOST_CHOICES} ways to move"));
+        }
+        let combine = |(outputs, sum): &(Outputs, Exact), (best, velocity): &(usize, Exact)| {
+            let sum = [0, 1].map(|axis| &sum[axis] + &velocity[axis]);
+            (chosen(outputs, &branch, *best), sum)
+        };
+        let pairs = choices
+            .iter()
+            .flat_map(|it| own.iter().map(move |action| (it, action)));
+        choices = pairs
+            .map(|(choice, action)| combine(choice, action))
+            .collect();
+    }
+    Ok(choices)
+}
+
+/// The continuous actions whose velocities add up to this one, or come nearest to it.
+fn amounts(mapped: &[(usize, Exact)], velocity: &Exact) -> Option<Vec<Rational>> {
+    let dot = |a: &Exact, b: &Exact| &a[0] * &b[0] + &a[1] * &b[1];
+    let cross = |a: &Exact, b: &Exact| &a[0] * &b[1] - &a[1] * &b[0];
+    let (parts, divisor) = match mapped {
+        [(_, a)] => (vec![dot(a, velocity)], dot(a, a)),
+        [(_, a), (_, b)] => (vec![cross(velocity, b), cross(a, velocity)], cross(a, b)),
+        _ => return None,
+    };
+    (!divisor.is_zero()).then(|| parts.into_iter().map(|part| part / &divisor).collect())
+}
+
+/// The choices that a velocity stands for, with each axis measured by its fastest.
+///
+/// They are the nearest of those that go its way, so that creeping is not taken for standing still.
+/// If it outruns those by half the top speed, it also stands for every choice that is no slower.
+fn nearest(choices: &[(Outputs, Exact)], velocity: &Exact) -> Vec<Outputs> {
+    let units = [0, 1].map(|axis| choices.iter().map(|it| it.1[axis].sqr()).max());
+    let dot = |a: &Exact, b: &Exact| {
+        let along = |axis: usize| match &units[axis] {
+            Some(unit) if !unit.is_zero() => &a[axis] * &b[axis] / unit,
+            _ => Rational::ZERO,
+        };
+        along(0) + along(1)
+    };
+    // Within 45 degrees comes first, then within 90, and then standing still.
+    let rank = |choice: &Exact| {
+        let (shared, own) = (dot(choice, velocity), dot(choice, choice));
+        let is_close = shared.sqr() * Rational::from(2) >= &own * dot(velocity, velocity);
+        let class = match shared > Rational::ZERO {
+            true => u8::from(!is_close),
+            false => own.is_zero().then_some(2)?,
+        };
+        Some((class, own - shared * Rational::from(2)))
+    };
+    let ranks: Vec<_> = choices.iter().map(|it| rank(&it.1)).collect();
+    let Some(best) = ranks.iter().flatten().min() else {
+        return Vec::new();
+    };
+    let ranked =
+        || (choices.iter().zip(&ranks)).map(|(it, rank)| (it, rank.as_ref() == Some(best)));
+    let speed = |it: &Exact| match velocity[0] < Rational::ZERO {
+        true => -&it[0],
+        false => it[0].clone(),
+    };
+    let slowest = ranked().filter(|it| it.1).map(|it| speed(&it.0.1)).min();
+    let top = choices
+        .iter()
+        .map(|it| speed(&it.1))
+        .max()
+        .unwrap_or_default();
+    let outrun = slowest.filter(|it| (speed(velocity) - it) * Rational::from(2) > top);
+    let is_fast =
+        |it: Rational| it > Rational::ZERO && outrun.as_ref().is_some_and(|own| it >= *own);
+    let meant = ranked().filter(|(choice, is_best)| *is_best || is_fast(speed(&choice.1)));
+    meant.map(|(choice, _)| choice.0.clone()).collect()
+}
