@@ -35,7 +35,8 @@ float64 live_lower
 float64 live_upper
 LiveRate[] live_rates
 
-# A property forbids the last commanded velocity now.
+# A property forbids the last commanded velocity now, or it is not finite, or the gate stops it
+# because it cannot be judged. The gate sends zeros in its place.
 bool command_forbidden
-# Which, in words. Empty if none does.
+# Why, in words. Empty otherwise.
 string command_reason
