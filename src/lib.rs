@@ -26,6 +26,7 @@
 //! | --- | --- |
 //! | Get only the verdict, sooner | [`Method::Verify`] in [`Options::method`] |
 //! | Hold a rate against a limit | [`Options::max_rate`], and then [`Report::limit`] |
+//! | Ask about real arithmetic alone | [`Options::arithmetic`] |
 //! | Follow a count, or stop it | [`count_with_progress`] and [`Cancel`] |
 //! | Find where the policy violates, and where it never does | [`regions`] |
 //! | Choose the threads | Call from within a rayon pool's `install`; else all cores are used |
@@ -57,8 +58,8 @@ pub mod unstable;
 
 pub use backend::{Backend, Work};
 pub use count::{
-    Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report, Search,
-    StatisticalBounds, Stop, Verdict, count, count_with_progress,
+    Arithmetic, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
+    Report, Search, StatisticalBounds, Stop, Verdict, count, count_with_progress,
 };
 pub use count::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use error::{Error, ErrorKind};

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use safecount::{Method, Options, Policy, Properties, Property, Report, Verdict, count};
+use safecount::{
+    Arithmetic, Method, Options, Policy, Properties, Property, Report, Verdict, count,
+};
 
 /// The expected rates are printed to 11 decimals, and come without error bounds.
 const REFERENCE_ERROR: f64 = 1e-9;
@@ -230,4 +232,79 @@ fn prove_encloses_table_1() {
         );
         assert_eq!(report.verdict, Verdict::Unsafe);
     }
+}
+
+/// Counts a network of `faults` with the property file of the same name.
+fn counted_fault(folder: &Path, name: &str, options: &Options) -> Report {
+    let mut properties = ["yaml", "vnnlib"]
+        .map(|it| folder.join(name).with_extension(it))
+        .into_iter();
+    let property = properties.find(|path| path.exists()).unwrap();
+    counted_files_with(
+        &folder.join(name).with_extension("onnx"),
+        &property,
+        options,
+    )
+}
+
+#[test]
+fn what_saturates_in_float32_is_unsafe() {
+    let Some(folder) = data("faults/float32") else {
+        return;
+    };
+    let mut options = unhurried(Method::Auto);
+    options.tolerance = Some(0.1);
+    let small = [
+        ("tanh_argmax", 0.54),
+        ("sigmoid_full", 0.57),
+        ("softmax_low", 0.73),
+        ("clip_dec", 0.89),
+        ("digits", 0.85),
+    ];
+    let mut reports =
+        Vec::from(small.map(|(name, rate)| (counted_fault(&folder, name, &options), rate)));
+    let (policy, property) = (
+        folder.join("combra.policy.yaml"),
+        folder.join("combra.vnnlib"),
+    );
+    options.time_limit = Duration::from_secs(60);
+    reports.push((counted_files_with(&policy, &property, &options), 0.47));
+    for (report, rate) in reports {
+        assert_eq!(report.verdict, Verdict::Unsafe, "{report:?}");
+        let upper = report
+            .statistical
+            .map_or(report.certified.upper, |it| it.upper);
+        assert!(
+            (report.estimate - rate).abs() < 0.03 && upper > rate - 1e-6,
+            "{report:?}"
+        );
+    }
+}
+
+#[test]
+fn smooth_and_degenerate_networks_get_their_answers() {
+    let Some(folder) = data("faults") else { return };
+    for arithmetic in [Arithmetic::Float32, Arithmetic::Real] {
+        let mut options = unhurried(Method::Verify);
+        options.arithmetic = arithmetic;
+        let unity = folder.join("../policies/unity_tb3_coverage.onnx");
+        let clipped = counted_files_with(&unity, &folder.join("smooth/unity.vnnlib"), &options);
+        for report in [clipped, counted_fault(&folder, "smooth/tie40", &options)] {
+            assert!(!report.counterexamples.is_empty(), "{report:?}");
+        }
+    }
+    let mut options = unhurried(Method::Counting);
+    options.time_limit = Duration::from_secs(5);
+    assert!(
+        counted_fault(&folder, "smooth/tanh2", &options)
+            .certified
+            .lower
+            > 0.9
+    );
+    let network = folder.join("exact-wide/net.onnx");
+    assert_rate(
+        &counted_files(&network, &folder.join("exact-wide/p.vnnlib")),
+        "0.53125",
+        &network,
+    );
 }

@@ -7,6 +7,6 @@ set -euo pipefail
 half_of_memory=$(awk '/^MemTotal:/ { print int($2 / 2048) }' /proc/meminfo)M
 status=0
 "${SAFECOUNT_BIN:-$(dirname "$0")/../target/release/safecount}" verify --result-file "$5" --time-limit "$6" \
-  --memory-limit "$half_of_memory" --counterexamples 1 -- "$3" "$4" || status=$?
+  --arithmetic real --memory-limit "$half_of_memory" --counterexamples 1 -- "$3" "$4" || status=$?
 # Unsafe and unknown are answers too.
 ((status <= 1 || status == 3))

@@ -30,7 +30,7 @@ pub(crate) struct Engine<'a> {
     standing: Standing,
     cpu_sampler: Option<cpu::Sampler>,
     gpu_sampler: Option<cuda::Sampler<'a>>,
-    /// False once the GPU has failed this program, or if there is no network to run.
+    /// False once the GPU has failed this program, or if it is none for the GPU.
     may_use_gpu: bool,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Engine<'a> {
     ) -> Self {
         Self {
             devices,
-            may_use_gpu: !program.layers.is_empty(),
+            may_use_gpu: !program.layers.is_empty() && !program.is_float32,
             program,
             rule: Rule::Worst(bounding),
             frontier_bytes,

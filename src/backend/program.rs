@@ -29,10 +29,12 @@ pub(crate) struct Program {
     pub strict: Vec<bool>,
     /// Over the comparisons. It holds where the property is violated.
     pub formula: Formula<usize>,
+    /// Whether its layers' errors cover every run in float32. Only worst cases on the CPU heed those.
+    pub is_float32: bool,
 }
 
-/// Before its activation, output `j` is truly within `error[j] + 2 ROUNDOFF sum(|weight * input|)` of
-/// `bias[j] + sum(weight * input)`.
+/// Before its activation, output `j` is truly within `error[j] + (2 ROUNDOFF + noise) sum(|weight * input|)`
+/// of `bias[j] + sum(weight * input)`.
 #[derive(Debug)]
 pub(crate) struct Layer {
     /// The columns that it reads: the previous layer's, unless a connection skips layers.
@@ -44,6 +46,10 @@ pub(crate) struct Layer {
     pub weights: Vec<f64>,
     pub bias: Vec<f64>,
     pub error: Vec<f64>,
+    /// The most that any output's `error` has from its weights for the cube's coordinates.
+    pub coordinate_error: f64,
+    /// 0 in real arithmetic.
+    pub noise: f64,
     pub rectified: Vec<bool>,
     /// The activation of all outputs but the padding. None of them is rectified then.
     pub curve: Option<Curve>,
@@ -62,8 +68,8 @@ impl Program {
             for source in sources {
                 if model.is_comparison(source.unit) {
                     // Deciding constants here is what makes a tie between equal outputs cheap.
-                    match constant(source, dimension)
-                        .map(|it| model.phase(source.unit, it.interval()))
+                    let range = |it: Ball| it.interval().widened(source.noise.most);
+                    match constant(source, dimension).map(|it| model.phase(source.unit, range(it)))
                     {
                         Some(Phase::On) => continue,
                         Some(Phase::Off) => {
@@ -96,12 +102,26 @@ impl Program {
             layers,
             strict,
             formula,
+            is_float32: model.is_float32(),
         })
     }
 
     /// Whether everything violates, or nothing, if that does not depend on the network.
     pub(crate) fn constant(&self) -> Option<bool> {
         self.formula.truth(&mut |_| None)
+    }
+
+    /// The formula with each comparison taken as true that only its error leaves open.
+    pub(crate) fn formula_at_worst(&self) -> Formula<usize> {
+        let is_constant = |index: usize| {
+            let layer = self.layers.last();
+            layer.is_some_and(|it| it.reads.clone().all(|at| it.row(at)[index] == 0.0))
+        };
+        self.formula
+            .substitute(&|&index| match self.is_float32 && is_constant(index) {
+                true => Formula::TRUE,
+                false => Formula::Atom(index),
+            })
     }
 
     /// The length of a row of values, with room for the last layer's padding.
@@ -209,11 +229,17 @@ impl Layer {
             stride,
             bias: vec![0.0; stride],
             error: vec![0.0; stride],
+            coordinate_error: 0.0,
+            noise: 0.0,
             rectified: vec![false; stride],
             curve: model.curve(sources[0].unit),
         };
         for (output, source) in sources.iter().enumerate() {
             layer.rectified[output] = model.activation(source.unit) == Some(Activation::Relu);
+            layer.noise = layer.noise.max(source.noise.relative);
+            let noise = source.noise.absolute;
+            (noise + layer.noise).is_finite().then_some(())?;
+            let mut coordinate_error = 0.0;
             for &(source, ball) in &source.coefficients {
                 match column(source, dimension) {
                     Some(column) => {
@@ -221,10 +247,10 @@ impl Layer {
                     }
                     None => layer.bias[output] = ball.head,
                 }
-                if source == dimension
-                    || (source < dimension && ball.error() > ROUNDOFF * ball.head.abs())
-                {
-                    layer.error[output] = inflate(layer.error[output] + ball.error());
+                if source == dimension {
+                    layer.error[output] = ball.error();
+                } else if source < dimension && ball.error() > ROUNDOFF * ball.head.abs() {
+                    coordinate_error = inflate(coordinate_error + ball.error());
                 }
                 let is_close =
                     source <= dimension || ball.error() <= 2.0 * ROUNDOFF * ball.head.abs();
@@ -234,6 +260,8 @@ impl Layer {
                     return None;
                 }
             }
+            layer.error[output] = inflate(layer.error[output] + coordinate_error + noise);
+            layer.coordinate_error = layer.coordinate_error.max(coordinate_error);
         }
         Some(layer)
     }

@@ -38,6 +38,7 @@ impl Program {
             layers: layers.collect::<Option<_>>()?,
             strict: self.strict.clone(),
             formula: self.formula.clone(),
+            is_float32: self.is_float32,
         })
     }
 }
@@ -50,7 +51,7 @@ fn new_column(column: usize, axes: &[Axis]) -> usize {
 
 /// With `size = |bias| + sum(|weight| (|centre| + reach))` over the `n` inputs read, the new error has:
 ///
-/// - the old one, which may stand for the error of weights on inputs of size 1;
+/// - the old one, and the error of the weights on inputs that are larger than 1;
 /// - `2 ROUNDOFF size` for those weights' own error, and as much for rounding the axes and products;
 /// - `(n + 1) ROUNDOFF size` for the sum that makes the bias. Doubling covers the higher orders;
 /// - `TINY` for each underflow, and for each weight that is too small to keep.
@@ -80,10 +81,12 @@ fn restrict(layer: &Layer, axes: &[Axis]) -> Option<Layer> {
     let operations = 2.0 * (inputs.len() + 8) as f64;
     let error = |output: usize| {
         let added = match reads_input[output] {
-            true => operations * (ROUNDOFF * size[output] + TINY),
+            true => {
+                operations * (ROUNDOFF * size[output] + TINY) + layer.coordinate_error * largest
+            }
             false => 0.0,
         };
-        inflate(layer.error[output] * largest + added)
+        inflate(layer.error[output] + added)
     };
     let error: Vec<f64> = (0..stride).map(error).collect();
     let moved = |column| new_column(column, axes);
@@ -93,7 +96,9 @@ fn restrict(layer: &Layer, axes: &[Axis]) -> Option<Layer> {
         stride,
         weights,
         bias,
+        coordinate_error: error.iter().copied().fold(0.0, f64::max),
         error,
+        noise: layer.noise,
         rectified: layer.rectified.clone(),
         curve: layer.curve,
     })

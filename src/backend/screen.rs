@@ -6,11 +6,7 @@
 
 use super::Program;
 use super::program::Layer;
-
-const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
-
-/// What one operation or one weight can lose to underflow, even if it is flushed to zero.
-const UNDERFLOW: f64 = f32::MIN_POSITIVE as f64;
+use crate::number::float32::{ROUNDOFF, UNDERFLOW};
 
 /// A backend's float32 curve is within this times `1 + |value|` of the real one, times its steepest
 /// slope where that is above 1. `value` is the computed one.
@@ -33,7 +29,7 @@ impl Screen {
         // The part of its terms' magnitudes by which a layer's sum can be wrong.
         let rounding = |layer: &Layer| {
             let shallow = ((additions(layer) + 8) as f64 * ROUNDOFF).exp_m1();
-            shallow.min(layer.rounding(ROUNDOFF))
+            shallow.min(layer.rounding(ROUNDOFF)) + 2.0 * layer.noise
         };
         // How much an error in each column can move a comparison.
         let mut reach = vec![0.0; program.columns()];

@@ -50,8 +50,8 @@ pub(super) struct Row {
     /// Its first block, and how many it has.
     pub start: usize,
     pub width: usize,
-    /// How far the true value may be from the row's, because neurons that were decided are wrong
-    /// in a sliver of the cell.
+    /// How far the true value may be from the row's, because of float32's noise, or because
+    /// neurons that were decided are wrong in a sliver of the cell.
     pub leak: f64,
     /// The leak, plus all that is lost by computing with the `heads` alone in float64.
     pub slop: f64,
@@ -105,7 +105,8 @@ impl Residual {
     pub(crate) fn new(dimension: usize, sources: &[RowSource]) -> Self {
         let mut residual = Self::laid_out(dimension, sources);
         residual.blocks = vec![Block::default(); residual.used_blocks()];
-        for (row, source) in residual.rows.iter().zip(sources) {
+        for (row, source) in residual.rows.iter_mut().zip(sources) {
+            row.leak = source.noise.most;
             for &(column, ball) in &source.coefficients {
                 Block::set(&mut residual.blocks[row.blocks()], column, ball);
             }

@@ -46,6 +46,11 @@ impl Form {
         }
     }
 
+    pub(crate) fn shares_variable(&self, other: &Self) -> bool {
+        let has = |variable| self.terms.binary_search_by_key(variable, |it| it.0).is_ok();
+        other.terms.iter().any(|term| has(&term.0))
+    }
+
     pub(crate) fn plus(&self, other: &Self) -> Self {
         Self::new(
             [&self.terms[..], &other.terms].concat(),

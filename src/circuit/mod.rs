@@ -2,17 +2,22 @@
 
 mod form;
 mod model;
+mod rounding;
+mod signal;
 mod threshold;
 mod trace;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use form::Form;
 pub(crate) use model::{Model, Phase, RowSource};
+pub(crate) use rounding::Noise;
 
-use self::trace::{Signal, Tracer};
-use crate::network::{Activation, Network};
-use crate::number::Rational;
+use self::signal::Signal;
+use self::trace::Tracer;
+use crate::network::{Activation, Head, Network};
+use crate::number::{Interval, Rational};
 
 /// Variables `0..inputs` are the inputs. Unit `i` is variable `inputs + i`, and reads earlier ones.
 #[derive(Debug)]
@@ -21,12 +26,23 @@ pub(crate) struct Circuit {
     units: Vec<Unit>,
     /// The outputs before the network's head.
     outputs: Vec<Signal>,
+    float32: Option<Float32>,
+}
+
+/// What comparisons need to know of a circuit in float32.
+#[derive(Debug)]
+struct Float32 {
+    /// For each output, the variable that holds its rounded value.
+    outputs: Vec<Signal>,
+    /// The branches of the softmax that ends the network, if one does.
+    softmax: Option<Vec<Range<usize>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Unit {
     form: Arc<Form>,
     activation: Option<Activation>,
+    noise: Noise,
 }
 
 /// What becomes of leaky ReLUs and clips.
@@ -58,16 +74,33 @@ impl Circuit {
             .saturating_mul(COPIES * size_of::<(usize, Rational)>())
     }
 
-    /// Neurons with identical weights become one unit, and constant neurons become numbers.
+    /// In real arithmetic, where neurons with identical weights become one unit.
+    #[cfg(test)]
     pub(crate) fn of(network: &Network, corners: Corners) -> Self {
+        Self::new(network, corners, None, &|| false).unwrap()
+    }
+
+    /// With `float32_inputs`, a range for each input, every unit has the noise that covers all runs
+    /// in float32 there. `None` after `abort`.
+    pub(crate) fn new(
+        network: &Network,
+        corners: Corners,
+        float32_inputs: Option<&[Interval]>,
+        abort: &dyn Fn() -> bool,
+    ) -> Option<Self> {
         let inputs = network.inputs();
-        let mut tracer = Tracer::new(inputs, corners);
-        let variables = (0..inputs).map(|input| Form::variable(input).into());
-        let outputs = network.run(&mut tracer, variables.collect());
-        Self {
+        let mut tracer = Tracer::new(inputs, corners, float32_inputs.is_some(), abort);
+        let signals = tracer.inputs(float32_inputs);
+        let outputs = network.run(&mut tracer, signals);
+        let float32 = float32_inputs.map(|_| Float32 {
+            outputs: outputs.iter().map(|it| tracer.held(it)).collect(),
+            softmax: (network.head() != Head::None).then(|| network.branches().to_vec()),
+        });
+        (!tracer.is_aborted).then_some(Self {
             inputs,
             units: tracer.units,
             outputs,
-        }
+            float32,
+        })
     }
 }

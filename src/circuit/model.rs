@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 
-use super::threshold::{Test, tests};
-use super::{Circuit, Form};
+use super::threshold::Test;
+use super::{Circuit, Form, Noise};
 use crate::network::Activation;
 use crate::number::{Ball, Curve, Interval, Rational, inflate};
 use crate::property::{Condition, Formula, Side};
@@ -33,6 +33,7 @@ pub(crate) struct RowSource {
     pub layer: usize,
     /// Pairs of a column and its coefficient.
     pub coefficients: Vec<(usize, Ball)>,
+    pub noise: Noise,
 }
 
 /// What a unit does throughout a cell. For a comparison, on means true.
@@ -58,7 +59,7 @@ impl<'a> Model<'a> {
         let inputs = sides.iter().map(input).collect();
         let mut comparisons = Vec::new();
         let mut known = HashMap::new();
-        let peeled = condition.substitute(&|comparison| tests(comparison, &circuit.outputs));
+        let peeled = circuit.tests(condition);
         let Ok(formula) = peeled.try_map(&mut |test: &Test| {
             Ok::<_, Infallible>(*known.entry(test.clone()).or_insert_with(|| {
                 comparisons.push(test.clone());
@@ -90,6 +91,25 @@ impl<'a> Model<'a> {
         match self.circuit.units.get(unit) {
             Some(unit) => &unit.form,
             None => &self.comparisons[unit - self.circuit.units.len()].form,
+        }
+    }
+
+    /// Whether its bounds are to hold for every run in float32 too.
+    pub(crate) fn is_float32(&self) -> bool {
+        self.circuit.float32.is_some()
+    }
+
+    fn noise(&self, unit: usize) -> Noise {
+        let noise = match self.circuit.units.get(unit) {
+            Some(unit) => unit.noise,
+            None => self.comparisons[unit - self.circuit.units.len()].noise,
+        };
+        match self.units_read(unit).next() {
+            Some(_) => noise,
+            None => Noise {
+                relative: 0.0,
+                ..noise
+            },
         }
     }
 
@@ -135,23 +155,28 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// The phases before any cut: only units without an activation are decided.
+    /// The phases before any cut: units without an activation are on, and so are the comparisons
+    /// that only their noise leaves open.
     pub(crate) fn first_phases(&self) -> Vec<Phase> {
-        let is_linear = |unit: usize| {
-            self.circuit
-                .units
-                .get(unit)
-                .is_some_and(|unit| unit.activation.is_none())
+        let phase = |unit: usize| match self.circuit.units.get(unit) {
+            Some(own) if own.activation.is_none() => Phase::On,
+            None if self.is_only_noise(unit) => Phase::On,
+            _ => Phase::Open,
         };
-        (0..self.units())
-            .map(|unit| {
-                if is_linear(unit) {
-                    Phase::On
-                } else {
-                    Phase::Open
-                }
-            })
-            .collect()
+        (0..self.units()).map(phase).collect()
+    }
+
+    fn is_only_noise(&self, unit: usize) -> bool {
+        let (form, noise) = (self.form(unit), self.noise(unit).most);
+        let value = Ball::around(&form.constant).interval();
+        noise > 0.0
+            && form.terms.is_empty()
+            && self.phase(unit, value.widened(noise)) == Phase::Open
+    }
+
+    /// Whether those phases take a comparison as true that may be false in real arithmetic.
+    pub(crate) fn overstates(&self) -> bool {
+        (self.circuit.units.len()..self.units()).any(|unit| self.is_only_noise(unit))
     }
 
     /// The units that the condition depends on, layer by layer.
@@ -187,6 +212,7 @@ impl<'a> Model<'a> {
                 unit,
                 layer,
                 coefficients,
+                noise: self.noise(unit),
             }
         };
         order.iter().map(source).collect()

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
-use safecount::{Options, Policy, Problem, Properties};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use safecount::{Arithmetic, Options, Policy, Problem, Properties};
 
 use crate::methods::MethodArguments;
 use crate::{Result, values};
@@ -102,6 +102,9 @@ pub struct Counting {
 // The options of every subcommand that counts or verifies.
 #[derive(Args)]
 pub struct Resources {
+    /// What the result answers for
+    #[arg(long, default_value = "float32")]
+    arithmetic: ArithmeticName,
     /// Stop each property after this long, with the bounds reached
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds)]
     time_limit: Duration,
@@ -121,6 +124,14 @@ pub struct Resources {
     /// Also log notices, such as why no GPU is used
     #[arg(long, short)]
     pub verbose: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ArithmeticName {
+    /// The network as robots run it
+    Float32,
+    /// Real arithmetic alone, as in VNN-COMP
+    Real,
 }
 
 #[derive(Args)]
@@ -186,6 +197,10 @@ impl Resources {
 
     pub fn options(&self) -> Options {
         let mut options = Options::default();
+        options.arithmetic = match self.arithmetic {
+            ArithmeticName::Float32 => Arithmetic::Float32,
+            ArithmeticName::Real => Arithmetic::Real,
+        };
         options.time_limit = self.time_limit;
         options.seed = self.seed;
         options.counterexamples = self.counterexamples.into();

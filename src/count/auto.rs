@@ -48,11 +48,7 @@ const CLOSE_ENOUGH: f64 = 0.05;
 const CLOSE_WIDTHS: (f64, f64) = (1e-5, 1e-3);
 
 pub(super) fn count(run: &Run) -> Ending {
-    let may_be_exact = run
-        .problem
-        .pieces
-        .iter()
-        .all(|piece| piece.free_inputs() <= MAX_DIMENSION);
+    let may_be_exact = run.problem.free_inputs() <= MAX_DIMENSION;
     if run.budget.is_spent() {
         return run.budget.reason().into();
     }
@@ -98,6 +94,14 @@ pub(super) fn count(run: &Run) -> Ending {
     };
     match stages() {
         Some(stop) => stop.into(),
+        None => run.cut_short(),
+    }
+}
+
+/// Samples, and then boxes while they gain, for bounds that cannot meet.
+pub(super) fn bound_briefly(run: &Run) -> Ending {
+    match first_samples(run).and_then(|()| bound_boxes(run)) {
+        Some(_) => Stop::Finished.into(),
         None => run.cut_short(),
     }
 }

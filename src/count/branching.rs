@@ -33,7 +33,7 @@ impl<'a> Brancher<'a> {
     pub(super) fn search(&mut self, budget: &Budget, piece: usize) -> Ending {
         let run = self.run;
         match self.answer(budget, piece) {
-            None => return run.too_large(),
+            None => return run.cut_short(),
             Some(Answer::Safe) => run.certify(piece, Interval::ZERO, true),
             Some(Answer::Confirmed | Answer::TooClose) => {}
             Some(Answer::Aborted) => return budget.reason().into(),

@@ -31,6 +31,15 @@ pub(super) struct Lease<'a> {
     bytes: usize,
 }
 
+impl Memory {
+    fn new(bytes: usize) -> Arc<Self> {
+        Arc::new(Self {
+            free_bytes: AtomicUsize::new(bytes),
+            was_short: AtomicBool::new(false),
+        })
+    }
+}
+
 impl<'a> Budget<'a> {
     pub(super) fn new(options: &Options, cancel: &'a Cancel) -> Self {
         Self {
@@ -39,10 +48,7 @@ impl<'a> Budget<'a> {
             grace: GRACE,
             cancel,
             stopped: OnceLock::new(),
-            memory: Arc::new(Memory {
-                free_bytes: AtomicUsize::new(options.memory_limit),
-                was_short: AtomicBool::new(false),
-            }),
+            memory: Memory::new(options.memory_limit),
             whole: None,
         }
     }
@@ -70,6 +76,14 @@ impl<'a> Budget<'a> {
     pub(super) fn share(&self, share: f64) -> Budget<'_> {
         let length = Duration::try_from_secs_f64(self.remaining().as_secs_f64() * share);
         self.slice(length.unwrap_or(Duration::MAX))
+    }
+
+    /// The same for work that frees all its memory when it ends, even what it has reserved.
+    pub(super) fn stage(&self, share: f64) -> Budget<'_> {
+        Budget {
+            memory: Memory::new(self.free_bytes()),
+            ..self.share(share)
+        }
     }
 
     pub(super) fn remaining(&self) -> Duration {
@@ -106,6 +120,11 @@ impl<'a> Budget<'a> {
                 .stopped
                 .get()
                 .is_some_and(|(_, when)| when.elapsed() >= self.grace)
+    }
+
+    /// Whether even the last touches must end: on a cancel, or once the time and its grace are up.
+    pub(super) fn is_overdue(&self) -> bool {
+        self.cancel.is_cancelled() || self.elapsed() >= self.time_limit.saturating_add(self.grace)
     }
 
     /// Why work was left undone, given that some was.

@@ -116,6 +116,7 @@ impl Findings {
                 confidence: options.confidence,
             }),
             counterexamples: self.counterexamples.clone(),
+            arithmetic: options.arithmetic,
             method: self.method,
             search: self.search,
             backend: devices.used(),
@@ -166,7 +167,7 @@ impl Findings {
 }
 
 impl Limit {
-    pub(crate) fn judge(
+    pub(super) fn judge(
         max_rate: f64,
         verdict: Verdict,
         certified: Interval,

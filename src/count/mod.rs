@@ -7,7 +7,9 @@ mod budget;
 mod counting;
 mod exact;
 mod findings;
+mod float32;
 pub(crate) mod live;
+mod margin;
 mod options;
 mod prove;
 mod race;
@@ -16,13 +18,15 @@ mod report;
 mod run;
 mod sample;
 mod shares;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod verify;
 mod witness;
 
 pub(crate) use findings::EXACT_WIDTH;
-pub use options::{Cancel, CountingOptions, Method, Options, Search, SearchOptions};
+pub(crate) use float32::may_have_stretch;
+pub use options::{Arithmetic, Cancel, CountingOptions, Method, Options, Search, SearchOptions};
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
@@ -32,6 +36,7 @@ pub use witness::many_counterexamples;
 
 use self::budget::Budget;
 use self::run::{Ending, Run};
+use self::stages::{Stage, Stages};
 use crate::backend::Devices;
 use crate::error::{Error, Result};
 use crate::number::{Interval, rational};
@@ -69,17 +74,21 @@ fn count_on(
     progress: &(dyn Fn(&Report) + Sync),
 ) -> Result<Report> {
     let budget = Budget::new(options, cancel);
-    let mut run = Run::new(problem, options, &budget, devices, progress);
-    if !budget.is_spent()
-        && problem
-            .pieces
-            .iter()
-            .any(|piece| piece.within != Condition::TRUE)
-    {
-        run = run.within(measure_region(devices, problem, options, cancel)?);
-    }
-    let ending = apply_method(&run);
-    Ok(run.finish(ending))
+    let is_slanted = problem.pieces.iter().any(|it| it.within != Condition::TRUE);
+    let region = (is_slanted && !budget.is_spent())
+        .then(|| measure_region(devices, problem, options, cancel))
+        .transpose()?;
+    let stages = Stages {
+        devices,
+        problem,
+        options,
+        budget: &budget,
+        region,
+    };
+    Ok(match options.arithmetic {
+        Arithmetic::Float32 => float32::count(&stages, progress),
+        Arithmetic::Real => stages.run(Stage::real(problem, options), apply_method, progress),
+    })
 }
 
 fn apply_method(run: &Run) -> Ending {
@@ -122,6 +131,7 @@ fn measure_region(
     let is_certified = matches!(options.method, Method::Exact | Method::Prove);
     let options = Options {
         method: Method::Auto,
+        arithmetic: Arithmetic::Real,
         time_limit: options.time_limit / 4,
         confidence: 1.0 - (1.0 - options.confidence) / 2.0,
         // A verdict does not depend on the size of the region.

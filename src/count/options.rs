@@ -31,6 +31,19 @@ pub enum Method {
     Verify,
 }
 
+/// The arithmetic that a result answers for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Arithmetic {
+    /// As robots run a network. A proof has a margin beyond float32's error, any input that violates
+    /// in float32 is a counterexample, and upper bounds include where float32 saturates.
+    #[default]
+    Float32,
+    /// Real arithmetic alone, as in VNN-COMP.
+    Real,
+}
+
 /// A way to reach a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,6 +91,8 @@ impl Default for SearchOptions {
 pub struct Options {
     /// How to count.
     pub method: Method,
+    /// What the result answers for. Float32 by default.
+    pub arithmetic: Arithmetic,
     /// Where to count. `None`, the default, takes a GPU if there is one and it helps.
     pub backend: Option<Backend>,
     /// Stop after this long, with the bounds reached. 60 s by default.
@@ -124,6 +139,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             method: Method::Auto,
+            arithmetic: Arithmetic::Float32,
             time_limit: Duration::from_secs(60),
             tolerance: None,
             max_rate: None,

@@ -17,7 +17,7 @@ pub(super) fn count(run: &Run) -> Ending {
             return run.budget.reason().into();
         }
         let Some(program) = run.program(piece) else {
-            return run.too_large();
+            return run.cut_short();
         };
         let mut race = Race::new(run, piece, program.clone(), run.budget.free_bytes());
         let slice = run
@@ -34,7 +34,7 @@ pub(super) fn count(run: &Run) -> Ending {
             run.is_answered()
         });
         if race.is_over() && !race.has_room() && race.share() == Interval::UNIT {
-            return run.too_large();
+            return run.cut_short();
         }
         is_complete &= race.is_over() || run.is_answered();
         if lacks_counterexample() && !race.is_over() {

@@ -52,6 +52,7 @@ impl<'a> Race<'a> {
         let rules = [run.rule(), Rule::Tails];
         let has_tails = options.propagation == Propagation::Affine
             && !options.whole_boxes
+            && !program.is_float32
             && program.dimension > 0
             && (rules.iter()).all(|rule| rule.scratch_bytes(&program) <= free / 4);
         let runners = 1 + usize::from(has_tails);

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Method, Search};
+use super::{Arithmetic, Method, Search};
 use crate::backend::{Backend, Work};
+use crate::number::Interval;
 use crate::property::Situation;
 
 /// What is known about one policy and one property. Serialises as one entry of `results`.
@@ -27,6 +28,9 @@ pub struct Report {
     pub statistical: Option<StatisticalBounds>,
     /// Violating inputs, the deepest first.
     pub counterexamples: Vec<Counterexample>,
+    /// What the result answers for.
+    #[serde(default = "real")]
+    pub arithmetic: Arithmetic,
     /// The method that ran. [`Method::Auto`] names [`Method::Exact`] if that gave the answer.
     pub method: Method,
     /// For [`Method::Verify`], the last search that ran.
@@ -44,6 +48,28 @@ pub struct Report {
     pub stopped: Option<Stop>,
     /// Why the answer is less than exact or the verdict unknown, in words for the user.
     pub note: Option<String>,
+}
+
+/// What a stored result without the field answers for.
+fn real() -> Arithmetic {
+    Arithmetic::Real
+}
+
+impl Report {
+    /// Judges the bounds against `max_rate`, in place of any earlier limit.
+    pub(crate) fn apply_limit(&mut self, max_rate: Option<f64>) {
+        let certified = Interval::new(self.certified.lower, self.certified.upper);
+        let statistical = (self.statistical).map(|it| Interval::new(it.lower, it.upper));
+        self.limit = max_rate.map(|it| Limit::judge(it, self.verdict, certified, statistical));
+    }
+
+    /// The statistical bounds if there are any, or else the certified ones.
+    pub(crate) fn closest(&self) -> Bounds {
+        self.statistical.map_or(self.certified, |it| Bounds {
+            lower: it.lower,
+            upper: it.upper,
+        })
+    }
 }
 
 /// Whether any input of the region violates the property.
@@ -89,7 +115,8 @@ pub struct StatisticalBounds {
     pub confidence: f64,
 }
 
-/// An input of the region that violates the property, in real arithmetic and in float32.
+/// An input of the region that violates the property in float32. With [`Arithmetic::Real`] it does
+/// so in real arithmetic too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counterexample {

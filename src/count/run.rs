@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::findings::{EXACT_WIDTH, Findings, Inference};
 use super::shares::{Region, Shares};
 use super::witness::{self, Candidate, Candidates};
-use super::{LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
+use super::{Arithmetic, LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
 use crate::backend::{Bounding, Devices, Engine, Program, Rule};
 use crate::circuit::{Circuit, Corners, Model};
 use crate::number::Interval;
@@ -18,6 +18,10 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// Shares here are of the pieces' boxes. The run turns them into rates.
 pub(super) struct Run<'a> {
     pub problem: &'a Problem,
+    /// What a counterexample must violate. `problem` may forbid more.
+    pub asked: &'a Problem,
+    /// What its circuits answer for.
+    pub arithmetic: Arithmetic,
     pub options: &'a Options,
     pub budget: &'a Budget<'a>,
     /// The probability with which the method's statistical bounds may fail, all of them together.
@@ -79,6 +83,8 @@ impl<'a> Run<'a> {
         };
         Self {
             problem,
+            asked: problem,
+            arithmetic: Arithmetic::Real,
             options,
             budget,
             risk: 1.0 - options.confidence,
@@ -105,6 +111,15 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Bounds in this arithmetic, and takes counterexamples to `asked`, which has the same boxes.
+    pub(super) fn answering(self, asked: &'a Problem, arithmetic: Arithmetic) -> Self {
+        Self {
+            asked,
+            arithmetic,
+            ..self
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -113,14 +128,17 @@ impl<'a> Run<'a> {
         read(&self.state().findings)
     }
 
-    /// `None` if it does not fit in the memory limit.
+    /// `None` if it does not fit in the memory limit, or the budget is spent.
     pub(super) fn circuit(&self, corners: Corners) -> Option<&Circuit> {
         let network = self.problem.policy.network();
         let corners = corners.for_network(network);
         let make = || {
-            self.budget
-                .reserve(Circuit::bytes(network))
-                .then(|| Circuit::of(network, corners))
+            self.budget.reserve(Circuit::bytes(network)).then_some(())?;
+            let is_float32 = self.arithmetic == Arithmetic::Float32;
+            let inputs = is_float32.then(|| self.problem.input_ranges());
+            Circuit::new(network, corners, inputs.as_deref(), &|| {
+                self.budget.is_spent()
+            })
         };
         self.circuits[corners as usize].get_or_init(make).as_ref()
     }
@@ -181,20 +199,19 @@ impl<'a> Run<'a> {
 
     /// The ending of a method that could not go on: its budget is spent, or else it is too large.
     pub(super) fn cut_short(&self) -> Ending {
-        match self.running() {
-            None => self.budget.reason().into(),
-            Some(()) => self.too_large(),
+        if self.budget.is_spent() {
+            return self.budget.reason().into();
         }
-    }
-
-    /// The ending for a circuit or a program that could not be made.
-    pub(super) fn too_large(&self) -> Ending {
         let (weights, limit) = (
             self.problem.policy.network().weights(),
             self.options.memory_limit >> 20,
         );
+        let format = match self.arithmetic {
+            Arithmetic::Float32 => "may overflow float32",
+            Arithmetic::Real => "are beyond float64",
+        };
         Ending::too_large(format!(
-            "the {weights} weights need more than the memory limit of {limit} MiB, or are beyond float64"
+            "the {weights} weights need more than the memory limit of {limit} MiB, or {format}"
         ))
     }
 
@@ -245,7 +262,7 @@ impl<'a> Run<'a> {
 
     /// Tries points as counterexamples, and keeps them unless more are known already.
     pub(super) fn try_points(&self, points: Vec<Candidate>) {
-        let found = witness::from_points(self.problem, self.options, points);
+        let found = witness::from_points(self, points);
         let known = &mut self.state().findings.counterexamples;
         if found.len() >= known.len() {
             *known = found;
@@ -255,7 +272,7 @@ impl<'a> Run<'a> {
     /// Runs a few samples for a first estimate, once, and reports it.
     pub(super) fn glance(&self) {
         if self.state().findings.glance.is_none() {
-            let glance = witness::glance(self.problem, self.options);
+            let glance = witness::glance(self);
             let mut state = self.state();
             if state.findings.counterexamples.is_empty() {
                 state
@@ -292,8 +309,7 @@ impl<'a> Run<'a> {
         let now = self.budget.elapsed();
         let is_due = now >= state.next_progress && !self.budget.is_spent();
         if is_due && state.findings.counterexamples.is_empty() && now >= state.next_look {
-            state.findings.counterexamples =
-                witness::from_points(self.problem, self.options, self.candidates.points());
+            state.findings.counterexamples = witness::from_points(self, self.candidates.points());
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
         let findings = &state.findings;

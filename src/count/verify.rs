@@ -8,24 +8,41 @@ use super::run::{Ending, Run};
 use super::witness::{self, Hunter};
 use super::{Search, Stop, Verdict, exact, prove};
 use crate::backend::Standing;
-use crate::property::Piece;
 
 /// With at most this many free inputs, polytopes are tried, and so are boxes.
-const POLYTOPE_INPUTS: usize = 8;
-const BOX_INPUTS: usize = 32;
+pub(super) const POLYTOPE_INPUTS: usize = 8;
+pub(super) const BOX_INPUTS: usize = 32;
 
 /// Halving boxes pauses for a hunt in the open ones after this many, and each time they quadruple.
 const FIRST_HUNT: u64 = 2000;
 
+/// A search, its share of the time that is then left, and its most seconds.
+pub(super) type Turn = (Search, f64, u64);
+pub(super) const ANY: u64 = u64::MAX;
+
 pub(super) fn count(run: &Run) -> Ending {
+    first_attack(run);
+    search(run, plan(run))
+}
+
+pub(super) fn first_attack(run: &Run) {
     let options = &run.options.search;
     if options.attack && options.strategy != Some(Search::Attack) {
         run.name_search(Search::Attack);
         attack(run, 0);
     }
+}
+
+/// Follows `plan` until the verdict is known, as far as the options allow.
+pub(super) fn search(run: &Run, mut plan: Vec<Turn>) -> Ending {
+    let options = &run.options.search;
+    plan.retain(|turn| turn.0 != Search::Attack || options.attack);
+    if let Some(search) = options.strategy {
+        plan = vec![(search, 1.0, ANY)];
+    }
     let mut ending = Stop::Finished.into();
     let mut brancher = Brancher::new(run, options.strategy);
-    for (search, share, seconds) in plan(run) {
+    for (search, share, seconds) in plan {
         if is_decided(run) || run.budget.is_spent() {
             break;
         }
@@ -51,27 +68,21 @@ pub(super) fn count(run: &Run) -> Ending {
     }
 }
 
-/// The searches in turn, each with its share of the time that is then left, and its most seconds.
-fn plan(run: &Run) -> Vec<(Search, f64, u64)> {
+fn plan(run: &Run) -> Vec<Turn> {
     use Search::{Abonn, Attack, Inputs, Polytopes};
-    const ANY: u64 = u64::MAX;
-    let (options, pieces) = (&run.options.search, run.problem.pieces.iter());
-    let free_inputs = pieces.map(Piece::free_inputs).max().unwrap_or(0);
-    let mut plan = match options.strategy {
-        Some(search) => return vec![(search, 1.0, ANY)],
-        None if free_inputs <= POLYTOPE_INPUTS => vec![
+    let mut plan = match run.problem.free_inputs() {
+        inputs if inputs <= POLYTOPE_INPUTS => vec![
             (Inputs, 0.01, 1),
             (Polytopes, 0.1, 3),
             (Attack, 0.1, 3),
             (Polytopes, 0.9, ANY),
             (Inputs, 0.7, ANY),
         ],
-        None if free_inputs <= BOX_INPUTS => {
+        inputs if inputs <= BOX_INPUTS => {
             vec![(Abonn, 0.1, 3), (Attack, 0.05, 3), (Inputs, 0.5, ANY)]
         }
-        None => Vec::new(),
+        _ => Vec::new(),
     };
-    plan.retain(|stage| stage.0 != Attack || options.attack);
     plan.push((Abonn, 1.0, ANY));
     plan
 }
@@ -93,7 +104,7 @@ fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Hunter<'a>>) 
         let program = run.kept_program(piece)?;
         last.take_if(|hunter| hunter.piece != piece);
         let hunter = last.get_or_insert_with(|| Hunter::new(run, piece, program));
-        run.try_points(hunter.round(None, round));
+        hunter.hunt(None, round);
     }
     run.running()
 }
@@ -135,7 +146,7 @@ fn each_piece(
 
 fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
     let Some(program) = run.program(piece) else {
-        return run.too_large();
+        return run.cut_short();
     };
     let mut engine = run.engine(program.clone(), run.budget.free_bytes() / 4);
     for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {

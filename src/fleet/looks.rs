@@ -1,7 +1,8 @@
 //! Counting a pair again for closer bounds: which pairs, at what confidence, and what is known afterwards.
 
 use super::{Order, Place, Term, pair_confidence};
-use crate::count::{Bounds, EXACT_WIDTH, Limit, Report, StatisticalBounds, Stop, Verdict};
+use crate::backend::Work;
+use crate::count::{Bounds, EXACT_WIDTH, Report, StatisticalBounds, Stop, Verdict};
 use crate::number::Interval;
 
 /// Narrowing a width does little while another that matters as much is this many times as large.
@@ -61,11 +62,17 @@ pub fn add_look(known: &mut Report, later: Report) {
     };
     known.exact = certified.width() <= EXACT_WIDTH;
     known.statistical = statistical;
-    let closest = super::Rate::from(&*known).bounds;
+    let closest = known.closest();
     known.estimate = known.estimate.max(closest.lower).min(closest.upper);
     known.seconds += later.seconds;
-    known.work.boxes += later.work.boxes;
-    known.work.samples += later.work.samples;
+    let Work {
+        boxes,
+        samples,
+        nodes,
+    } = later.work;
+    known.work.boxes += boxes;
+    known.work.samples += samples;
+    known.work.nodes += nodes;
     apply_limit(known, known.limit.map(|limit| limit.max_rate));
 }
 
@@ -75,9 +82,7 @@ fn width(report: &Report) -> f64 {
 
 /// Judges the report's bounds against `max_rate`, in place of any earlier limit.
 pub fn apply_limit(report: &mut Report, max_rate: Option<f64>) {
-    let certified = Interval::new(report.certified.lower, report.certified.upper);
-    let statistical = (report.statistical).map(|it| Interval::new(it.lower, it.upper));
-    report.limit = max_rate.map(|it| Limit::judge(it, report.verdict, certified, statistical));
+    report.apply_limit(max_rate);
 }
 
 /// The positions of the terms whose closer bounds could separate a policy from one of its `rivals`.

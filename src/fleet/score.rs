@@ -62,10 +62,7 @@ impl From<&Report> for Rate {
     fn from(report: &Report) -> Self {
         Self {
             estimate: report.estimate,
-            bounds: report.statistical.map_or(report.certified, |it| Bounds {
-                lower: it.lower,
-                upper: it.upper,
-            }),
+            bounds: report.closest(),
             certified: report.certified,
             verdict: report.verdict,
             finished: matches!(report.stopped, Some(Stop::Finished | Stop::Tolerance)),

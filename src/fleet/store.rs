@@ -5,37 +5,38 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::apply_limit;
-use super::key::{Key, hash};
-use crate::count::{Report, Stop, Verdict};
+use super::key::{Key, Names, hash};
+use crate::count::{Arithmetic, Method, Report, Stop, Verdict, may_have_stretch};
 use crate::error::{Error, ErrorKind, Result};
+use crate::property::Problem;
 
 /// Names the format, in the folder of the entries and in each one's first line.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const MOST_ENTRY_BYTES: u64 = 1 << 30;
 
 /// Results on disk.
 #[derive(Clone, Debug)]
 pub struct Store {
-    entries: PathBuf,
+    folder: PathBuf,
 }
 
 impl Store {
     /// Opens the store in `folder`, and creates it if need be. It keeps to the subfolders `results-v*`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let entries = folder.as_ref().join(format!("results-v{VERSION}"));
-        fs::create_dir_all(&entries).map_err(|error| unwritable(folder.as_ref(), &error))?;
-        Ok(Self { entries })
+        let folder = folder.as_ref().to_owned();
+        let entries = folder.join(format!("results-v{VERSION}"));
+        fs::create_dir_all(entries).map_err(|error| unwritable(&folder, &error))?;
+        Ok(Self { folder })
     }
 
-    /// An exact result, or else the one that the very same settings gave. A damaged entry is logged and passed over.
-    pub fn get(&self, key: &Key) -> Option<Report> {
-        let mut report = self
-            .read(&key.question)
-            .or_else(|| self.read(&key.attempt))?;
+    /// An exact result, or else the one that the very same settings gave. `key` is that of `problem`.
+    /// A damaged entry is logged and passed over.
+    pub fn get(&self, key: &Key, problem: &Problem) -> Option<Report> {
+        let earlier = || migrated(self.find(1, &key.names_in_version_1)?, key, problem);
+        let mut report = self.find(VERSION, &key.names).or_else(earlier)?;
         report.property.clone_from(&key.property);
-        apply_limit(&mut report, key.max_rate.map(f64::from_bits));
+        report.apply_limit(key.max_rate.map(f64::from_bits));
         Some(report)
     }
 
@@ -45,23 +46,28 @@ impl Store {
             report.exact && report.verdict != Verdict::Unknown && report.statistical.is_none();
         let name = match report.stopped {
             None | Some(Stop::Cancelled) => return Ok(()),
-            Some(Stop::Finished) if is_final => &key.question,
-            Some(_) => &key.attempt,
+            Some(Stop::Finished) if is_final => &key.names.question,
+            Some(_) => &key.names.attempt,
         };
-        let path = self.path(name);
+        let path = self.path(VERSION, name);
         let body = serde_json::to_vec(report).map_err(Error::invalid)?;
-        let entry = [header(name, &body).into_bytes(), body].concat();
+        let entry = [header(VERSION, name, &body).into_bytes(), body].concat();
         // The checksum shows what a power cut has torn, so no count waits for the disk.
         replace(&path, &entry, false).map_err(|error| unwritable(&path, &error))
     }
 
-    fn path(&self, name: &str) -> PathBuf {
-        self.entries.join(&name[..2]).join(&name[2..])
+    fn path(&self, version: u32, name: &str) -> PathBuf {
+        let entries = self.folder.join(format!("results-v{version}"));
+        entries.join(&name[..2]).join(&name[2..])
     }
 
-    fn read(&self, name: &str) -> Option<Report> {
-        let path = self.path(name);
-        let cause = match read_entry(&path, name) {
+    fn find(&self, version: u32, names: &Names) -> Option<Report> {
+        (self.read(version, &names.question)).or_else(|| self.read(version, &names.attempt))
+    }
+
+    fn read(&self, version: u32, name: &str) -> Option<Report> {
+        let path = self.path(version, name);
+        let cause = match read_entry(&path, version, name) {
             Ok(report) => return Some(report),
             Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
             Err(error) => error,
@@ -71,18 +77,38 @@ impl Store {
     }
 }
 
-/// The checksum covers the entry's name, so that it is of no use under another.
-fn header(name: &str, body: &[u8]) -> String {
-    let checksum = hash(&[name.as_bytes(), body]);
-    format!("safecount-result {VERSION} {checksum}\n")
+/// A result of version 1, if a count would still give it. Those are in real arithmetic, and those
+/// that lack a counterexample, or ended short of their method's answer, may now have one.
+fn migrated(mut report: Report, key: &Key, problem: &Problem) -> Option<Report> {
+    let is_short = match report.stopped? {
+        Stop::TooLarge => true,
+        Stop::Finished => report.method == Method::Exact && !report.exact,
+        _ => false,
+    };
+    let holds = match report.verdict {
+        Verdict::Unknown => false,
+        Verdict::Safe => !key.is_float32,
+        Verdict::Unsafe if report.counterexamples.is_empty() => false,
+        Verdict::Unsafe => !(key.is_float32 && may_have_stretch(problem)),
+    };
+    if key.is_float32 {
+        report.arithmetic = Arithmetic::Float32;
+    }
+    (holds && !is_short).then_some(report)
 }
 
-fn read_entry(path: &Path, name: &str) -> io::Result<Report> {
+/// The checksum covers the entry's name, so that it is of no use under another.
+fn header(version: u32, name: &str, body: &[u8]) -> String {
+    let checksum = hash(&[name.as_bytes(), body]);
+    format!("safecount-result {version} {checksum}\n")
+}
+
+fn read_entry(path: &Path, version: u32, name: &str) -> io::Result<Report> {
     let mut entry = Vec::new();
     (File::open(path)?.take(MOST_ENTRY_BYTES)).read_to_end(&mut entry)?;
     let line = entry.iter().position(|&byte| byte == b'\n');
     let (first_line, body) = entry.split_at(line.map_or(0, |end| end + 1));
-    if first_line != header(name, body).as_bytes() {
+    if first_line != header(version, name, body).as_bytes() {
         return Err(io::Error::other("the stored result is damaged"));
     }
     serde_json::from_slice(body).map_err(io::Error::other)

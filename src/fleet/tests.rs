@@ -1,10 +1,12 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
+use super::key::Names;
 use super::*;
 use crate::count::{Bounds, Evidence, LimitOutcome, Report, StatisticalBounds, Stop, Verdict};
 use crate::number::Rational;
 use crate::number::rational::from_float;
+use crate::{Policy, Problem, Properties};
 
 fn rate(lower: f64, upper: f64) -> Rate {
     Rate {
@@ -28,12 +30,23 @@ fn term(weight: f64, rate: Rate) -> Term {
 }
 
 fn key() -> Key {
-    Key {
+    let names = Names {
         question: "0".repeat(64),
         attempt: "1".repeat(64),
+    };
+    Key {
+        names: names.clone(),
+        names_in_version_1: names,
+        is_float32: true,
         property: "wall".into(),
         max_rate: Some(0.5f64.to_bits()),
     }
+}
+
+fn problem() -> Problem {
+    let policy = Policy::load("examples/careful.policy.yaml").unwrap();
+    let properties = Properties::load("examples/navigation.properties.yaml").unwrap();
+    properties.iter().next().unwrap().resolve(&policy).unwrap()
 }
 
 /// What an entry of version 1 holds.
@@ -41,7 +54,10 @@ fn stored_report() -> Report {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("results-v1/00").join("0".repeat(62));
     write_atomically(&path, include_bytes!("result-v1.txt")).unwrap();
-    Store::open(&folder).unwrap().get(&key()).unwrap()
+    Store::open(&folder)
+        .unwrap()
+        .get(&key(), &problem())
+        .unwrap()
 }
 
 #[test]
@@ -205,10 +221,8 @@ fn an_entry_of_version_1_is_read_and_judged_anew() {
 
 #[test]
 fn only_an_exact_result_serves_other_settings() {
-    let harder = Key {
-        attempt: "2".repeat(64),
-        ..key()
-    };
+    let mut harder = key();
+    harder.names.attempt = "2".repeat(64);
     for (stopped, exact, served) in [
         (None, true, [false, false]),
         (Some(Stop::Cancelled), true, [false, false]),
@@ -225,7 +239,7 @@ fn only_an_exact_result_serves_other_settings() {
         };
         store.put(&key(), &report).unwrap();
         assert_eq!(
-            [&key(), &harder].map(|key| store.get(key)),
+            [&key(), &harder].map(|key| store.get(key, &problem())),
             served.map(|it| it.then(|| report.clone()))
         );
     }

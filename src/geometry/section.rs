@@ -60,7 +60,12 @@ impl Section {
     ) -> usize {
         let dimension = parent.points.dimension;
         let noise = half_space.noise(dimension, parent.points.drift);
-        let seed = (half_space.offset * looseness).to_bits() ^ noise.to_bits().rotate_left(32);
+        // Planes through one point differ only in their normals, and must not move alike.
+        let words = half_space.normal[..dimension].iter();
+        let words = words.chain([&half_space.offset, &noise, &looseness]);
+        let seed = words.fold(0, |seed: u64, word| {
+            seed.rotate_left(29).wrapping_mul(5) ^ word.to_bits()
+        });
         let margin =
             inflate(half_space.error + half_space.leak + noise * (1.0 + looseness * scatter(seed)));
         let shifted = (half_space.offset + margin).next_up();

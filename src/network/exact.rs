@@ -1,35 +1,116 @@
-//! The forward pass in rational arithmetic.
+//! The forward pass in real arithmetic: enclosed in balls, and exact where that is possible.
 
 use super::{Activation, Domain, Network};
-use crate::number::{Curve, Rational, rational::from_float};
+use crate::number::{Ball, Curve, Rational, inflate, rational::from_float};
 
-struct Exact;
+/// One real number.
+#[derive(Clone, Debug)]
+pub(crate) struct Real {
+    pub ball: Ball,
+    /// `None` if it may be irrational, or was not worth computing.
+    pub exact: Option<Rational>,
+}
 
-impl Domain for Exact {
-    /// `None` may be irrational.
-    type Value = Option<Rational>;
+struct Reals<'a> {
+    abort: &'a dyn Fn() -> bool,
+}
 
-    fn constant(&mut self, value: f64) -> Self::Value {
-        Some(from_float(value))
-    }
-
-    fn add(&mut self, left: &Self::Value, right: &Self::Value) -> Self::Value {
-        Some(left.as_ref()? + right.as_ref()?)
-    }
-
-    fn scale(&mut self, value: &Self::Value, factor: f64) -> Self::Value {
-        match factor {
-            0.0 => Some(Rational::ZERO),
-            _ => Some(value.as_ref()? * from_float(factor)),
+impl Real {
+    pub(crate) fn exactly(value: Rational) -> Self {
+        Self {
+            ball: Ball::around(&value),
+            exact: Some(value),
         }
     }
 
-    fn divide(&mut self, value: &Self::Value, divisor: f64) -> Self::Value {
-        Some(value.as_ref()? / from_float(divisor))
+    /// Far quicker to compute with.
+    pub(crate) fn around(value: &Rational) -> Self {
+        Self {
+            ball: Ball::around(value),
+            exact: None,
+        }
+    }
+}
+
+impl Domain for Reals<'_> {
+    type Value = Real;
+
+    fn constant(&mut self, value: f64) -> Real {
+        Real::exactly(from_float(value))
     }
 
-    fn activate(&mut self, value: &Self::Value, activation: Activation) -> Self::Value {
-        activation.exactly(value.as_ref()?)
+    fn add(&mut self, left: &Real, right: &Real) -> Real {
+        let exact = left.exact.as_ref().zip(right.exact.as_ref());
+        Real {
+            ball: left.ball + right.ball,
+            exact: exact.map(|(left, right)| left + right),
+        }
+    }
+
+    fn scale(&mut self, value: &Real, factor: f64) -> Real {
+        Real {
+            ball: value.ball * Ball::exact(factor),
+            exact: match factor {
+                0.0 => Some(Rational::ZERO),
+                _ => (value.exact.as_ref()).map(|exact| exact * from_float(factor)),
+            },
+        }
+    }
+
+    fn divide(&mut self, value: &Real, divisor: f64) -> Real {
+        Real {
+            ball: value.ball * Ball::exact(divisor).reciprocal(),
+            exact: (value.exact.as_ref()).map(|exact| exact / from_float(divisor)),
+        }
+    }
+
+    fn activate(&mut self, value: &Real, activation: Activation) -> Real {
+        let (z, range) = (value.ball, value.ball.interval());
+        let ball = match activation {
+            // On a flat part the value is known exactly, whatever came before.
+            Activation::Relu if range.high <= 0.0 => return self.constant(0.0),
+            Activation::Curved(Curve::Clip { low, .. }) if range.high < low => {
+                return self.constant(low);
+            }
+            Activation::Curved(Curve::Clip { high, .. }) if range.low > high => {
+                return self.constant(high);
+            }
+            // A ReLU brings no two numbers further apart, so the radius still holds.
+            Activation::Relu if z.head < 0.0 => Ball {
+                radius: z.radius,
+                ..Ball::ZERO
+            },
+            Activation::Relu => z,
+            Activation::Curved(curve) => {
+                let (middle, _) = curve.at(z.head);
+                Ball {
+                    radius: inflate(curve.steepest() * z.error() + curve.error(middle)),
+                    ..Ball::exact(middle)
+                }
+            }
+        };
+        let exact = value.exact.as_ref().and_then(|z| activation.exactly(z));
+        Real { ball, exact }
+    }
+
+    fn dense(&mut self, weights: &[f64], input: &[Real]) -> Vec<Real> {
+        let dot = |row: &[f64]| {
+            let terms = || input.iter().zip(row).filter(|term| *term.1 != 0.0);
+            let add =
+                |sum, (value, &weight): (&Real, _)| value.ball.mul_add(Ball::exact(weight), sum);
+            let is_exact = terms().all(|term| term.0.exact.is_some()) && !(self.abort)();
+            let product =
+                |(value, &weight): (&Real, _)| Some(value.exact.as_ref()? * from_float(weight));
+            Real {
+                ball: terms().fold(Ball::ZERO, add),
+                exact: is_exact.then(|| {
+                    terms()
+                        .filter_map(product)
+                        .fold(Rational::ZERO, |a, b| a + b)
+                }),
+            }
+        };
+        weights.chunks_exact(input.len()).map(dot).collect()
     }
 }
 
@@ -57,8 +138,16 @@ impl Activation {
 }
 
 impl Network {
-    /// The real outputs before the head, but for those that pass through an irrational value.
+    /// The real outputs before the head. After `abort`, they are only enclosed.
+    pub(crate) fn really(&self, input: Vec<Real>, abort: &dyn Fn() -> bool) -> Vec<Real> {
+        self.run(&mut Reals { abort }, input)
+    }
+
+    /// The same, but for those that pass through an irrational value.
+    #[cfg(test)]
     pub(crate) fn exactly(&self, input: &[Rational]) -> Vec<Option<Rational>> {
-        self.run(&mut Exact, input.iter().cloned().map(Some).collect())
+        let input = input.iter().cloned().map(Real::exactly).collect();
+        let outputs = self.really(input, &|| false).into_iter();
+        outputs.map(|output| output.exact).collect()
     }
 }

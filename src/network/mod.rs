@@ -9,6 +9,7 @@ mod convolution;
 mod domain;
 mod exact;
 mod forward;
+mod plateau;
 
 use std::ops::Range;
 
@@ -16,6 +17,9 @@ pub(crate) use activation::Activation;
 pub(crate) use builder::Builder;
 pub(crate) use convolution::Convolution;
 pub(crate) use domain::Domain;
+pub(crate) use exact::Real;
+pub(crate) use forward::Outputs;
+pub(crate) use plateau::Plateau;
 
 /// A feed-forward network, made by a [`Builder`]. All its constants are finite.
 #[derive(Debug)]

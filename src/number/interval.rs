@@ -16,6 +16,25 @@ impl Interval {
         Self { low, high }
     }
 
+    pub(crate) const fn point(value: f64) -> Self {
+        Self::new(value, value)
+    }
+
+    /// With at least `by` more room at each end.
+    pub(crate) fn widened(self, by: f64) -> Self {
+        self + Self::new(-by, by)
+    }
+
+    /// The largest magnitude of its numbers.
+    pub(crate) fn magnitude(self) -> f64 {
+        self.low.abs().max(self.high.abs())
+    }
+
+    /// The least interval that holds both.
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
     /// At least `high - low`.
     pub(crate) fn width(self) -> f64 {
         if self.low == self.high {

@@ -3,6 +3,7 @@
 mod ball;
 mod curve;
 mod dot;
+pub(crate) mod float32;
 mod interval;
 pub(crate) mod logarithm;
 pub(crate) mod rational;

@@ -39,6 +39,11 @@ impl Comparison {
         }
     }
 
+    /// Whether it holds where its terms and its constant add up to `value`.
+    pub(crate) fn holds_at(&self, value: &Rational) -> bool {
+        *value > Rational::ZERO || (value.is_zero() && !self.strict)
+    }
+
     pub(super) fn negated(self) -> Self {
         let strict = !self.strict;
         Self {
@@ -50,8 +55,7 @@ impl Comparison {
     /// A constant if it has no terms, and otherwise scaled so that its first factor is 1 or -1.
     pub(crate) fn into_condition(self) -> Condition {
         let Some((_, factor)) = self.inputs.iter().chain(&self.outputs).next() else {
-            let holds = self.constant > Rational::ZERO || (self.constant.is_zero() && !self.strict);
-            return if holds { Formula::TRUE } else { Formula::FALSE };
+            return Formula::constant(self.holds_at(&self.constant));
         };
         let scale = Rational::ONE / factor.clone().max(-factor);
         Formula::Atom(self.times(&scale))
@@ -83,6 +87,10 @@ impl Condition {
 impl<A> Formula<A> {
     pub(crate) const TRUE: Self = Formula::All(Vec::new());
     pub(crate) const FALSE: Self = Formula::Any(Vec::new());
+
+    pub(crate) fn constant(truth: bool) -> Self {
+        if truth { Self::TRUE } else { Self::FALSE }
+    }
 
     /// The conjunction of `parts`, flat and without constants inside.
     pub(crate) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
@@ -128,7 +136,7 @@ impl<A> Formula<A> {
         }
     }
 
-    pub(super) fn atoms(&self) -> Vec<&A> {
+    pub(crate) fn atoms(&self) -> Vec<&A> {
         match self {
             Formula::Atom(atom) => vec![atom],
             Formula::All(parts) | Formula::Any(parts) => {

@@ -9,6 +9,7 @@ mod problem;
 mod prove;
 mod reading;
 mod situation;
+mod stretch;
 mod summary;
 #[cfg(test)]
 mod twins;

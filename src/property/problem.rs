@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::reading::Reading;
 use super::summary::Summary;
 use super::{Condition, Situation};
-use crate::number::Rational;
+use crate::number::{Interval, Rational, rational};
 use crate::policy::Policy;
 
 /// A policy, a region of its inputs, and what it must not do there.
@@ -62,6 +62,11 @@ impl Side {
             low_open: false,
             high_open: false,
         }
+    }
+
+    /// The floats around it.
+    pub(crate) fn floats(&self) -> Interval {
+        Interval::new(rational::floor(&self.low), rational::ceil(&self.high))
     }
 
     /// The least closed side that holds both.
@@ -119,6 +124,24 @@ impl Problem {
     /// The bounds on each input and what is forbidden there, as lines of text or as data.
     pub(crate) fn summary(&self) -> impl Display + Serialize + use<> {
         Summary::new(self)
+    }
+
+    /// The most inputs that are free in any piece.
+    pub(crate) fn free_inputs(&self) -> usize {
+        self.pieces
+            .iter()
+            .map(Piece::free_inputs)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// For each input, the floats around all its values in the region.
+    pub(crate) fn input_ranges(&self) -> Vec<Interval> {
+        let range = |input: usize| {
+            let sides = self.pieces.iter().map(|piece| piece.sides[input].floats());
+            sides.reduce(Interval::hull).unwrap_or_default()
+        };
+        (0..self.policy.network().inputs()).map(range).collect()
     }
 
     /// The weighted share of the pieces' boxes that is within the region, where a formula gives it.

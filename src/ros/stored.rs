@@ -16,5 +16,5 @@ pub fn for_table(options: &Options, pairs: usize) -> Options {
 /// The stored result with the highest confidence.
 pub fn find(store: &Store, problem: &Problem, options: &Options) -> Option<Report> {
     let mut tables = (0..=LARGEST_TABLE).rev().map(|power| 1 << power);
-    tables.find_map(|pairs| store.get(&Key::new(problem, &for_table(options, pairs))))
+    tables.find_map(|pairs| store.get(&Key::new(problem, &for_table(options, pairs)), problem))
 }

@@ -51,24 +51,50 @@ impl<'a> Climber<'a> {
         std::array::from_fn(|lane| deciding(goals[lane], &|index| compared[index].0[lane]))
     }
 
-    /// For each lane that meets its goal on the way up, the point where it does so best.
-    pub(crate) fn climb(&mut self, goals: &Goals, steps: usize) -> Vec<Vec<f64>> {
+    /// For each lane whose margin reaches `least` on the way up, its best margin and point.
+    pub(crate) fn climb(
+        &mut self,
+        goals: &Goals,
+        steps: usize,
+        least: f64,
+        abort: &dyn Fn() -> bool,
+    ) -> Vec<(f64, Vec<f64>)> {
         let mut best: [Option<(f64, Vec<f64>)>; LANES] = Default::default();
         self.momentum.fill(Lanes::ZERO);
         for step in 0..=steps {
             let margins = self.margins(goals);
             for (lane, (best, &(margin, _))) in best.iter_mut().zip(&margins).enumerate() {
-                if margin >= best.as_ref().map_or(0.0, |best| best.0) {
+                if margin >= best.as_ref().map_or(least, |best| best.0) {
                     let point = self.values[..self.net.dimension].iter();
                     *best = Some((margin, point.map(|it| it.0[lane]).collect()));
                 }
             }
-            if step < steps {
+            if abort() {
+                break;
+            } else if step < steps {
                 let size = FIRST_STEP * (LAST_STEP / FIRST_STEP).powf(step as f64 / steps as f64);
                 with_simd!(self.level, simd => self.step(simd, margins.map(|it| it.1), size));
             }
         }
-        best.into_iter().flatten().map(|best| best.1).collect()
+        best.into_iter().flatten().collect()
+    }
+
+    /// A point's margin, plus what the neurons' errors can add to it to first order.
+    pub(crate) fn margin_with_errors(&mut self, goal: &Formula<usize>, point: &[f64]) -> f64 {
+        self.place(0, point.iter().copied());
+        let margins = self.margins(&[goal; LANES]);
+        with_simd!(self.level, simd => self.step(simd, margins.map(|it| it.1), 0.0));
+        let mut margin = margins[0].0;
+        for tile in &self.net.tiles {
+            for (index, neuron) in tile.neurons.iter().enumerate() {
+                let terms = tile.reads.iter().zip(&tile.weights);
+                let terms = terms.filter(|term| *term.0 as usize >= self.net.dimension);
+                let size = terms.map(|(&at, it)| (it[index] * self.values[at as usize].0[0]).abs());
+                let gain = self.slopes[neuron.column].0[0] * self.gains[neuron.column].0[0];
+                margin += gain.abs() * (neuron.error + neuron.noise * size.sum::<f64>());
+            }
+        }
+        margin
     }
 
     #[simd]

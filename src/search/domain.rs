@@ -16,6 +16,9 @@ const STEPS: usize = 10;
 /// This many splits are tried, two lanes each, and the best is kept.
 const TRIALS: usize = LANES / 2;
 
+/// One expansion bounds at most this many alternatives, so that a stop is heard between two.
+const ALTERNATIVES: usize = 2 * LANES;
+
 /// A split has stalled if it leaves this share of the bound. Tuning may then have missed multipliers
 /// that a linear program finds. So many splits earn one of those, and one that succeeds earns
 /// so many more.
@@ -124,9 +127,14 @@ impl<'a> Expander<'a> {
             is_stuck: false,
         };
         if let Some(parts) = domain.alternatives.pop() {
-            for parts in parts.chunks(LANES) {
+            let (now, later) = parts.split_at(parts.len().min(ALTERNATIVES));
+            for parts in now.chunks(LANES) {
                 expansion.children.extend(self.choose(&domain, parts));
                 expansion.points.extend(self.candidates(steps));
+            }
+            if !later.is_empty() {
+                domain.alternatives.push(later);
+                expansion.children.push(Some(domain));
             }
         } else {
             if domain.trials.is_empty() || (domain.has_stalled && self.credit >= 0) {
@@ -284,7 +292,10 @@ impl<'a> Expander<'a> {
             self.climber
                 .place(lane, factors.map(|factor| 1f64.copysign(factor)));
         }
-        self.climber.climb(&[self.formula; LANES], steps)
+        let tops = self
+            .climber
+            .climb(&[self.formula; LANES], steps, 0.0, &|| false);
+        tops.into_iter().map(|top| top.1).collect()
     }
 }
 

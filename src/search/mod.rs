@@ -58,6 +58,8 @@ pub(crate) struct Branching<'a> {
     rounds: u64,
     /// Some leaf was neither shown to be safe, nor could it be divided.
     is_stuck: bool,
+    /// Whether that ends the search, which is only for a proof.
+    stops_when_stuck: bool,
 }
 
 impl<'a> Branching<'a> {
@@ -80,6 +82,7 @@ impl<'a> Branching<'a> {
             root,
             rounds: 0,
             is_stuck: false,
+            stops_when_stuck: program.is_float32,
         })
     }
 
@@ -91,7 +94,7 @@ impl<'a> Branching<'a> {
     /// again only after [`Answer::Aborted`], which leaves every open leaf in the tree.
     pub(crate) fn run(&mut self, task: &Task) -> Answer {
         let mut expanders = Vec::new();
-        while self.tree.is_open() {
+        while self.tree.is_open() && !(self.is_stuck && self.stops_when_stuck) {
             if (task.abort)() {
                 return Answer::Aborted;
             } else if self.tree.bytes() > task.bytes {

@@ -54,6 +54,8 @@ pub(super) struct Neuron {
     pub bias: f64,
     /// The program's bound on the error of its constants.
     pub error: f64,
+    /// Times the magnitudes of its terms, this covers a run in float32.
+    pub noise: f64,
     pub activation: Option<Activation>,
 }
 
@@ -89,6 +91,7 @@ impl Net {
             column: first + output,
             bias: layer.bias[output],
             error: layer.error[output],
+            noise: layer.noise,
             activation: match layer.rectified[output] {
                 true => Some(Activation::Relu),
                 false => layer.curve.map(Activation::Curved),

@@ -81,14 +81,15 @@ impl Root {
         for tile in &self.net.tiles[first..] {
             for (index, neuron) in tile.neurons.iter().enumerate() {
                 let (mut low, mut high) = (neuron.bias, neuron.bias);
-                let mut size = neuron.bias.abs() + neuron.error;
+                let (mut size, mut terms) = (neuron.bias.abs() + neuron.error, 0.0);
                 for (&column, weights) in tile.reads.iter().zip(&tile.weights) {
                     let (weight, (range, own)) = (weights[index], self.outputs[column as usize]);
                     let (a, b) = (weight * range.low, weight * range.high);
                     (low, high, size) =
                         (low + a.min(b), high + a.max(b), size + weight.abs() * own);
+                    terms += a.abs().max(b.abs());
                 }
-                let slack = neuron.error + rounding * size + TINY;
+                let slack = neuron.error + neuron.noise * terms + rounding * size + TINY;
                 let range = Interval::new(low - slack, high + slack);
                 self.facts[neuron.column] = Fact { range, slack };
                 (size < LARGEST).then_some(())?;

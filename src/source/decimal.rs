@@ -3,7 +3,7 @@
 use dashu_int::{IBig, UBig};
 
 use crate::error::{Error, Result};
-use crate::number::{Rational, rational};
+use crate::number::{Rational, float32, rational};
 
 /// Bounds the digits and the exponent. Any double written out in full stays within it.
 const MAX_DIGITS: usize = 1100;
@@ -38,11 +38,16 @@ pub(crate) fn parse(text: &str) -> Result<Rational> {
 }
 
 /// The shortest decimal that reads as `value`: the one written, if it had at most 15 digits.
+/// With more, a float32 stands for itself, as it does for whoever copied it from a checkpoint.
 pub(crate) fn shortest(value: f64) -> Result<Rational> {
     if !value.is_finite() {
         return Err(Error::invalid(format!("{value} is not a finite number")));
     }
-    parse(&format!("{value:e}"))
+    let is_long = format!("{value:.14e}").parse() != Ok(value);
+    match is_long && float32::is_exact(value) {
+        true => Ok(rational::from_float(value)),
+        false => parse(&format!("{value:e}")),
+    }
 }
 
 /// `value` for a message.
@@ -84,6 +89,8 @@ mod tests {
         }
         assert_eq!(parse("-1e-1").unwrap(), -&tenth);
         assert_eq!(shortest(0.1).unwrap(), tenth);
+        let in_full = parse("0.300000011920928955078125").unwrap();
+        assert_eq!(shortest(0.3f32.into()).unwrap(), in_full);
     }
 
     #[test]

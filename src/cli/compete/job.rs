@@ -63,13 +63,39 @@ impl Display for Run {
 
 impl Job<'_> {
     /// The same for jobs that run the same command on the same files with the same limits.
+    /// Journals outlive this code, so the hashed text is spelled out, and a test pins it.
     pub fn key(&self) -> String {
-        let (version, solver) = (env!("CARGO_PKG_VERSION"), &self.solver.program);
+        let quoted = |texts: &[String]| {
+            let texts: Vec<_> = texts.iter().map(|text| format!("{text:?}")).collect();
+            texts.join(", ")
+        };
+        let solver = match &self.solver.program {
+            Program::Own(words) => format!("Own([{}])", quoted(words)),
+            Program::Shell(command) => format!("Shell({})", quoted(std::slice::from_ref(command))),
+        };
+        let Limits {
+            time,
+            memory,
+            threads,
+        } = self.limits;
+        let threads = threads.map_or("None".into(), |count| format!("Some({count})"));
+        let files = quoted(&self.instance.hashes);
         let job = format!(
-            "{version} {solver:?} {:?} {:?}",
-            self.instance.hashes, self.limits
+            "0.1.0 {solver} [{files}] Limits {{ time: {time:?}, memory: {memory}, threads: {threads} }}"
         );
         fleet::hash(&[job.as_bytes()])
+    }
+
+    /// Whether a run from version 1 of the journal stands. Our own searches may now decide more, and
+    /// may read a checkpoint otherwise, unless it is a plain network that still loads.
+    pub fn keeps(&self, run: &Run) -> bool {
+        let policy = &self.instance.paths[0];
+        let name = policy.to_string_lossy().to_lowercase();
+        let is_plain = [".onnx", ".nnet"]
+            .iter()
+            .any(|it| name.trim_end_matches(".gz").ends_with(it));
+        matches!(self.solver.program, Program::Shell(_))
+            || (run.verdict != Verdict::Unknown && is_plain && Policy::load(policy).is_ok())
     }
 
     /// `None` if it was cancelled. A solver that fails is no error, but has not decided the instance.
@@ -136,7 +162,7 @@ impl Job<'_> {
             Program::Own(words) => {
                 let mut command = Command::new(std::env::current_exe()?);
                 command
-                    .arg("verify")
+                    .args(["verify", "--arithmetic=real"])
                     .args([policy, property])
                     .arg("--result-file")
                     .arg(result);

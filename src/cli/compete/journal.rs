@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::job::Run;
 use crate::Result;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -23,7 +23,7 @@ struct Line {
 pub struct Journal {
     path: PathBuf,
     file: File,
-    runs: HashMap<String, Run>,
+    runs: HashMap<String, Line>,
 }
 
 impl Journal {
@@ -49,8 +49,8 @@ impl Journal {
         let lines = bytes.split(|&byte| byte == b'\n');
         let lines = lines.filter_map(|line| serde_json::from_slice::<Line>(line).ok());
         let runs = lines
-            .filter(|line| line.version == VERSION)
-            .map(|line| (line.job, line.run));
+            .filter(|line| line.version <= VERSION)
+            .map(|line| (line.job.clone(), line));
         Ok(Self {
             runs: runs.collect(),
             path,
@@ -58,8 +58,10 @@ impl Journal {
         })
     }
 
-    pub fn get(&self, job: &str) -> Option<&Run> {
-        self.runs.get(job)
+    /// `keeps` says whether a run from version 1 stands.
+    pub fn get(&self, job: &str, keeps: impl FnOnce(&Run) -> bool) -> Option<Run> {
+        let line = self.runs.get(job)?;
+        (line.version == VERSION || keeps(&line.run)).then(|| line.run.clone())
     }
 
     pub fn add(&mut self, job: &str, run: Run) -> Result<()> {
@@ -74,7 +76,7 @@ impl Journal {
             .write_all(text.as_bytes())
             .and_then(|()| self.file.sync_data());
         written.map_err(|error| format!("{}: {error}", self.path.display()))?;
-        self.runs.insert(line.job, line.run);
+        self.runs.insert(line.job.clone(), line);
         Ok(())
     }
 }
@@ -92,14 +94,18 @@ mod tests {
 {"version":1,"job":"b","verdict":"saf"#;
         std::fs::write(folder.path().join("journal.jsonl"), stored).unwrap();
         let mut journal = Journal::open(folder.path()).unwrap();
-        let run = journal.get("a").unwrap().clone();
+        let run = journal.get("a", |_| true).unwrap();
+        assert_eq!(journal.get("a", |_| false), None);
         assert_eq!(
-            (run.verdict, run.cpu_seconds, journal.get("b")),
+            (run.verdict, run.cpu_seconds, journal.get("b", |_| true)),
             (Verdict::Safe, 1.5, None)
         );
         assert!(Journal::open(folder.path()).is_err());
         journal.add("b", run.clone()).unwrap();
         drop(journal);
-        assert_eq!(Journal::open(folder.path()).unwrap().get("b"), Some(&run));
+        assert_eq!(
+            Journal::open(folder.path()).unwrap().get("b", |_| false),
+            Some(run)
+        );
     }
 }

@@ -156,7 +156,9 @@ impl Arena<'_> {
                     limits,
                 };
                 let key = job.key();
-                if self.journal.get(&key).is_none() {
+                if let Some(run) = self.journal.get(&key, |run| job.keeps(run)) {
+                    runs.push(run);
+                } else {
                     let Some(run) = job.run(&self.cancel)? else {
                         return Ok(None);
                     };
@@ -165,9 +167,9 @@ impl Arena<'_> {
                         "{number}/{} {name}: {solver}: {run}",
                         instances.len()
                     ));
-                    self.journal.add(&key, run)?;
+                    self.journal.add(&key, run.clone())?;
+                    runs.push(run);
                 }
-                runs.extend(self.journal.get(&key).cloned());
             }
             rows.push(Row { instance, runs });
         }

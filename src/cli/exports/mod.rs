@@ -163,6 +163,7 @@ impl Exports {
 
     fn regions(&self, counted: &Counted) -> Result<Vec<u8>> {
         let mut options = RegionOptions::default();
+        options.arithmetic = counted.options.arithmetic;
         options.most = self.export_count as usize;
         options.time_limit = self.export_time;
         options.memory_limit = counted.options.memory_limit;

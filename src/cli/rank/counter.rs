@@ -44,7 +44,11 @@ impl Counter {
     /// `is_alone` says that no other count is wanted meanwhile.
     pub fn count(&self, problem: &Problem, options: &Options, is_alone: bool) -> Counted {
         let key = Key::new(problem, options);
-        if let Some(report) = self.store.as_ref().and_then(|store| store.get(&key)) {
+        if let Some(report) = self
+            .store
+            .as_ref()
+            .and_then(|store| store.get(&key, problem))
+        {
             self.reused.fetch_add(1, Relaxed);
             return Ok(Ok(report));
         }

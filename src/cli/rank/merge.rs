@@ -5,7 +5,7 @@ use std::path::Path;
 
 use safecount::unstable::file;
 use safecount::unstable::fleet::{self, Rate};
-use safecount::{Report, Verdict};
+use safecount::{Arithmetic, Report, Verdict};
 use serde::Deserialize;
 
 use super::Rank;
@@ -45,6 +45,7 @@ struct Merger {
     positions: HashMap<(String, String), usize>,
     failed: Vec<Failure>,
     spool: Spool,
+    arithmetic: Option<Arithmetic>,
     /// The shards that were given, for each fleet and number of shards.
     shards: BTreeMap<(String, u32), BTreeSet<u32>>,
 }
@@ -160,6 +161,9 @@ impl Merger {
         entry.is_baseline |= line.baseline;
         entry.is_gated |= line.gated;
         for (property, report) in line.results.into_iter().enumerate() {
+            if *self.arithmetic.get_or_insert(report.arithmetic) != report.arithmetic {
+                return Err("it is for another --arithmetic than the first run".into());
+            }
             let stated = report.limit.map(|limit| limit.max_rate);
             if property == entry.reports.len() {
                 entry.push(report, &self.spool)?;

@@ -102,7 +102,10 @@ impl Effort {
         let program = engine.program();
         let (box_work, dimension) = (program.box_work() as f64, program.dimension);
         let samples = self.cut_work / sample_work(program) as f64;
-        let is_exact = dimension <= EXACT_INPUTS && run.options.backend != Some(Backend::Cuda);
+        let mut curves = program.layers.iter().filter_map(|layer| layer.curve);
+        let is_exact = dimension <= EXACT_INPUTS
+            && curves.all(|curve| curve.is_piecewise_linear())
+            && run.options.backend != Some(Backend::Cuda);
         let plan = |cuts: u32| Plan {
             cuts,
             is_exact,

@@ -13,7 +13,8 @@ use crate::property::{Condition, Side};
 
 const MEMORY_LIMIT: usize = 64 << 20;
 
-/// Bounds on the share of a box where a condition holds. The upper is 0 only if it holds nowhere.
+/// Bounds on the share of a box where a condition holds in real arithmetic. The upper is 0 only if
+/// it holds nowhere, in the circuit's arithmetic.
 ///
 /// The circuit's corners must be ReLUs, and the box within the dimensions of exact counting.
 pub(in crate::count) fn share_within(
@@ -35,6 +36,7 @@ pub(in crate::count) fn share_within(
     }
     match search(Level::new(), &model, &budget, &Unobserved) {
         (outcome, _) if outcome.is_safe => Interval::ZERO,
+        (_, share) if model.overstates() => Interval::new(0.0, share.high.max(TINY)),
         (_, share) => Interval::new(share.low, share.high.max(TINY)),
     }
 }

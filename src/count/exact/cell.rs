@@ -218,9 +218,9 @@ impl Knowledge {
             } else {
                 0.0
             };
-            if sliver <= LARGEST_SLIVER {
-                let keeps_proof =
-                    !may_hide || model.phase(unit, range + Interval::new(-leak, leak)) == phase;
+            let keeps_proof = !may_hide || model.phase(unit, range.widened(leak)) == phase;
+            // In float32, a cut keeps the proof for the rest of the cell.
+            if sliver <= LARGEST_SLIVER && (keeps_proof || !model.is_float32()) {
                 return Move::Settle(Settled {
                     phase,
                     leak: inflate((overshoot + leak).max(0.0)),

@@ -29,7 +29,7 @@ pub(in crate::count) fn decide_cells(
         return ending;
     }
     let Some(circuit) = run.circuit(Corners::AsRelus) else {
-        return run.too_large();
+        return run.cut_short();
     };
     let model = Model::new(circuit, &piece.sides, condition);
     if let Some(ending) = not_linear(&model) {

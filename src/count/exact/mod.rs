@@ -15,9 +15,9 @@ use fearless_simd::Level;
 pub(super) use self::brief::share_within;
 pub(super) use self::cells::decide_cells;
 use self::search::{Observer, Search};
-use super::Stop;
 use super::budget::Budget;
 use super::run::{Ending, Run};
+use super::{Arithmetic, Stop};
 use crate::circuit::{Corners, Model};
 use crate::geometry::{MAX_DIMENSION, Points};
 use crate::number::{Interval, with_simd};
@@ -26,6 +26,7 @@ use crate::property::{Piece, Side};
 /// Passes what the search of one piece finds on to the run.
 struct PieceObserver<'a> {
     run: &'a Run<'a>,
+    budget: &'a Budget<'a>,
     piece: usize,
     on_progress: &'a (dyn Fn() + Sync),
 }
@@ -43,13 +44,7 @@ pub(super) fn count_with(
     budget: &Budget,
     on_progress: &(dyn Fn() + Sync),
 ) -> Ending {
-    let free_inputs = run
-        .problem
-        .pieces
-        .iter()
-        .map(Piece::free_inputs)
-        .max()
-        .unwrap_or(0);
+    let free_inputs = run.problem.free_inputs();
     if let Some(ending) = too_many_inputs(free_inputs) {
         return ending;
     }
@@ -59,7 +54,7 @@ pub(super) fn count_with(
             return budget.reason().into();
         }
         let Some(circuit) = run.circuit(Corners::AsRelus) else {
-            return run.too_large();
+            return run.cut_short();
         };
         let model = Model::new(circuit, &piece.sides, &piece.forbidden);
         if let Some(ending) = not_linear(&model) {
@@ -67,12 +62,13 @@ pub(super) fn count_with(
         }
         let observer = PieceObserver {
             run,
+            budget,
             piece: index,
             on_progress,
         };
         let (outcome, share) = search(level, &model, budget, &observer);
         is_complete &= outcome.is_complete;
-        run.certify(index, share, outcome.is_safe);
+        observer.certify(share, outcome.is_safe);
     }
     match budget.reason() {
         _ if is_complete => Stop::Finished.into(),
@@ -132,14 +128,30 @@ fn left_out(run: &Run, free_inputs: usize) -> String {
     }
 }
 
+impl PieceObserver<'_> {
+    /// Volumes leave out the noise, so in float32 only a proof is of use.
+    fn only_proves(&self) -> bool {
+        self.run.arithmetic == Arithmetic::Float32
+    }
+
+    fn certify(&self, share: Interval, is_safe: bool) {
+        if is_safe || !self.only_proves() {
+            self.run.certify(self.piece, share, is_safe);
+        }
+    }
+}
+
 impl Observer for PieceObserver<'_> {
     fn narrowed(&self, share: Interval) {
-        self.run.certify(self.piece, share, false);
+        self.certify(share, false);
         (self.on_progress)();
     }
 
     fn violating_cell(&self, points: &Points, share: f64) {
         self.run.candidates.offer(self.piece, points, share);
+        if self.only_proves() {
+            self.budget.stop(Stop::Finished);
+        }
     }
 }
 

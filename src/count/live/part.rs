@@ -20,6 +20,9 @@ const SAMPLES: (usize, usize) = (32, 256);
 const EXACT_AFTER: Duration = Duration::from_millis(1);
 const EXACT_INPUTS: usize = 10;
 
+/// With a larger share of undecided samples, float32's error reaches beyond an ordinary boundary.
+const UNDECIDED: f64 = 0.01;
+
 pub(super) struct Part<'a> {
     devices: &'a Devices,
     routine: &'a Routine,
@@ -37,9 +40,10 @@ pub(super) struct Part<'a> {
 }
 
 pub(super) struct Samples {
-    /// The share of them where the condition holds.
+    /// The share of them where the condition may hold, and that where this depends on rounding.
     pub share: f64,
-    /// A few of those, in the coordinates of the overlap's cube.
+    undecided: f64,
+    /// A few that may be counterexamples, in the coordinates of the overlap's cube.
     pub hits: Vec<Vec<f64>>,
 }
 
@@ -119,8 +123,15 @@ impl<'a> Part<'a> {
         } = self.routine;
         let free_inputs = sides.iter().filter(|side| side.is_free()).count();
         if let Some(circuit) = circuit.as_ref().filter(|_| free_inputs <= EXACT_INPUTS) {
-            self.share =
-                (self.share).intersect(exact::share_within(time, circuit, sides, condition));
+            let mut share = exact::share_within(time, circuit, sides, condition);
+            let is_rounded = self
+                .samples
+                .as_ref()
+                .is_none_or(|it| it.undecided > UNDECIDED);
+            if share.high > 0.0 && (self.routine.has_stretch || is_rounded) {
+                share.high = 1.0;
+            }
+            self.share = self.share.intersect(share);
             self.is_done =
                 self.share.high == 0.0 || (self.share.low > 0.0 && self.share.width() <= 1e-9);
         }
@@ -139,21 +150,26 @@ impl<'a> Part<'a> {
             point
         };
         let hits = engine.sample(&cube, 0, 0..count as u64, 2, &|| Instant::now() >= end);
-        self.samples = hits.map(|hits| Samples {
-            share: hits.violating as f64 / count as f64,
-            hits: hits.indices.iter().map(point).collect(),
+        self.samples = hits.map(|mut hits| {
+            if hits.indices.is_empty() {
+                hits.indices.extend(0..hits.undecided.min(4));
+            }
+            Samples {
+                share: (hits.violating + hits.undecided) as f64 / count as f64,
+                undecided: hits.undecided as f64 / count as f64,
+                hits: hits.indices.iter().map(point).collect(),
+            }
         });
     }
 
     /// Whether the condition is known to hold somewhere.
     pub(super) fn is_met(&self) -> bool {
-        self.share.low > 0.0 || self.samples.as_ref().is_some_and(|it| it.share > 0.0)
+        self.share.low > 0.0 || (self.samples.as_ref()).is_some_and(|it| it.share > it.undecided)
     }
 
-    /// Whether the condition is proved to hold at a point.
-    pub(super) fn holds_at(&self, point: &[Side]) -> bool {
-        let engine = self.engine_for(point);
-        engine.is_some_and(|mut engine| engine.refine(&|| false).share.low > 0.0)
+    /// Whether it may be worth running the network for a counterexample.
+    pub(super) fn may_be_met(&self) -> bool {
+        self.share.low > 0.0 || self.samples.as_ref().is_some_and(|it| it.share > 0.0)
     }
 
     pub(super) fn estimate(&self) -> f64 {

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use crate::backend::Program;
 use crate::circuit::{Circuit, Corners, Model};
+use crate::count::may_have_stretch;
 use crate::error::{Error, Result};
-use crate::number::rational::{ceil, floor, from_float};
+use crate::number::rational::from_float;
 use crate::number::{Interval, Rational};
 use crate::policy::Policy;
 use crate::property::{Condition, Problem, Side};
@@ -33,12 +34,14 @@ pub(super) struct Compiled {
     pub within: Option<Arc<Routine>>,
 }
 
-/// One condition on the network.
+/// One condition on the network in float32.
 pub(super) struct Routine {
     pub condition: Condition,
     pub program: Program,
     /// For exact counting, if the network is small enough.
     pub circuit: Option<Arc<Circuit>>,
+    /// Whether float32 may meet it over a stretch, which an exact count would leave out.
+    pub has_stretch: bool,
     /// Nanoseconds that the latest overlap took to bound. The next is likely to be much like it.
     box_time: AtomicU64,
 }
@@ -55,7 +58,7 @@ struct Compiler {
     circuit: Circuit,
     exact: Option<Arc<Circuit>>,
     cube: Vec<Side>,
-    programs: HashMap<Condition, Arc<Routine>>,
+    programs: HashMap<(Condition, bool), Arc<Routine>>,
     bytes_left: usize,
 }
 
@@ -64,16 +67,22 @@ impl Prepared {
     pub(crate) fn all(policy: &Policy, problems: Vec<Problem>) -> Result<Vec<Self>> {
         let network = policy.network();
         let too_large = || {
-            let cause = "the network is too large to monitor, or has weights beyond float64";
+            let cause = "the network is too large to monitor, or may overflow float32";
             Error::unsupported(cause).at(policy.name())
         };
         if Circuit::bytes(network) > MEMORY_LIMIT {
             return Err(too_large());
         }
+        let hull = |a: Vec<Interval>, b| a.into_iter().zip(b).map(|(a, b)| a.hull(b)).collect();
+        let Some(ranges) = problems.iter().map(Problem::input_ranges).reduce(hull) else {
+            return Ok(Vec::new());
+        };
+        let circuit = |corners| Circuit::new(network, corners, Some(&ranges), &|| false);
         let mut compiler = Compiler {
-            circuit: Circuit::of(network, Corners::Kept),
+            circuit: circuit(Corners::Kept).ok_or_else(too_large)?,
             exact: (network.weights() <= EXACT_WEIGHTS)
-                .then(|| Arc::new(Circuit::of(network, Corners::AsRelus))),
+                .then(|| circuit(Corners::AsRelus).map(Arc::new))
+                .flatten(),
             cube: vec![Side::closed(Rational::NEG_ONE, Rational::ONE); network.inputs()],
             programs: HashMap::new(),
             bytes_left: MEMORY_LIMIT,
@@ -129,23 +138,24 @@ impl Routine {
 
 impl Compiler {
     fn pieces(&mut self, problem: &Problem) -> Option<Vec<Compiled>> {
-        let around = |side: &Side| Interval::new(floor(&side.low), ceil(&side.high));
+        let has_stretch = may_have_stretch(problem);
         let mut compiled = Vec::new();
         for piece in &problem.pieces {
             compiled.push(Compiled {
-                hull: piece.sides.iter().map(around).collect(),
-                forbidden: self.program(&piece.forbidden)?,
+                hull: piece.sides.iter().map(Side::floats).collect(),
+                forbidden: self.program(&piece.forbidden, has_stretch)?,
                 within: match piece.within == Condition::TRUE {
                     true => None,
-                    false => Some(self.program(&piece.within)?),
+                    false => Some(self.program(&piece.within, false)?),
                 },
             });
         }
         Some(compiled)
     }
 
-    fn program(&mut self, condition: &Condition) -> Option<Arc<Routine>> {
-        if let Some(known) = self.programs.get(condition) {
+    fn program(&mut self, condition: &Condition, has_stretch: bool) -> Option<Arc<Routine>> {
+        let key = (condition.clone(), has_stretch);
+        if let Some(known) = self.programs.get(&key) {
             return Some(known.clone());
         }
         let model = Model::new(&self.circuit, &self.cube, condition);
@@ -155,9 +165,10 @@ impl Compiler {
             condition: condition.clone(),
             program,
             circuit: self.exact.clone(),
+            has_stretch,
             box_time: AtomicU64::new(0),
         });
-        self.programs.insert(condition.clone(), routine.clone());
+        self.programs.insert(key, routine.clone());
         Some(routine)
     }
 }

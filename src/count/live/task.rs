@@ -78,7 +78,7 @@ impl<'a> Task<'a> {
     }
 
     fn violates(&self) -> bool {
-        self.cells.iter().any(|cell| cell.forbidden.is_met())
+        self.counterexample.is_some() || self.cells.iter().any(|cell| cell.forbidden.is_met())
     }
 
     /// The least goes first: what is undecided, and then what has had the least time. `None` once
@@ -112,11 +112,15 @@ impl<'a> Task<'a> {
         (self.cells).retain(|cell| cell.within.as_ref().is_none_or(|it| it.share.high > 0.0));
     }
 
-    /// Looks for a counterexample once a violation is known, if there is time for that.
+    /// Looks for a counterexample once a violation is likely, if there is time for that.
     pub(super) fn replay(&mut self, end: Instant) {
         let whole = &self.prepared.problem;
         let weights = u32::try_from(whole.policy.network().weights()).unwrap_or(u32::MAX);
-        let cell = self.cells.iter_mut().find(|cell| cell.forbidden.is_met());
+        let likely = self
+            .cells
+            .iter_mut()
+            .filter(|cell| cell.forbidden.may_be_met());
+        let cell = likely.min_by_key(|cell| !cell.forbidden.is_met());
         let Some(cell) = cell.filter(|_| !self.has_replayed) else {
             return;
         };
@@ -131,9 +135,7 @@ impl<'a> Task<'a> {
         let hits = forbidden.samples.iter().flat_map(|it| &it.hits);
         let place = (&overlap.sides[..], &whole.pieces[overlap.piece].forbidden);
         let mut positions = hits.chain([&centre]).take_while(|_| has_time());
-        self.counterexample = positions.find_map(|position| {
-            witness::at_position(whole, place, position, |point| forbidden.holds_at(point))
-        });
+        self.counterexample = positions.find_map(|it| witness::at_position(whole, place, it));
         self.has_replayed = self.counterexample.is_some() || forbidden.samples.is_some();
     }
 

@@ -14,7 +14,7 @@ pub(super) use self::search::negated;
 use super::budget::Budget;
 use super::run::Run;
 use super::shares::Region as Inside;
-use super::{Cancel, Method, Options, Stop, measure_region};
+use super::{Arithmetic, Cancel, Method, Options, Stop, measure_region};
 use crate::backend::{Backend, Devices};
 use crate::error::{Error, Result};
 use crate::property::{Condition, Problem};
@@ -26,6 +26,8 @@ pub struct RegionOptions {
     /// What kind of regions to find. `None`, the default, takes half-spaces where exact counting
     /// is within reach, and otherwise whichever kind covers more.
     pub kind: Option<RegionKind>,
+    /// What the safe regions answer for. Float32 by default. The unsafe ones violate in real arithmetic.
+    pub arithmetic: Arithmetic,
     /// The most unsafe regions, and the most safe ones. 1,000 by default.
     pub most: usize,
     /// Stop after this long, with the regions found. 10 s by default.
@@ -113,6 +115,7 @@ impl Default for RegionOptions {
     fn default() -> Self {
         Self {
             kind: None,
+            arithmetic: Arithmetic::Float32,
             most: 1000,
             time_limit: Duration::from_secs(10),
             memory_limit: 1 << 30,
@@ -139,8 +142,9 @@ pub fn regions(problem: &Problem, options: &RegionOptions, cancel: &Cancel) -> R
         true => measure_region(&devices, problem, &counting, cancel)?,
         false => Inside::WHOLE,
     };
-    let run = Run::new(problem, &counting, &budget, &devices, &|_| {});
-    let finder = Finder::new(&run, options, inside.certified.high);
+    let runs = [Arithmetic::Real, options.arithmetic]
+        .map(|it| Run::new(problem, &counting, &budget, &devices, &|_| {}).answering(problem, it));
+    let finder = Finder::new(&runs, options, inside.certified.high);
     let ([violating, safe], ending) = match options.kind {
         Some(RegionKind::Boxes) => finder.boxes(&budget),
         Some(RegionKind::HalfSpaces) => finder.cells(&budget),

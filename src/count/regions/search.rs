@@ -6,12 +6,12 @@ use super::{Cover, Region, RegionOptions, Shape};
 use crate::backend::{Program, Strata, Tiling};
 use crate::count::budget::Budget;
 use crate::count::run::{Ending, Run};
-use crate::count::{Stop, exact, witness};
+use crate::count::{Arithmetic, Stop, exact, witness};
 use crate::geometry::Polytope;
 use crate::number::Rational;
 use crate::number::rational::{floor, from_float};
 use crate::policy::Scale;
-use crate::property::{Comparison, Condition, Formula, Piece, Side};
+use crate::property::{Comparison, Condition, Formula, Side};
 
 /// The places of the two covers.
 const UNSAFE: usize = 0;
@@ -22,14 +22,17 @@ const SAFE: usize = 1;
 const PROBES: u64 = 64;
 
 pub(super) struct Finder<'a> {
+    /// In real arithmetic, and in that which the safe regions answer for.
     run: &'a Run<'a>,
+    safe_run: &'a Run<'a>,
     options: &'a RegionOptions,
     /// At least the region's share of all the pieces' boxes.
     inside: f64,
 }
 
 /// A condition on one piece.
-struct Question {
+struct Question<'a> {
+    run: &'a Run<'a>,
     piece: usize,
     condition: Condition,
     /// The cover for where it is false, and that for where it is true.
@@ -46,9 +49,14 @@ struct Writer<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(run: &'a Run<'a>, options: &'a RegionOptions, inside: f64) -> Self {
+    pub(super) fn new(
+        [run, safe_run]: &'a [Run<'a>; 2],
+        options: &'a RegionOptions,
+        inside: f64,
+    ) -> Self {
         Self {
             run,
+            safe_run,
             options,
             inside,
         }
@@ -79,19 +87,19 @@ impl<'a> Finder<'a> {
                     writer.offer(cover, share, physical, |frame| frame.cell(cell, share));
                 }
             };
-            exact::decide_cells(self.run, budget, piece, &question.condition, &offer)
+            exact::decide_cells(question.run, budget, piece, &question.condition, &offer)
         })
     }
 
     pub(super) fn boxes(&self, budget: &Budget) -> ([Cover; 2], Ending) {
         self.each_question(budget, |question, budget, writer| {
             let sides = &self.run.problem.pieces[question.piece].sides;
-            let Some(program) = self.run.compile(sides, &question.condition) else {
-                return self.run.too_large();
+            let Some(program) = question.run.compile(sides, &question.condition) else {
+                return question.run.cut_short();
             };
             let mut tiling = Tiling::new(program.clone(), budget.free_bytes() / 2);
             if !tiling.is_finished() {
-                let probes = self.probes(question.piece, &program);
+                let probes = self.probes(question, &program);
                 let first = budget.slice(budget.remaining() / 2);
                 while !first.is_spent() && tiling.deepen(&probes, &|| first.is_spent()) {}
                 while !budget.is_spent() && tiling.widen(&|| budget.is_spent()) {}
@@ -112,10 +120,11 @@ impl<'a> Finder<'a> {
         })
     }
 
-    fn probes(&self, piece: usize, program: &Program) -> Vec<Vec<f64>> {
-        let cube = Strata::cube(program.dimension);
+    fn probes(&self, question: &Question, program: &Program) -> Vec<Vec<f64>> {
+        let (piece, cube) = (question.piece, Strata::cube(program.dimension));
         let random = (0..PROBES).map(|index| witness::sampled(piece, &cube, 0, index));
-        let mut probes = witness::climbs(self.run, piece, program, None);
+        let climbs = question.covers[1].map(|_| witness::climbs(self.run, piece, program));
+        let mut probes = climbs.unwrap_or_default();
         probes.extend(random);
         probes.into_iter().map(|probe| probe.position).collect()
     }
@@ -139,7 +148,7 @@ impl<'a> Finder<'a> {
             let Some(writer) = self.writer(index, &collectors) else {
                 continue;
             };
-            let questions = questions(pieces, index);
+            let questions = self.questions(index);
             let each = budget.remaining() / ((pieces.len() - index) * questions.len()) as u32;
             for question in questions {
                 let own = search(&question, &budget.slice(each), &writer);
@@ -149,6 +158,37 @@ impl<'a> Finder<'a> {
             }
         }
         (collectors.each_ref().map(Collector::finish), ending)
+    }
+
+    /// A safe point is within the region, and is forbidden by no piece that holds it: pieces can
+    /// share points, and forbid different things there.
+    fn questions(&self, index: usize) -> Vec<Question<'a>> {
+        let pieces = &self.run.problem.pieces;
+        let piece = &pieces[index];
+        let ask = |run, condition, covers| Question {
+            run,
+            piece: index,
+            condition,
+            covers,
+        };
+        let rivals = pieces.iter().filter(|it| it.forbidden != piece.forbidden);
+        let rivals = rivals.filter_map(|rival| {
+            let inside = overlap(&piece.sides, &rival.sides)?;
+            Some(Formula::all([inside, rival.forbidden.clone()]))
+        });
+        let besides = Formula::any(rivals.chain([negated(&piece.within)]));
+        if besides == Condition::FALSE && self.safe_run.arithmetic == Arithmetic::Real {
+            return vec![ask(
+                self.run,
+                piece.forbidden.clone(),
+                [Some(SAFE), Some(UNSAFE)],
+            )];
+        }
+        let barred = Formula::any([besides, piece.forbidden.clone()]);
+        vec![
+            ask(self.run, piece.forbidden.clone(), [None, Some(UNSAFE)]),
+            ask(self.safe_run, barred, [Some(SAFE), None]),
+        ]
     }
 
     /// `None` if the piece is too thin for floats.
@@ -190,31 +230,6 @@ impl Writer<'_> {
             })
         });
     }
-}
-
-/// A safe point is within the region, and is forbidden by no piece that holds it: pieces can
-/// share points, and forbid different things there.
-fn questions(pieces: &[Piece], index: usize) -> Vec<Question> {
-    let piece = &pieces[index];
-    let ask = |condition, covers| Question {
-        piece: index,
-        condition,
-        covers,
-    };
-    let rivals = pieces.iter().filter(|it| it.forbidden != piece.forbidden);
-    let rivals = rivals.filter_map(|rival| {
-        let inside = overlap(&piece.sides, &rival.sides)?;
-        Some(negated(&Formula::all([inside, rival.forbidden.clone()])))
-    });
-    let besides = Formula::all(rivals.chain([piece.within.clone()]));
-    if besides == Condition::TRUE {
-        return vec![ask(piece.forbidden.clone(), [Some(SAFE), Some(UNSAFE)])];
-    }
-    let allowed = Formula::all([besides, negated(&piece.forbidden)]);
-    vec![
-        ask(piece.forbidden.clone(), [None, Some(UNSAFE)]),
-        ask(allowed, [None, Some(SAFE)]),
-    ]
 }
 
 /// When a point of one box is in another too. `None` if never.

@@ -12,6 +12,7 @@ use crate::property::{Formula, Side};
 
 fn patient() -> Options {
     Options {
+        arithmetic: crate::Arithmetic::Real,
         time_limit: Duration::from_secs(600),
         ..Options::default()
     }

@@ -8,6 +8,7 @@ mod cases;
 mod closed_forms;
 mod counting;
 mod coverage;
+mod float32;
 mod heads;
 mod live;
 mod many;
@@ -18,7 +19,7 @@ mod sampling;
 mod tails;
 mod verify;
 
-use super::{Method, Options, Report, count};
+use super::{Arithmetic, Method, Options, Report, count};
 use crate::number::{Rational, rational::from_float};
 use crate::policy::Policy;
 use crate::property::{Piece, Problem};
@@ -32,6 +33,7 @@ impl Problem {
 fn exactly() -> Options {
     Options {
         method: Method::Exact,
+        arithmetic: Arithmetic::Real,
         ..Options::default()
     }
 }

@@ -111,3 +111,20 @@ fn four_inputs() {
         super::assert_exact(&counted(&case.problem()), &oracle::solve(&case).rate);
     }
 }
+
+/// Every plane passes through the centre of the box and through some of its corners.
+#[test]
+fn zero_biases_and_weights_of_one() {
+    for seed in 0..4 * cases() {
+        let mut case = Case::dense(&[3 + seed as usize % 3, 5, 3, 2], seed);
+        for (weights, bias) in case.layers.iter_mut().flatten() {
+            weights.iter_mut().for_each(|it| *it = (*it * 1.5).round());
+            *bias = 0.0;
+        }
+        let report = counted(&case.problem());
+        assert!(report.exact, "{seed}: {report:?}");
+        if seed % 30 == 0 {
+            assert!(encloses(&report, &oracle::solve(&case).rate), "{seed}");
+        }
+    }
+}

@@ -13,6 +13,7 @@ use crate::property::{Comparison, Condition, Formula, Piece, Problem, Side};
 /// Boxes never finish, so memory ends their search, at the same place on any machine.
 fn found(problem: &Problem, kind: RegionKind, most: usize) -> Regions {
     let options = RegionOptions {
+        arithmetic: crate::Arithmetic::Real,
         kind: Some(kind),
         most,
         time_limit: Duration::from_secs(600),

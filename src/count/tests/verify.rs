@@ -19,6 +19,7 @@ const BRANCHING: [Search; 2] = [Search::Abonn, Search::BreadthFirst];
 fn searching(search: Search) -> Options {
     Options {
         method: Method::Verify,
+        arithmetic: crate::Arithmetic::Real,
         search: SearchOptions {
             strategy: Some(search),
             attack: false,

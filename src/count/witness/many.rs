@@ -9,11 +9,11 @@ use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
 use super::walk::Walk;
-use super::{Candidate, Grid, Trial, climbs, sampled};
+use super::{Candidate, Tester, Trial, climbs, mark_fragile, sampled};
 use crate::backend::{Backend, Devices, Strata};
 use crate::count::budget::Budget;
 use crate::count::run::Run;
-use crate::count::{Cancel, Counterexample, Method, Options, Report, Verdict, exact};
+use crate::count::{Arithmetic, Cancel, Counterexample, Method, Options, Report, Verdict, exact};
 use crate::error::{Error, Result};
 use crate::number::rational::nearest;
 use crate::property::Problem;
@@ -31,20 +31,21 @@ const FIRST_ROUNDS: usize = 4;
 /// After this many rounds without a new input, the set is taken to hold no more.
 const IDLE_ROUNDS: usize = 8;
 
-/// So many are confirmed even when the time is up.
+/// So many are tried at once, and confirmed even when the time is up.
 const ALWAYS_CONFIRMED: usize = 16;
 
 /// Distinct inputs that violate in float32, in random order.
 #[derive(Default)]
 pub(crate) struct Violations {
     trials: Vec<Trial>,
+    arithmetic: Arithmetic,
     /// Whether all are independent uniform samples of the violating set.
     pub is_uniform: bool,
 }
 
 struct Gatherer<'a> {
     run: &'a Run<'a>,
-    grids: &'a [Grid],
+    testers: &'a [Tester<'a>],
     wanted: usize,
     seen: HashSet<Vec<u32>>,
     trials: Vec<Trial>,
@@ -75,7 +76,7 @@ pub fn many_counterexamples(
     let mut found = violations.confirm(problem, wanted, &|| budget.is_spent());
     for known in &report.counterexamples {
         if found.len() < wanted && found.iter().all(|it| it.input != known.input) {
-            found.extend(start(problem, known).and_then(|it| it.1.replay(problem)));
+            found.push(known.clone());
         }
     }
     Ok(found)
@@ -101,15 +102,17 @@ impl Violations {
         };
         let devices = Devices::open(Some(Backend::Cpu), 0).map_err(Error::in_settings)?;
         let budget = Budget::new(&options, cancel);
-        let run = Run::new(problem, &options, &budget, &devices, &|_| {});
-        let grids: Vec<_> = problem
-            .pieces
-            .iter()
-            .map(|it| Grid::new(&it.sides))
-            .collect();
+        let arithmetic = report.map_or(options.arithmetic, |it| it.arithmetic);
+        let wider = (arithmetic == Arithmetic::Float32)
+            .then(|| problem.with_stretches())
+            .flatten();
+        let sampled = wider.as_ref().unwrap_or(problem);
+        let run = Run::new(sampled, &options, &budget, &devices, &|_| {});
+        let tester = |piece| Tester::new(problem, piece, arithmetic);
+        let testers: Vec<_> = (0..problem.pieces.len()).map(tester).collect();
         let mut gatherer = Gatherer {
             run: &run,
-            grids: &grids,
+            testers: &testers,
             wanted,
             seen: HashSet::new(),
             trials: Vec::new(),
@@ -124,15 +127,19 @@ impl Violations {
         let is_uniform = trials.len() == sampled;
         trials.shuffle(&mut Pcg64Mcg::seed_from_u64(options.seed));
         trials.truncate(wanted);
-        Ok(Self { trials, is_uniform })
+        Ok(Self {
+            trials,
+            arithmetic,
+            is_uniform,
+        })
     }
 
     pub(crate) fn inputs(&self) -> Vec<&[f32]> {
         self.trials.iter().map(|it| &it.input[..]).collect()
     }
 
-    /// The first that also violate in real arithmetic. Those at the very boundary are passed
-    /// over, as another runtime may round them to its other side.
+    /// The first that are counterexamples. Those at the very boundary are passed over, as another
+    /// runtime may round them to its other side.
     pub(crate) fn confirm(
         &self,
         problem: &Problem,
@@ -142,7 +149,14 @@ impl Violations {
         let mut margins: Vec<f64> = self.trials.iter().map(|it| it.margin).collect();
         margins.sort_by(f64::total_cmp);
         let least = margins.get(margins.len() / 2).map_or(0.0, |it| it / 100.0);
-        let clear: Vec<&Trial> = self.trials.iter().filter(|it| it.margin >= least).collect();
+        let mut clear: Vec<Trial> = self
+            .trials
+            .iter()
+            .filter(|it| it.margin >= least)
+            .cloned()
+            .collect();
+        mark_fragile(problem, self.arithmetic, &mut clear);
+        clear.sort_by_key(|trial| trial.is_fragile);
         let (mut found, mut rest) = (Vec::new(), &clear[..]);
         while found.len() < wanted && !rest.is_empty() {
             let batch;
@@ -150,7 +164,7 @@ impl Violations {
             let owed = ALWAYS_CONFIRMED.saturating_sub(found.len());
             let due = batch.par_iter().enumerate();
             let due = due.filter(|it| it.0 < owed || !abort());
-            found.par_extend(due.filter_map(|it| it.1.replay(problem)));
+            found.par_extend(due.filter_map(|it| it.1.confirm(problem, self.arithmetic, abort)));
         }
         found
     }
@@ -164,13 +178,14 @@ impl Gatherer<'_> {
     }
 
     fn trials_at(&self, points: &[Candidate]) -> Vec<Trial> {
-        let trial = |point: &Candidate| {
-            let input = self.grids[point.piece].input(point.position.iter().copied());
-            Trial::new(self.run.problem, point.piece, input)
-        };
-        let is_due = |it: &(usize, _)| it.0 < ALWAYS_CONFIRMED || !self.run.budget.is_past_grace();
-        let due = points.par_iter().enumerate().filter(is_due);
-        due.filter_map(|it| trial(it.1)).collect()
+        let alike = points.chunk_by(|a, b| a.piece == b.piece);
+        let batches: Vec<_> = alike.flat_map(|it| it.chunks(ALWAYS_CONFIRMED)).collect();
+        let is_due = |it: &(usize, _)| it.0 == 0 || !self.run.budget.is_past_grace();
+        let due = batches.into_par_iter().enumerate().filter(is_due);
+        due.flat_map_iter(|(_, batch): (_, &[Candidate])| {
+            self.testers[batch[0].piece].trials_at(batch.iter().map(|it| &it.position))
+        })
+        .collect()
     }
 
     /// Draws rounds of samples, until there are enough or the rest would cost too much.
@@ -221,10 +236,13 @@ impl Gatherer<'_> {
     fn starts(&self, report: &Report) -> Vec<Candidate> {
         let (run, problem) = (self.run, self.run.problem);
         let known = report.counterexamples.iter();
-        let mut starts: Vec<_> = known.filter_map(|it| Some(start(problem, it)?.0)).collect();
+        let mut starts: Vec<_> = known.filter_map(|it| self.place(it)).collect();
         let sampled = self.trials.iter().take(4 * CELLS);
         starts.extend(sampled.filter_map(|trial| {
-            let (piece, position) = (trial.piece, self.grids[trial.piece].position(&trial.input)?);
+            let (piece, position) = (
+                trial.piece,
+                self.testers[trial.piece].grid.position(&trial.input)?,
+            );
             Some(Candidate { piece, position })
         }));
         if self.trials.len() >= CELLS {
@@ -237,7 +255,7 @@ impl Gatherer<'_> {
         }
         for piece in (0..problem.pieces.len()).take_while(|_| !half.is_spent()) {
             if let Some(program) = run.program(piece) {
-                starts.extend(climbs(run, piece, &program, None).into_iter().take(CELLS));
+                starts.extend(climbs(run, piece, &program).into_iter().take(CELLS));
             }
         }
         starts.retain(|it| !self.trials_at(std::slice::from_ref(it)).is_empty());
@@ -246,7 +264,7 @@ impl Gatherer<'_> {
 
     fn walk(&mut self, starts: &[Candidate]) {
         let (run, mut idle) = (self.run, 0);
-        let mut walk = Walk::new(run.problem, self.grids, starts, run.options.seed);
+        let mut walk = Walk::new(self.testers, starts, run.options.seed);
         let first = run.budget.slice(run.budget.remaining() / 2);
         (0..FIRST_ROUNDS).for_each(|_| drop(walk.round(&first)));
         while self.trials.len() < self.wanted && idle < IDLE_ROUNDS && !run.budget.is_spent() {
@@ -259,15 +277,14 @@ impl Gatherer<'_> {
             };
         }
     }
-}
 
-/// A counterexample's place in the first piece that it violates.
-fn start(problem: &Problem, known: &Counterexample) -> Option<(Candidate, Trial)> {
-    let input: Vec<f32> = known.input.iter().map(|&it| it as f32).collect();
-    let mut pieces = problem.pieces.iter().enumerate();
-    pieces.find_map(|(piece, own)| {
-        let position = Grid::new(&own.sides).position(&input)?;
-        let trial = Trial::new(problem, piece, input.clone())?;
-        Some((Candidate { piece, position }, trial))
-    })
+    /// A counterexample's place in the first piece that it violates.
+    fn place(&self, known: &Counterexample) -> Option<Candidate> {
+        let input: Vec<f32> = known.input.iter().map(|&it| it as f32).collect();
+        self.testers.iter().enumerate().find_map(|(piece, tester)| {
+            let position = tester.grid.position(&input)?;
+            tester.trials(vec![input.clone()]).pop()?;
+            Some(Candidate { piece, position })
+        })
+    }
 }

@@ -1,6 +1,7 @@
 //! Chooses counterexamples: deep inside the violating set, far from each other, and replayed.
 
 mod candidates;
+mod draw;
 mod grid;
 mod hunt;
 mod many;
@@ -9,24 +10,21 @@ mod replay;
 mod trial;
 mod walk;
 
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Mcg;
+use std::collections::BTreeSet;
 
 pub(super) use self::candidates::{Candidate, Candidates};
+use self::draw::Draw;
+pub(super) use self::draw::{sampled_rate, samples_show_stretch};
 use self::grid::Grid;
 pub(super) use self::hunt::{Hunter, climbs, hunt};
 pub(crate) use self::many::Violations;
 pub use self::many::many_counterexamples;
 pub(super) use self::quick::at_position;
-use self::trial::Trial;
-use super::{Counterexample, Options};
+use self::trial::{Tester, Trial};
+use super::run::Run;
+use super::{Arithmetic, Counterexample};
 use crate::backend::Strata;
-use crate::number::rational::nearest;
 use crate::property::Problem;
-
-/// How many multiplications blind sampling may cost, and the fewest and most samples that it takes.
-const SAMPLING_WORK: usize = 20_000_000;
-const SAMPLES: (usize, usize) = (64, 4096);
 
 /// Trials that may fail their replay before the search for more is given up.
 const FAILED_REPLAYS: usize = 32;
@@ -45,49 +43,43 @@ pub(super) fn sampled(piece: usize, strata: &Strata, seed: u64, index: u64) -> C
     Candidate { piece, position }
 }
 
-/// The best of the candidates that really violate.
-pub(super) fn from_points(
-    problem: &Problem,
-    options: &Options,
-    mut candidates: Vec<Candidate>,
-) -> Vec<Counterexample> {
+/// The best of the candidates that violate.
+pub(super) fn from_points(run: &Run, mut candidates: Vec<Candidate>) -> Vec<Counterexample> {
     candidates.sort_by_key(|candidate| candidate.piece);
     let mut trials = Vec::new();
     for alike in candidates.chunk_by(|a, b| a.piece == b.piece) {
-        let grid = Grid::new(&problem.pieces[alike[0].piece].sides);
-        for candidate in alike {
-            let input = grid.input(candidate.position.iter().copied());
-            trials.extend(Trial::new(problem, candidate.piece, input));
-        }
+        let tester = Tester::new(run.asked, alike[0].piece, run.options.arithmetic);
+        trials.extend(tester.trials_at(alike.iter().map(|it| &it.position)));
     }
-    choose(problem, trials, options.counterexamples)
+    choose(run, trials)
 }
 
-pub(super) fn glance(problem: &Problem, options: &Options) -> Glance {
-    let network = problem.policy.network();
-    let samples =
-        (SAMPLING_WORK / (network.weights() + network.inputs())).clamp(SAMPLES.0, SAMPLES.1);
-    let mut random = Pcg64Mcg::seed_from_u64(options.seed);
-    let (mut trials, mut inside) = (Vec::new(), 0);
-    let (mut weight, mut drawn) = (0.0, 0);
-    for (index, piece) in problem.pieces.iter().enumerate() {
-        weight += nearest(&piece.weight);
-        let due = (weight * samples as f64).round() as usize;
-        let grid = Grid::new(&piece.sides);
-        for _ in std::mem::replace(&mut drawn, due)..due {
-            let input = grid.input(std::iter::repeat_with(|| random.random_range(-1.0..=1.0)));
-            inside += usize::from(trial::margin(&piece.within, &input, &[]) >= 0.0);
-            trials.extend(Trial::new(problem, index, input));
-        }
-    }
+pub(super) fn glance(run: &Run) -> Glance {
+    let (problem, options) = (run.asked, run.options);
+    let samples = draw::affordable(problem);
+    let Draw { trials, inside } = Draw::new(problem, options.arithmetic, samples, options.seed);
     Glance {
         estimate: (inside > 0).then(|| trials.len() as f64 / inside as f64),
-        counterexamples: choose(problem, trials, options.counterexamples),
+        counterexamples: choose(run, trials),
+    }
+}
+
+/// Marks the ties that depend on where a runtime's activations saturate.
+fn mark_fragile(problem: &Problem, arithmetic: Arithmetic, trials: &mut [Trial]) {
+    let tied = trials.iter().filter(|it| it.margin == 0.0);
+    for piece in tied.map(|it| it.piece).collect::<BTreeSet<_>>() {
+        Tester::new(problem, piece, arithmetic).mark_fragile(trials);
     }
 }
 
 /// Takes the deepest trial first, and then those with the most depth times distance from the others.
-fn choose(problem: &Problem, trials: Vec<Trial>, wanted: usize) -> Vec<Counterexample> {
+fn choose(run: &Run, mut trials: Vec<Trial>) -> Vec<Counterexample> {
+    let (arithmetic, wanted) = (run.options.arithmetic, run.options.counterexamples);
+    let is_overdue = || run.budget.is_overdue();
+    mark_fragile(run.asked, arithmetic, &mut trials);
+    if trials.iter().any(|trial| !trial.is_fragile) {
+        trials.retain(|trial| !trial.is_fragile);
+    }
     let spreads = spreads(&trials);
     // Where every margin is 0, as in a tie, distance alone decides.
     let least_margin = 1e-9
@@ -104,14 +96,14 @@ fn choose(problem: &Problem, trials: Vec<Trial>, wanted: usize) -> Vec<Counterex
         .collect();
 
     let (mut chosen, mut failures) = (Vec::new(), 0);
-    while chosen.len() < wanted && failures < FAILED_REPLAYS {
+    while chosen.len() < wanted && failures < FAILED_REPLAYS && !(failures > 0 && is_overdue()) {
         let Some(best) =
             (0..open.len()).max_by(|&a, &b| score(&open[a]).total_cmp(&score(&open[b])))
         else {
             break;
         };
         let (trial, _) = open.remove(best);
-        let counterexample = trial.replay(problem);
+        let counterexample = trial.confirm(run.asked, arithmetic, &is_overdue);
         open.retain(|(other, _)| {
             other.input != trial.input || (counterexample.is_none() && other.piece != trial.piece)
         });

@@ -1,65 +1,150 @@
-//! One input, on its way to becoming a counterexample.
+//! Runs inputs in float32, and keeps those that seem to violate.
 
-use super::{grid, replay};
-use crate::count::Counterexample;
+use super::grid::{self, Grid};
+use super::replay;
+use crate::count::{Arithmetic, Counterexample};
+use crate::network::Outputs;
 use crate::number::{Rational, rational::nearest};
-use crate::property::{Condition, Formula, Problem};
+use crate::property::{Comparison, Condition, Formula, Problem};
 
 /// An input of one piece that seems to violate in float32.
+#[derive(Clone)]
 pub(super) struct Trial {
     pub piece: usize,
     pub input: Vec<f32>,
-    /// By how much, in the units of the outputs before the network's head. Finite.
+    output: Vec<f32>,
+    /// By how much, in the units of the outputs before the network's head. Finite, and 0 for a tie.
     pub margin: f64,
+    pub is_fragile: bool,
+}
+
+/// Tries inputs of one piece.
+pub(super) struct Tester<'a> {
+    problem: &'a Problem,
+    piece: usize,
+    pub grid: Grid,
+    forbidden: Rough,
+}
+
+/// A condition in float64.
+pub(super) struct Rough(Formula<RoughComparison>);
+
+struct RoughComparison {
+    inputs: Vec<(usize, f64)>,
+    outputs: Vec<(usize, f64)>,
+    constant: f64,
+    strict: bool,
+}
+
+impl<'a> Tester<'a> {
+    pub(super) fn new(problem: &'a Problem, piece: usize, arithmetic: Arithmetic) -> Self {
+        let own = &problem.pieces[piece];
+        Self {
+            problem,
+            piece,
+            grid: Grid::new(&own.sides),
+            forbidden: Rough::new(&own.forbidden, arithmetic),
+        }
+    }
+
+    /// Those of the inputs that seem to violate.
+    pub(super) fn trials(&self, inputs: Vec<Vec<f32>>) -> Vec<Trial> {
+        let outputs = self.problem.policy.network().forward_each(&inputs);
+        let trial = |(input, outputs): (Vec<f32>, Outputs)| {
+            self.violates(&input, &outputs).then(|| {
+                let margin = self.forbidden.margin(&input, &outputs.before_head);
+                Trial {
+                    piece: self.piece,
+                    margin: margin.max(0.0).min(f32::MAX.into()),
+                    output: outputs.after_head,
+                    input,
+                    is_fragile: false,
+                }
+            })
+        };
+        inputs.into_iter().zip(outputs).filter_map(trial).collect()
+    }
+
+    /// The same for positions in the piece's cube.
+    pub(super) fn trials_at<'p>(
+        &self,
+        positions: impl IntoIterator<Item = &'p Vec<f64>>,
+    ) -> Vec<Trial> {
+        let input = |position: &Vec<f64>| self.grid.input(position.iter().copied());
+        self.trials(positions.into_iter().map(input).collect())
+    }
+
+    fn violates(&self, input: &[f32], outputs: &Outputs) -> bool {
+        outputs.after_head.iter().all(|value| value.is_finite())
+            && self.forbidden.margin(input, &outputs.after_head) >= 0.0
+    }
+
+    /// Marks this piece's ties that a runtime which saturates later would not see.
+    pub(super) fn mark_fragile(&self, trials: &mut [Trial]) {
+        let is_tie = |it: &&mut Trial| it.piece == self.piece && it.margin == 0.0;
+        let ties: Vec<_> = trials.iter_mut().filter(is_tie).collect();
+        let inputs: Vec<_> = ties.iter().map(|tie| &tie.input).collect();
+        let outputs = (self.problem.policy.network()).forward_saturating_late(&inputs);
+        for (tie, outputs) in ties.into_iter().zip(outputs) {
+            tie.is_fragile = !self.violates(&tie.input, &outputs);
+        }
+    }
 }
 
 impl Trial {
-    pub(super) fn new(problem: &Problem, piece: usize, input: Vec<f32>) -> Option<Self> {
-        let output = problem.policy.network().before_head(&input);
-        let margin = margin(&problem.pieces[piece].forbidden, &input, &output);
-        (margin >= 0.0).then(|| Self {
-            piece,
-            input,
-            margin: margin.min(f32::MAX.into()),
-        })
+    /// The point of its piece that the input stands for.
+    pub(super) fn point(&self, problem: &Problem) -> Vec<Rational> {
+        grid::real_point(&problem.pieces[self.piece].sides, &self.input)
     }
 
-    /// The counterexample, if the input violates in float32 and in real arithmetic.
-    pub(super) fn replay(&self, problem: &Problem) -> Option<Counterexample> {
-        let (piece, network) = (&problem.pieces[self.piece], problem.policy.network());
-        let output = network.forward(&self.input);
-        let point = grid::real_point(&piece.sides, &self.input);
-        let violates = output.iter().all(|value| value.is_finite())
-            && replay::holds_in_float32(&piece.forbidden, &point, &output)
-            && replay::holds_really(&piece.forbidden, network, &point);
-        let widen = |values: &[f32]| values.iter().map(|&value| f64::from(value)).collect();
-        violates.then(|| Counterexample {
-            input: widen(&self.input),
-            output: widen(&output),
-            situation: problem.situation(&self.input, &output),
-        })
+    /// The counterexample, if the input violates in float32 and in the arithmetic asked for.
+    pub(super) fn confirm(
+        &self,
+        problem: &Problem,
+        arithmetic: Arithmetic,
+        abort: &dyn Fn() -> bool,
+    ) -> Option<Counterexample> {
+        let (forbidden, point) = (&problem.pieces[self.piece].forbidden, self.point(problem));
+        let violates = replay::holds_in_float32(forbidden, &point, &self.output, arithmetic)
+            && (arithmetic == Arithmetic::Float32
+                || replay::holds_really(forbidden, problem.policy.network(), &point, abort));
+        violates.then(|| replay::counterexample(problem, &self.input, &self.output))
     }
 }
 
-/// Roughly by how much a condition holds; negative if it does not.
-pub(super) fn margin(condition: &Condition, input: &[f32], output: &[f32]) -> f64 {
+impl Rough {
+    pub(super) fn new(condition: &Condition, arithmetic: Arithmetic) -> Self {
+        let rough =
+            |terms: &[(usize, Rational)]| terms.iter().map(|it| (it.0, nearest(&it.1))).collect();
+        Self(condition.substitute(&|it: &Comparison| {
+            Formula::Atom(RoughComparison {
+                inputs: rough(&it.inputs),
+                outputs: rough(&it.outputs),
+                constant: nearest(&replay::constant(it, arithmetic)),
+                strict: it.strict,
+            })
+        }))
+    }
+
+    /// By how much it holds; negative if it does not.
+    pub(super) fn margin(&self, input: &[f32], output: &[f32]) -> f64 {
+        margin(&self.0, input, output)
+    }
+}
+
+fn margin(formula: &Formula<RoughComparison>, input: &[f32], output: &[f32]) -> f64 {
     let of = |part| margin(part, input, output);
-    match condition {
+    match formula {
         Formula::All(parts) => parts.iter().map(of).fold(f64::INFINITY, f64::min),
         Formula::Any(parts) => parts.iter().map(of).fold(f64::NEG_INFINITY, f64::max),
         Formula::Atom(comparison) => {
-            let sum = |terms: &[(usize, Rational)], values: &[f32]| -> f64 {
-                let term = |(index, factor): &(usize, Rational)| {
-                    nearest(factor) * f64::from(values[*index])
-                };
-                terms.iter().map(term).sum()
+            let sum = |terms: &[(usize, f64)], values: &[f32]| -> f64 {
+                terms.iter().map(|it| it.1 * f64::from(values[it.0])).sum()
             };
             let terms = sum(&comparison.inputs, input) + sum(&comparison.outputs, output);
-            let value = terms + nearest(&comparison.constant);
-            if value == 0.0 && comparison.strict {
-                -f64::MIN_POSITIVE
-            } else {
-                value
+            match terms + comparison.constant {
+                0.0 if comparison.strict => -f64::MIN_POSITIVE,
+                value => value,
             }
         }
     }

@@ -6,10 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
-use super::{Candidate, Grid, Trial};
+use super::{Candidate, Tester, Trial};
 use crate::backend::Strata;
 use crate::count::budget::Budget;
-use crate::property::Problem;
 
 /// Fewer starting points are used several times.
 const FEWEST_WALKERS: usize = 64;
@@ -18,24 +17,17 @@ const FEWEST_WALKERS: usize = 64;
 const SHRINKS: usize = 40;
 
 pub(super) struct Walk<'a> {
-    problem: &'a Problem,
-    grids: &'a [Grid],
+    testers: &'a [Tester<'a>],
     walkers: Vec<Candidate>,
     seed: u64,
 }
 
 impl<'a> Walk<'a> {
-    /// `grids` has one for each piece, and each of `starts` violates.
-    pub(super) fn new(
-        problem: &'a Problem,
-        grids: &'a [Grid],
-        starts: &[Candidate],
-        seed: u64,
-    ) -> Self {
+    /// `testers` has one for each piece, and each of `starts` violates.
+    pub(super) fn new(testers: &'a [Tester<'a>], starts: &[Candidate], seed: u64) -> Self {
         let walkers = starts.iter().cycle().take(starts.len().max(FEWEST_WALKERS));
         Self {
-            problem,
-            grids,
+            testers,
             walkers: walkers.cloned().collect(),
             seed,
         }
@@ -87,8 +79,7 @@ impl<'a> Walk<'a> {
             let step = low + (high - low) * random.random::<f64>();
             let moved = walker.position.iter().zip(line);
             let position: Vec<f64> = moved.map(|(x, along)| fold(x + step * along)).collect();
-            let input = self.grids[walker.piece].input(position.iter().copied());
-            if let Some(trial) = Trial::new(self.problem, walker.piece, input) {
+            if let Some(trial) = self.testers[walker.piece].trials_at([&position]).pop() {
                 walker.position = position;
                 return Some(trial);
             }

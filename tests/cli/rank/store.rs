@@ -9,7 +9,7 @@ use crate::{Desk, Ran};
 
 fn entries(desk: &Desk) -> Vec<PathBuf> {
     let list = |folder| fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
-    list(desk.path("store/results-v1")).flat_map(list).collect()
+    list(desk.path("store/results-v2")).flat_map(list).collect()
 }
 
 #[test]

@@ -24,6 +24,9 @@ pub(in crate::backend) const MAX_ERRORS: usize = 256;
 /// A curve's error below this share of its size is not worth a row.
 const STRAIGHT: f64 = 1e-9;
 
+/// Float32's noise gets a row once it is this share of how much its neuron varies.
+const NOISY: f64 = 0.01;
+
 /// A larger size is not trusted: products of two could overflow.
 const LARGEST: f64 = 1e150;
 
@@ -129,6 +132,9 @@ impl Forms {
             }
             if index + 1 < program.layers.len() {
                 self.activate(simd, layer);
+                if program.is_float32 {
+                    self.move_noise_to_rows(layer);
+                }
             }
         }
         true
@@ -184,7 +190,7 @@ impl Forms {
         } = self;
         product(simd, &mut middle[..fresh * *columns], *columns, layer, live);
 
-        let rounding = 2.0 * layer.rounding(ROUNDOFF);
+        let rounding = 2.0 * layer.rounding(ROUNDOFF) + layer.noise;
         for block in (0..layer.stride).step_by(PADDING) {
             let outputs = block..block + PADDING;
             let bias = f64x8::from_slice(simd, &layer.bias[outputs.clone()]);
@@ -303,6 +309,16 @@ impl Forms {
             self.add_error(layer, column, band.reach);
         } else {
             self.spread[column] = inflate(self.spread[column] + band.reach);
+        }
+    }
+
+    /// A spread grows by the weights' magnitudes, which over many layers is hundreds of times too much.
+    fn move_noise_to_rows(&mut self, layer: &Layer) {
+        for column in layer.writes.clone() {
+            if self.size[column] != 0.0 && self.spread[column] > NOISY * self.swing[column] {
+                let spread = std::mem::take(&mut self.spread[column]);
+                self.add_error(layer, column, spread);
+            }
         }
     }
 

@@ -80,7 +80,7 @@ impl Double {
         self.radius[columns.clone()].fill(0.0);
 
         // Twice what a sum needs: the rest covers the rounding of the radius itself.
-        let rounding = 2.0 * layer.rounding(ROUNDOFF);
+        let rounding = 2.0 * layer.rounding(ROUNDOFF) + layer.noise;
         let group = if layer.weights.len() > CACHED_WEIGHTS {
             STREAMS
         } else {

@@ -32,6 +32,8 @@ fn program(widths: &[usize], scale: f64, skips: bool) -> Program {
             weights: rows(reads.len(), reach),
             bias: rows(1, 0.1 * scale.min(1.0).powi(index as i32)),
             error: vec![0.0; stride],
+            coordinate_error: 0.0,
+            noise: 0.0,
             rectified: (0..stride).map(|it| is_hidden && it % 7 != 6).collect(),
             writes: reads.end..reads.end + width,
             reads: reads.clone(),
@@ -43,6 +45,7 @@ fn program(widths: &[usize], scale: f64, skips: bool) -> Program {
     Program {
         dimension: widths[0],
         layers,
+        is_float32: false,
         strict: vec![false; comparisons],
         formula: Formula::any((0..comparisons).map(Formula::Atom)),
     }

@@ -1,0 +1,65 @@
+//! The runs of one count, which share its time, its devices and the size of its region.
+
+use super::budget::Budget;
+use super::run::{Ending, Run};
+use super::shares::Region;
+use super::{Arithmetic, Options, Report};
+use crate::backend::Devices;
+use crate::property::Problem;
+
+pub(super) struct Stages<'a> {
+    pub devices: &'a Devices,
+    /// What the caller asks.
+    pub problem: &'a Problem,
+    pub options: &'a Options,
+    pub budget: &'a Budget<'a>,
+    /// `None` unless constraints are slanted.
+    pub region: Option<Region>,
+}
+
+/// What one run bounds, and how.
+#[derive(Clone, Copy)]
+pub(super) struct Stage<'a> {
+    /// It forbids at least what the caller's does, in the same boxes.
+    pub problem: &'a Problem,
+    pub arithmetic: Arithmetic,
+    pub options: &'a Options,
+    /// Its share of the time that is left.
+    pub time: f64,
+}
+
+impl<'a> Stage<'a> {
+    /// In real arithmetic, for all the time that is left.
+    pub(super) fn real(problem: &'a Problem, options: &'a Options) -> Self {
+        Self {
+            problem,
+            arithmetic: Arithmetic::Real,
+            options,
+            time: 1.0,
+        }
+    }
+}
+
+impl Stages<'_> {
+    pub(super) fn run(
+        &self,
+        stage: Stage,
+        method: impl FnOnce(&Run) -> Ending,
+        progress: &(dyn Fn(&Report) + Sync),
+    ) -> Report {
+        let budget = self.budget.stage(stage.time);
+        let mut run = Run::new(
+            stage.problem,
+            stage.options,
+            &budget,
+            self.devices,
+            progress,
+        )
+        .answering(self.problem, stage.arithmetic);
+        if let Some(region) = self.region {
+            run = run.within(region);
+        }
+        let ending = method(&run);
+        run.finish(ending)
+    }
+}
