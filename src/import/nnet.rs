@@ -11,7 +11,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
     let mut lines = Lines::new(&text);
     let sizes = lines.sizes()?;
     let (inputs, outputs) = (sizes[0], sizes[sizes.len() - 1]);
-    lines.next("the unused flag")?;
+    // Some readers pass over this flag, while others mirror the inputs if it is set.
+    if lines
+        .next("the symmetry flag")?
+        .parse()
+        .is_ok_and(|flag: f64| flag != 0.0)
+    {
+        return Err(lines.place(Error::unsupported("the symmetry flag must be 0")));
+    }
 
     let mut builder = Builder::new(inputs);
     let mut vector = clip(&mut lines, &mut builder, inputs)?;
@@ -206,6 +213,7 @@ mod tests {
             ),
             ("5e-1,\n", "5", "line 14: the last number lacks its comma"),
             ("2,2,1,2,", "2,3,1,2,", "line 3: these sizes contradict"),
+            ("1,\n0,\n0,-1", "1,\n1,\n0,-1", "line 4: the symmetry flag"),
             ("4,inf", "-4,inf", "line 6: clip(0, -4) is no valid"),
             ("2,4,10", "2,0,10", "line 8: divisor 1 is zero"),
             (

@@ -99,6 +99,7 @@ fn what_would_change_the_result_is_refused() {
             r#""use_bias":false"#,
             "holds 2 weights",
         ),
+        (r#""alpha": 0.5"#, r#""alpha":null"#, "`alpha: None`"),
         (r#""units": 2"#, r#""units": 3"#, "does not fit its `units`"),
         (
             r#""class_name": "ELU""#,

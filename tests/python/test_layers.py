@@ -120,6 +120,21 @@ def test_pooling(agrees, operator, seed):
     agrees(g, marked(g, g.node(operator, g.input, **attributes)))
 
 
+@cases("mode", ["SAME_UPPER", "SAME_LOWER"])
+@cases(
+    "operator, stride, dilation",
+    [("AveragePool", 1, 2), ("MaxPool", 3, 2), ("AveragePool", 4, 1), ("Conv", 8, 1)],
+)
+def test_automatic_padding_on_which_runtimes_differ(safecount, mode, operator, stride, dilation):
+    g = Graph([1, 1, 8], opset=19)
+    weights = [g.weights(1, 1, 2)] if operator == "Conv" else []
+    attributes = {"kernel_shape": [2], "strides": [stride], "dilations": [dilation]}
+    value = g.node(operator, g.input, *weights, auto_pad=mode, **attributes)
+    path = safecount.folder / "refused.onnx"
+    path.write_bytes(g.model(value).SerializeToString())
+    assert "runtimes disagree" in safecount.refusal(path, g.samples())
+
+
 def test_global_average_pool(agrees):
     g = Graph([1, 3, 2, 5])
     agrees(g, marked(g, g.GlobalAveragePool(g.input)))

@@ -121,7 +121,7 @@ pub(super) fn layer(site: &mut Site, value: &Tensor) -> Result<Option<Tensor>> {
         "Softmax" => {
             // This concerns only masks, which are refused.
             site.option("robust_masking");
-            let axis = site.integer("axis")?.unwrap_or(-1);
+            let axis = site.softmax_axis(value)?;
             site.program.normalise(value, Head::Softmax, axis)?
         }
         _ => return Ok(None),

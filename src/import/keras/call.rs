@@ -2,7 +2,7 @@
 //!
 //! It records which options are read. One that is left might change the result, so it is an error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -21,6 +21,10 @@ const HARMLESS: &[&str] = &[
 ];
 const HARMLESS_ENDS: [&str; 3] = ["_initializer", "_regularizer", "_constraint"];
 
+/// The options that are read, and for which `None` means what leaving them out does.
+#[rustfmt::skip]
+const OPTIONAL: &[&str] = &["data_format", "dtype", "keepdims", "max_value", "strides"];
+
 pub(super) struct Site<'a> {
     pub program: &'a mut Program,
     pub source: &'a Source<'a>,
@@ -29,6 +33,8 @@ pub(super) struct Site<'a> {
     pub positional: Vec<&'a Value>,
     /// From the config and the call together.
     unread: BTreeMap<&'a str, &'a Value>,
+    /// The options that are `None`. That switches off one that is never asked for.
+    nones: BTreeSet<&'a str>,
 }
 
 impl<'a> Site<'a> {
@@ -46,14 +52,21 @@ impl<'a> Site<'a> {
         let matters = |name: &str| {
             !HARMLESS.contains(&name) && !HARMLESS_ENDS.iter().any(|end| name.ends_with(end))
         };
-        let options = options.filter(|(name, value)| matters(name) && !value.is_null());
+        let options = options.map(|(name, value)| (&**name, value));
+        let (nones, unread): (BTreeMap<_, _>, _) = options
+            .filter(|it| matters(it.0))
+            .partition(|it| it.1.is_null());
         Self {
             program,
             source,
             layer,
             results,
             positional: children(positional),
-            unread: options.map(|(name, value)| (&**name, value)).collect(),
+            nones: nones
+                .into_keys()
+                .filter(|it| !unread.contains_key(it))
+                .collect(),
+            unread,
         }
     }
 
@@ -76,6 +89,11 @@ impl<'a> Site<'a> {
     }
 
     fn parsed<T>(&mut self, name: &str, parse: fn(&'a Value) -> Result<T>) -> Result<Option<T>> {
+        if self.nones.contains(name) && !OPTIONAL.contains(&name) {
+            return Err(Error::unsupported(format!(
+                "`{name}: None` is not supported"
+            )));
+        }
         let value = self.option(name).map(parse).transpose();
         value.map_err(|error| error.at(format!("`{name}`")))
     }
@@ -101,6 +119,21 @@ impl<'a> Site<'a> {
 
     pub(super) fn integers(&mut self, name: &str) -> Result<Option<Vec<i64>>> {
         self.parsed(name, json::integers)
+    }
+
+    /// The option `axis`, where `None` has a meaning that the caller knows.
+    pub(super) fn optional_axes(&mut self) -> Result<Option<Vec<i64>>> {
+        self.nones.remove("axis");
+        self.integers("axis")
+    }
+
+    /// The axis of a softmax. `None` is the last one in TensorFlow and all of them in Keras 3, which is
+    /// the same only for a single row.
+    pub(super) fn softmax_axis(&mut self, value: &Tensor) -> Result<i64> {
+        if value.shape().last() == Some(&value.elements()) || self.layer.class == "TFOpLambda" {
+            self.nones.remove("axis");
+        }
+        Ok(self.integer("axis")?.unwrap_or(-1))
     }
 
     pub(super) fn number(&mut self, name: &str) -> Result<Option<f64>> {
@@ -195,8 +228,12 @@ impl<'a> Site<'a> {
 /// The name of a `dtype`, which may be wrapped in a policy.
 fn policy(dtype: &Value) -> &str {
     let name = dtype.as_str().or(dtype["config"]["name"].as_str());
-    name.or(dtype["config"]["mode"].as_str())
-        .unwrap_or("float32")
+    let default = if dtype.is_null() {
+        "float32"
+    } else {
+        "an unknown `dtype`"
+    };
+    name.or(dtype["config"]["mode"].as_str()).unwrap_or(default)
 }
 
 pub(super) fn check_float(dtype: &Value) -> Result<()> {

@@ -176,7 +176,11 @@ fn stated_shape(config: &Value) -> &Value {
 /// Whether a serialised class or function is not the user's own. Older files do not say.
 pub(super) fn is_standard(entry: &Value) -> bool {
     let package = entry["module"].as_str().and_then(|it| it.split('.').next());
-    package.is_none_or(|package| PACKAGES.contains(&package))
+    // A registered class has no module, whatever it is called.
+    let is_registered = entry["registered_name"]
+        .as_str()
+        .is_some_and(|it| it.contains('>'));
+    !is_registered && package.is_none_or(|package| PACKAGES.contains(&package))
 }
 
 impl<'a> Layer<'a> {

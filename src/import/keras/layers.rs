@@ -70,7 +70,9 @@ fn single(site: &mut Site, value: &Tensor) -> Result<Tensor> {
             site.program.transpose(value, &[&[0], &order[..]].concat())
         }
         class if IDLE_OUTSIDE_TRAINING.contains(&class) => {
-            site.ignore_options();
+            for name in ["rate", "noise_shape", "stddev", "data_format", "l1", "l2"] {
+                site.option(name);
+            }
             Ok(value.clone())
         }
         _ => match activations::layer(site, value)? {
@@ -137,7 +139,7 @@ fn batch_normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
 }
 
 fn normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
-    let mut axes = site.integers("axis")?.unwrap_or_default();
+    let mut axes = site.optional_axes()?.unwrap_or_default();
     axes.sort_by_key(|&axis| value.axis(axis).ok());
     let [mean, variance] = ["mean", "variance"].map(|role| {
         let stored = match site.option(role) {

@@ -113,7 +113,7 @@ fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
             } else {
                 Head::LogSoftmax
             };
-            let axis = site.integer("axis")?.unwrap_or(-1);
+            let axis = site.softmax_axis(value)?;
             site.program.normalise(value, head, axis)
         }
         "leakyrelu" => {
@@ -143,7 +143,7 @@ fn rearrange(site: &mut Site, name: &str, value: &Tensor) -> Result<Tensor> {
             site.program.reshape(value, &json::integers(shape)?)
         }
         "squeeze" => {
-            let axes = site.integers("axis")?.unwrap_or_default();
+            let axes = site.optional_axes()?.unwrap_or_default();
             site.program.squeeze(value, &axes)
         }
         "expanddims" => {
@@ -198,7 +198,7 @@ fn index(part: &Value) -> Result<Index> {
 
 fn reduce(site: &mut Site, value: &Tensor, by: Reduction) -> Result<Tensor> {
     let all = || (0..value.shape().len() as i64).collect();
-    let axes = site.integers("axis")?.unwrap_or_else(all);
+    let axes = site.optional_axes()?.unwrap_or_else(all);
     let keep_axes = site.flag("keepdims")?;
     site.program.reduce(value, by, &axes, keep_axes)
 }

@@ -54,7 +54,10 @@ fn convolve(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         return Err(Error::unsupported(cause));
     }
     let (kernel, axes) = (site.weight("kernel")?, value.shape().len() - 2);
-    let groups = site.integer("groups")?.unwrap_or(1).max(1);
+    let groups = site.integer("groups")?.unwrap_or(1);
+    if groups < 1 {
+        return Err(Error::invalid("`groups` is below 1"));
+    }
     let mut shape = site.integers("kernel_size")?.unwrap_or_default();
     shape.push(value.shape()[axes + 1] as i64 / groups);
     shape.extend(site.integer("filters")?);

@@ -70,7 +70,14 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn flag(&mut self, name: &str, default: bool) -> Result<bool> {
-        Ok(self.int(name)?.map_or(default, |value| value != 0))
+        match self.int(name)? {
+            None => Ok(default),
+            Some(value @ (0 | 1)) => Ok(value == 1),
+            // Some runtimes test for 0, and others for 1.
+            Some(value) => Err(Error::invalid(format!(
+                "attribute `{name}` is {value}, and must be 0 or 1"
+            ))),
+        }
     }
 
     pub(super) fn ints(&mut self, name: &str) -> Result<Option<Vec<i64>>> {

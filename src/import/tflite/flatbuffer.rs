@@ -37,6 +37,11 @@ impl<'a> Table<'a> {
         self.position(field).is_some()
     }
 
+    /// The number of the last field that is set, if any is.
+    pub(super) fn last_field(&self) -> Option<usize> {
+        (0..self.slots.len() / 2).rfind(|&field| self.has(field))
+    }
+
     /// A number's bytes, which are zero for a field that was left out.
     fn scalar<const N: usize>(&self, field: usize) -> Result<[u8; N]> {
         (self.position(field)).map_or(Ok([0; N]), |at| array(self.file, at))

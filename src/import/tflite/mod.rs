@@ -2,6 +2,7 @@
 
 mod flatbuffer;
 mod operators;
+mod options;
 
 use super::tensorflow::{
     Input, Outputs, Program, Stored, Tensor, check_inputs, quantised, recurrent, size, sizes, trace,
@@ -39,6 +40,7 @@ mod field {
     pub const OPERATOR_CODE: usize = 0;
     pub const OPERATOR_INPUTS: usize = 1;
     pub const OPERATOR_OUTPUTS: usize = 2;
+    pub const OPERATOR_OPTIONS_KIND: usize = 3;
     pub const OPERATOR_OPTIONS: usize = 4;
     pub const SIGNATURE_INPUTS: usize = 0;
     pub const SIGNATURE_OUTPUTS: usize = 1;
@@ -164,19 +166,22 @@ impl<'a> Model<'a> {
         let entry = item(&self.codes, operator.int(field::OPERATOR_CODE)?)?;
         let code = i64::from(entry.byte(field::CODE_NARROW)?).max(entry.int(field::CODE_WIDE)?);
         operators::check_feed_forward(code)?;
-        let numbers = operator.ints(field::OPERATOR_INPUTS)?.into_iter();
+        let mut numbers = operator.ints(field::OPERATOR_INPUTS)?;
         // An optional operand that is left out has the number -1, and always comes last.
-        let operands = numbers.filter(|&number| number != -1);
-        let operands = operands.map(|number| self.value(program, values, number));
+        numbers.pop_if(|number| *number == -1);
+        let operands = numbers
+            .into_iter()
+            .map(|number| self.value(program, values, number));
         let operands = operands.collect::<Result<Vec<_>>>();
         let custom = entry.name(field::CODE_CUSTOM)?;
         let options = operator.table(field::OPERATOR_OPTIONS)?;
+        let kind = operator.byte(field::OPERATOR_OPTIONS_KIND)?;
         let output = *item(&operator.ints(field::OPERATOR_OUTPUTS)?, 0).unwrap_or(&0);
         let target = item(&self.tensors, output)?.byte(field::TENSOR_TYPE)?;
         Ok(operands.and_then(|operands| {
             operands.iter().try_for_each(|it| program.spend_on(it))?;
             let results = match &*custom {
-                "" => operators::lower(program, code, &operands, options, target),
+                "" => operators::lower(program, code, &operands, (kind, options), target),
                 name => Err(Error::unsupported(format!(
                     "the custom operator `{}` is not supported",
                     name.escape_debug()

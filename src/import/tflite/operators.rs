@@ -50,7 +50,7 @@ pub(super) fn lower(
     program: &mut Program,
     code: i64,
     operands: &[Tensor],
-    options: Table,
+    (kind, options): (u8, Table),
     target: u8,
 ) -> Result<Vec<Tensor>> {
     let unknown = || Error::unsupported(format!("built-in operator {code} is not supported"));
@@ -72,6 +72,7 @@ pub(super) fn lower(
             .and_then(|result| fused(program, name, result, options))
             .map(|result| vec![result]),
     };
+    let results = results.and_then(|all| super::options::check(name, kind, options).map(|()| all));
     results.map_err(|error| error.at(name))
 }
 
@@ -178,6 +179,11 @@ fn fused(program: &mut Program, name: &str, result: Tensor, options: Table) -> R
     // The schema lists tanh too, but the interpreter's kernels differ on whether they apply it.
     let activation = match options.byte(field)? {
         0 => return Ok(result),
+        _ if name == "CONCATENATION" => {
+            return Err(Error::unsupported(
+                "runtimes differ on whether they apply its fused activation",
+            ));
+        }
         1 => Activation::Relu,
         2 => Activation::clip(-1.0, 1.0),
         3 => Activation::clip(0.0, 6.0),

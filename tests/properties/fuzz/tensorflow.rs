@@ -125,3 +125,31 @@ fn a_list_of_tables_is_measured_before_it_is_read() {
     let parcel = Parcel::default().with("model", file);
     refused(&TFLITE, &parcel, "more than 65536 tensors or operators");
 }
+
+#[test]
+fn a_softmax_over_all_axes_is_read_only_for_one_row() {
+    let softmax = |shape| {
+        let config = json!({"class_name": "Softmax", "name": "y", "config": {"axis": null}});
+        keras(json!({"class_name": "Sequential", "config": [input(shape), config]}))
+    };
+    KERAS.run(&softmax(json!([null, 3])).pack()).unwrap();
+    refused(&KERAS, &softmax(json!([null, 2, 3])), "`axis: None`");
+}
+
+#[test]
+fn an_attribute_of_a_graph_is_known_or_refused() {
+    let with = |name, value: Vec<u8>| {
+        let leaky = [
+            node("c", "LeakyRelu", &["x".into()]),
+            bytes(5, &entry(name, &value)),
+        ];
+        graph(leaky.concat(), "Neg", &["c"], 1)
+    };
+    SAVED_MODEL.run(&with("T", number(6, 1)).pack()).unwrap();
+    refused(
+        &SAVED_MODEL,
+        &with("threshold", number(3, 1)),
+        "`threshold`",
+    );
+    refused(&SAVED_MODEL, &with("alpha", number(3, 1)), "`alpha`");
+}

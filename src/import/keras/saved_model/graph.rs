@@ -117,7 +117,7 @@ fn cost(node: &Node) -> usize {
         .chain(&node.inputs);
     let attribute = |it: &Attribute| {
         let axes = it.tensor.as_ref().map_or(0, |it| it.shape.axes.len());
-        1 + it.list.ints.len() + axes + it.function.name.len() / 8
+        1 + it.list.as_ref().map_or(0, |it| it.ints.len()) + axes + it.function.name.len() / 8
     };
     let names = names.map(|name| NODE_COST / 2 + name.len() / 8);
     names.chain(node.attributes.values().map(attribute)).sum()

@@ -1,5 +1,6 @@
 //! Reads a SavedModel: by its Keras layers where it lists them, and otherwise by its graph.
 
+mod attributes;
 mod bundle;
 mod graph;
 mod objects;

@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 
-use super::proto::{Attribute, Constant, List, Node};
-use super::{shape, stored};
+use super::proto::{Attribute, Constant, Node};
+use super::{attributes, shape, stored};
 use crate::error::{Error, Result};
 use crate::import::keras::call::missing;
-use crate::import::keras::json::children;
 use crate::import::tensorflow::{
-    Index, Padding, Program, Reduction, Stored, Tensor, Window, exactly, quantised, recurrent,
-    sizes,
+    Index, Program, Reduction, Stored, Tensor, exactly, quantised, recurrent, sizes,
 };
 use crate::network::{Activation, Head};
 
@@ -30,27 +28,11 @@ pub(in crate::import::keras) fn lower_json_node(
     node: &Value,
     operands: &[Tensor],
 ) -> Result<Vec<Tensor>> {
-    let int = |value: &Value| value.as_str()?.parse().ok();
-    let attribute = |value: &Value| Attribute {
-        list: List {
-            ints: children(&value["list"]["i"])
-                .into_iter()
-                .flat_map(int)
-                .collect(),
-        },
-        // Text is in Base64. Left so, it matches no padding or layout, and is refused.
-        text: value["s"].as_str().unwrap_or_default().into(),
-        int: int(&value["i"]).unwrap_or_default(),
-        float: value["f"].as_f64().unwrap_or_default() as f32,
-        flag: value["b"] == true,
-        element: i32::from(value["type"] == "DT_FLOAT"),
-        ..Attribute::default()
-    };
     let attributes = node["attr"].as_object().into_iter().flatten();
     let node = Node {
         operation: node["op"].as_str().unwrap_or_default().into(),
         attributes: attributes
-            .map(|it| (it.0.clone(), attribute(it.1)))
+            .map(|it| (it.0.clone(), attributes::from_json(it.1)))
             .collect(),
         ..Node::default()
     };
@@ -65,7 +47,7 @@ pub(super) fn lower(program: &mut Program, node: &Node, all: &[Tensor]) -> Resul
             _ => program.spend_on(operand)?,
         }
     }
-    match (&*node.operation, all) {
+    let results = match (&*node.operation, all) {
         ("IdentityN" | "NoOp", _) => Ok(all.into()),
         ("Unpack", [value]) => program.unstack(value, node.int("axis")),
         ("Split", [axis, value]) => {
@@ -76,7 +58,8 @@ pub(super) fn lower(program: &mut Program, node: &Node, all: &[Tensor]) -> Resul
         }
         // A graph spells a normalisation's factors as arithmetic on its weights.
         _ => compute(program, node, all).and_then(|result| Ok(vec![program.folded(result)?])),
-    }
+    }?;
+    attributes::check(node).map(|()| results)
 }
 
 fn compute(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor> {
@@ -84,7 +67,7 @@ fn compute(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor>
         ("Const", []) => constant(program, node),
         ("Identity" | "ReadVariableOp" | "StopGradient" | "EnsureShape", [value])
         | ("CheckNumerics" | "PlaceholderWithDefault", [value]) => Ok(value.clone()),
-        ("Cast", [value]) => cast(value, node.get("DstT").map_or(0, |it| it.element)),
+        ("Cast", [value]) => cast(value, node.get("DstT").map_or(0, Attribute::element)),
 
         ("Add" | "AddV2", [left, right]) => program.add(left, right),
         ("BiasAdd", [value, bias]) => node
@@ -233,67 +216,10 @@ fn cast(value: &Tensor, target: i32) -> Result<Tensor> {
 fn batch_norm(program: &mut Program, node: &Node, operands: &[Tensor; 5]) -> Result<Tensor> {
     let [value, scale, offset, mean, variance] = operands;
     node.check_channels_last()?;
-    if node.get("is_training").is_none_or(|it| it.flag) {
+    if node.get("is_training").is_none_or(Attribute::flag) {
         return Err(Error::unsupported("it is in training mode"));
     }
     let result = program.standardise(value, [mean, variance], node.float("epsilon", 1e-4))?;
     let result = program.multiply(&result, scale)?;
     program.add(&result, offset)
-}
-
-impl Node {
-    fn get(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.get(name)
-    }
-
-    fn int(&self, name: &str) -> i64 {
-        self.get(name).map_or(0, |it| it.int)
-    }
-
-    fn ints(&self, name: &str) -> &[i64] {
-        self.get(name).map_or(&[], |it| &it.list.ints)
-    }
-
-    fn flag(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|it| it.flag)
-    }
-
-    fn float(&self, name: &str, default: f32) -> f64 {
-        self.get(name).map_or(default, |it| it.float).into()
-    }
-
-    fn check_channels_last(&self) -> Result<()> {
-        match self.get("data_format").is_none_or(|it| it.text == b"NHWC") {
-            true => Ok(()),
-            false => Err(Error::unsupported("only the layout NHWC is supported")),
-        }
-    }
-
-    /// The height and width in an attribute that also lists batch and channels.
-    fn pair(&self, name: &str) -> Result<[i64; 2]> {
-        match *self.ints(name) {
-            [] => Ok([1, 1]),
-            [1, height, width, 1] => Ok([height, width]),
-            _ => Err(Error::unsupported(format!(
-                "`{name}` reaches across batch or channels"
-            ))),
-        }
-    }
-
-    fn window(&self) -> Result<Window> {
-        self.check_channels_last()?;
-        Ok(Window {
-            strides: self.pair("strides")?,
-            dilations: self.pair("dilations")?,
-            padding: match self.get("padding").map(|it| &it.text[..]) {
-                Some(b"VALID") => Padding::Valid,
-                Some(b"SAME") => Padding::Same,
-                _ => {
-                    return Err(Error::unsupported(
-                        "only SAME and VALID padding are supported",
-                    ));
-                }
-            },
-        })
-    }
 }

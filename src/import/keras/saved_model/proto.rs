@@ -133,18 +133,18 @@ pub(super) struct Node {
 
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Attribute {
-    #[prost(message, required, tag = "1")]
-    pub list: List,
-    #[prost(bytes = "vec", tag = "2")]
-    pub text: Vec<u8>,
-    #[prost(int64, tag = "3")]
-    pub int: i64,
-    #[prost(float, tag = "4")]
-    pub float: f32,
-    #[prost(bool, tag = "5")]
-    pub flag: bool,
-    #[prost(int32, tag = "6")]
-    pub element: i32,
+    #[prost(message, optional, tag = "1")]
+    pub list: Option<List>,
+    #[prost(bytes = "vec", optional, tag = "2")]
+    pub text: Option<Vec<u8>>,
+    #[prost(int64, optional, tag = "3")]
+    pub int: Option<i64>,
+    #[prost(float, optional, tag = "4")]
+    pub float: Option<f32>,
+    #[prost(bool, optional, tag = "5")]
+    pub flag: Option<bool>,
+    #[prost(int32, optional, tag = "6")]
+    pub element: Option<i32>,
     #[prost(message, optional, boxed, tag = "8")]
     pub tensor: Option<Box<Constant>>,
     #[prost(message, required, tag = "10")]

@@ -101,6 +101,9 @@ impl Pool {
         let kernel = required(node.ints("kernel_shape")?, "kernel_shape")?;
         let rounds_up = node.flag("ceil_mode", false)?;
         let axes @ [down, across] = Axis::read(node, &value.shape, kernel, rounds_up)?;
+        if (axes.iter()).any(|axis| axis.keeps_size && axis.span() != axis.kernel) {
+            return Err(disputed("`dilations`"));
+        }
         let shape = result_shape(&value.shape, value.shape[1], axes)?;
         emitter.spend(reads(value.shape[1], axes).saturating_add(4 * shape.elements()))?;
         let window = |at: usize| {
@@ -132,6 +135,8 @@ struct Axis {
     stride: usize,
     dilation: usize,
     padding: [usize; 2],
+    /// Whether `auto_pad` is one of the two kinds of `SAME`.
+    keeps_size: bool,
     /// How many results there are.
     places: usize,
 }
@@ -143,6 +148,7 @@ impl Axis {
         stride: 1,
         dilation: 1,
         padding: [0; 2],
+        keeps_size: false,
         places: 1,
     };
 
@@ -180,6 +186,7 @@ impl Axis {
                 Some(mode) => axis.automatic_padding(mode)?,
                 None => [pads[index], pads[count + index]],
             };
+            axis.keeps_size = mode.as_ref().is_some_and(|mode| mode != "VALID");
             axis.places = axis.count_places(rounds_up)?;
         }
         Ok(axes)
@@ -192,8 +199,13 @@ impl Axis {
     fn automatic_padding(self, mode: &str) -> Result<[usize; 2]> {
         let last_start = (self.size - 1) / self.stride * self.stride;
         let zeros = (last_start + self.span()).saturating_sub(self.size);
+        let unread = self.size.saturating_sub(last_start + self.span());
         match mode {
             "VALID" => Ok([0, 0]),
+            // onnxruntime then moves the windows inwards, which others leave at the start.
+            "SAME_UPPER" | "SAME_LOWER" if unread > 1 => {
+                Err(disputed("a stride that leaves the end unread"))
+            }
             "SAME_UPPER" => Ok([zeros / 2, zeros - zeros / 2]),
             "SAME_LOWER" => Ok([zeros - zeros / 2, zeros / 2]),
             _ => Err(Error::invalid(format!("`{mode}` is no `auto_pad`"))),
@@ -223,6 +235,12 @@ impl Axis {
             padded.count(),
         )
     }
+}
+
+fn disputed(with: &str) -> Error {
+    Error::unsupported(format!(
+        "runtimes disagree on `auto_pad` together with {with}; export with explicit `pads`"
+    ))
 }
 
 /// `count` numbers of at least `least`, which is also their default.
