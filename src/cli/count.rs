@@ -19,7 +19,7 @@ const INTERRUPTED: i32 = 130;
 #[derive(Serialize)]
 struct Document<'a> {
     schema: u32,
-    policy: Identity<'a>,
+    policy: Noted<'a>,
     results: &'a [Report],
 }
 
@@ -27,6 +27,14 @@ struct Document<'a> {
 pub struct Identity<'a> {
     name: &'a str,
     sha256: &'a str,
+}
+
+#[derive(Serialize)]
+struct Noted<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
 }
 
 impl<'a> Identity<'a> {
@@ -91,7 +99,10 @@ pub fn each(
 pub fn print_json(policy: &Policy, reports: &[Report]) -> Result<()> {
     output::print_json(&Document {
         schema: SCHEMA,
-        policy: Identity::of(policy),
+        policy: Noted {
+            identity: Identity::of(policy),
+            note: policy.stochastic_note(),
+        },
         results: reports,
     })
 }

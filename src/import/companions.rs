@@ -1,6 +1,8 @@
 //! The files beside a checkpoint that belong to it.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +19,9 @@ pub(crate) struct Companions {
 }
 
 impl Companions {
+    /// How many bytes [`Companions::start`] reads.
+    pub(crate) const START: usize = 256;
+
     pub(crate) fn beside(checkpoint: &Path) -> Self {
         Self {
             checkpoint: Some(checkpoint.into()),
@@ -29,14 +34,48 @@ impl Companions {
         self.checkpoint.as_deref()
     }
 
-    /// The names of the files directly beside the checkpoint, sorted.
-    pub(crate) fn names(&self) -> Vec<String> {
-        let entries = self.checkpoint().map(|path| folder(path).read_dir());
-        let paths = entries.into_iter().flatten().flatten().flatten();
-        let files = paths.filter(|entry| entry.path().is_file());
-        let mut names: Vec<_> = files.flat_map(|it| it.file_name().into_string()).collect();
+    /// The names of the files in a folder that is given relative to the checkpoint's, sorted.
+    pub(crate) fn names(&self, within: &str) -> Vec<String> {
+        self.list(within, Path::is_file)
+    }
+
+    /// The names of the folders beside the checkpoint, sorted.
+    pub(crate) fn folders(&self) -> Vec<String> {
+        self.list("", Path::is_dir)
+    }
+
+    fn list(&self, within: &str, is_wanted: fn(&Path) -> bool) -> Vec<String> {
+        let entries = self
+            .checkpoint()
+            .map(|path| folder(path).join(within).read_dir());
+        let entries = entries.into_iter().flatten().flatten().flatten();
+        let wanted = entries.filter(|entry| is_wanted(&entry.path()));
+        let mut names: Vec<_> = wanted.flat_map(|it| it.file_name().into_string()).collect();
         names.sort();
         names
+    }
+
+    /// An absolute path into the checkpoint's folder as a name below it. Any other stays as it is.
+    pub(crate) fn relative(&self, name: &str) -> String {
+        let (path, own) = (Path::new(name), self.checkpoint().map(folder));
+        let own = own
+            .and_then(|it| it.canonicalize().ok())
+            .filter(|_| path.is_absolute());
+        let is_own = |it: &&Path| own.is_some() && it.canonicalize().ok() == own;
+        let below = path
+            .ancestors()
+            .find(is_own)
+            .and_then(|it| path.strip_prefix(it).ok());
+        below.and_then(Path::to_str).unwrap_or(name).into()
+    }
+
+    /// A file's first bytes, or none.
+    pub(crate) fn start(&self, name: &str) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if let Some(file) = self.locate(name).ok().and_then(|it| File::open(it).ok()) {
+            _ = file.take(Self::START as u64).read_to_end(&mut bytes);
+        }
+        bytes
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

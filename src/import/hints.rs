@@ -92,6 +92,12 @@ impl Hints {
         })
     }
 
+    /// Whether `normalize` is `none`, which suits every format. A file's name is left unasked.
+    pub(super) fn says_no_normalize(&self) -> bool {
+        let is_none = (self.normalize.value.as_ref()).is_some_and(|name| name.0 == "none");
+        is_none && self.normalize() == Some(Normalize::None)
+    }
+
     /// Of one observation, without a batch axis.
     pub(crate) fn input_shape(&self) -> Option<&[usize]> {
         self.input_shape.ask().map(Vec::as_slice)

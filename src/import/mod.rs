@@ -7,6 +7,7 @@ mod dueling;
 mod elementwise;
 mod hints;
 mod keras;
+mod naming;
 mod nnet;
 mod onnx;
 mod pickle;
@@ -15,16 +16,20 @@ mod python_json;
 mod safetensors;
 mod sb3;
 mod tensorflow;
+#[cfg(test)]
+mod tests;
 mod tflite;
 mod torch;
+mod unapplied;
 
 pub(crate) use companions::Companions;
 pub(crate) use detect::{SAVED_MODEL, entry};
 pub(crate) use hints::{Hints, LayerEnd};
+pub(crate) use naming::words;
 
 use crate::error::Result;
 use crate::limits;
-use crate::network::Network;
+use crate::network::{Head, Network};
 use detect::Format;
 
 /// What a checkpoint holds.
@@ -35,9 +40,29 @@ pub(crate) struct Imported {
     pub format: &'static str,
     /// What was taken and what was skipped, one line each.
     pub notes: Vec<String>,
-    /// For each output, the ends to which the trainer clips it outside the network. An end may be
-    /// infinite.
-    pub output_clips: Option<Vec<[f64; 2]>>,
+    pub actions: ActionSpace,
+    /// The name and width of each part that the input is joined from. None if it is one tensor.
+    pub input_keys: Vec<(String, usize)>,
+    /// Whether the file shows that the trainer draws its actions at random.
+    pub is_stochastic: bool,
+    /// What the file holds beside the network that looks like statistics of the observations.
+    statistics: Vec<String>,
+    /// Whether the network starts with statistics that the description or the trainer chose.
+    is_normalised: bool,
+}
+
+/// What a checkpoint records of the way from the network's outputs to the action.
+#[derive(Debug, PartialEq)]
+pub(crate) enum ActionSpace {
+    Unknown,
+    /// Each output is clipped to its ends, which may be infinite.
+    Clipped(Vec<[f64; 2]>),
+    /// Each output is mapped linearly, so that -1 and 1 become its ends, which are finite.
+    Unscaled(Vec<[f64; 2]>),
+    /// The largest output of each of the network's branches is chosen.
+    Choices,
+    /// Each output turns a switch of its own on or off.
+    Switches,
 }
 
 impl Imported {
@@ -46,7 +71,23 @@ impl Imported {
             network,
             format,
             notes: Vec::new(),
-            output_clips: None,
+            actions: ActionSpace::Unknown,
+            input_keys: Vec::new(),
+            is_stochastic: false,
+            statistics: Vec::new(),
+            is_normalised: false,
+        }
+    }
+
+    /// Takes in the names of things that the file holds, and that the network does not use.
+    fn pass_over(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        for name in names {
+            let name = name.as_ref();
+            if naming::is_statistic(name) {
+                self.statistics.push(name.into());
+            } else if naming::is_spread(name) && !naming::is_for_training(name) {
+                self.is_stochastic = true;
+            }
         }
     }
 }
@@ -54,7 +95,7 @@ impl Imported {
 /// Reads a checkpoint that is not compressed. The caller names the file in errors, and checks the
 /// hints that the format did not ask for.
 pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
-    let imported = match detect::format(bytes)? {
+    let mut imported = match detect::format(bytes)? {
         Format::Onnx => onnx::read(bytes, hints, companions),
         Format::Nnet => nnet::read(bytes),
 
@@ -69,5 +110,7 @@ pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     }?;
     // The builder checks only a network that has steps.
     limits::INPUTS.check(imported.network.inputs())?;
+    imported.is_stochastic |= imported.network.head() != Head::None;
+    unapplied::check(&mut imported, hints, companions)?;
     Ok(imported)
 }

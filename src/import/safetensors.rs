@@ -28,7 +28,12 @@ pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
         tensors.push((name, array));
     }
     tensors.sort_by(|left, right| left.0.cmp(&right.0));
-    torch::read_named(tensors, hints, "safetensors")
+    let header = SafeTensors::read_metadata(bytes).map_err(Error::invalid)?.1;
+    let entries = header.metadata().iter().flatten();
+    let numbers = entries.filter(|it| it.1.contains(char::is_numeric));
+    let mut metadata: Vec<_> = numbers.map(|it| it.0.clone()).collect();
+    metadata.sort();
+    torch::read_named(tensors, metadata, hints, "safetensors")
 }
 
 fn element(dtype: Dtype) -> Result<Element> {

@@ -5,9 +5,10 @@ use serde::Deserialize;
 use super::description::{Branch, Derived};
 use super::scale::Encoding;
 use super::schema::{each, same_size};
-use super::{Actions, Description, Quantity, Scale};
+use super::{Actions, Description, Quantity, Scale, unscaling};
 use crate::error::{Error, Result};
-use crate::network::Network;
+use crate::import::{ActionSpace, Imported};
+use crate::number::rational::nearest;
 use crate::source::yaml::{self, Name, Pair, Span, Terms, present};
 
 #[derive(Deserialize)]
@@ -47,8 +48,9 @@ struct DerivedKeys {
 }
 
 impl ActionKeys {
-    /// Adds the actions to the description of `network`, which errors call `name`.
-    pub(super) fn fit(self, into: &mut Description, network: &Network, name: &str) -> Result<()> {
+    /// Adds the actions to the description of a checkpoint, which errors call `name`.
+    pub(super) fn fit(self, into: &mut Description, imported: &Imported, name: &str) -> Result<()> {
+        let network = &imported.network;
         let placed = |error: Error| error.at("actions");
         let actions = match (self.discrete, self.branches, self.continuous) {
             (Some(names), None, None) => {
@@ -56,7 +58,15 @@ impl ActionKeys {
             }
             (None, Some(branches), None) => Actions::Discrete(flatten(branches, into)?),
             (None, None, Some(entries)) => {
-                Actions::Continuous(each("actions.continuous", entries, QuantityKeys::check)?)
+                let entries = entries.into_iter().enumerate().collect();
+                let check = |(output, keys): (usize, QuantityKeys)| {
+                    keys.check(output, &imported.actions, name)
+                };
+                let (actions, unscaled): (_, Vec<_>) = each("actions.continuous", entries, check)?
+                    .into_iter()
+                    .unzip();
+                into.is_unscaled = unscaled.contains(&true);
+                Actions::Continuous(actions)
             }
             _ => {
                 let cause = "give either `discrete`, `branches` or `continuous`";
@@ -70,7 +80,7 @@ impl ActionKeys {
             return Err(placed(Error::invalid(cause)));
         }
         same_size(actions.names().len(), network.outputs(), "output", name).map_err(placed)?;
-        check_branches(&into.branches, network, name).map_err(placed)?;
+        check_branches(&into.branches, imported, name).map_err(placed)?;
         into.actions = Some(actions);
         Ok(())
     }
@@ -95,10 +105,12 @@ fn flatten(branches: Vec<BranchKeys>, into: &mut Description) -> Result<Vec<Stri
     Ok(names)
 }
 
-fn check_branches(given: &[Branch], network: &Network, name: &str) -> Result<()> {
+fn check_branches(given: &[Branch], imported: &Imported, name: &str) -> Result<()> {
+    let network = &imported.network;
     let given: Vec<_> = given.iter().map(|branch| branch.outputs.len()).collect();
     let actual: Vec<_> = network.branches().iter().map(|it| it.len()).collect();
-    if given.is_empty() || actual.len() == 1 || given == actual {
+    let is_open = actual.len() == 1 && imported.actions != ActionSpace::Choices;
+    if given.is_empty() || is_open || given == actual {
         return Ok(());
     }
     Err(Error::mismatch(format!(
@@ -107,14 +119,42 @@ fn check_branches(given: &[Branch], network: &Network, name: &str) -> Result<()>
 }
 
 impl QuantityKeys {
-    fn check(self) -> Result<Quantity> {
-        Ok(Quantity {
-            name: self.name.0,
+    /// Also says whether the checkpoint's action space made it differ from what is written.
+    fn check(self, output: usize, space: &ActionSpace, policy: &str) -> Result<(Quantity, bool)> {
+        let written = Scale::new(self.range, self.encoded.clone(), Encoding::Linear)?;
+        let Name(name) = self.name;
+        let unscaled = match space {
+            ActionSpace::Unscaled(all) if output < all.len() => {
+                unscaling::described(all[output], &written, self.encoded.is_some())?
+            }
+            ActionSpace::Clipped(all)
+                if all.get(output).is_some_and(|it| squashes(&written, it)) =>
+            {
+                log::warn!(
+                    "{policy}: `encoded: [-1, 1]` rescales `{name}`, which this policy already \
+                     gives in the units of its `range`; remove the key, unless the robot rescales it"
+                );
+                None
+            }
+            _ => None,
+        };
+        let is_unscaled = unscaled.is_some();
+        let action = Quantity {
+            name,
             group: None,
-            scale: Scale::new(self.range, self.encoded, Encoding::Linear)?,
+            scale: unscaled.unwrap_or(written),
             is_clipped: self.clip,
-        })
+        };
+        Ok((action, is_unscaled))
     }
+}
+
+/// Whether `scale` was written for a policy that maps [-1, 1] to an action space with these `ends`.
+fn squashes(scale: &Scale, ends: &[f64; 2]) -> bool {
+    let narrow = |pair: [_; 2]| pair.map(|it| nearest(it) as f32);
+    let range = narrow([&scale.range.low, &scale.range.high]);
+    let encoded = narrow([&scale.encoded.0, &scale.encoded.1]);
+    encoded == [-1.0, 1.0] && range != encoded && range == ends.map(|it| it as f32)
 }
 
 impl DerivedKeys {

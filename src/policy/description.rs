@@ -16,6 +16,8 @@ pub(crate) struct Description {
     /// Empty, or they cover the discrete actions in order.
     pub branches: Vec<Branch>,
     pub derived: Vec<Derived>,
+    /// Whether the checkpoint's action space gave an action another scale than the one written.
+    pub is_unscaled: bool,
 }
 
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::schema::Document;
-use super::{Loaded, network_keys};
+use super::{Loaded, STOCHASTIC, network_keys};
 use crate::error::{Error, Result};
 use crate::import::{self, Companions, Hints, Imported};
 use crate::source::{self, Content, counted, file};
@@ -188,14 +188,21 @@ impl<'a> Written<'a> {
     }
 
     fn describe(mut self, checkpoint: Checkpoint) -> Result<Loaded> {
-        let (name, imported) = (checkpoint.name, checkpoint.imported);
+        let (name, mut imported) = (checkpoint.name, checkpoint.imported);
         let recorded = self.document.recorded.take();
         let description = network_keys::check(&self.document.network, &imported, &name)
-            .and_then(|()| self.document.fit(&imported.network, &name))
+            .and_then(|()| self.document.fit(&imported, &name))
             .map_err(|error| error.in_file(&self.shown))?;
+        (imported.notes).extend(imported.is_stochastic.then(|| STOCHASTIC.into()));
+        // Stores hold results under the unmarked hash that took such a description as written.
+        let mark = if description.is_unscaled {
+            " unscaled"
+        } else {
+            ""
+        };
         let mut loaded = Loaded {
             name,
-            fingerprint: sha256(format!("{}\n{}", checkpoint.sha256, self.text)),
+            fingerprint: sha256(format!("{}{mark}\n{}", checkpoint.sha256, self.text)),
             sha256: checkpoint.sha256,
             imported,
             description,

@@ -2,6 +2,7 @@
 
 mod action_keys;
 mod description;
+mod input_keys;
 mod layers;
 mod load;
 mod network_keys;
@@ -12,6 +13,7 @@ pub(crate) mod recording;
 mod scale;
 mod schema;
 mod summary;
+mod unscaling;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -23,8 +25,11 @@ pub(crate) use description::{Actions, Description, Lidar, Quantity, Sensor};
 pub(crate) use scale::Scale;
 
 use crate::error::{Error, Result};
-use crate::import::Imported;
+use crate::import::{ActionSpace, Imported};
 use crate::network::Network;
+
+const STOCHASTIC: &str =
+    "the policy is stochastic; results are about its deterministic action, not about sampled ones";
 
 /// A loaded checkpoint and its description. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -109,6 +114,12 @@ impl Policy {
         &self.0.imported.notes
     }
 
+    /// What to say beside every result, if the checkpoint shows a stochastic policy: results are about
+    /// its deterministic action. It is among the [notes](Policy::notes) too.
+    pub fn stochastic_note(&self) -> Option<&'static str> {
+        self.0.imported.is_stochastic.then_some(STOCHASTIC)
+    }
+
     /// Runs the network in float32.
     pub fn eval(&self, input: &[f32]) -> Result<Vec<f32>> {
         self.0.eval(input)
@@ -126,7 +137,14 @@ impl Policy {
     /// For each output, the ends to which the trainer clips it outside the network. An end may be
     /// infinite.
     pub(crate) fn output_clips(&self) -> Option<&[[f64; 2]]> {
-        self.0.imported.output_clips.as_deref()
+        match self.action_space() {
+            ActionSpace::Clipped(ends) => Some(ends),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn action_space(&self) -> &ActionSpace {
+        &self.0.imported.actions
     }
 
     pub(crate) fn description(&self) -> &Description {

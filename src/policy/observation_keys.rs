@@ -2,10 +2,12 @@
 
 use serde::Deserialize;
 
+use super::input_keys::{self, Block};
 use super::scale::Encoding;
 use super::schema::{each, same_size};
 use super::{Lidar, Quantity, Scale, Sensor};
 use crate::error::{Error, Result};
+use crate::import::Imported;
 use crate::number::Rational;
 use crate::source::counted;
 use crate::source::yaml::{self, Frames, Name, NumberList, Pair, Span, present};
@@ -28,6 +30,8 @@ pub(super) struct SensorKeys {
     size: Option<u32>,
     #[serde(deserialize_with = "present")]
     parts: Option<Vec<Name>>,
+    #[serde(deserialize_with = "present")]
+    key: Option<Name>,
 }
 
 #[derive(Deserialize)]
@@ -65,8 +69,14 @@ enum Entry {
     Named(Quantity, Vec<Name>),
 }
 
-/// The sensors that fill the `inputs` of the network that errors call `name`.
-pub(super) fn sensors(entries: Vec<SensorKeys>, inputs: usize, name: &str) -> Result<Vec<Sensor>> {
+/// The sensors that fill the inputs of the checkpoint that errors call `name`, in its order.
+pub(super) fn sensors(
+    mut entries: Vec<SensorKeys>,
+    imported: &Imported,
+    name: &str,
+) -> Result<Vec<Sensor>> {
+    let inputs = imported.network.inputs();
+    let keys: Vec<_> = entries.iter_mut().map(|entry| entry.key.take()).collect();
     let placed = |error: Error| error.at("observation");
     let names = entries.iter().filter_map(|keys| keys.name.as_ref());
     distinct(names.map(|name| &*name.0)).map_err(placed)?;
@@ -78,7 +88,13 @@ pub(super) fn sensors(entries: Vec<SensorKeys>, inputs: usize, name: &str) -> Re
         Entry::Lidar(..) | Entry::Single(_) => None,
     };
     let groups: Vec<_> = entries.iter().filter_map(group).collect();
-    let sensors: Vec<_> = entries.into_iter().flat_map(Entry::sensors).collect();
+    let blocks: Vec<_> = entries
+        .iter()
+        .zip(&keys)
+        .map(|it| it.0.block(it.1))
+        .collect();
+    let order = input_keys::order(&blocks, &imported.input_keys, name)?;
+    let sensors: Vec<_> = order.iter().flat_map(|&it| entries[it].sensors()).collect();
     let features = sensors.iter().filter_map(|sensor| match sensor {
         Sensor::Feature(feature) => Some(&*feature.name),
         Sensor::Lidar(_) => None,
@@ -105,7 +121,18 @@ impl Entry {
         }
     }
 
-    fn sensors(self) -> Vec<Sensor> {
+    fn block<'a>(&'a self, key: &'a Option<Name>) -> Block<'a> {
+        Block {
+            name: match self {
+                Self::Lidar(..) => None,
+                Self::Single(it) | Self::Numbered(it, _) | Self::Named(it, _) => Some(&it.name),
+            },
+            key: key.as_ref().map(|it| &*it.0),
+            width: self.width(),
+        }
+    }
+
+    fn sensors(&self) -> Vec<Sensor> {
         let member = |group: &Quantity, part: &str| {
             Sensor::Feature(Quantity {
                 name: format!("{}.{part}", group.name),
@@ -119,13 +146,18 @@ impl Entry {
                     frames_ago,
                     ..lidar.clone()
                 };
-                frames.into_iter().map(block).map(Sensor::Lidar).collect()
+                frames
+                    .iter()
+                    .copied()
+                    .map(block)
+                    .map(Sensor::Lidar)
+                    .collect()
             }
-            Self::Single(feature) => vec![Sensor::Feature(feature)],
-            Self::Numbered(group, size) => (0..size)
-                .map(|part| member(&group, &part.to_string()))
+            Self::Single(feature) => vec![Sensor::Feature(feature.clone())],
+            Self::Numbered(group, size) => (0..*size)
+                .map(|part| member(group, &part.to_string()))
                 .collect(),
-            Self::Named(group, parts) => parts.iter().map(|part| member(&group, &part.0)).collect(),
+            Self::Named(group, parts) => parts.iter().map(|part| member(group, &part.0)).collect(),
         }
     }
 }

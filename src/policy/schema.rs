@@ -9,8 +9,7 @@ use super::action_keys::ActionKeys;
 use super::observation_keys::{self, SensorKeys};
 use super::recorded_keys::RecordedKeys;
 use crate::error::{Error, Result};
-use crate::import::Hints;
-use crate::network::Network;
+use crate::import::{Hints, Imported};
 use crate::source::yaml::{self, present};
 use crate::source::{Content, counted};
 
@@ -37,14 +36,14 @@ impl Document {
         })
     }
 
-    /// The description of `network`, which errors call `name`.
-    pub(super) fn fit(self, network: &Network, name: &str) -> Result<Description> {
+    /// The description of a checkpoint, which errors call `name`.
+    pub(super) fn fit(self, imported: &Imported, name: &str) -> Result<Description> {
         let mut description = Description::default();
         if let Some(entries) = self.observation {
-            description.observation = observation_keys::sensors(entries, network.inputs(), name)?;
+            description.observation = observation_keys::sensors(entries, imported, name)?;
         }
         if let Some(keys) = self.actions {
-            keys.fit(&mut description, network, name)?;
+            keys.fit(&mut description, imported, name)?;
         }
         Ok(description)
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Policy;
 use super::layers::{self, Layer, Layers};
 use super::outline::{ActionList, Entry};
+use crate::import::ActionSpace;
 use crate::source::decimal::show_float;
 use crate::source::{counted, one_line};
 
@@ -24,6 +25,9 @@ pub(super) struct Summary {
     /// How many outputs each holds.
     branches: Vec<usize>,
     output_clips: Option<Vec<[f64; 2]>>,
+    /// What -1 and 1 of each output stand for.
+    output_ranges: Option<Vec<[f64; 2]>>,
+    stochastic: bool,
     observation: Vec<Entry>,
     actions: Option<ActionList>,
 }
@@ -47,7 +51,12 @@ impl Summary {
             layers,
             head: layers::head(network),
             branches: network.branches().iter().map(|it| it.len()).collect(),
-            output_clips: imported.output_clips.clone(),
+            output_clips: policy.output_clips().map(Vec::from),
+            output_ranges: match &imported.actions {
+                ActionSpace::Unscaled(ends) => Some(ends.clone()),
+                _ => None,
+            },
+            stochastic: imported.is_stochastic,
             observation: description.observation.iter().map(Entry::new).collect(),
             actions: ActionList::new(description),
         }

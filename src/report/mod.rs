@@ -10,5 +10,5 @@ mod spread;
 mod study;
 
 pub use inputs::{Input, blank_situation, inputs};
-pub use page::{Ranking, Standing, count_page, rank_page};
+pub use page::{Ranking, Standing, count_page, rank_page, stochastic};
 pub use study::Study;

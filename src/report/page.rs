@@ -10,6 +10,9 @@ use crate::fleet::{Order, Place};
 use crate::policy::Policy;
 use crate::source::counted;
 
+/// More policies than this are counted in a sentence, and not named.
+const MOST_LABELS: usize = 6;
+
 /// A ranking, as the page needs it.
 pub struct Ranking<'a> {
     /// What the scores are.
@@ -36,6 +39,8 @@ pub struct Standing<'a> {
     pub gate: Option<LimitOutcome>,
     /// Whether the others are compared with it.
     pub is_baseline: bool,
+    /// Whether it draws its actions at random.
+    pub is_stochastic: bool,
 }
 
 struct Section<'a> {
@@ -50,6 +55,7 @@ struct CountPage<'a> {
     title: &'a str,
     sha256: &'a str,
     summary: String,
+    stochastic: Option<String>,
     axis: [String; 3],
     rows: Vec<PropertyRow<'a>>,
     confidence: Option<String>,
@@ -73,6 +79,7 @@ struct PropertyRow<'a> {
 struct RankPage<'a> {
     title: String,
     summary: String,
+    stochastic: Option<String>,
     score: &'static str,
     axis: [String; 3],
     /// Each property's name, and its weight if they differ.
@@ -104,6 +111,7 @@ pub fn count_page(policy: &Policy, reports: &[Report], studies: &[Study]) -> Res
         title: policy.name(),
         sha256: policy.sha256(),
         summary: verdicts(reports.iter(), ["property", "properties"]),
+        stochastic: stochastic([(policy.name(), policy.stochastic_note().is_some())]),
         axis: axis.labels(),
         rows: reports
             .iter()
@@ -133,6 +141,7 @@ pub fn rank_page(ranking: &Ranking) -> Result<String> {
             plural(standings.len(), ["policy", "policies"])
         ),
         summary: lead(ranking),
+        stochastic: stochastic(standings.iter().map(|it| (it.label, it.is_stochastic))),
         score: match ranking.order {
             Order::Mean if is_weighted => "Weighted mean",
             Order::Mean => "Mean rate",
@@ -158,6 +167,22 @@ pub fn rank_page(ranking: &Ranking) -> Result<String> {
             studies: &it.2,
         })),
     })
+}
+
+/// What results mean for the stochastic ones among some labelled policies, if there are any.
+pub fn stochastic<'a>(policies: impl IntoIterator<Item = (&'a str, bool)>) -> Option<String> {
+    let labels = policies.into_iter().filter(|it| it.1).map(|it| it.0);
+    let subject = match &labels.collect::<Vec<_>>()[..] {
+        [] => return None,
+        [one] => format!("{one} is"),
+        [first @ .., last] if first.len() < MOST_LABELS => {
+            format!("{} and {last} are", first.join(", "))
+        }
+        all => format!("{} policies are", all.len()),
+    };
+    Some(format!(
+        "{subject} stochastic. Results are about the deterministic action, not about sampled ones."
+    ))
 }
 
 fn render(page: &impl Template) -> Result<String> {

@@ -50,6 +50,7 @@ pub fn rate(pair: &Pair, row: &Row) -> ViolationRate {
         limit_outcome: ViolationRate::LIMIT_UNDECIDED as u8,
         max_rate: f64::NAN,
         restored: row.restored,
+        note: row.policy.stochastic_note().unwrap_or("").into(),
         ..ViolationRate::default()
     };
     match &row.state {
@@ -71,6 +72,9 @@ pub fn rate(pair: &Pair, row: &Row) -> ViolationRate {
 
 fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
     let (statistical, limit) = (report.statistical, report.limit);
+    let own = Some(&*unknown.note).filter(|note| !note.is_empty());
+    let notes: Vec<_> = report.note.as_deref().into_iter().chain(own).collect();
+    let note = text(&notes.join("; "));
     ViolationRate {
         verdict: verdict(report.verdict),
         exact: report.exact,
@@ -89,7 +93,7 @@ fn with_figures(unknown: ViolationRate, report: &Report) -> ViolationRate {
         seconds: report.seconds,
         boxes: report.work.boxes,
         samples: report.work.samples,
-        note: text(report.note.as_deref().unwrap_or("")),
+        note,
         ..unknown
     }
 }

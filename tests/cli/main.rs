@@ -8,11 +8,13 @@ mod completions;
 mod count;
 mod eval;
 mod export;
+mod faults;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupt;
 mod rank;
 mod replay;
+mod stochastic;
 #[path = "../tiny/mod.rs"]
 mod tiny;
 mod verify;

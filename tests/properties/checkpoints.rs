@@ -140,7 +140,8 @@ fn described_activations_and_outputs_must_be_the_graphs_own() {
     assert_refused(wrong, "which has [tanh, tanh, linear]");
     assert_refused(load("godot", "output: mu"), "are `output`, `state_outs`");
     assert_refused(load("godot", "layers: actor"), "network.layers");
-    assert_refused(load("godot", "normalize: none"), "network.normalize");
+    assert_refused(load("godot", "normalize: stats.pkl"), "network.normalize");
+    load("godot", "normalize: none").unwrap();
     assert_refused(load("torch_legacy", ""), "one of action, value");
     let critic = load("torch_legacy", "output: value").unwrap();
     assert_eq!(critic.eval(&[0.0; 18]).unwrap().len(), 1);

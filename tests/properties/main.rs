@@ -1,5 +1,6 @@
 //! Descriptions and properties, through the library's public interface.
 
+mod actions;
 mod any_beam;
 mod api;
 mod checkpoints;

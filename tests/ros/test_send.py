@@ -33,6 +33,7 @@ def test_files_are_accepted_and_withdrawn(client, send):
         f'policy "careful" accepted, sha256 {sha256(CAREFUL.read_bytes())}',
     ]
     assert [rate.property for rate in client.results()] == ["obstacle_left"]
+    assert "deterministic action" in client.results()[0].note
     result = send("--withdraw-policy", "careful", "--withdraw-properties", "obstacle_left.vnnlib")
     assert (result.returncode, result.stdout.count("withdrawn"), client.results()) == (0, 2, [])
 
@@ -47,6 +48,13 @@ def test_a_refusal_is_an_error_and_a_misfit_a_warning(send, tmp_path):
     properties = EXAMPLES / "navigation.properties.yaml"
     result = send("--policy", tmp_path / "a.onnx", "--properties", properties)
     assert result.returncode == 0 and 'warning: policy "a"' in result.stderr
+
+
+def test_statistics_beside_a_checkpoint_are_not_left_behind(send, tmp_path):
+    (tmp_path / "a.onnx").write_bytes(CAREFUL.read_bytes())
+    (tmp_path / "obs_rms.json").write_text('{"mean": [0.5], "var": [2]}')
+    result = send("--policy", tmp_path / "a.onnx")
+    assert result.returncode == 2 and "obs_rms.json" in result.stderr
 
 
 def test_what_is_missing_is_named(tmp_path):

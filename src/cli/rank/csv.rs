@@ -10,7 +10,7 @@ use crate::Result;
 use crate::figures::plain;
 use crate::output::{csv_text as text, csv_writer};
 
-const TITLES: [&str; 23] = [
+const TITLES: [&str; 24] = [
     "policy",
     "path",
     "sha256",
@@ -34,6 +34,7 @@ const TITLES: [&str; 23] = [
     "stopped",
     "seconds",
     "error",
+    "note",
 ];
 
 pub fn render(fleet: &Fleet, rows: &[Row]) -> Result<String> {
@@ -42,19 +43,20 @@ pub fn render(fleet: &Fleet, rows: &[Row]) -> Result<String> {
     let all_gates = Gates::new(fleet, rows);
     for row in rows {
         let (policy, gates) = (policy(row), all_gates.of(row));
+        let note = text(row.entry.policy.note.as_deref().unwrap_or_default());
         for (index, report) in row.entry.reports.iter().enumerate() {
             let gates = gates.iter().filter(|gate| gate.property == Some(index));
             let pair = pair(report, fleet.run.properties[index].weight, gates);
-            writer.write_record(policy.iter().chain(&pair))?;
+            writer.write_record(policy.iter().chain(&pair).chain([&note]))?;
         }
     }
     for (name, path, error) in fleet.without_results() {
-        let blanks = repeat_n(String::new(), TITLES.len() - 3);
+        let blanks = repeat_n(String::new(), TITLES.len() - 4);
         writer.write_record(
             [text(name), text(path)]
                 .into_iter()
                 .chain(blanks)
-                .chain([text(error)]),
+                .chain([text(error), String::new()]),
         )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

@@ -71,6 +71,9 @@ pub struct Identity {
     pub path: String,
     /// The name, or the path if another policy has that name too.
     pub label: String,
+    /// That its results are about the deterministic action, if it is stochastic.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 pub struct Entry {

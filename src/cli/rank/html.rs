@@ -62,6 +62,7 @@ fn standing<'a>(row: &Row<'a>) -> Standing<'a> {
         reports: &row.entry.reports,
         gate: row.gate(),
         is_baseline: row.entry.is_baseline,
+        is_stochastic: row.entry.policy.note.is_some(),
     }
 }
 

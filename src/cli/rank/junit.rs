@@ -30,12 +30,13 @@ enum Ending {
 pub fn render(fleet: &Fleet, rows: &[Row]) -> String {
     let (gates, mut all) = (Gates::new(fleet, rows), Cases::default());
     for row in rows {
-        all.add_suite(&row.entry.policy.label, suite(row, &gates.of(row)));
+        let (policy, cases) = (&row.entry.policy, suite(row, &gates.of(row)));
+        all.add_suite(&policy.label, policy.note.as_deref(), cases);
     }
     for (_, path, error) in fleet.without_results() {
         let mut cases = Cases::default();
         cases.add(path, "count", 0.0, Ending::Error(error.into()));
-        all.add_suite(path, cases);
+        all.add_suite(path, None, cases);
     }
     let head = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
     format!(
@@ -99,9 +100,10 @@ impl Cases {
         self.seconds += seconds;
     }
 
-    fn add_suite(&mut self, name: &str, suite: Self) {
+    fn add_suite(&mut self, name: &str, note: Option<&str>, suite: Self) {
+        let note = note.map_or(String::new(), |it| format!(" note=\"{}\"", escape(it)));
         self.xml += &format!(
-            "  <testsuite {}>\n{}  </testsuite>\n",
+            "  <testsuite {}{note}>\n{}  </testsuite>\n",
             suite.attributes(name),
             suite.xml
         );

@@ -133,6 +133,7 @@ fn entry(job: &Job, policy: &Policy, properties: usize) -> Entry {
             fingerprint: policy.fingerprint(),
             path: job.candidate.path.display().to_string(),
             label: String::new(),
+            note: policy.stochastic_note().map(String::from),
         },
         source: Some(job.candidate.clone()),
         reports: Vec::with_capacity(properties),

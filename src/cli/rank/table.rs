@@ -1,6 +1,7 @@
 //! The ranking, for people to read.
 
 use safecount::unstable::fleet::{Order, Rate};
+use safecount::unstable::report;
 use safecount::{Bounds, LimitOutcome, Report, Verdict};
 
 use super::fleet::{Fleet, Row};
@@ -138,6 +139,10 @@ fn legend(fleet: &Fleet, rows: &[Row]) -> String {
     if rows.iter().any(|row| !row.place.finished) {
         lines.push("* The count was cut short. Its bounds hold.".into());
     }
+    let notes = rows.iter().map(|row| &row.entry.policy);
+    lines.extend(report::stochastic(
+        notes.map(|it| (&*it.label, it.note.is_some())),
+    ));
     if run.counts.reused > 0 {
         let all = run.counts.made.saturating_add(run.counts.reused);
         lines.push(format!(

@@ -80,6 +80,21 @@ pub(super) fn read(
     )?;
     imported.notes.push(format!("took {}", described(&layers)));
     let is_taken = |it: &Listed| layers.iter().any(|dense| dense.layer.name == it.name);
+    let left = all
+        .iter()
+        .filter(|it| !is_taken(it) && !it.weights.is_empty());
+    for layer in left {
+        // Keras calls its own layer just that.
+        let is_normalization = layer
+            .name
+            .rsplit('/')
+            .next()
+            .is_some_and(|it| it.starts_with("normalization"));
+        imported
+            .statistics
+            .extend(is_normalization.then(|| layer.name.clone()));
+        imported.pass_over([&layer.name]);
+    }
     let skipped = names(all.iter().filter(|it| !is_taken(it)));
     (imported.notes).extend((!skipped.is_empty()).then(|| format!("skipped {skipped}")));
     Ok(imported)

@@ -119,6 +119,18 @@ impl Hdf5 {
         Ok(names.into_iter().cloned().collect())
     }
 
+    /// The names of the root's attributes, datasets and groups.
+    pub(super) fn top_names(&self) -> Result<Vec<String>> {
+        let mut names: Vec<_> = self.attributes("")?.into_keys().collect();
+        names.sort();
+        self.meter.guard(|| {
+            let root = self.file.root();
+            names.extend(root.datasets().map_err(damaged)?);
+            names.extend(root.groups().map_err(damaged)?);
+            Ok(names)
+        })
+    }
+
     pub(super) fn tree(&self) -> Result<Tree> {
         self.meter.guard(|| self.walk())
     }

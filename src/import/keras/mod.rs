@@ -31,6 +31,13 @@ const WEIGHTS: &str = "model.weights.h5";
 /// A whole model from `model.save`, or the weights from `model.save_weights`.
 pub(super) fn read_hdf5(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     let file = Hdf5::open(bytes.into())?;
+    let mut imported = from_hdf5(&file, hints)?;
+    let layers = file.names("", "layer_names")?;
+    imported.pass_over(file.top_names()?.iter().filter(|it| !layers.contains(it)));
+    Ok(imported)
+}
+
+fn from_hdf5(file: &Hdf5, hints: &Hints) -> Result<Imported> {
     let version = file.text("", "keras_version")?;
     if let Some(0 | 1) = version.as_deref().and_then(lower::major) {
         let cause = "Keras 1 is not supported; load the model in Keras 2, and save it again";
@@ -38,21 +45,21 @@ pub(super) fn read_hdf5(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     }
     let Some(text) = file.text("", "model_config")? else {
         let layers = match file.names("", "layer_names")? {
-            names if names.is_empty() => native::list(&file)?,
-            names => legacy::list(&file, "", &names)?,
+            names if names.is_empty() => native::list(file)?,
+            names => legacy::list(file, "", &names)?,
         };
-        return bare::read("Keras weights", &file, layers, hints);
+        return bare::read("Keras weights", file, layers, hints);
     };
     let config = json::parse(text.as_bytes()).map_err(|error| error.at("model_config"))?;
     let Some(mut model) = Model::parse(&config)? else {
         let names = file.names(legacy::ROOT, "layer_names")?;
-        let layers = legacy::list(&file, legacy::ROOT, &names)?;
-        return bare::read("Keras HDF5", &file, layers, hints);
+        let layers = legacy::list(file, legacy::ROOT, &names)?;
+        return bare::read("Keras HDF5", file, layers, hints);
     };
-    legacy::attach(&file, &mut model);
+    legacy::attach(file, &mut model);
     let source = Source {
         format: "Keras HDF5",
-        size: bytes.len(),
+        size: file.size(),
         version,
         backend: file.text("", "backend")?,
         fetch: &|program, path| file.tensor(program, path),
@@ -62,6 +69,12 @@ pub(super) fn read_hdf5(bytes: &[u8], hints: &Hints) -> Result<Imported> {
 
 pub(super) fn read_zip(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     let mut archive = Archive::open(bytes)?;
+    let mut imported = from_zip(&mut archive, hints)?;
+    imported.pass_over(archive.names());
+    Ok(imported)
+}
+
+fn from_zip(archive: &mut Archive, hints: &Hints) -> Result<Imported> {
     let mut member = |name| json::parse(&archive.read(name)?).map_err(|error| error.at(name));
     let (config, metadata) = (member("config.json")?, member("metadata.json")?);
     let file = Hdf5::open(archive.read(WEIGHTS)?).map_err(|error| error.at(WEIGHTS))?;

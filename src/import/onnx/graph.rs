@@ -10,7 +10,7 @@ use super::shape::Shape;
 use super::value::{Data, Value, not_finite};
 use super::{batch, ops, tensor};
 use crate::error::{Error, Result};
-use crate::network::Network;
+use crate::import::{Imported, naming};
 
 /// Which node computes which tensor.
 pub(super) struct Wiring<'a> {
@@ -112,11 +112,11 @@ pub(super) struct Plan {
     pub file_size: usize,
 }
 
-pub(super) fn lower(graph: &Graph, plan: &Plan, notes: &mut Vec<String>) -> Result<Network> {
+pub(super) fn lower(graph: &Graph, plan: &Plan, mut notes: Vec<String>) -> Result<Imported> {
     let nodes = plan.order.iter().map(|&index| (index, &graph.nodes[index]));
     let read = nodes.clone().flat_map(|(_, node)| &node.inputs);
     let read = read.chain([&plan.output]).map(String::as_str).collect();
-    let inputs = inputs::sort(graph, &read, notes)?;
+    let inputs = inputs::sort(graph, &read, &mut notes)?;
     let (mut emitter, values) = Emitter::new(&inputs.observation, plan.file_size)?;
     let names = inputs.observation.iter().map(|input| input.name);
     let mut scope = Scope {
@@ -134,9 +134,31 @@ pub(super) fn lower(graph: &Graph, plan: &Plan, notes: &mut Vec<String>) -> Resu
     }
     let at_output = |error: Error| error.at(format!("output `{}`", plan.output));
     let result = scope.get(&plan.output).map_err(at_output)?;
-    let network = emitter.finish(&result, notes).map_err(at_output)?;
+    let network = emitter.finish(&result, &mut notes).map_err(at_output)?;
     batch::check_not_fixed(&network, &inputs.observation)?;
-    Ok(network)
+    let key = |input: &Input| (input.name.into(), input.shape.elements());
+    let keys = inputs.observation.iter().map(key);
+    Ok(Imported {
+        notes,
+        input_keys: keys.filter(|_| inputs.observation.len() > 1).collect(),
+        ..Imported::new(network, "ONNX")
+    })
+}
+
+/// The initialisers and outputs that have no part in the action. Beside statistics that do, those of
+/// a normaliser are left out: it keeps counts and variances that it does not read.
+pub(super) fn unused<'a>(graph: &'a Graph, plan: &Plan) -> impl Iterator<Item = &'a String> {
+    let nodes = plan.order.iter().map(|&index| &graph.nodes[index]);
+    let used: HashSet<_> = nodes
+        .flat_map(|it| it.inputs.iter().chain(&it.outputs))
+        .collect();
+    let applies_some = used.iter().any(|name| naming::is_statistic(name));
+    let stored = graph.initializers.iter().map(|it| &it.name);
+    let stored = stored.filter(move |name| !(applies_some && naming::is_statistic(name)));
+    let outputs = graph.outputs.iter().map(|it| &it.name);
+    stored
+        .chain(outputs)
+        .filter(move |name| !used.contains(name))
 }
 
 fn ones(input: &Input, emitter: &mut Emitter) -> Result<Value> {

@@ -54,13 +54,17 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
         output,
         order,
     };
-    let network = graph::lower(&graph, &plan, &mut notes)?;
+    let mut imported = graph::lower(&graph, &plan, notes)?;
     let files = companions.used().map(|(name, _)| name);
-    notes.extend(files.map(|name| format!("read weights from `{name}`")));
-    Ok(Imported {
-        notes,
-        ..Imported::new(network, "ONNX")
-    })
+    (imported.notes).extend(files.map(|name| format!("read weights from `{name}`")));
+    imported.is_stochastic = output::is_stochastic(&graph);
+    imported.pass_over(graph::unused(&graph, &plan));
+    let numbers = model
+        .metadata
+        .iter()
+        .filter(|it| it.value.iter().any(u8::is_ascii_digit));
+    imported.pass_over(numbers.map(|it| String::from_utf8_lossy(&it.key)));
+    Ok(imported)
 }
 
 fn is_standard(domain: &str) -> bool {

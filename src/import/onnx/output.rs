@@ -75,6 +75,12 @@ fn is_ml_agents(graph: &Graph) -> bool {
     has("version_number") && has("memory_size")
 }
 
+/// Whether any output, taken or not, is drawn at random.
+pub(super) fn is_stochastic(graph: &Graph) -> bool {
+    let draws = |it: &str| it.starts_with("Random") || ["Multinomial", "Bernoulli"].contains(&it);
+    is_ml_agents(graph) || graph.nodes.iter().any(|node| draws(&node.operator))
+}
+
 /// Older ML-Agents releases export only `mean + noise * deviation`. This leaves the mean, which is
 /// what later ones export as the deterministic action.
 pub(super) fn drop_noise(graph: &mut Graph, output: &str, notes: &mut Vec<String>) -> Result<()> {

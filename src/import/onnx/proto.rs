@@ -6,7 +6,7 @@ use crate::import::protobuf::Field::{Integers, Message as Holds, Text};
 use crate::import::protobuf::Layout;
 
 #[rustfmt::skip]
-pub(super) const MODEL: Layout = &[(8, Text), (7, Holds(&[
+pub(super) const MODEL: Layout = &[(8, Text), (14, Text), (7, Holds(&[
     (1, Holds(&[(1, Text), (2, Text), (5, Holds(&[(5, Holds(TENSOR)), (8, Integers)]))])),
     (5, Holds(TENSOR)),
     (11, Holds(VALUE_INFO)),
@@ -22,6 +22,16 @@ pub(super) struct Model {
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = "8")]
     pub opsets: Vec<Opset>,
+    #[prost(message, repeated, tag = "14")]
+    pub metadata: Vec<Metadata>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Metadata {
+    #[prost(bytes = "vec", tag = "1")]
+    pub key: Vec<u8>,
+    #[prost(bytes = "vec", tag = "2")]
+    pub value: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -145,7 +145,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn bytes(self) -> Option<&'a [u8]> {
+    pub(super) fn bytes(self) -> Option<&'a [u8]> {
         match self.node() {
             Node::Bytes(bytes) => Some(bytes),
             // Python 2 had one type for both.

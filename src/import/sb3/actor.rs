@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::data::Data;
+use super::options::Options;
 use crate::error::{Error, Result};
 use crate::import::hints::fill_in;
-use crate::import::pickle::{Array, Value};
+use crate::import::pickle::Array;
 use crate::import::torch::{self, File, Flow, Tensor, shown};
 use crate::import::{Hints, LayerEnd};
 use crate::network::Activation;
 
-const EXPORT: &str = "export the policy to ONNX or TorchScript";
+pub(super) const EXPORT: &str = "export the policy to ONNX or TorchScript";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Family {
@@ -33,18 +34,13 @@ pub(super) struct Actor<'a> {
     last: Vec<Activation>,
     /// Whether `predict` maps outputs from [-1, 1] to the action space, instead of clipping them.
     pub is_unscaled: bool,
+    pub is_stochastic: bool,
 }
 
 struct Dense<'a> {
     name: String,
     weight: Array<'a>,
     bias: Option<Array<'a>>,
-}
-
-/// `policy_kwargs`, which is plain JSON unless it holds a class.
-struct Options<'a> {
-    json: &'a serde_json::Value,
-    pickled: Option<Value<'a>>,
 }
 
 impl<'a> Actor<'a> {
@@ -65,18 +61,13 @@ impl<'a> Actor<'a> {
             )));
         }
         let (class, family) = policy_class(data)?;
-        let pickled = data.pickle("policy_kwargs")?;
-        let options = Options {
-            json: data.json("policy_kwargs"),
-            pickled: pickled.as_ref().map(|it| it.root()),
-        };
-        options.refuse_extractors()?;
+        let options = Options::read(data).map_err(|error| error.at("policy_kwargs"))?;
         let layers = family.take(&mut tensors)?;
-        let has_sde = data.json("use_sde") == true || options.is_set("use_sde");
-        let is_unscaled = family != Family::ActorCritic || options.is_set("squash_output");
+        let has_sde = data.json("use_sde") == true || options.has_sde;
+        let is_unscaled = family != Family::ActorCritic || options.is_squashed;
         let mut last = Vec::new();
         if layers.last().is_some_and(|it| it.name == "actor.mu.0") && family == Family::Soft {
-            let limit = options.number("clip_mean").unwrap_or(2.0);
+            let limit = options.clip_mean;
             last.push(Activation::clip(-limit, limit));
         }
         if matches!(family, Family::Soft | Family::Deterministic) || is_unscaled && has_sde {
@@ -86,9 +77,15 @@ impl<'a> Actor<'a> {
             class,
             layers,
             skipped: skipped(tensors.keys())?,
-            hidden: options.activation(family)?,
+            hidden: options
+                .activation
+                .unwrap_or(Some(LayerEnd::Activation(match family {
+                    Family::ActorCritic => Activation::TANH,
+                    _ => Activation::Relu,
+                }))),
             last,
             is_unscaled,
+            is_stochastic: matches!(family, Family::ActorCritic | Family::Soft),
         })
     }
 
@@ -238,57 +235,4 @@ fn skipped<'n>(names: impl Iterator<Item = &'n String>) -> Result<Vec<String>> {
     }
     skipped.dedup();
     Ok(skipped)
-}
-
-impl<'a> Options<'a> {
-    fn get(&self, key: &str) -> Option<Value<'a>> {
-        self.pickled?.get(key)
-    }
-
-    fn number(&self, key: &str) -> Option<f64> {
-        self.get(key)
-            .and_then(Value::number)
-            .or(self.json[key].as_f64())
-    }
-
-    fn is_set(&self, key: &str) -> bool {
-        let flag = self
-            .get(key)
-            .and_then(Value::bool)
-            .or(self.json[key].as_bool());
-        flag.unwrap_or_else(|| self.number(key).is_some_and(|it| it != 0.0))
-    }
-
-    fn refuse_extractors(&self) -> Result<()> {
-        let Some(extractor) = self.get("features_extractor_class") else {
-            return Ok(());
-        };
-        let name = extractor.global().unwrap_or("a class of your own");
-        match name.strip_prefix("stable_baselines3.common.torch_layers.") {
-            Some("FlattenExtractor" | "CombinedExtractor") => Ok(()),
-            _ => Err(Error::unsupported(format!(
-                "the features extractor is {name}, whose code is never run; {EXPORT}"
-            ))),
-        }
-    }
-
-    fn activation(&self, family: Family) -> Result<Option<LayerEnd>> {
-        let Some(given) = self.get("activation_fn") else {
-            let is_tanh = family == Family::ActorCritic;
-            let default = if is_tanh {
-                Activation::TANH
-            } else {
-                Activation::Relu
-            };
-            return Ok(Some(LayerEnd::Activation(default)));
-        };
-        let unread = |class| {
-            let cause = format!("`{class}` is not among the activations that are read");
-            Error::unsupported(cause).at("activation_fn")
-        };
-        let class = given.global().filter(|it| it.starts_with("torch."));
-        class
-            .map(|it| torch::default_end(it).ok_or_else(|| unread(it)))
-            .transpose()
-    }
 }

@@ -21,6 +21,12 @@ impl Data {
         self.0.get(key).unwrap_or(&Value::Null)
     }
 
+    /// Of the entries that are set.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+        let set = self.0.iter().filter(|it| !it.1.is_null() && *it.1 != false);
+        set.map(|it| it.0)
+    }
+
     /// `None` if the entry is missing, or is plain JSON.
     pub(super) fn pickle(&self, key: &str) -> Result<Option<Pickle>> {
         let read = |text| {

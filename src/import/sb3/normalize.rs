@@ -1,13 +1,15 @@
 //! Decides which `VecNormalize` file, if any, belongs to a model.
 //!
 //! Nothing in the model names that file, and a folder often holds those of many runs and steps.
-//! But both keep the last observation of training, the model after normalisation and the file
-//! before it. Unasked, statistics are applied only if they turn the one into the other.
+//! Unasked, statistics are applied only where the trainer's own layout pairs them with the model, or
+//! where they turn the file's last observation of training into the model's. Any doubt is an error.
 
+use super::candidates;
 use super::data::Data;
 use super::space::{Part, Space};
 use super::statistics::{Observations, Saved, Statistics, observations};
-use crate::error::Result;
+use super::zoo::Run;
+use crate::error::{Error, ErrorKind, Result};
 use crate::import::hints::{Normalize, fill_in};
 use crate::import::torch::shown;
 use crate::import::{Companions, Hints};
@@ -26,13 +28,15 @@ enum Training {
 pub(super) fn find(
     data: &Data,
     parts: &[Part],
+    zoo: Option<&Run>,
     hints: &Hints,
     companions: &mut Companions,
 ) -> Result<(Option<Statistics>, String)> {
+    let own = candidates::of_checkpoint(companions).filter(|it| data.json("num_timesteps") == it.1);
     let name = match hints.normalize() {
         Some(Normalize::None) => None,
-        Some(Normalize::File(name)) => Some(name.to_string()),
-        None => discover(data, parts, companions)?,
+        Some(Normalize::File(name)) => Some(named(companions.relative(name), own)?),
+        None => discover(data, parts, own.map(|it| it.0), zoo, companions)?,
     };
     let Some(name) = name else {
         return Ok((None, "no VecNormalize statistics are applied".into()));
@@ -54,45 +58,100 @@ pub(super) fn find(
     })
 }
 
-/// The file beside the model that settles the matter. Doubt is an error.
-fn discover(data: &Data, parts: &[Part], companions: &Companions) -> Result<Option<String>> {
+/// A description that many checkpoints share must not give all of them one step's statistics.
+fn named(name: String, own: Option<(String, u64)>) -> Result<String> {
+    match (candidates::step(&name), own) {
+        (Some(step), Some((own, own_step))) if step != own_step => Err(Error::mismatch(format!(
+            "{} holds the statistics of step {step}, and this checkpoint's own are in {}; \
+             remove the key, and each checkpoint takes its own",
+            shown(&name),
+            shown(&own)
+        ))
+        .at("network.normalize")),
+        _ => Ok(name),
+    }
+}
+
+/// The file near the model that settles the matter. `paired` is the one that was saved with it.
+fn discover(
+    data: &Data,
+    parts: &[Part],
+    paired: Option<String>,
+    zoo: Option<&Run>,
+    companions: &Companions,
+) -> Result<Option<String>> {
     let seen = recorded(data, "_last_obs", parts);
     let training = training(data, seen.as_ref(), parts);
+    let read = |name: &str| Saved::read(&companions.peek(name)?, parts);
+    // A file may be left over from an earlier run in the same folder.
+    let is_plausible = |name: &String| {
+        read(name).is_ok_and(|saved| match saved.statistics {
+            Some(_) => training != Training::Unwrapped,
+            None => training != Training::Normalised,
+        })
+    };
+    if let Some(name) = paired.filter(is_plausible) {
+        return Ok(Some(name));
+    }
+    if zoo.is_some_and(|it| it.wrappers().concat().contains("NormalizeObs")) {
+        let cause =
+            "RL Zoo trained the model under NormalizeObservation, whose statistics are not saved";
+        return Err(ask(cause, "a VecNormalize file"));
+    }
     let (mut own_doubt, mut other_doubt, mut own_without) = (None, None, None);
-    for (name, is_own) in candidates(companions) {
-        match companions
-            .peek(&name)
-            .and_then(|it| Saved::read(&it, parts))
-        {
+    for candidate in candidates::near(companions) {
+        let normalises = match read(&candidate.name) {
             Ok(saved) if seen.as_ref().is_some_and(|it| saved.explains(it)) => {
-                return Ok(Some(name));
+                return Ok(Some(candidate.name));
             }
-            Ok(saved) => match (saved.statistics.is_some(), is_own) {
-                (true, true) => own_doubt = Some(name),
-                (true, false) if training != Training::Unwrapped => other_doubt = Some(name),
-                (false, true) if training != Training::Normalised => own_without = Some(name),
-                _ => {}
-            },
-            Err(_) if is_own && name.to_lowercase().contains("norm") => own_doubt = Some(name),
-            Err(_) => {}
+            Ok(saved) => saved.statistics.is_some(),
+            // Those of single frames do not fit a model that reads a stack of them.
+            Err(error) if candidate.is_evident || error.kind() == ErrorKind::Mismatch => true,
+            Err(_) => continue,
+        };
+        match (normalises, candidate.is_own) {
+            (true, true) => own_doubt = Some(candidate.name),
+            (true, false) if training != Training::Unwrapped => other_doubt = Some(candidate.name),
+            (false, true) if training != Training::Normalised => own_without = Some(candidate.name),
+            _ => {}
         }
+    }
+    // The Zoo runs every model of a run with these.
+    if let Some(run) = zoo.filter(|it| it.is_wrapped() && is_plausible(&it.statistics))
+        && own_doubt.as_ref().is_none_or(|it| *it == run.statistics)
+    {
+        return Ok(Some(run.statistics.clone()));
     }
     if own_without.is_some() && own_doubt.is_none() {
         return Ok(own_without);
     }
-    let (cause, file) = match (own_doubt.or(other_doubt), training) {
-        (Some(name), _) => (
+    let is_wrapped = matches!(training, Training::Wrapped | Training::Normalised)
+        || training != Training::Unwrapped && zoo.is_some_and(Run::normalises_observations);
+    let above = candidates::above(companions).filter(|_| training != Training::Unwrapped);
+    match (own_doubt.or(other_doubt), above) {
+        (Some(name), _) if candidates::step(&name).is_some() => Err(ask(
+            "VecNormalize statistics of checkpoints lie beside the model, and none is shown to be its own",
+            "the file of its step",
+        )),
+        (Some(name), _) => Err(ask(
             "VecNormalize statistics lie beside the model, and may not be its own",
-            name,
-        ),
-        (None, Training::Wrapped | Training::Normalised) => (
+            &name,
+        )),
+        (None, Some(name)) => Err(ask(
+            "VecNormalize statistics lie in the folder above the model, which is not read",
+            &format!("a copy of {name} beside the model"),
+        )),
+        (None, None) if is_wrapped => Err(ask(
             "the model was trained under VecNormalize, whose statistics are not in it",
-            "their file beside the model".into(),
-        ),
-        (None, Training::Unknown | Training::Unwrapped) => return Ok(None),
-    };
+            "their file beside the model",
+        )),
+        (None, None) => Ok(None),
+    }
+}
+
+fn ask(cause: &str, file: &str) -> Error {
     let key = format!("normalize: ?  # {file}, or none to feed the network directly");
-    Err(fill_in(cause, &[key]))
+    fill_in(cause, &[key])
 }
 
 fn recorded(data: &Data, key: &str, parts: &[Part]) -> Option<Observations> {
@@ -124,35 +183,4 @@ fn is_inside(observations: &Observations, parts: &[Part]) -> bool {
             }
             _ => true,
         })
-}
-
-/// The likely files, and whether each is named after the model. Others may be huge replay buffers.
-fn candidates(companions: &Companions) -> Vec<(String, bool)> {
-    let Some(stem) = companions.checkpoint().map(crate::source::stem) else {
-        return Vec::new();
-    };
-    let core = |name: &str| {
-        let letters = name
-            .to_lowercase()
-            .replace(|it: char| !it.is_alphanumeric(), "");
-        let words = ["vecnormalize", "vecnorm", "stats"];
-        words
-            .iter()
-            .fold(letters, |rest, word| rest.replace(word, ""))
-    };
-    let mut found = Vec::new();
-    for name in companions.names() {
-        let lower = name.to_lowercase();
-        if let Some(base) = lower.strip_suffix(".pkl").or(lower.strip_suffix(".pickle")) {
-            let is_own = core(base) == core(&stem);
-            let is_likely = ["norm", "stats", "env"].iter().any(|it| base.contains(it));
-            found.extend(
-                (is_own || is_likely && !base.contains("buffer")).then_some((name, is_own)),
-            );
-        }
-    }
-    // RL Zoo keeps them in a folder that is named after the environment, as the model is.
-    let zoo = format!("{stem}/vecnormalize.pkl");
-    found.extend(companions.has(&zoo).then_some((zoo, true)));
-    found
 }

@@ -47,6 +47,18 @@ pub(super) fn actions(data: &Data) -> Result<Space> {
     Space::read(data.required("action_space")?.root()).map_err(|error| error.at("action_space"))
 }
 
+/// Whether a discrete action space starts elsewhere than at 0.
+pub(super) fn has_offset(data: &Data) -> Result<bool> {
+    let space = data.required("action_space")?;
+    let start = space.root().attribute("start");
+    let starts = start.and_then(|it| {
+        it.array()
+            .map(|all| all.values())
+            .or(Some(vec![it.number()?]))
+    });
+    Ok(starts.is_some_and(|all| all.iter().any(|&it| it != 0.0)))
+}
+
 fn observed(value: Value) -> Result<Space> {
     let low = value.attribute("low").and_then(Value::array);
     if low.is_some_and(|it| it.shape().len() == 3 && !it.is_float()) {

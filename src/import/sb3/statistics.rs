@@ -37,6 +37,16 @@ pub(super) fn observations(value: Value, parts: &[Part]) -> Option<Observations>
     parts.iter().map(values).collect()
 }
 
+/// How many values a file normalises, if that is plain: 0 without `norm_obs`.
+pub(super) fn normalised_width(bytes: &[u8]) -> Option<usize> {
+    let pickle = Pickle::read_small(bytes).ok()?;
+    let root = pickle.root();
+    match root.attribute("norm_obs")?.bool()? {
+        true => Some(root.attribute("obs_rms")?.attribute("mean")?.array()?.len()),
+        false => Some(0),
+    }
+}
+
 impl Saved {
     pub(super) fn read(bytes: &[u8], parts: &[Part]) -> Result<Self> {
         let pickle = Pickle::read_small(bytes)?;

@@ -3,10 +3,12 @@
 use std::fs;
 
 use rand::SeedableRng;
+use serde_json::json;
 
 use crate::error::Result;
+use crate::import::tests::{among, edited};
 use crate::import::torch::tests::{assert_says, damage, hints, load, outcome, path};
-use crate::import::{self, Companions, Imported};
+use crate::import::{self, ActionSpace, Companions, Imported};
 
 fn fixture(name: &str) -> Vec<u8> {
     fs::read(path(&format!("fixtures/sb3/{name}"))).unwrap()
@@ -32,11 +34,13 @@ fn beside(model: &str, statistics: &str, file: &str, keys: &str) -> (String, boo
 
 #[test]
 fn only_unsquashed_actions_are_clipped() {
-    let clips = |model| alone(model).unwrap().output_clips;
-    assert_eq!(clips("ppo"), Some(vec![[0.0, 0.25], [-2.0, 2.0]]));
-    for model in ["ppo_squashed", "sac", "td3", "dqn"] {
-        assert_eq!(clips(model), None, "{model}");
+    let space = |model| alone(model).unwrap().actions;
+    let ends = vec![[0.0, 0.25], [-2.0, 2.0]];
+    assert_eq!(space("ppo"), ActionSpace::Clipped(ends.clone()));
+    for model in ["ppo_squashed", "sac", "td3"] {
+        assert_eq!(space(model), ActionSpace::Unscaled(ends.clone()), "{model}");
     }
+    assert_eq!(space("dqn"), ActionSpace::Choices);
     assert_says(&outcome(alone("sac")), "stand for [0, 0.25], [-2, 2]");
 }
 
@@ -88,6 +92,110 @@ fn the_description_settles_which_statistics_apply() {
     assert!(!with("ppo_normalised", "normalize: none").1);
     assert_says(&with("ppo_rewards", named).0, "norm_obs off");
     assert_says(&with("ppo_dict", named).0, "do not fit");
+}
+
+/// With these entries in its `data`.
+fn changed(model: &str, entries: serde_json::Value) -> Vec<u8> {
+    edited(&fixture(&format!("{model}.zip")), "data", |text| {
+        let mut data: serde_json::Map<_, _> = serde_json::from_slice(text).unwrap();
+        data.extend(entries.as_object().unwrap().clone());
+        *text = serde_json::to_vec(&data).unwrap();
+    })
+}
+
+/// Saved at step 16 in the midst of training, so that no statistics explain its last observation.
+fn unfinished() -> (Vec<u8>, Vec<u8>) {
+    let model = changed("td3_normalised", json!({"_last_obs": null}));
+    (model, fixture("td3_normalised.vecnormalize.pkl"))
+}
+
+#[test]
+fn each_checkpoint_of_a_callback_takes_its_own_statistics() {
+    let (model, statistics) = unfinished();
+    let files: [(_, &[u8]); 4] = [
+        ("nav_16_steps.zip", &model),
+        ("nav_vecnormalize_8_steps.pkl", &statistics),
+        ("nav_vecnormalize_160_steps.pkl", &statistics),
+        ("nav_vecnormalize_16_steps.pkl", &statistics),
+    ];
+    let said = among(&files, "");
+    assert!(
+        said.starts_with("took") && said.contains(files[3].0),
+        "{said}"
+    );
+    assert_says(
+        &among(&files[..3], ""),
+        "normalize: ?  # the file of its step",
+    );
+    let shared = among(&files, "normalize: nav_vecnormalize_8_steps.pkl");
+    assert_says(&shared, "holds the statistics of step 8");
+}
+
+#[test]
+fn the_zoos_statistics_are_applied_or_asked_about() {
+    let (model, statistics) = unfinished();
+    let config = b"!!python/object/apply:collections.OrderedDict
+- - - normalize
+    - true
+  - - policy
+    - MlpPolicy
+";
+    let files: [(_, &[u8]); 3] = [
+        ("best_model.zip", &model),
+        ("Nav-v1/vecnormalize.pkl", &statistics),
+        ("Nav-v1/config.yml", config),
+    ];
+    let said = among(&files, "");
+    assert!(
+        said.starts_with("took") && said.contains(files[1].0),
+        "{said}"
+    );
+    assert_says(
+        &among(&files[..2], ""),
+        "normalize: ?  # Nav-v1/vecnormalize.pkl",
+    );
+    assert_says(
+        &among(&[files[0], files[2]], ""),
+        "trained under VecNormalize",
+    );
+}
+
+#[test]
+fn statistics_are_found_by_content_and_in_the_folder_above() {
+    let (model, statistics) = unfinished();
+    for (checkpoint, file) in [
+        ("model.zip", "wrapper.pkl"),
+        ("best/model.zip", "vec_normalize.pkl"),
+    ] {
+        let said = among(&[(checkpoint, &model), (file, &statistics)], "");
+        assert!(
+            said.contains("normalize: ?") && said.contains(file),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn an_absolute_path_may_lead_into_the_checkpoints_folder() {
+    let (model, statistics) = unfinished();
+    let named = |checkpoint, file: &str| {
+        let keys = format!("normalize: FOLDER/{file}");
+        among(&[(checkpoint, &model), (file, &statistics)], &keys)
+    };
+    assert!(named("model.zip", "below/stats.pkl").starts_with("took"));
+    assert_says(&named("best/model.zip", "stats.pkl"), "outside");
+    assert_says(&named("best/model.zip", "best/../stats.pkl"), "outside");
+}
+
+#[test]
+fn an_option_of_the_policy_that_is_not_known_is_refused() {
+    let with = |options| outcome(load(&changed("ppo", json!({"policy_kwargs": options})), ""));
+    assert!(with(json!({"ortho_init": false})).starts_with("took"));
+    assert_says(
+        &with(json!({"residual": true})),
+        "policy_kwargs: `residual`",
+    );
+    assert_says(&with(json!({"squash_output": "yes"})), "`squash_output`");
 }
 
 #[test]

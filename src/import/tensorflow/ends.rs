@@ -3,7 +3,7 @@
 use super::{Program, Tensor};
 use crate::error::{Error, Result};
 use crate::import::hints::fill_in;
-use crate::import::{Hints, Imported};
+use crate::import::{Hints, Imported, naming};
 
 /// The model is lowered once more for each input, to learn whether the output reads it.
 const MOST_INPUTS: usize = 32;
@@ -80,8 +80,17 @@ pub(in crate::import) fn trace(
     let mut notes = input_notes(inputs, &taken);
     notes.extend(output_note(&outputs, &chosen));
     let network = program.finish(&result, &mut notes)?;
+    let keys = inputs.iter().zip(&taken).filter(|it| *it.1);
+    let keys =
+        keys.flat_map(|(it, _)| Some((it.name.clone(), it.shape.as_ref().ok()?.iter().product())));
+    let keys: Vec<_> = keys.collect();
+    let skipped = (0..outputs.len()).filter(|index| !chosen.contains(index));
     Ok(Imported {
         notes,
+        is_stochastic: skipped
+            .into_iter()
+            .any(|it| naming::is_spread(&outputs[it].0)),
+        input_keys: if keys.len() > 1 { keys } else { Vec::new() },
         ..Imported::new(network, format)
     })
 }

@@ -7,6 +7,7 @@ use super::layer::{Kind, Layer};
 use super::{names, order};
 use crate::error::{Error, Result};
 use crate::import::hints::fill_in;
+use crate::import::naming;
 use crate::source::yaml::Name;
 
 pub(super) type Chain<'i, 'a> = Vec<&'i Layer<'a>>;
@@ -137,7 +138,7 @@ pub(super) fn refuse_leftovers(
             "scale",
             "running",
         ];
-        names::says(name, &words)
+        names::says(name, &words) || naming::is_action_scale(name)
     };
     let is_outside = |name: &str| names::under(name, prefix).is_none();
     let layers = inventory

@@ -1,11 +1,13 @@
 //! Finds every tensor in a checkpoint, however it nests, and groups the tensors into layers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::extras::{self, Extra};
 use super::file::File;
 use super::layer::Layer;
 use super::{module, names, quantised, recurrent, shown};
 use crate::error::{Error, Result};
+use crate::import::naming;
 use crate::import::pickle::{Array, Value};
 
 const MAX_DEPTH: usize = 64;
@@ -21,6 +23,7 @@ pub(super) struct Inventory<'a> {
     /// What belongs to no layer, yet could take part in a forward pass.
     pub loose: Vec<String>,
     pub optimisers: Vec<String>,
+    pub extras: Vec<Extra>,
     pub modules: HashMap<String, Value<'a>>,
 }
 
@@ -42,14 +45,47 @@ impl<'a> Inventory<'a> {
             visits: 0,
         };
         search.visit(file.root(), "")?;
-        search.found.group(search.tensors)
+        let mut found = search.found.group(search.tensors)?;
+        found.add(extras::of(file)?);
+        Ok(found)
     }
 
-    pub(super) fn named(tensors: Vec<(String, Array<'a>)>) -> Result<Self> {
+    /// `metadata` names the file's other entries.
+    pub(super) fn named(tensors: Vec<(String, Array<'a>)>, metadata: Vec<String>) -> Result<Self> {
         if tensors.len() > MAX_FOUND || tensors.iter().any(|it| it.0.len() > MAX_NAME) {
             return Err(too_much());
         }
-        Self::default().group(tensors)
+        let extra = |(name, array): &(String, Array)| Extra {
+            name: names::plain(name),
+            floats: (array.is_float() && array.shape().len() == 1).then(|| array.len()),
+            identity: 0,
+        };
+        let metadata = metadata.into_iter().map(|name| Extra {
+            name,
+            floats: None,
+            identity: 0,
+        });
+        let extras = tensors.iter().map(extra).chain(metadata).collect();
+        let mut found = Self::default().group(tensors)?;
+        found.add(extras);
+        Ok(found)
+    }
+
+    /// Keeps those that are no part of a layer.
+    fn add(&mut self, mut extras: Vec<Extra>) {
+        let layers: HashSet<_> = self.layers.iter().map(|it| &*it.name).collect();
+        let loose: HashSet<_> = self.loose.iter().cloned().collect();
+        extras.retain(|Extra { name, .. }| {
+            let (owner, own) = name.rsplit_once('.').unwrap_or(("", name));
+            loose.contains(name) || !layers.contains(owner) || naming::is_statistic(own)
+        });
+        let scales = extras
+            .iter()
+            .map(|it| &it.name)
+            .filter(|it| naming::is_action_scale(it));
+        self.loose
+            .extend(scales.filter(|it| !loose.contains(*it)).cloned());
+        self.extras = extras;
     }
 
     fn group(mut self, tensors: Vec<(String, Array<'a>)>) -> Result<Self> {
@@ -109,11 +145,7 @@ impl<'a> Search<'a> {
         self.ancestors.push(value.identity());
         let attributes = value.state().unwrap_or(value);
         self.count(value.entries().len() + attributes.entries().len())?;
-        if value
-            .get("param_groups")
-            .or(value.attribute("param_groups"))
-            .is_some()
-        {
+        if extras::is_optimiser(value) {
             self.found.optimisers.push(names::plain(name));
         } else if value.attribute("_modules").is_some() {
             self.visit_module(value, name)?;

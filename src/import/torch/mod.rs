@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod choice;
+mod extras;
 mod file;
 mod flow;
 mod inventory;
@@ -51,10 +52,11 @@ pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
 /// Reads tensors that are named as in a state dict.
 pub(super) fn read_named(
     tensors: Vec<(String, Array)>,
+    metadata: Vec<String>,
     hints: &Hints,
     format: &'static str,
 ) -> Result<Imported> {
-    state::read(&Inventory::named(tensors)?, hints, format)
+    state::read(&Inventory::named(tensors, metadata)?, hints, format)
 }
 
 fn refuse_by_class(file: &File) -> Result<()> {

@@ -39,7 +39,12 @@ pub(super) fn is_unread_without_weights(module: Value) -> bool {
     let parameters = module.attribute("_parameters");
     let has_none = parameters.is_none_or(|all| all.entries().all(|it| it.1.is_none()));
     let unread = ["Pool", "LayerNorm", "GroupNorm", "InstanceNorm", "RMSNorm"];
-    has_none && name(module).is_some_and(|name| unread.iter().any(|it| name.contains(it)))
+    let uses_batch = module
+        .attribute("track_running_stats")
+        .and_then(Value::bool)
+        == Some(false);
+    has_none
+        && name(module).is_some_and(|name| uses_batch || unread.iter().any(|it| name.contains(it)))
 }
 
 pub(super) fn refuse_hooks(module: Value) -> Result<()> {
@@ -90,7 +95,10 @@ fn stored_end(module: Value) -> Result<LayerEnd> {
 
 pub(super) fn window(module: Value) -> Result<Window> {
     let text = |key| module.attribute(key).and_then(Value::text);
-    if let Some(mode) = text("padding_mode").filter(|&it| it != "zeros") {
+    let mode = module
+        .attribute("padding_mode")
+        .map(|it| it.text().unwrap_or("?"));
+    if let Some(mode) = mode.filter(|&it| it != "zeros") {
         let cause = format!(
             "only zeros are read as padding, not `{}`",
             super::shown(mode)
@@ -258,7 +266,8 @@ fn apply(flow: &mut Flow, x: Tensor, module: Value) -> Result<Tensor> {
             LayerEnd::Head(head) => {
                 // PyTorch's choice where no axis is given.
                 let implied = i64::from(!matches!(x.shape.len(), 0 | 1 | 3));
-                flow.softmax(&x, int("dim").unwrap_or(implied), head)
+                let is_given = module.attribute("dim").is_some_and(|it| !it.is_none());
+                flow.softmax(&x, if is_given { int("dim")? } else { implied }, head)
             }
         },
     }

@@ -1,5 +1,7 @@
 //! What the dotted names in a state dict say.
 
+pub(super) use crate::import::naming::{is_critic, is_spread, says};
+
 /// Without the parts that `DataParallel` and `torch.compile` put in.
 pub(super) fn plain(name: &str) -> String {
     let parts = name.split('.');
@@ -41,49 +43,12 @@ pub(super) fn some<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
     }
 }
 
-/// In lower case, split at digits, punctuation and camel case.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut follows_small = false;
-    for letter in name.chars() {
-        if follows_small && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        follows_small = letter.is_lowercase();
-        spaced.push(if letter.is_alphabetic() {
-            letter.to_ascii_lowercase()
-        } else {
-            ' '
-        });
-    }
-    spaced.split_whitespace().map(String::from).collect()
-}
-
-pub(super) fn says(name: &str, any: &[&str]) -> bool {
-    words(name).iter().any(|word| any.contains(&&**word))
-}
-
-/// A part such as `actor_critic` holds both.
-pub(super) fn is_critic(name: &str) -> bool {
-    let critic = |part| says(part, &["critic", "critics", "qf"]) && !says(part, &["actor"]);
-    name.split('.').any(critic)
-}
-
 pub(super) fn is_value(name: &str) -> bool {
     says(name, &["value", "values", "val", "v", "vf"])
 }
 
 pub(super) fn is_advantage(name: &str) -> bool {
     says(name, &["advantage", "advantages", "adv"])
-}
-
-/// The spread of a stochastic policy, which its deterministic action does not use.
-pub(super) fn is_spread(name: &str) -> bool {
-    let statistic = ["mean", "mu", "obs", "observation", "state", "input"];
-    let spread = ["std", "logstd", "sigma", "logsigma", "logvar", "stddev"];
-    name.split('.')
-        .any(|part| says(part, &spread) && !says(part, &statistic))
-        && !says(name, &["obs", "norm", "normalizer", "rms"])
 }
 
 /// What training keeps beside a network. onnx2pytorch keeps copies of weights as initialisers.

@@ -11,7 +11,7 @@ use super::module::{self, Sequence};
 use super::names;
 use crate::error::{Error, Result};
 use crate::import::hints::{Layers, fill_in};
-use crate::import::{Hints, Imported, LayerEnd, dueling};
+use crate::import::{Hints, Imported, LayerEnd, dueling, naming};
 use crate::network::{Activation, Network};
 use crate::source::counted;
 
@@ -99,12 +99,49 @@ fn imported(
         .extend((!taken.is_empty()).then(|| format!("took {taken}")));
     let layers = inventory.layers.iter().map(|it| &it.name);
     let left = layers.filter(|name| chain.iter().all(|it| it.name != **name));
+    pass_over(&mut imported, inventory, chain);
     let left = left.chain(&inventory.loose).chain(&inventory.optimisers);
     let left = names::some(left.map(|it| &**it));
     imported
         .notes
         .extend((!left.is_empty()).then(|| format!("skipped {left}")));
     imported
+}
+
+/// Looks among what is not taken for statistics, and for the spread of a stochastic policy.
+fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&Layer]) {
+    let width = imported.network.inputs();
+    let is_as_wide = |name: &str, count: usize| {
+        let fits =
+            count == width || naming::is_moment(name) && count > 1 && width.is_multiple_of(count);
+        let others = [
+            naming::is_for_training,
+            names::is_bookkeeping,
+            naming::is_spread,
+            naming::is_action_scale,
+        ];
+        fits && !others.iter().any(|test| test(name))
+    };
+    let is_left = |layer: &&Layer| chain.iter().all(|it| it.name != layer.name);
+    let left = inventory.layers.iter().filter(is_left);
+    let mut names = left.clone().map(|it| &it.name).chain(&inventory.loose);
+    imported.is_stochastic = names.any(|it| naming::is_spread(it));
+    // A batch normalisation that comes first may be a layer like any other, behind further statistics.
+    let first = chain.first().filter(|it| it.normalises());
+    imported.is_normalised =
+        first.is_some_and(|it| it.kind == Kind::Normaliser || naming::is_statistic(&it.name));
+    if imported.is_normalised {
+        return;
+    }
+    let normalisers = left.filter(|it| it.normalises());
+    let normalisers = normalisers.map(|it| (&it.name, first.is_none().then_some(it.inputs)));
+    let extras = inventory.extras.iter().map(|it| (&it.name, it.floats));
+    for (name, floats) in normalisers.chain(extras) {
+        match floats.is_some_and(|count| is_as_wide(name, count)) {
+            true => imported.statistics.push(name.clone()),
+            false => imported.pass_over([name]),
+        }
+    }
 }
 
 /// Joins what the file and the description say, which must agree, and asks for what neither does.

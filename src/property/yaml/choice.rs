@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::behaviour::Deed;
 use crate::error::{Error, Result};
+use crate::import::ActionSpace;
 use crate::policy::{Actions, Policy};
 use crate::property::{Comparison, Condition};
 use crate::source::counted;
@@ -98,13 +99,27 @@ fn discrete_names<'a>(deed: &Deed, policy: &'a Policy) -> Result<&'a [String]> {
             "`{{NAME: {{above: VALUE}}}}` or `below` with one of {}",
             actions.names().join(", ")
         ))),
-        // Clipped scores tie where the network's own do not.
-        _ if policy.output_clips().is_some() => {
+        _ if *policy.action_space() == ActionSpace::Switches => Err(Error::mismatch(format!(
+            "the actions of {} are switches, each on while its output is above 0; \
+             limit them, as in `{{0: {{above: 0}}}}`",
+            policy.name()
+        ))),
+        _ if !can_choose(policy.action_space()) => {
             Err(continuous("a limit such as `{0: {above: 0.5}}`".into()))
         }
         (Some(Actions::Discrete(names)), _) => Ok(names),
         (None, Deed::Named(name)) => Err(undescribed(name, policy)),
         (None, _) => Ok(&[]),
+    }
+}
+
+/// Whether the largest action is that of the largest output. Clipped scores tie where the network's
+/// own do not.
+fn can_choose(space: &ActionSpace) -> bool {
+    match space {
+        ActionSpace::Unknown | ActionSpace::Choices => true,
+        ActionSpace::Unscaled(all) => all.iter().all(|ends| *ends == all[0] && ends[0] < ends[1]),
+        ActionSpace::Clipped(_) | ActionSpace::Switches => false,
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::behaviour::{Bound, Subject};
 use super::choice;
 use crate::error::{Error, Result};
-use crate::number::Rational;
+use crate::import::ActionSpace;
+use crate::number::{Rational, rational};
 use crate::policy::{Actions, Policy, Quantity};
 use crate::property::clip::Clip;
 use crate::property::{Comparison, Condition};
@@ -19,6 +20,15 @@ const MAX_CLIPPED: usize = 6;
 struct Sum {
     factors: BTreeMap<usize, Rational>,
     constant: Rational,
+}
+
+/// What decides whether a sum of clips' ends reaches its limit in float32.
+#[derive(Clone)]
+struct Rounding {
+    /// The limit, with the sign that makes it a floor.
+    level: Rational,
+    /// How much the sum can grow while each end in it stays the same float32.
+    ends: Rational,
 }
 
 /// Where `subject` is within `bound`.
@@ -44,6 +54,7 @@ pub(super) fn condition(
             }
         }
     }
+    check_reach(&sum, &bound.level, policy)?;
     let terms = sum.factors.into_iter().filter(|term| !term.1.is_zero());
     let (clipped, plain): (Vec<_>, Vec<_>) =
         terms.partition(|term| clips && Clip::of(policy, term.0) != Clip::NONE);
@@ -57,15 +68,27 @@ pub(super) fn condition(
         constant: sum.constant,
         strict: bound.strict,
     };
-    Ok(unclip(rest, &clipped, policy))
+    let rounding = Rounding {
+        level: &bound.level * sign,
+        ends: Rational::ZERO,
+    };
+    Ok(unclip(rest, &rounding, &clipped, policy))
 }
 
 /// `rest` with the `clipped` terms added, in comparisons of the network's own outputs.
 ///
 /// A clipped term is `max(least, min(term, most))`. A sum with a maximum in it reaches 0 if it does
 /// with either operand, and one with a minimum if it does with both.
-fn unclip(mut rest: Comparison, clipped: &[(usize, Rational)], policy: &Policy) -> Condition {
+fn unclip(
+    mut rest: Comparison,
+    rounding: &Rounding,
+    clipped: &[(usize, Rational)],
+    policy: &Policy,
+) -> Condition {
     let Some(((output, factor), later)) = clipped.split_first() else {
+        if rest.outputs.is_empty() && !rest.strict && rounding.reaches(&rest.constant) {
+            return Condition::TRUE;
+        }
         rest.outputs.sort_by_key(|term| term.0);
         return rest.into_condition();
     };
@@ -74,13 +97,62 @@ fn unclip(mut rest: Comparison, clipped: &[(usize, Rational)], policy: &Policy) 
         ends.reverse();
     }
     let [least, most] = ends.map(|end| {
-        let mut fixed = rest.clone();
-        fixed.constant += factor * end?;
-        Some(unclip(fixed, later, policy))
+        let (end, mut fixed) = (end?, rest.clone());
+        fixed.constant += factor * &end;
+        Some(unclip(fixed, &rounding.with(factor, &end), later, policy))
     });
     rest.outputs.push((*output, factor.clone()));
-    let below_most = Condition::all(most.into_iter().chain([unclip(rest, later, policy)]));
+    let free = unclip(rest, rounding, later, policy);
+    let below_most = Condition::all(most.into_iter().chain([free]));
     Condition::any(least.into_iter().chain([below_most]))
+}
+
+impl Rounding {
+    fn with(&self, factor: &Rational, end: &Rational) -> Self {
+        let own = float32(end);
+        let next = match *factor < Rational::ZERO {
+            true => own.next_down(),
+            false => own.next_up(),
+        };
+        let edge = f64::from(own).midpoint(next.into());
+        let mut wider = self.clone();
+        if edge.is_finite() {
+            wider.ends += factor * (rational::from_float(edge) - end);
+        }
+        wider
+    }
+
+    /// `excess` is the sum less the limit. They count as equal if they are the same float32, in the
+    /// network's units or in the limit's.
+    fn reaches(&self, excess: &Rational) -> bool {
+        excess + &self.ends >= Rational::ZERO
+            || float32(&(excess + &self.level)) == float32(&self.level)
+    }
+}
+
+fn float32(value: &Rational) -> f32 {
+    value.to_f32().value()
+}
+
+/// A numbered output of a squashed policy stays within [-1, 1], so a level beyond is in other units.
+fn check_reach(sum: &Sum, level: &Rational, policy: &Policy) -> Result<()> {
+    let (ActionSpace::Unscaled(ends), None) =
+        (policy.action_space(), &policy.description().actions)
+    else {
+        return Ok(());
+    };
+    let size = |value: &Rational| value.clone().max(-value);
+    let reach = (sum.factors.values()).fold(Rational::ZERO, |reach, it| reach + size(it));
+    let is_plain = |output: &usize| ends.get(*output) == Some(&[-1.0, 1.0]);
+    if size(level) <= reach || sum.factors.keys().all(is_plain) {
+        return Ok(());
+    }
+    Err(Error::mismatch(format!(
+        "{} is out of reach: a numbered output of {} runs from -1 to 1, before it is scaled to the \
+         action space. Describe the `actions` to limit them in their own units",
+        decimal::show(level),
+        policy.name()
+    )))
 }
 
 /// A level outside the action's range is most likely in other units.

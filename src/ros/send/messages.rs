@@ -51,13 +51,12 @@ pub fn checkpoint(arguments: &SendArguments) -> Result<Option<PolicyCheckpoint>>
     Ok(Some(message))
 }
 
-/// Whether the file's bytes alone would give another policy, or none.
+/// Whether the file's bytes alone would give another policy, or hide what its folder asks about.
 fn needs_its_folder(path: &Path, message: &PolicyCheckpoint) -> bool {
     let description = Some(message.description.as_str()).filter(|text| !text.is_empty());
-    policy_from_path("", path, description).is_ok_and(|whole| {
-        let alone = Policy::from_bytes("", &message.data, description);
-        !alone.is_ok_and(|alone| alone.sha256() == whole.sha256())
-    })
+    let whole = policy_from_path("", path, description).ok();
+    let alone = Policy::from_bytes("", &message.data, description).ok();
+    whole.as_ref().map(Policy::sha256) != alone.as_ref().map(Policy::sha256)
 }
 
 /// The checkpoint that `path` names, if it is a description.

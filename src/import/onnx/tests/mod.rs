@@ -96,6 +96,7 @@ impl Draft {
         let model = Model {
             graph: Some(self.graph.clone()),
             opsets: vec![opset],
+            metadata: Vec::new(),
         };
         model.encode_to_vec()
     }

@@ -52,7 +52,17 @@ fn attributes_and_inputs_that_are_not_understood() {
     mistyped.refused("attribute `axis` has the wrong type");
     let twice = flatten.with("axis", 0).with("axis", 1);
     twice.refused("attribute `axis` is given twice");
+    let flag = three().node("y = ReduceSum x").with("keepdims", 2);
+    flag.refused("`keepdims` is 2, and must be 0 or 1");
     three().node("y = Add x").refused("input 1 is missing");
+}
+
+#[test]
+fn statistics_that_the_graph_does_not_use() {
+    let stored = three().floats("obs_mean", &[3], &[1.0, 2.0, 3.0]);
+    stored.clone().node("y = Relu x").refused("`obs_mean`");
+    let applied = stored.node("y = Sub x obs_mean").network();
+    assert_eq!(applied.forward(&[1.0; 3]), [0.0, -1.0, -2.0]);
 }
 
 #[test]

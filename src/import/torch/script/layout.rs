@@ -36,7 +36,8 @@ impl<'a> Reader<'a> {
             "unsqueeze" => unsqueeze(&x, second.int()?)?,
             "squeeze" => squeeze(&x, second)?,
             "view" | "reshape" => {
-                let sizes = second.ints()?;
+                // A single number is a type, as which `view` reads the bits.
+                let sizes = second.items().and_then(|_| second.ints())?;
                 self.fit_sizes(&x, &sizes)?;
                 x.reshape(&sizes)?
             }

@@ -6,19 +6,21 @@ mod names;
 mod operators;
 mod reader;
 mod scalars;
+mod signatures;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::extras;
 use super::file::File;
 use super::flow::Flow;
 use crate::error::{Error, Result};
 use crate::import::archive::Archive;
 use crate::import::hints::fill_in;
-use crate::import::{Hints, Imported, pickle};
+use crate::import::{Hints, Imported, naming, pickle};
 use crate::limits::Limit;
 use crate::network::Network;
 use reader::Reader;
@@ -41,8 +43,16 @@ pub(super) fn read(archive: &mut Archive, folder: &str, hints: &Hints) -> Result
         (None, Some(shape)) => vec![shape],
         (None, None) => super::with_and_without_batch(&[program.input_width(output)?]),
     };
-    let network = super::first_fit(shapes, |shape| program.lower(shape, output))?;
+    let (network, read) = super::first_fit(shapes, |shape| program.lower(shape, output))?;
     let mut imported = Imported::new(network, "TorchScript");
+    imported.pass_over(program.unread(&read)?);
+    let extras = format!("{folder}extra/");
+    imported.pass_over(
+        archive
+            .names()
+            .iter()
+            .filter_map(|it| it.strip_prefix(&extras)),
+    );
     let training = program.data.root().attribute("training");
     if training.and_then(pickle::Value::bool) == Some(true) {
         let note = "saved in training mode, and read as after eval()";
@@ -99,12 +109,29 @@ impl Program {
         }
     }
 
-    fn lower(&self, shape: Vec<usize>, output: Option<&str>) -> Result<Network> {
+    /// The network, and the identities of the stored values that `forward` looked at.
+    fn lower(&self, shape: Vec<usize>, output: Option<&str>) -> Result<(Network, HashSet<usize>)> {
         let (flow, input) = Flow::new(shape)?;
         let mut reader = Reader::new(self, flow, false);
         let result = choose(reader.forward(input)?, output)?;
         let result = reader.tensors.get(result)?;
-        reader.flow.finish(&result)
+        Ok((reader.flow.finish(&result)?, reader.read))
+    }
+
+    /// The names of the stored numbers that are not among those `read`, nor beside a statistic that is.
+    fn unread(&self, read: &HashSet<usize>) -> Result<Vec<String>> {
+        let (read, unread): (Vec<_>, Vec<_>) = extras::of(&self.data)?
+            .into_iter()
+            .partition(|it| read.contains(&it.identity));
+        let applies_some = read.iter().any(|it| naming::is_statistic(&it.name));
+        // A trace has its flags and single numbers in the code.
+        let names = unread
+            .into_iter()
+            .filter(|it| it.floats.is_some())
+            .map(|it| it.name);
+        Ok(names
+            .filter(|it| !(applies_some && naming::is_statistic(it)))
+            .collect())
     }
 }
 

@@ -33,7 +33,10 @@ impl<'a> Reader<'a> {
         self.work(module.state().map_or(0, |it| it.entries().len() / 8))?;
         match module.attribute(name) {
             Some(_) if name == "training" => Ok(Value::Bool(false)),
-            Some(value) => self.stored(&self.program.data, value),
+            Some(value) => {
+                self.read.insert(value.identity());
+                self.stored(&self.program.data, value)
+            }
             None => Ok(Value::Method(module, name.into())),
         }
     }

@@ -2,22 +2,12 @@
 
 use super::reader::Reader;
 use super::scalars::real;
+use super::signatures;
 use super::value::{Arguments, Value};
 use crate::error::{Error, Result};
 use crate::import::torch::flow::Tensor;
 use crate::import::torch::{Window, needs_input_shape, quantised, recurrent, shown};
 use crate::network::{Activation, Head};
-
-/// Keywords that are looked at where they apply, or that do not change values.
-const KEYWORDS: [&str; 7] = [
-    "alpha",
-    "beta",
-    "dtype",
-    "device",
-    "layout",
-    "memory_format",
-    "pin_memory",
-];
 
 impl<'a> Reader<'a> {
     pub(super) fn operator(&mut self, full: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
@@ -105,10 +95,7 @@ impl<'a> Reader<'a> {
     }
 
     fn on_tensors(&mut self, name: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
-        let is_unknown = |it: &&(String, Value)| !KEYWORDS.contains(&&*it.0) && !it.1.is_none();
-        if let Some((keyword, _)) = all.keywords.iter().find(is_unknown) {
-            return Err(unknown(&format!("{name}({keyword}=...)")));
-        }
+        signatures::check(name, all)?;
         keeps_precision(all.keyword("dtype"))?;
         let result = match (name, all.at(0), all.at(1)) {
             ("abs", &Value::Tensor(x), _) => {
@@ -117,8 +104,7 @@ impl<'a> Reader<'a> {
                 return Ok(Value::Magnitude(view.handle()?, false));
             }
             ("add", &Value::Magnitude(x, false), one)
-                if self.number(one)? == 1.0
-                    && self.number_or(all.keyword("alpha"), 1.0)? == 1.0 =>
+                if self.number(one)? == 1.0 && self.alpha(all)? == 1.0 =>
             {
                 return Ok(Value::Magnitude(x, true));
             }
@@ -210,6 +196,11 @@ impl<'a> Reader<'a> {
         }))
     }
 
+    /// The factor of the second term of a sum.
+    fn alpha(&self, all: &Arguments) -> Result<f64> {
+        self.number_or(all.at(2), self.number_or(all.keyword("alpha"), 1.0)?)
+    }
+
     fn binary(&mut self, name: &str, x: Tensor, all: &Arguments) -> Result<Tensor> {
         let other = self.tensor(all.at(1))?;
         for (operand, partner) in [(&x, &other), (&other, &x)] {
@@ -222,7 +213,7 @@ impl<'a> Reader<'a> {
         } else {
             (x, other)
         };
-        let alpha = self.number_or(all.at(2), self.number_or(all.keyword("alpha"), 1.0)?)?;
+        let alpha = self.alpha(all)?;
         if alpha != 1.0 {
             right = self.flow.multiply(&right, &Tensor::scalar(alpha))?;
         }
@@ -261,6 +252,20 @@ impl<'a> Reader<'a> {
             dilation: sizes(5, 1)?,
         };
         let (weight, bias) = (self.tensor(all.at(1))?, self.optional(all.at(2))?);
+        let groups = all
+            .at(if name == "_convolution" { 8 } else { 6 })
+            .int_or(1)?;
+        let channels = x
+            .shape
+            .iter()
+            .rev()
+            .nth(weight.shape.len().saturating_sub(2));
+        let depth = weight.shape.get(1).zip(usize::try_from(groups).ok());
+        if channels.copied() != depth.and_then(|(depth, groups)| depth.checked_mul(groups)) {
+            return Err(Error::mismatch(
+                "the input's channels do not fit the weights and `groups`",
+            ));
+        }
         self.flow.convolve(x, &weight, bias.as_ref(), &window)
     }
 
@@ -290,7 +295,7 @@ pub(super) fn in_training() -> Error {
     Error::unsupported("this runs as in training; call eval() on the module before exporting it")
 }
 
-fn unknown(name: &str) -> Error {
+pub(super) fn unknown(name: &str) -> Error {
     let name = shown(name);
     Error::unsupported(format!("`{name}` is not among the operators that are read"))
 }

@@ -1,6 +1,6 @@
 //! Follows statements and calls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Program;
 use super::syntax::{self, Argument, Expression, Line};
@@ -23,6 +23,8 @@ pub(super) struct Reader<'a> {
     /// Whether the input's width is still unknown, and 1 only stands in for it.
     pub is_probing: bool,
     pub input_width: Option<usize>,
+    /// The identities of the modules' attributes that the code has looked at.
+    pub read: HashSet<usize>,
     /// The function and the statement being read.
     place: (&'a str, &'a str),
     depth: usize,
@@ -37,6 +39,7 @@ impl<'a> Reader<'a> {
             tensors: Tensors::default(),
             is_probing,
             input_width: None,
+            read: HashSet::new(),
             place: ("", ""),
             depth: 0,
             work: 0,
