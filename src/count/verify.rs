@@ -7,7 +7,9 @@ use super::budget::Budget;
 use super::run::{Ending, Run};
 use super::witness::{self, Hunter};
 use super::{Search, Stop, Verdict, exact, prove};
-use crate::backend::Standing;
+use crate::backend::{Program, Standing, Strata};
+use crate::number::rational::from_float;
+use crate::property::Side;
 
 /// With at most this many free inputs, polytopes are tried, and so are boxes.
 pub(super) const POLYTOPE_INPUTS: usize = 8;
@@ -157,13 +159,24 @@ fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
             witness::hunt(run, piece, &program, open.as_ref());
         }
         let is_unsafe = run.findings(|findings| findings.verdict() == Verdict::Unsafe);
-        if open.is_none() || is_unsafe {
+        if is_unsafe || open.is_none_or(|open| is_noise_too_wide(run, &program, &open)) {
             return Stop::Finished.into();
         } else if budget.is_spent() {
             break;
         }
     }
     budget.reason().into()
+}
+
+/// Whether float32's noise leaves even single points of the open boxes undecided.
+fn is_noise_too_wide(run: &Run, program: &Program, open: &Strata) -> bool {
+    let is_undecided = |index: u64| {
+        let point = witness::sampled(0, open, run.options.seed, index).position;
+        let fixed = |&x: &f64| Side::closed(from_float(x), from_float(x));
+        let program = program.restrict(&point.iter().map(fixed).collect::<Vec<_>>());
+        program.is_some_and(|it| run.engine(it.into(), 0).refine(&|| false).share.width() > 0.0)
+    };
+    program.is_float32 && (0..4).any(is_undecided)
 }
 
 /// Branch and bound on neurons in each piece, in ABONN's order or breadth first.
