@@ -81,12 +81,23 @@ fn assert_rate(report: &Report, rate: &str, policy: &Path) {
     }
 }
 
-fn check_rates(folder: &str, table: &str, expected_rows: usize) {
+/// As VNN-COMP asks it.
+fn really() -> Options {
+    let mut options = unhurried(Method::Exact);
+    options.arithmetic = Arithmetic::Real;
+    options
+}
+
+fn check_rates(folder: &str, table: &str, options: &Options, expected_rows: usize) {
     let Some(folder) = data(folder) else { return };
     let rows = rows(&folder, table);
     assert_eq!(rows.len(), expected_rows);
     for (policy, property, rate) in rows {
-        assert_rate(&counted_files(&policy, &property), &rate, &policy);
+        assert_rate(
+            &counted_files_with(&policy, &property, options),
+            &rate,
+            &policy,
+        );
     }
 }
 
@@ -117,17 +128,17 @@ fn check_twins(folder: &str, stem: &str, twin: impl Fn(&str) -> &str, expected_r
 
 #[test]
 fn table_1() {
-    check_rates("table1", "expected.csv", 7);
+    check_rates("table1", "expected.csv", &unhurried(Method::Exact), 7);
 }
 
 #[test]
 fn acas_xu_rates() {
-    check_rates("acasxu", "expected_rates.csv", 45);
+    check_rates("acasxu", "expected_rates.csv", &really(), 45);
 }
 
 #[test]
 fn fleet() {
-    check_rates("fleet", "expected.csv", 72);
+    check_rates("fleet", "expected.csv", &unhurried(Method::Exact), 72);
 }
 
 #[test]

@@ -85,7 +85,8 @@ impl Rounding {
     fn after(mut self, roundings: f64, absolute: f64) -> Self {
         self.roundings += roundings;
         self.absolute = inflate(self.absolute + absolute);
-        if !(self.size + self.noise().most < f64::from(f32::MAX)) {
+        let fits = self.size + self.noise().most < f64::from(f32::MAX);
+        if !fits {
             self.absolute = f64::INFINITY;
         }
         self

@@ -235,21 +235,31 @@ fn prove_margin(stages: &Stages, real: Report, progress: Progress) -> Report {
                 (real.statistical).map(|it| StatisticalBounds { upper: 0.0, ..it });
             report.note = None;
         }
-        Verdict::Unknown if is_safe => {
-            (report.stopped, report.note) = (proof.stopped, Some(why_unproved(&proof)));
+        _ if !is_safe => {}
+        Verdict::Unknown => {
+            (report.stopped, report.note) = (proof.stopped, Some(why_unproved(&proof)))
         }
-        Verdict::Unknown => {}
-        // With no boundary to lie along, the violations are a stretch of a size still unknown.
-        Verdict::Unsafe if is_safe && real.certified.upper == 0.0 => {
-            let ceiling = match real.method {
-                Method::Verify => proof,
-                _ => bound_with_noise(stages, stages.options, &|it| progress(&so_far(it))),
-            };
-            report = with_estimate(stages, &report, &ceiling);
-            (report.work, report.note) = (ceiling.work, Some(ONLY_IN_FLOAT32.into()));
-            report.seconds = stages.budget.elapsed().as_secs_f64();
+        Verdict::Unsafe if real.certified.upper == 0.0 => {
+            report.note = Some(ONLY_IN_FLOAT32.into())
         }
-        Verdict::Unsafe => report.note = is_safe.then(|| STRETCH.into()),
+        Verdict::Unsafe => {}
+    }
+    if proof.verdict == Verdict::Unsafe && !is_safe {
+        report.note = None;
+    }
+    // With no boundary to lie along, what is too close to a violation is a stretch of unknown size.
+    let is_close = proof.verdict != Verdict::Safe && proof.stopped == Some(Stop::Finished);
+    if is_close && is_safe && real.certified.upper == 0.0 {
+        let ceiling = match real.method {
+            Method::Verify => proof,
+            _ => bound_with_noise(stages, stages.options, &|it| progress(&so_far(it))),
+        };
+        report = Report {
+            work: ceiling.work,
+            note: report.note.clone(),
+            seconds: ceiling.seconds,
+            ..with_estimate(stages, &report, &ceiling)
+        };
     }
     rejudged(report)
 }

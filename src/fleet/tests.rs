@@ -6,7 +6,7 @@ use super::*;
 use crate::count::{Bounds, Evidence, LimitOutcome, Report, StatisticalBounds, Stop, Verdict};
 use crate::number::Rational;
 use crate::number::rational::from_float;
-use crate::{Policy, Problem, Properties};
+use crate::{Policy, Problem, Properties, Work};
 
 fn rate(lower: f64, upper: f64) -> Rate {
     Rate {
@@ -177,6 +177,11 @@ fn a_baseline_is_met_only_on_evidence() {
 fn a_later_look_narrows_the_bounds_and_loses_nothing() {
     let look = |lower, upper, confidence| Report {
         exact: false,
+        work: Work {
+            boxes: 1,
+            samples: 2,
+            nodes: 3,
+        },
         certified: Bounds {
             lower: 0.0,
             upper: 1.0,
@@ -208,6 +213,14 @@ fn a_later_look_narrows_the_bounds_and_loses_nothing() {
         (Verdict::Unsafe, 1)
     );
     assert_eq!(known.stopped, Some(Stop::Finished));
+    assert_eq!(
+        known.work,
+        Work {
+            boxes: 2,
+            samples: 4,
+            nodes: 6
+        }
+    );
     assert_eq!(known.limit.unwrap().decided_by, Some(Evidence::Statistical));
 }
 

@@ -119,7 +119,12 @@ impl<'a> Expander<'a> {
     }
 
     /// Divides a domain and bounds its parts. Their candidates climb for this many steps.
-    pub(super) fn expand<'d>(&mut self, mut domain: Domain<'d>, steps: usize) -> Expansion<'d> {
+    pub(super) fn expand<'d>(
+        &mut self,
+        mut domain: Domain<'d>,
+        steps: usize,
+        abort: &dyn Fn() -> bool,
+    ) -> Expansion<'d> {
         let mut expansion = Expansion {
             children: Vec::new(),
             bounded: 0,
@@ -139,10 +144,14 @@ impl<'a> Expander<'a> {
         } else {
             if domain.trials.is_empty() || (domain.has_stalled && self.credit >= 0) {
                 self.load(&domain);
-                let Err(point) = linear::decide(&mut self.dual, self.root, &domain) else {
+                let Err(point) = linear::decide(&mut self.dual, self.root, &domain, abort) else {
                     self.credit += PROGRAMS_FOR_SUCCESS * SPLITS_FOR_PROGRAM;
                     return expansion;
                 };
+                if abort() {
+                    expansion.children.push(Some(domain));
+                    return expansion;
+                }
                 self.credit -= SPLITS_FOR_PROGRAM;
                 expansion.points.extend(point);
             }

@@ -1,6 +1,8 @@
 //! A linear program over a domain's faces, each relaxed to a half-space of the cube. It decides the
 //! domain if the network is linear there. It only suggests multipliers or a point, and is not trusted.
 
+use std::time::Duration;
+
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
 use super::domain::Domain;
@@ -8,6 +10,9 @@ use super::dual::Dual;
 use super::net::LANES;
 use super::root::Root;
 use crate::number::TINY;
+
+/// How often the solver pauses to hear a stop.
+const PAUSE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// One end of a range: `sign * (z - end) >= 0` for the neuron in this column.
 struct Face {
@@ -21,6 +26,7 @@ pub(super) fn decide(
     dual: &mut Dual,
     root: &Root,
     domain: &Domain,
+    abort: &dyn Fn() -> bool,
 ) -> Result<(), Option<Vec<f64>>> {
     let (faces, dimension) = (faces(root, domain), root.net.dimension);
     let mut problem = Problem::new(OptimizationDirection::Maximize);
@@ -30,6 +36,9 @@ pub(super) fn decide(
     let depth = problem.add_var(1.0, (f64::NEG_INFINITY, 2.0));
     let mut sizes = Vec::new();
     for batch in faces.chunks(LANES) {
+        if abort() {
+            return Err(None);
+        }
         clear(dual, &faces);
         for (lane, face) in batch.iter().enumerate() {
             dual.set(lane..lane + 1, face.column, face.sign);
@@ -58,7 +67,11 @@ pub(super) fn decide(
             sizes.push(size);
         }
     }
-    let outcome = problem.solve().map_err(|_| None)?;
+    problem.set_time_limit(PAUSE_INTERVAL);
+    let mut outcome = problem.solve().map_err(|_| None)?;
+    while !outcome.is_optimal() && !abort() {
+        outcome = outcome.resume().map_err(|_| None)?;
+    }
     let solution = outcome.into_solution().map_err(|_| None)?;
 
     let prices = solution.duals().unwrap_or_default().iter().zip(sizes);

@@ -109,7 +109,9 @@ impl<'a> Branching<'a> {
             self.rounds += 1;
             let work = leaves.into_par_iter().zip(&mut expanders);
             let expansions: Vec<(usize, Expansion)> = work
-                .map(|((leaf, domain), expander)| (leaf, expander.expand(domain, steps)))
+                .map(|((leaf, domain), expander)| {
+                    (leaf, expander.expand(domain, steps, task.abort))
+                })
                 .collect();
             for (leaf, expansion) in expansions {
                 (task.count)(expansion.bounded);

@@ -17,6 +17,7 @@ mod replay;
 mod stochastic;
 #[path = "../tiny/mod.rs"]
 mod tiny;
+mod upgrade;
 mod verify;
 
 use std::process::{Command, Output};

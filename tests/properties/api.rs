@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use safecount::{
-    Backend, Bounds, Cancel, Counterexample, Cover, Error, ErrorKind, Evidence, Inequality, Limit,
-    LimitOutcome, Method, NamedValue, Options, Policy, Problem, Properties, Property, Region,
-    RegionKind, RegionOptions, Regions, Report, Scan, Search, Shape, Situation, StatisticalBounds,
-    Stop, Verdict, Work, count, count_with_progress, regions,
+    Arithmetic, Backend, Bounds, Cancel, Counterexample, Cover, Error, ErrorKind, Evidence,
+    Inequality, Limit, LimitOutcome, Method, NamedValue, Options, Policy, Problem, Properties,
+    Property, Region, RegionKind, RegionOptions, Regions, Report, Scan, Search, Shape, Situation,
+    StatisticalBounds, Stop, Verdict, Work, count, count_with_progress, regions,
 };
 
 const DESCRIPTION: &str = "
@@ -239,6 +239,7 @@ const _: () = {
     ];
     let _ = [Stop::Tolerance, Stop::TimeLimit, Stop::TooLarge];
     let _ = (
+        Arithmetic::Real,
         Backend::Cuda,
         Evidence::Statistical,
         ErrorKind::Unsupported,

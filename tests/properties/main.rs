@@ -51,8 +51,11 @@ fn bounds(policy: &Policy, keys: &str) -> Vec<[f64; 2]> {
     ends.collect()
 }
 
+/// In real arithmetic, which shows what a property means right at its limits.
 fn count(policy: &Policy, text: &str) -> Report {
-    safecount::count(&resolve(policy, text).unwrap(), &Options::default()).unwrap()
+    let mut options = Options::default();
+    options.arithmetic = safecount::Arithmetic::Real;
+    safecount::count(&resolve(policy, text).unwrap(), &options).unwrap()
 }
 
 #[track_caller]

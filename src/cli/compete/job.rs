@@ -162,7 +162,7 @@ impl Job<'_> {
             Program::Own(words) => {
                 let mut command = Command::new(std::env::current_exe()?);
                 command
-                    .args(["verify", "--arithmetic=real"])
+                    .arg("verify")
                     .args([policy, property])
                     .arg("--result-file")
                     .arg(result);
@@ -181,6 +181,9 @@ impl Job<'_> {
                         .threads
                         .map(|threads| format!("--threads={threads}")),
                 );
+                if !words.iter().any(|word| word.starts_with("--arithmetic")) {
+                    command.arg("--arithmetic=real");
+                }
                 command.arg("--search").args(words);
                 return Ok(command);
             }

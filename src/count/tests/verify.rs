@@ -138,11 +138,17 @@ fn branching_that_is_paused_at_every_round_neither_loses_nor_repeats_work() {
                 attacks: false,
                 bytes: usize::MAX,
                 confirm: &|_| level < 1.0,
-                count: &|more| _ = nodes.fetch_add(more, Relaxed),
-                abort: &|| pauses && is_due.fetch_not(Relaxed),
+                count: &|more| {
+                    nodes.fetch_add(more, Relaxed);
+                    is_due.store(pauses, Relaxed);
+                },
+                abort: &|| is_due.load(Relaxed),
             };
             let mut branching = Branching::new(&program, Order::BreadthFirst, &|| false).unwrap();
-            let answers = std::iter::repeat_with(|| branching.run(&task));
+            let answers = std::iter::repeat_with(|| {
+                is_due.store(false, Relaxed);
+                branching.run(&task)
+            });
             let (answer, calls) = answers.zip(1..).find(|it| it.0 != Answer::Aborted).unwrap();
             assert_eq!(answer, expected);
             (nodes.into_inner(), calls)
@@ -272,5 +278,33 @@ fn what_stops_early_is_unknown() {
             (report.verdict, report.stopped),
             (Verdict::Unknown, Some(stop))
         );
+    }
+}
+
+#[test]
+fn a_stop_is_heard_among_many_alternatives() {
+    let mut case = Case::dense(&[3, 4, 1], 0);
+    let level = |index: i64| Formula::Atom(reaches(0, ratio(100 + index, 1)));
+    case.forbidden = Formula::Any((0..500).map(level).collect());
+    let (program, nodes) = (case.program(), AtomicU64::new(0));
+    let task = Task {
+        attacks: false,
+        bytes: usize::MAX,
+        confirm: &|_| false,
+        count: &|more| _ = nodes.fetch_add(more, Relaxed),
+        abort: &|| nodes.load(Relaxed) > 100,
+    };
+    let mut branching = Branching::new(&program, Order::BreadthFirst, &|| false).unwrap();
+    assert_eq!(branching.run(&task), Answer::Aborted);
+    assert!(nodes.load(Relaxed) < 130);
+}
+
+#[test]
+fn a_stop_is_heard_in_a_rational_replay() {
+    let policy = Case::dense(&[3, 4, 1], 0).problem().policy;
+    for is_stopped in [false, true] {
+        let input = vec![crate::network::Real::exactly(ratio(1, 3)); 3];
+        let output = policy.network().really(input, &|| is_stopped);
+        assert_eq!(output[0].exact.is_none(), is_stopped);
     }
 }

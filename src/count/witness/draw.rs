@@ -9,6 +9,8 @@ use super::trial::{Rough, Tester, Trial};
 use crate::backend::Strata;
 use crate::count::Arithmetic;
 use crate::count::budget::Budget;
+use crate::network::Plateau;
+use crate::number::float32::ACTIVATION_ERROR;
 use crate::number::rational::nearest;
 use crate::property::Problem;
 
@@ -52,6 +54,20 @@ impl Draw {
         samples: usize,
         seed: u64,
     ) -> Self {
+        Self::with(
+            problem,
+            |piece| Tester::new(problem, piece, arithmetic),
+            samples,
+            seed,
+        )
+    }
+
+    fn with<'a>(
+        problem: &Problem,
+        tester: impl Fn(usize) -> Tester<'a>,
+        samples: usize,
+        seed: u64,
+    ) -> Self {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let (mut trials, mut inside) = (Vec::new(), 0);
         let (mut weight, mut drawn) = (0.0, 0);
@@ -62,8 +78,8 @@ impl Draw {
             if own.is_empty() {
                 continue;
             }
-            let tester = Tester::new(problem, index, arithmetic);
-            let within = Rough::new(&piece.within, arithmetic);
+            let tester = tester(index);
+            let within = Rough::new(&piece.within, Arithmetic::Real);
             let mut position = std::iter::repeat_with(|| random.random_range(-1.0..=1.0));
             let inputs: Vec<_> = own.map(|_| tester.grid.input(&mut position)).collect();
             inside += inputs
@@ -93,14 +109,26 @@ pub(in crate::count) fn sampled_rate(problem: &Problem, seed: u64, budget: &Budg
     (inside > 0).then(|| violating as f64 / inside as f64)
 }
 
-/// Whether several random inputs violate `problem` in float32, yet not `known` in real arithmetic.
+/// Whether several random inputs violate `problem` in float32, or all but do, yet do not violate
+/// `known` in real arithmetic.
 pub(in crate::count) fn samples_show_stretch(
     problem: &Problem,
     known: &Problem,
     seed: u64,
 ) -> bool {
     let samples = affordable(problem).min(STRETCH_SAMPLES);
-    let mut trials = Draw::new(problem, Arithmetic::Float32, samples, seed).trials;
+    let is_curved = |it: &Plateau| it.value.is_finite() && !it.is_reached;
+    let error =
+        |ends: &[Plateau; 2]| f64::from(ends.iter().any(is_curved)) * ACTIVATION_ERROR / 2.0;
+    let errors: Vec<f64> = problem
+        .policy
+        .network()
+        .plateaus()
+        .iter()
+        .map(error)
+        .collect();
+    let tester = |piece| Tester::new(problem, piece, Arithmetic::Float32).with_near_misses(&errors);
+    let mut trials = Draw::with(problem, tester, samples, seed).trials;
     let replays = (REPLAY_WORK / sample_work(problem)).max(FEWEST_REPLAYS);
     // Half are those with the least margins, since most stretches are ties.
     if trials.len() > replays {

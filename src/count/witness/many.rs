@@ -22,6 +22,12 @@ use crate::property::Problem;
 const SAMPLING_WORK: usize = 20_000_000;
 const SAMPLES_EACH: usize = 1000;
 
+/// A round, which is lost if the time ends in it, costs at most what this many violations may.
+const ROUND_VIOLATIONS: f64 = 100.0;
+
+/// With this many violations from samples, walks would add little.
+const READY: usize = 256;
+
 /// How many violating cells of an exact count start a walk.
 const CELLS: usize = 64;
 
@@ -67,7 +73,7 @@ pub fn many_counterexamples(
     let wanted = wanted.min(options.memory_limit / bytes_each);
     let budget = Budget::new(options, cancel);
     let gathering = Options {
-        time_limit: options.time_limit / 3 * 2,
+        time_limit: options.time_limit / 5 * 4,
         ..options.clone()
     };
     // A few fail their replay, or lie too close to the boundary.
@@ -118,7 +124,7 @@ impl Violations {
             trials: Vec::new(),
         };
         let highest_rate = report.map_or(1.0, |it| it.certified.upper);
-        gatherer.sample(&budget.slice(budget.remaining() / 2), highest_rate);
+        gatherer.sample(&budget.share(0.5), highest_rate);
         let sampled = gatherer.trials.len();
         if let Some(report) = report.filter(|_| sampled < wanted) {
             gatherer.walk(&gatherer.starts(report));
@@ -189,7 +195,8 @@ impl Gatherer<'_> {
     }
 
     /// Draws rounds of samples, until there are enough or the rest would cost too much.
-    fn sample(&mut self, budget: &Budget, highest_rate: f64) {
+    /// It goes on after `trial` only if violations have come readily until then.
+    fn sample(&mut self, trial: &Budget, highest_rate: f64) {
         let (run, wanted) = (self.run, self.wanted as f64);
         let network = run.problem.policy.network();
         let each = SAMPLING_WORK / (network.weights() + 32 * network.inputs() + 200);
@@ -198,6 +205,7 @@ impl Gatherer<'_> {
         let (mut drawn, mut next) = (0.0, wanted.min(1024.0));
         while highest_rate * most >= 1.0 && self.trials.len() < self.wanted {
             let known = self.trials.len();
+            let budget = if known < READY { trial } else { run.budget };
             let Some(hits) = self.draw(next, &mut random, budget) else {
                 return;
             };
@@ -209,7 +217,10 @@ impl Gatherer<'_> {
             if is_exhausted || (drawn > most / 32.0 && drawn + needed > most) {
                 return;
             }
-            next = needed.min(3.0 * drawn).max(64.0);
+            next = needed
+                .min(3.0 * drawn)
+                .min(ROUND_VIOLATIONS * each as f64)
+                .max(64.0);
         }
     }
 

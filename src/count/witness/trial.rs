@@ -4,7 +4,7 @@ use super::grid::{self, Grid};
 use super::replay;
 use crate::count::{Arithmetic, Counterexample};
 use crate::network::Outputs;
-use crate::number::{Rational, rational::nearest};
+use crate::number::{Rational, float32, rational::nearest};
 use crate::property::{Comparison, Condition, Formula, Problem};
 
 /// An input of one piece that seems to violate in float32.
@@ -24,6 +24,8 @@ pub(super) struct Tester<'a> {
     piece: usize,
     pub grid: Grid,
     forbidden: Rough,
+    /// If near misses count too: how far off each output may be, beside its last few digits.
+    errors: Option<Vec<f64>>,
 }
 
 /// A condition in float64.
@@ -44,7 +46,14 @@ impl<'a> Tester<'a> {
             piece,
             grid: Grid::new(&own.sides),
             forbidden: Rough::new(&own.forbidden, arithmetic),
+            errors: None,
         }
+    }
+
+    /// Also keeps the inputs at which a runtime that is a few ulps off would violate.
+    pub(super) fn with_near_misses(self, errors: &[f64]) -> Self {
+        let errors = Some(errors.to_vec());
+        Self { errors, ..self }
     }
 
     /// Those of the inputs that seem to violate.
@@ -76,7 +85,12 @@ impl<'a> Tester<'a> {
 
     fn violates(&self, input: &[f32], outputs: &Outputs) -> bool {
         outputs.after_head.iter().all(|value| value.is_finite())
-            && self.forbidden.margin(input, &outputs.after_head) >= 0.0
+            && margin(
+                &self.forbidden.0,
+                input,
+                &outputs.after_head,
+                self.errors.as_deref(),
+            ) >= 0.0
     }
 
     /// Marks this piece's ties that a runtime which saturates later would not see.
@@ -128,12 +142,24 @@ impl Rough {
 
     /// By how much it holds; negative if it does not.
     pub(super) fn margin(&self, input: &[f32], output: &[f32]) -> f64 {
-        margin(&self.0, input, output)
+        margin(&self.0, input, output, None)
     }
 }
 
-fn margin(formula: &Formula<RoughComparison>, input: &[f32], output: &[f32]) -> f64 {
-    let of = |part| margin(part, input, output);
+impl RoughComparison {
+    fn error(&self, output: &[f32], errors: &[f64]) -> f64 {
+        let own = |at: usize| errors[at] + 4.0 * float32::ROUNDOFF * f64::from(output[at].abs());
+        self.outputs.iter().map(|it| it.1.abs() * own(it.0)).sum()
+    }
+}
+
+fn margin(
+    formula: &Formula<RoughComparison>,
+    input: &[f32],
+    output: &[f32],
+    errors: Option<&[f64]>,
+) -> f64 {
+    let of = |part| margin(part, input, output, errors);
     match formula {
         Formula::All(parts) => parts.iter().map(of).fold(f64::INFINITY, f64::min),
         Formula::Any(parts) => parts.iter().map(of).fold(f64::NEG_INFINITY, f64::max),
@@ -144,7 +170,7 @@ fn margin(formula: &Formula<RoughComparison>, input: &[f32], output: &[f32]) -> 
             let terms = sum(&comparison.inputs, input) + sum(&comparison.outputs, output);
             match terms + comparison.constant {
                 0.0 if comparison.strict => -f64::MIN_POSITIVE,
-                value => value,
+                value => value + errors.map_or(0.0, |errors| comparison.error(output, errors)),
             }
         }
     }
