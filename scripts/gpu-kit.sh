@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 data=${SAFECOUNT_DATA:?must name the folder of public networks}
 kit=.cuda/kit
 
-binary=$(cargo test --locked --lib --no-run --profile "${PROFILE:-release}" --target-dir target \
+binary=$(cargo test --locked --package safecount-engine --lib --no-run --profile "${PROFILE:-release}" --target-dir target \
   --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 rm -rf $kit
 mkdir -p $kit/data

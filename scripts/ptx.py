@@ -13,7 +13,7 @@ import sysconfig
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parent.parent / "kernels"
-PTX = KERNELS / "module.ptx"
+PTX = KERNELS.parent / "crates/engine/src/backend/cuda/module.ptx"
 NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 
 OPTIONS = ["--gpu-architecture=compute_72", "--std=c++17", "--fmad=false"]
@@ -76,7 +76,7 @@ def main() -> None:
     if not is_check:
         PTX.write_text(ptx)
     elif PTX.read_text() != ptx:
-        sys.exit("kernels/module.ptx is out of date: run `make ptx`")
+        sys.exit("module.ptx is out of date: run `make ptx`")
     for target in TARGETS:
         assemble(target)
 

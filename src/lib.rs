@@ -34,34 +34,24 @@
 //! The library neither prints nor exits. Warnings go to the `log` crate. What is documented here
 //! follows semantic versioning; the hidden module `unstable` does not.
 
-mod backend;
-mod bag;
-mod bounds;
-mod circuit;
+#![warn(missing_docs)]
+
 mod count;
-mod error;
-mod export;
 mod fleet;
-mod geometry;
-mod import;
-mod limits;
 mod monitor;
-mod network;
-mod number;
-mod policy;
-mod property;
 mod report;
-mod search;
-mod source;
 #[doc(hidden)]
 pub mod unstable;
 
-pub use backend::{Backend, Work};
-pub use count::{
-    Arithmetic, Bounds, Cancel, Counterexample, Evidence, Limit, LimitOutcome, Method, Options,
-    Report, Search, StatisticalBounds, Stop, Verdict, count, count_with_progress,
+pub use safecount_core::error::{Error, ErrorKind};
+pub use safecount_engine::{
+    Arithmetic, Backend, Bounds, Cancel, CountingOptions, Cover, Evidence, Inequality, Limit,
+    LimitOutcome, Method, Options, Propagation, Region, RegionKind, RegionOptions, Regions, Search,
+    SearchOptions, Shape, StatisticalBounds, Stop, Verdict, Work,
 };
-pub use count::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
-pub use error::{Error, ErrorKind};
-pub use policy::Policy;
-pub use property::{NamedValue, Problem, Properties, Property, Scan, Situation};
+pub use safecount_spec::policy::Policy;
+pub use safecount_spec::property::{NamedValue, Problem, Properties, Property, Scan, Situation};
+
+pub use count::{
+    Counterexample, Report, count, count_with_progress, many_counterexamples, regions,
+};

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::Path;
 
-use safecount::unstable::Tuning;
 use safecount::{Backend, Method, Options, Policy, Properties, Stop, Verdict, count};
 
 /// The expected rates are printed to 11 decimals, and come without error bounds.
@@ -65,8 +64,6 @@ fn navigation() {
 #[test]
 fn navigation_with_far_more_leaves_than_trials() {
     check("model_9", 3, |options| {
-        let mut tuning = Tuning::default();
-        (tuning.counting.cuts, tuning.counting.beta) = (Some(16), Some(0.02));
-        tuning.apply(options);
+        (options.counting.cuts, options.counting.beta) = (Some(16), Some(0.02));
     });
 }

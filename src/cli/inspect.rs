@@ -1,7 +1,6 @@
 //! `safecount inspect`.
 
 use safecount::Problem;
-use safecount::unstable::Inspect as _;
 use serde::Serialize;
 
 use crate::arguments::{self, Inspect};

@@ -1,8 +1,7 @@
 //! The options that choose and tune a counting method.
 
 use clap::{Args, ValueEnum};
-use safecount::unstable::{CountingOptions, Propagation, Tuning};
-use safecount::{Backend, Method, Options};
+use safecount::{Backend, CountingOptions, Method, Options, Propagation};
 
 use crate::values;
 
@@ -77,25 +76,20 @@ impl MethodArguments {
             MethodName::Counting => Method::Counting,
             MethodName::Sample => Method::Sample,
         };
-        let propagation = match self.propagation {
+        options.propagation = match self.propagation {
             PropagationName::Affine => Propagation::Affine,
             PropagationName::Interval => Propagation::Interval,
             PropagationName::Symbolic => Propagation::Symbolic,
             PropagationName::Slr => Propagation::Slr,
         };
         self.backend.apply(options);
-        let tuning = Tuning {
-            propagation,
-            whole_boxes: self.whole_boxes,
-            counting: CountingOptions {
-                cuts: self.cuts,
-                beta: self.beta,
-                trials: self.trials,
-                samples: self.cut_samples,
-            },
-            ..Tuning::default()
+        options.whole_boxes = self.whole_boxes;
+        options.counting = CountingOptions {
+            cuts: self.cuts,
+            beta: self.beta,
+            trials: self.trials,
+            samples: self.cut_samples,
         };
-        tuning.apply(options);
     }
 }
 

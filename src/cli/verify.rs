@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use safecount::unstable::{SearchOptions, Tuning};
-use safecount::{Method, Options, Policy, Report, Search, Stop, Verdict};
+use safecount::{Method, Options, Policy, Report, Search, SearchOptions, Stop, Verdict};
 
 use crate::arguments::{self, PolicyFiles, Resources};
 use crate::methods::BackendArguments;
@@ -80,17 +79,12 @@ impl Verify {
             SearchName::Abonn => Some(Search::Abonn),
             SearchName::BreadthFirst => Some(Search::BreadthFirst),
         };
-        let search = SearchOptions {
+        options.search = SearchOptions {
             strategy,
             attack: !self.no_attack,
             lambda: self.lambda,
             exploration: self.exploration,
         };
-        let tuning = Tuning {
-            search,
-            ..Tuning::default()
-        };
-        tuning.apply(&mut options);
         Ok(options)
     }
 }

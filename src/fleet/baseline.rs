@@ -1,10 +1,10 @@
 //! Whether a policy is no worse than the one that it would replace.
 
+use safecount_core::number::Interval;
 use serde::Serialize;
 
 use super::Rate;
 use crate::count::{Bounds, EXACT_WIDTH, Evidence, LimitOutcome, Verdict};
-use crate::number::Interval;
 
 /// How a rate stands to the baseline's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

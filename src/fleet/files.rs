@@ -6,11 +6,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use safecount_core::error::Error;
+use safecount_core::source::{self, Content, file, has_extension, yaml};
+use safecount_import::SAVED_MODEL;
 use serde::Deserialize;
-
-use crate::error::Error;
-use crate::import::SAVED_MODEL;
-use crate::source::{self, Content, file, has_extension, yaml};
 
 /// A file with one of these is a checkpoint, even if it is damaged.
 const CHECKPOINTS: &[&str] = &[

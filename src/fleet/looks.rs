@@ -1,9 +1,7 @@
-//! Counting a pair again for closer bounds: which pairs, at what confidence, and what is known afterwards.
+//! Counting a pair again for closer bounds: which pairs, and at what confidence.
 
 use super::{Order, Place, Term, pair_confidence};
-use crate::backend::Work;
-use crate::count::{Bounds, EXACT_WIDTH, Report, StatisticalBounds, Stop, Verdict};
-use crate::number::Interval;
+use crate::count::EXACT_WIDTH;
 
 /// Narrowing a width does little while another that matters as much is this many times as large.
 const NEGLIGIBLE: f64 = 4.0;
@@ -17,72 +15,6 @@ pub fn look_confidence(confidence: f64, pairs: usize, look: u32) -> f64 {
         confidence,
         pairs.saturating_mul(2usize.saturating_pow(look + 1)),
     )
-}
-
-/// Adds what a later count of the same pair found. Nothing that was known is lost.
-pub fn add_look(known: &mut Report, later: Report) {
-    let interval = |it: Bounds| Interval::new(it.lower, it.upper);
-    let certified = interval(known.certified).intersect(interval(later.certified));
-    let looks = [known.statistical, later.statistical];
-    let statistical = looks.iter().any(Option::is_some).then(|| {
-        let (mut rate, mut confidence) = (certified, Interval::new(1.0, 1.0));
-        for look in looks.into_iter().flatten() {
-            rate = rate.intersect(Interval::new(look.lower, look.upper));
-            let risk = Interval::new(1.0, 1.0) - Interval::new(look.confidence, look.confidence);
-            confidence = confidence - risk;
-        }
-        // Bounds that miss each other come from unlucky draws, and add nothing.
-        let rate = if rate.low <= rate.high {
-            rate
-        } else {
-            certified
-        };
-        StatisticalBounds {
-            lower: rate.low,
-            upper: rate.high,
-            confidence: confidence.low,
-        }
-    });
-    if width(&later) < width(known) {
-        (known.estimate, known.method, known.backend) =
-            (later.estimate, later.method, later.backend);
-        if !matches!(later.stopped, Some(Stop::TimeLimit | Stop::Cancelled)) {
-            (known.stopped, known.note) = (later.stopped, later.note);
-        }
-    }
-    if known.verdict == Verdict::Unknown {
-        known.verdict = later.verdict;
-    }
-    if later.counterexamples.len() > known.counterexamples.len() {
-        known.counterexamples = later.counterexamples;
-    }
-    known.certified = Bounds {
-        lower: certified.low,
-        upper: certified.high,
-    };
-    known.exact = certified.width() <= EXACT_WIDTH;
-    known.statistical = statistical;
-    let closest = known.closest();
-    known.estimate = known.estimate.max(closest.lower).min(closest.upper);
-    known.seconds += later.seconds;
-    let Work {
-        boxes,
-        samples,
-        nodes,
-    } = later.work;
-    known.work.boxes += boxes;
-    known.work.samples += samples;
-    known.work.nodes += nodes;
-    apply_limit(known, known.limit.map(|limit| limit.max_rate));
-}
-
-fn width(report: &Report) -> f64 {
-    super::Rate::from(report).width()
-}
-
-/// Judges the report's bounds against `max_rate`, in place of any earlier limit.
-pub fn apply_limit(report: &mut Report, max_rate: Option<f64>) {
-    report.apply_limit(max_rate);
 }
 
 /// The positions of the terms whose closer bounds could separate a policy from one of its `rivals`.

@@ -13,7 +13,7 @@ mod tests;
 pub use baseline::{Judgement, against_baseline};
 pub use files::{Candidate, Found, find_policies, is_policy};
 pub use key::{Key, hash};
-pub use looks::{add_look, apply_limit, deciding_terms, look_confidence};
+pub use looks::{deciding_terms, look_confidence};
 pub use ranking::{Place, rank};
 pub use score::{Order, Rate, Score, Term, pair_confidence};
 pub use store::{Store, write_atomically};

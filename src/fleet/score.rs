@@ -1,10 +1,10 @@
 //! One figure for a policy, from its rates on all the properties.
 
+use safecount_core::number::Rational;
+use safecount_core::number::rational::{ceil, floor, from_float, nearest};
 use serde::{Deserialize, Serialize};
 
 use crate::count::{Bounds, Report, Stop, Verdict};
-use crate::number::Rational;
-use crate::number::rational::{ceil, floor, from_float, nearest};
 
 const ANY_RATE: Bounds = Bounds {
     lower: 0.0,

@@ -5,10 +5,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use safecount_core::error::{Error, ErrorKind, Result};
+use safecount_spec::property::Problem;
+
 use super::key::{Key, Names, hash};
 use crate::count::{Arithmetic, Method, Report, Stop, Verdict, may_have_stretch};
-use crate::error::{Error, ErrorKind, Result};
-use crate::property::Problem;
 
 /// Names the format, in the folder of the entries and in each one's first line.
 const VERSION: u32 = 2;
@@ -89,7 +90,7 @@ fn migrated(mut report: Report, key: &Key, problem: &Problem) -> Option<Report> 
         Verdict::Unknown => false,
         Verdict::Safe => !key.is_float32,
         Verdict::Unsafe if report.counterexamples.is_empty() => false,
-        Verdict::Unsafe => !(key.is_float32 && may_have_stretch(problem)),
+        Verdict::Unsafe => !(key.is_float32 && may_have_stretch(&problem.query)),
     };
     if key.is_float32 {
         report.arithmetic = Arithmetic::Float32;

@@ -1,12 +1,13 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
+use safecount_core::number::Rational;
+use safecount_core::number::rational::from_float;
+use serde_json::json;
 
 use super::key::Names;
 use super::*;
 use crate::count::{Bounds, Evidence, LimitOutcome, Report, StatisticalBounds, Stop, Verdict};
-use crate::number::Rational;
-use crate::number::rational::from_float;
-use crate::{Policy, Problem, Properties, Work};
+use crate::{Policy, Problem, Properties};
 
 fn rate(lower: f64, upper: f64) -> Rate {
     Rate {
@@ -175,36 +176,22 @@ fn a_baseline_is_met_only_on_evidence() {
 
 #[test]
 fn a_later_look_narrows_the_bounds_and_loses_nothing() {
-    let look = |lower, upper, confidence| Report {
-        exact: false,
-        work: Work {
-            boxes: 1,
-            samples: 2,
-            nodes: 3,
-        },
-        certified: Bounds {
-            lower: 0.0,
-            upper: 1.0,
-        },
-        statistical: Some(StatisticalBounds {
-            lower,
-            upper,
-            confidence,
-        }),
-        ..stored_report()
+    let look = |lower: f64, upper: f64, confidence: f64| {
+        let mut look = serde_json::to_value(stored_report()).unwrap();
+        look["work"] = json!({"boxes": 1, "samples": 2, "nodes": 3});
+        look["certified"] = json!({"lower": 0, "upper": 1});
+        look["statistical"] = json!({"lower": lower, "upper": upper, "confidence": confidence});
+        serde_json::from_value::<Report>(look).unwrap()
     };
-    let mut known = look(0.3, 0.6, 0.875);
-    let later = Report {
-        verdict: Verdict::Unknown,
-        counterexamples: Vec::new(),
-        stopped: Some(Stop::Cancelled),
-        ..look(0.28, 0.45, 0.9375)
-    };
-    add_look(&mut known, later);
+    let (mut known, mut later) = (look(0.3, 0.6, 0.875), look(0.28, 0.45, 0.9375));
+    (later.verdict, later.stopped) = (Verdict::Unknown, Some(Stop::Cancelled));
+    later.counterexamples.clear();
+    known.add_look(later);
     let StatisticalBounds {
         lower,
         upper,
         confidence,
+        ..
     } = known.statistical.unwrap();
     assert_eq!((lower, upper, known.estimate), (0.3, 0.45, 0.3));
     assert!((0.8124..=0.8125).contains(&confidence));
@@ -214,12 +201,8 @@ fn a_later_look_narrows_the_bounds_and_loses_nothing() {
     );
     assert_eq!(known.stopped, Some(Stop::Finished));
     assert_eq!(
-        known.work,
-        Work {
-            boxes: 2,
-            samples: 4,
-            nodes: 6
-        }
+        [known.work.boxes, known.work.samples, known.work.nodes],
+        [2, 4, 6]
     );
     assert_eq!(known.limit.unwrap().decided_by, Some(Evidence::Statistical));
 }
@@ -245,11 +228,8 @@ fn only_an_exact_result_serves_other_settings() {
     ] {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder).unwrap();
-        let report = Report {
-            stopped,
-            exact,
-            ..stored_report()
-        };
+        let mut report = stored_report();
+        (report.stopped, report.exact) = (stopped, exact);
         store.put(&key(), &report).unwrap();
         assert_eq!(
             [&key(), &harder].map(|key| store.get(key, &problem())),

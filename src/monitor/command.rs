@@ -3,20 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
+use safecount_core::messages::Twist;
+use safecount_core::number::rational::from_float;
+use safecount_core::number::{Interval, Rational};
+use safecount_core::query::{Comparison, Condition};
+use safecount_spec::property::Monitored;
+
 use super::Watch;
 use super::mapping::Outputs;
 use crate::count::live::Prepared;
-use crate::number::rational::from_float;
-use crate::number::{Interval, Rational};
-use crate::property::{Comparison, Condition, Monitored};
-
-/// A `geometry_msgs/Twist`, in m/s and rad/s. Actions stand for `linear[0]` and `angular[2]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct Twist {
-    pub linear: [f64; 3],
-    pub angular: [f64; 3],
-}
 
 /// What is known of one command.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,12 +32,6 @@ pub struct Restrictions {
     /// The position of each applying property, and the outputs that it forbids on some input that
     /// the scan allows.
     forbidden: Vec<(usize, Condition)>,
-}
-
-impl Twist {
-    pub(super) fn is_finite(&self) -> bool {
-        (self.linear.iter().chain(&self.angular)).all(|it| it.is_finite())
-    }
 }
 
 impl Judgement {
@@ -115,7 +104,7 @@ impl Restrictions {
 fn forbidden(property: (&Prepared, &Monitored), seen: &[Interval]) -> Option<Condition> {
     let (prepared, monitored) = property;
     let here = |condition: &Condition| condition.substitute(&|it| somewhere(it, seen));
-    let pieces = prepared.near(seen).map(|it| &prepared.problem.pieces[it]);
+    let pieces = prepared.near(seen).map(|it| &prepared.query.pieces[it]);
     let mut pieces = (pieces.filter(|it| here(&it.within) != Condition::FALSE)).peekable();
     pieces.peek()?;
     Some(match &monitored.commands {

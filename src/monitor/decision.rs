@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use safecount_core::error::Result;
+
 use super::freshness::{Features, after, stamp_fault};
+use super::scan::Rays;
 use super::status::Finding;
 use super::{
     Job, Judgement, LaserScan, Outcome, Restrictions, Risk, Settings, State, Status, Time, Twist,
     Watch,
 };
 use crate::count::{Bounds, LimitOutcome};
-use crate::error::Result;
 
 /// Remembers what has happened, and decides from that and the time alone.
 pub struct Monitor {
@@ -99,7 +101,8 @@ impl Monitor {
         self.advance(now);
         let last = self.last_scan.map(|(stamp, _)| stamp);
         let stale = stamp_fault(scan.stamp, last, now, &self.settings).map(|it| (State::Stale, it));
-        if let Some((state, reason)) = stale.or(scan.fault().map(|it| (State::Unknown, it.into())))
+        if let Some((state, reason)) =
+            stale.or(Rays(&scan).fault().map(|it| (State::Unknown, it.into())))
         {
             self.forget(state, reason);
             self.advance(now);

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use safecount_core::error::{Error, Result};
+
 use super::Settings;
-use crate::error::{Error, Result};
 
 /// The most features that are remembered. Others have their whole range.
 const MOST_FEATURES: usize = 1 << 16;

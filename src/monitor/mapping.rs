@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use safecount_core::error::{Error, Result};
+use safecount_core::number::Rational;
+use safecount_core::source::decimal;
+use safecount_spec::policy::{Actions, Description, Policy};
+
 use super::{Twist, Value};
-use crate::error::{Error, Result};
-use crate::number::Rational;
-use crate::policy::{Actions, Description, Policy};
-use crate::source::decimal;
 
 /// The velocity of a discrete action, or that of one unit of a continuous action.
 #[derive(Clone, Debug, PartialEq)]

@@ -31,13 +31,14 @@ mod status;
 mod tests;
 mod watch;
 
-pub use command::{Judgement, Restrictions, Twist};
+pub use safecount_core::messages::{LaserScan, Twist};
+
+pub use command::{Judgement, Restrictions};
 pub use decision::Monitor;
 pub use freshness::Time;
 pub use mapping::ActionVelocity;
 pub use observation::Sector;
 pub use parameter_file::{Override, Overrides};
-pub use scan::LaserScan;
 pub use settings::{Parameter, Resampling, Rule, Settings, Value};
 pub use status::{Risk, State, Status};
 pub use watch::{Job, Outcome, Watch};

@@ -1,10 +1,11 @@
 //! Tells what must hold at any nearer obstacle from what demands motion in the clear.
 
+use safecount_core::number::Rational;
+use safecount_core::query::{Comparison, Condition, Formula};
+use safecount_spec::policy::{Actions, Policy, Quantity};
+
 use super::command::holds;
 use super::mapping::{Mapping, Outputs, chosen};
-use crate::number::Rational;
-use crate::policy::{Actions, Policy, Quantity};
-use crate::property::{Comparison, Condition, Formula};
 
 /// The names by which a discrete action is known if no velocity is given for it.
 const STILL: [&str; 7] = ["stop", "stay", "wait", "halt", "idle", "brake", "noop"];

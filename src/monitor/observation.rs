@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use safecount_core::error::{Error, Result};
+use safecount_core::number::rational::{ceil, floor, from_float, nearest};
+use safecount_core::number::{Interval, Rational};
+use safecount_core::query::Query;
+use safecount_core::query::Side;
+use safecount_core::source::decimal;
+use safecount_spec::policy::{Policy, Scale};
+
+use super::scan::Rays;
 use super::scan::{ANY, Beam};
 use super::{LaserScan, Settings};
-use crate::error::{Error, Result};
-use crate::number::rational::{ceil, floor, from_float, nearest};
-use crate::number::{Interval, Rational};
-use crate::policy::{Policy, Scale};
-use crate::property::{Problem, Side};
-use crate::source::decimal;
 
 /// A feature may pass its range by this share of it, as float32's nearest to pi does.
 const STRAY: f64 = 1e-6;
@@ -95,10 +98,10 @@ impl Layout {
         features: &HashMap<String, f64>,
         settings: &Settings,
     ) -> std::result::Result<Observation, String> {
-        scan.limits_fault().map_or(Ok(()), Err)?;
+        Rays(scan).limits_fault().map_or(Ok(()), Err)?;
         let (mut seen, mut is_blind, mut kinds) = (self.whole.clone(), true, BTreeMap::new());
         for (input, beam) in self.inputs.clone().zip(&self.beams) {
-            let (distance, invalid) = scan.distance(beam, settings);
+            let (distance, invalid) = Rays(scan).distance(beam, settings);
             let ends = [distance.low, distance.high];
             let [low, high] = ends.map(|it| from_float(it.min(f32::MAX.into())));
             seen[input] = encode(&self.scale, &low, &high);
@@ -120,7 +123,9 @@ impl Layout {
         });
         match &invalid {
             Some(invalid) if is_blind => return Err(format!("the scan has {invalid}")),
-            _ if !settings.open_ground && !scan.has_distance() => return Err(NO_DISTANCE.into()),
+            _ if !settings.open_ground && !Rays(scan).has_distance() => {
+                return Err(NO_DISTANCE.into());
+            }
             _ if is_blind => return Err("the scan's range_max is within the noise".into()),
             _ => {}
         }
@@ -185,7 +190,7 @@ impl Layout {
     }
 
     /// One for each beam and each distinct range to which a piece of the region narrows it.
-    pub(super) fn sectors(&self, property: usize, problem: &Problem) -> Vec<Sector> {
+    pub(super) fn sectors(&self, property: usize, query: &Query) -> Vec<Sector> {
         let scale = &self.scale;
         let ends = [&scale.range.low, &scale.range.high];
         let mut sectors = Vec::new();
@@ -198,7 +203,7 @@ impl Layout {
                 let [a, b] = [&side.low, &side.high].map(|end| nearest(&scale.decode(&known(end))));
                 [a.min(b), a.max(b)]
             };
-            let mut sides: Vec<_> = problem.pieces.iter().map(|it| &it.sides[input]).collect();
+            let mut sides: Vec<_> = query.pieces.iter().map(|it| &it.sides[input]).collect();
             sides.sort_by(|a, b| (&a.low, &a.high).cmp(&(&b.low, &b.high)));
             sides.dedup_by(|a, b| (&a.low, &a.high) == (&b.low, &b.high));
             let narrowed = sides.into_iter().map(metres);

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
+use safecount_core::error::{Error, Result};
+use safecount_core::source::{file, yaml};
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::Value;
-use crate::error::{Error, Result};
-use crate::source::{file, yaml};
 
 /// ROS reads every YAML document of a file. Here, more than this many are an error.
 const MOST_DOCUMENTS: usize = 64;

@@ -2,27 +2,18 @@
 
 use std::f64::consts::TAU;
 
-use super::{Resampling, Rule, Settings};
-use crate::limits;
-use crate::number::{Interval, inflate};
+use safecount_core::limits;
+use safecount_core::number::{Interval, inflate};
+
+use super::{LaserScan, Resampling, Rule, Settings};
 
 /// Angles this close, in radians, are the same: more than float32 loses over a turn.
 const SAME_ANGLE: f64 = 4e-6;
 
 pub(super) const ANY: Interval = Interval::new(0.0, f64::INFINITY);
 
-/// What the monitor reads of a `sensor_msgs/LaserScan`.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct LaserScan {
-    /// The header's stamp, in nanoseconds.
-    pub stamp: i64,
-    pub angle_min: f32,
-    pub angle_increment: f32,
-    pub range_min: f32,
-    pub range_max: f32,
-    pub ranges: Vec<f32>,
-}
+/// A scan as the monitor reads it.
+pub(super) struct Rays<'a>(pub &'a LaserScan);
 
 /// One of a policy's beams, in degrees counter-clockwise from ahead.
 #[derive(Clone, Copy, Debug)]
@@ -32,18 +23,18 @@ pub(super) struct Beam {
     pub sector: [f64; 2],
 }
 
-impl LaserScan {
+impl Rays<'_> {
     /// Why the rays have no directions, if they have none.
     pub(super) fn fault(&self) -> Option<&'static str> {
-        if self.ranges.is_empty() {
+        if self.0.ranges.is_empty() {
             Some("the scan has no rays")
-        } else if self.ranges.len() > limits::RAYS {
+        } else if self.0.ranges.len() > limits::RAYS {
             Some("the scan has more than 65536 rays, which is the limit")
-        } else if !(self.angle_min.is_finite() && self.angle_increment.is_finite()) {
+        } else if !(self.0.angle_min.is_finite() && self.0.angle_increment.is_finite()) {
             Some("the scan's angles are not finite")
-        } else if self.step() == 0.0 && self.ranges.len() > 1 {
+        } else if self.step() == 0.0 && self.0.ranges.len() > 1 {
             Some("the scan's angle_increment is 0")
-        } else if self.span() > 1.1 * TAU || f64::from(self.angle_min.abs()) > 2.0 * TAU {
+        } else if self.span() > 1.1 * TAU || f64::from(self.0.angle_min.abs()) > 2.0 * TAU {
             Some("the scan's angles cover more than a turn; they must be in radians")
         } else {
             None
@@ -51,17 +42,17 @@ impl LaserScan {
     }
 
     fn step(&self) -> f64 {
-        self.angle_increment.abs().into()
+        self.0.angle_increment.abs().into()
     }
 
     /// The angle from the first ray to the last.
     fn span(&self) -> f64 {
-        self.step() * (self.ranges.len() - 1) as f64
+        self.step() * (self.0.ranges.len() - 1) as f64
     }
 
     /// Why no reading can be trusted, if `range_min` and `range_max` leave room for none.
     pub(super) fn limits_fault(&self) -> Option<String> {
-        let (least, most) = (self.range_min, self.range_max);
+        let (least, most) = (self.0.range_min, self.0.range_max);
         let cause = match (0.0 <= least, least < most) {
             (true, true) => return None,
             (false, _) => format!("range_min is {least}, which is no distance"),
@@ -72,11 +63,11 @@ impl LaserScan {
 
     /// Whether any ray has met something. Drivers report a failure as they do no return.
     pub(super) fn has_distance(&self) -> bool {
-        self.ranges.iter().any(|&range| self.is_distance(range))
+        self.0.ranges.iter().any(|&range| self.is_distance(range))
     }
 
     fn is_distance(&self, range: f32) -> bool {
-        range != 0.0 && range.is_finite() && (self.range_min..=self.range_max).contains(&range)
+        range != 0.0 && range.is_finite() && (self.0.range_min..=self.0.range_max).contains(&range)
     }
 
     /// The distances that a beam may have, with the noise, and why if a ray of it may be any.
@@ -87,7 +78,7 @@ impl LaserScan {
     ) -> (Interval, Option<&'static str>) {
         let mut invalid = None;
         let mut read = |ray: usize| {
-            let reading = self.reading(self.ranges[ray], settings);
+            let reading = self.reading(self.0.ranges[ray], settings);
             invalid = invalid.or(reading.err());
             reading.unwrap_or(ANY)
         };
@@ -117,7 +108,7 @@ impl LaserScan {
     fn nearest(&self, angle: f64) -> Vec<usize> {
         // A full turn whose ray count varies may lack one ray at its seam.
         let is_closed =
-            self.ranges.len() > 2 && TAU - self.span() <= 2.0 * self.step() + SAME_ANGLE;
+            self.0.ranges.len() > 2 && TAU - self.span() <= 2.0 * self.step() + SAME_ANGLE;
         let reach = self.step() / if is_closed { 1.0 } else { 2.0 };
         let rays: Vec<_> = self.rays_around(angle, reach + SAME_ANGLE).collect();
         let least = rays.iter().map(|ray| ray.1).fold(f64::INFINITY, f64::min);
@@ -127,8 +118,9 @@ impl LaserScan {
 
     /// The rays within `reach` of an angle, and how far from it each is.
     fn rays_around(&self, angle: f64, reach: f64) -> impl Iterator<Item = (usize, f64)> {
-        let (step, rays) = (self.step().max(f64::MIN_POSITIVE), self.ranges.len());
-        let turned = (angle - f64::from(self.angle_min)) * f64::from(self.angle_increment.signum());
+        let (step, rays) = (self.step().max(f64::MIN_POSITIVE), self.0.ranges.len());
+        let turned =
+            (angle - f64::from(self.0.angle_min)) * f64::from(self.0.angle_increment.signum());
         [-TAU, 0.0, TAU].into_iter().flat_map(move |turn| {
             let offset = turned.rem_euclid(TAU) + turn;
             let first = ((offset - reach) / step).ceil() as usize;
@@ -139,7 +131,7 @@ impl LaserScan {
 
     /// The error is the kind of reading that may be any distance, and the setting that says so.
     fn reading(&self, range: f32, settings: &Settings) -> Result<Interval, &'static str> {
-        let (least, most) = (self.range_min, self.range_max);
+        let (least, most) = (self.0.range_min, self.0.range_max);
         #[rustfmt::skip]
         let (rule, kind) = match range {
             _ if self.is_distance(range) => return Ok(noisy(range, settings)),

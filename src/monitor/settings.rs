@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use safecount_core::error::{Error, Result};
+use safecount_core::source::yaml;
 use serde::Deserialize;
 
 use super::ActionVelocity;
-use crate::error::{Error, Result};
-use crate::source::yaml;
 
 /// What a reading that is no distance stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,17 +4,20 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use safecount_core::error::{Error, Result};
+use safecount_core::number::Interval;
+use safecount_core::query::{Condition, Query};
+use safecount_spec::policy::Policy;
+use safecount_spec::property::{Monitored, Problem, Property};
+
 use super::mapping::{Mapping, Outputs};
 use super::nearer::holds_nearer;
 use super::observation::{Layout, Observation};
 use super::status::{Finding, percent};
 use super::{LaserScan, Restrictions, Risk, Sector, Settings, State, Time, Twist};
+use crate::count::described;
 use crate::count::live::{self, Goal, Live, Prepared};
 use crate::count::{Bounds, LimitOutcome, Report, Verdict};
-use crate::error::{Error, Result};
-use crate::number::Interval;
-use crate::policy::Policy;
-use crate::property::{Condition, Monitored, Problem, Property};
 
 /// Everything that is prepared once for a policy and its properties.
 pub struct Watch {
@@ -74,12 +77,12 @@ impl Watch {
         let holds_nearer =
             |it: &Condition, is_never| holds_nearer(policy, mapping.as_ref(), it, is_never);
         let each = (properties.into_iter()).map(|it| it.monitored(policy, &holds_nearer));
-        let (problems, monitored): (Vec<Problem>, Vec<Monitored>) = each.collect::<Result<_>>()?;
-        if problems.is_empty() {
+        let (queries, monitored): (Vec<Query>, Vec<Monitored>) = each.collect::<Result<_>>()?;
+        if queries.is_empty() {
             return Err(Error::invalid("there is no property to watch"));
         }
         let standing = |it: &Monitored| Standing {
-            max_rate: (it.written.max_rate.into_iter())
+            max_rate: (it.written.query.max_rate.into_iter())
                 .chain(max_rate)
                 .reduce(f64::min),
             outcome: LimitOutcome::Undecided,
@@ -92,7 +95,8 @@ impl Watch {
             layout: Layout::new(policy, settings)?,
             mapping,
             standings: Mutex::new(monitored.iter().map(standing).collect()),
-            properties: Prepared::all(policy, problems)?,
+            properties: Prepared::all(policy.network(), queries)
+                .map_err(|it| it.at(policy.name()))?,
             monitored,
         })
     }
@@ -117,7 +121,7 @@ impl Watch {
     }
 
     pub(super) fn name(&self, property: usize) -> &str {
-        self.properties[property].problem.name()
+        &self.properties[property].query.name
     }
 
     /// The limit on the whole region of the property at this position.
@@ -133,8 +137,8 @@ impl Watch {
     /// The ranges to which the properties narrow each beam. [`Settings::scan_angle`] turns their
     /// angles into the scan's frame.
     pub fn sectors(&self) -> Vec<Sector> {
-        let each = self.properties.iter().map(|it| &it.problem).enumerate();
-        (each.flat_map(|(index, problem)| self.layout.sectors(index, problem))).collect()
+        let each = self.properties.iter().map(|it| &it.query).enumerate();
+        (each.flat_map(|(index, query)| self.layout.sectors(index, query))).collect()
     }
 
     /// Takes a count of the whole region of the property at this position, for this very policy.
@@ -208,7 +212,8 @@ impl Watch {
                 rate if rate.low > limit || (limit == 0.0 && live.violates) => State::AtRisk,
                 _ => State::Unknown,
             },
-            counterexample: live.counterexample.clone(),
+            counterexample: (live.counterexample.as_ref())
+                .map(|it| described(&self.monitored[index].written, it)),
         }
     }
 

@@ -1,11 +1,11 @@
 //! What each input of a network is called, and how far it ranges in a region.
 
+use safecount_core::number::rational::nearest;
+use safecount_spec::policy::{Lidar, Policy, Sensor};
+use safecount_spec::property::{Problem, Situation};
 use serde::Serialize;
 
 use super::figures::rounded;
-use crate::number::rational::nearest;
-use crate::policy::{Lidar, Policy, Sensor};
-use crate::property::{Problem, Situation};
 
 /// One input of a network.
 #[derive(Clone, Debug, Serialize)]
@@ -60,7 +60,7 @@ pub fn blank_situation(problem: &Problem) -> (Situation, [usize; 2]) {
 /// The least and the greatest value of each input, in the network's units.
 pub(super) fn extent(problem: &Problem) -> Vec<[f64; 2]> {
     let mut extent = vec![[f64::INFINITY, f64::NEG_INFINITY]; problem.policy.network().inputs()];
-    for piece in &problem.pieces {
+    for piece in &problem.query.pieces {
         for (ends, side) in extent.iter_mut().zip(&piece.sides) {
             *ends = [
                 ends[0].min(nearest(&side.low)),

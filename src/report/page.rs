@@ -1,14 +1,14 @@
 //! The page: one file without scripts, which asks nothing of the network. The templates escape all text.
 
 use askama::Template;
+use safecount_core::error::{Error, Result};
+use safecount_core::source::counted;
+use safecount_spec::policy::Policy;
 
 use super::rates::{Axis, Cell, Figure, Marks, percent};
 use super::study::Study;
 use crate::count::{Evidence, LimitOutcome, Report, Verdict};
-use crate::error::{Error, Result};
 use crate::fleet::{Order, Place};
-use crate::policy::Policy;
-use crate::source::counted;
 
 /// More policies than this are counted in a sentence, and not named.
 const MOST_LABELS: usize = 6;

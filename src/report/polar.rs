@@ -1,9 +1,10 @@
 //! A lidar seen from above: the robot in the middle, straight ahead at the top, and left to the left.
 
+use safecount_spec::policy::Lidar;
+use safecount_spec::property::Scan;
+
 use super::figures::rounded;
 use super::rates::round_up;
-use crate::policy::Lidar;
-use crate::property::Scan;
 
 const RADIUS: f64 = 160.0;
 const MARGIN: f64 = 38.0;

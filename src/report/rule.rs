@@ -1,17 +1,19 @@
 //! What a property forbids, in the words of the policy's description.
 
+use safecount_core::number::Rational;
+use safecount_core::number::rational::nearest;
+use safecount_core::query::{Comparison, Condition, Formula};
+use safecount_spec::policy::{Actions, Policy};
+use safecount_spec::property::{Problem, wording};
+
 use super::figures::rounded;
-use crate::number::Rational;
-use crate::number::rational::nearest;
-use crate::policy::{Actions, Policy};
-use crate::property::{Comparison, Condition, Formula, Problem, wording};
 
 /// Longer wordings are cut short; `inspect` has them whole.
 const MOST_CHARACTERS: usize = 240;
 
 pub(super) fn forbidden(problem: &Problem) -> String {
     let mut wordings: Vec<String> = Vec::new();
-    for piece in &problem.pieces {
+    for piece in &problem.query.pieces {
         let words = match (&piece.forbidden, &piece.within) {
             (Formula::All(parts), within) if *within != Condition::TRUE => {
                 let is_region = |part: &&Condition| match within {

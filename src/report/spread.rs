@@ -1,9 +1,10 @@
 //! Where the violations lie along the inputs that matter most.
 
+use safecount_spec::property::Problem;
+
 use super::figures::rounded;
 use super::inputs::{Input, extent, inputs, physical};
 use super::rates::percent;
-use crate::property::Problem;
 
 const BINS: usize = 12;
 

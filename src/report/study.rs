@@ -1,14 +1,16 @@
 //! A close look at one policy and one property: the region, some counterexamples, and where the rest lie.
 
+use safecount_core::error::Result;
+use safecount_core::query::Condition;
+use safecount_spec::property::{Problem, Scan, Situation};
+
 use super::figures::rounded;
 use super::inputs::{blank_situation, extent};
 use super::polar::Polar;
 use super::rates::{Cell, Figure};
 use super::rule::{forbidden, output_name};
 use super::spread::{self, Spread};
-use crate::count::{Cancel, Counterexample, Options, Report, Verdict, Violations};
-use crate::error::Result;
-use crate::property::{Condition, Problem, Scan, Situation};
+use crate::count::{Cancel, Counterexample, Options, Report, Verdict, Violations, described};
 
 /// The style sheet has a rule for each.
 const MOST_EXAMPLES: usize = 6;
@@ -71,10 +73,17 @@ impl Study {
         let mut examples = report.counterexamples.clone();
         let (mut violations, mut spread) = (Violations::default(), Spread::default());
         if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe) {
-            violations = Violations::gather(problem, Some(report), VIOLATIONS, options, cancel)?;
+            violations = Violations::gather(
+                &problem.query,
+                Some(&report.described(|_, _| ())),
+                VIOLATIONS,
+                options,
+                cancel,
+            )?;
             spread = profile(problem, report, &violations, options, cancel)?;
             if examples.is_empty() {
-                examples = violations.confirm(problem, MOST_EXAMPLES, &|| false);
+                let found = violations.confirm(&problem.query, MOST_EXAMPLES, &|| false);
+                examples = found.iter().map(|it| described(problem, it)).collect();
             }
         }
         examples.truncate(MOST_EXAMPLES);
@@ -130,10 +139,10 @@ fn profile(
     }
     let is_known = violations.is_uniform && figure.is_estimated();
     let rate = is_known.then_some(figure.estimate);
-    if matches!(&problem.pieces[..], [piece] if piece.within == Condition::TRUE) {
+    if matches!(&problem.query.pieces[..], [piece] if piece.within == Condition::TRUE) {
         return Ok(Spread::new(problem, &points, None, rate));
     }
-    let mut whole = problem.clone();
+    let mut whole = problem.query.clone();
     (whole.pieces.iter_mut()).for_each(|piece| piece.forbidden = piece.within.clone());
     let region = Violations::gather(&whole, None, REGION_SAMPLES, options, cancel)?;
     Ok(match &region.inputs()[..] {

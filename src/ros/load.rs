@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::PolicyCheckpoint;
 use safecount::unstable::fleet::hash;
-use safecount::unstable::{Inspect as _, policy_from_path};
 use safecount::{Policy, Properties, Property};
 
 use crate::archive::Record;
@@ -71,7 +70,9 @@ fn from_data(id: &str, data: &[u8], text: &str) -> Entry<Policy> {
 
 fn from_path(id: &str, path: &str, text: &str, settings: &Settings) -> Entry<Policy> {
     let real = admit(path, settings)?;
-    contain(text, |description| policy_from_path(id, &real, description))
+    contain(text, |description| {
+        Policy::from_path(id, &real, description)
+    })
 }
 
 fn admit(path: &str, settings: &Settings) -> Result<PathBuf, String> {
@@ -88,7 +89,7 @@ fn contain(
     let policy = panics::contain(|| load(description).map_err(|error| error.to_string()))?;
     Ok(Loaded {
         // The content and not the path, because a trainer may overwrite its file.
-        version: policy.fingerprint(),
+        version: policy.fingerprint().into(),
         value: policy,
     })
 }

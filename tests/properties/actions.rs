@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use safecount::unstable::Inspect as _;
 use safecount::{Error, Policy, Verdict};
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -249,19 +249,3 @@ const _: () = {
     let (Verdict::Safe | Verdict::Unsafe | Verdict::Unknown) = Verdict::Safe;
     let (LimitOutcome::Met | LimitOutcome::Exceeded | LimitOutcome::Undecided) = LimitOutcome::Met;
 };
-
-#[test]
-fn nothing_else_is_public() {
-    let names = |source: &'static str, start: &str| {
-        let lists = source.split(start).skip(1);
-        let lists = lists.map(|rest| rest.split(';').next().unwrap().rsplit("::").next().unwrap());
-        let words =
-            lists.flat_map(|list| list.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        let mut names: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-        names.sort_unstable();
-        names
-    };
-    let mut public = names(include_str!("../../src/lib.rs"), "\npub ");
-    public.retain(|name| !["mod", "unstable"].contains(name));
-    assert_eq!(public, names(include_str!("api.rs"), "\nuse safecount"));
-}

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use safecount::unstable::Inspect as _;
 use safecount::unstable::Recording;
 use safecount::{ErrorKind, Policy};
 use serde_json::{Value, json};

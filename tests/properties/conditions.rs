@@ -2,7 +2,6 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use safecount::unstable::Inspect as _;
 use safecount::{Policy, Properties, Verdict};
 
 use crate::{assert_rate, assert_refused, count, identity, resolve, rule};

@@ -1,4 +1,3 @@
-use safecount::unstable::Inspect as _;
 use safecount::{ErrorKind, Policy};
 
 use crate::{assert_refused, identity, tiny};
@@ -138,4 +137,12 @@ fn network_keys_cannot_contradict_the_checkpoint() {
     assert_refused(load(None, "activations: [relu]"), "contradicts");
     assert_refused(load(None, "head: dueling"), "network.head");
     assert_refused(load(None, "output: actions"), "network.output");
+}
+
+#[test]
+fn a_key_that_the_format_does_not_use_is_refused() {
+    let bytes = include_bytes!("../fixtures/torch/legacy.pt");
+    let unused = "network: {activations: [relu, relu, relu, tanh], epsilon: 1}";
+    let loaded = safecount::Policy::from_bytes("actor", bytes, Some(unused));
+    crate::assert_refused(loaded, "network.epsilon");
 }

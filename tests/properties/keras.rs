@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use safecount::unstable::Inspect as _;
 use safecount::{Error, Policy};
 
 use crate::assert_refused;

@@ -7,7 +7,6 @@ mod checkpoints;
 mod conditions;
 mod descriptions;
 mod files;
-mod folders;
 mod fuzz;
 mod keras;
 mod layouts;
@@ -16,10 +15,10 @@ mod recorded;
 mod saved;
 #[path = "../tiny/mod.rs"]
 mod tiny;
+mod twins;
 mod vnnlib;
 mod yaml;
 
-use safecount::unstable::Inspect as _;
 use safecount::{Error, Options, Policy, Problem, Properties, Report};
 use serde_json::Value;
 

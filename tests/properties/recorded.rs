@@ -1,7 +1,6 @@
 //! Recorded inputs and outputs in a description.
 
 use safecount::Policy;
-use safecount::unstable::Inspect as _;
 
 use crate::{assert_refused, identity, tiny};
 

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use safecount::unstable::Inspect as _;
 use safecount::{Policy, Properties};
 
 use crate::{assert_refused, tiny};

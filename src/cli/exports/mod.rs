@@ -131,13 +131,8 @@ impl Exports {
         options.time_limit = self.export_time;
         let mut results = Vec::new();
         for (problem, report) in counted.problems.iter().zip(counted.reports) {
-            let found = safecount::unstable::many_counterexamples(
-                problem,
-                report,
-                wanted,
-                &options,
-                counted.cancel,
-            )?;
+            let found =
+                safecount::many_counterexamples(problem, report, wanted, &options, counted.cancel)?;
             let (property, count) = (problem.name(), found.len());
             match report.verdict {
                 Verdict::Unknown if count > 0 => {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use safecount::unstable::Inspect as _;
 use safecount::unstable::fleet::Rate;
 use safecount::unstable::report::{self, Ranking, Standing, Study};
 use safecount::{Cancel, Options, Problem, Verdict};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use safecount::unstable::file;
-use safecount::unstable::fleet::{self, Rate};
+use safecount::unstable::fleet::Rate;
 use safecount::{Arithmetic, Report, Verdict};
 use serde::Deserialize;
 
@@ -170,7 +170,7 @@ impl Merger {
             }
             let known = &mut entry.reports[property];
             let limits = [stated, known.limit.map(|limit| limit.max_rate), max_rate];
-            fleet::apply_limit(known, limits.into_iter().flatten().reduce(f64::min));
+            known.apply_limit(limits.into_iter().flatten().reduce(f64::min));
         }
         Ok(())
     }

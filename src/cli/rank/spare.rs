@@ -6,7 +6,6 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use safecount::unstable::Inspect as _;
 use safecount::unstable::fleet::{self, Rate};
 use safecount::{LimitOutcome, Options, Report, Stop};
 
@@ -121,7 +120,7 @@ impl Spare<'_> {
             }
         };
         let (seconds, mut known) = (later.seconds, entry.result(pair.1, &fleet.spool)?);
-        fleet::add_look(&mut known, later);
+        known.add_look(later);
         entry.examples[pair.1] = fleet
             .spool
             .put(&std::mem::take(&mut known.counterexamples))?;

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use safecount::unstable::Inspect as _;
 use safecount::{Error, ErrorKind, Options, Policy, Problem, Stop};
 
 use super::counter::Counter;
@@ -130,7 +129,7 @@ fn entry(job: &Job, policy: &Policy, properties: usize) -> Entry {
         policy: Identity {
             name: policy.name().into(),
             sha256: policy.sha256().into(),
-            fingerprint: policy.fingerprint(),
+            fingerprint: policy.fingerprint().into(),
             path: job.candidate.path.display().to_string(),
             label: String::new(),
             note: policy.stochastic_note().map(String::from),

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use safecount::unstable::Inspect as _;
 use safecount::unstable::fleet::{self, Candidate, Found};
 use safecount::{Error, Policy, Properties, Property};
 
@@ -93,7 +92,7 @@ impl Task {
         };
         let policy = (self.load(&job.candidate)).map_err(|error| format!("--baseline: {error}"))?;
         self.baseline = Some(Baseline {
-            fingerprint: policy.fingerprint(),
+            fingerprint: policy.fingerprint().into(),
             compare: arguments.compare.unwrap_or_default(),
             margin: arguments.margin.unwrap_or(0.0),
         });

@@ -272,7 +272,7 @@ fn a_swap_locks_and_voids_the_count_under_way() {
 #[test]
 fn nothing_is_watched_without_properties_or_lidar_or_with_one_that_does_not_fit() {
     let settings = settings(&[]);
-    let refusal = |result: crate::error::Result<Watch>| result.err().unwrap().to_string();
+    let refusal = |result: safecount_core::error::Result<Watch>| result.err().unwrap().to_string();
     assert!(refusal(Watch::new(&tempted(), [], None, &settings)).contains("no property"));
     let unfit = format!("{WALL}\n  - {{name: other, when: {{goal: 0}}, never: [reverse]}}");
     assert!(refusal(watch(&tempted(), &unfit, &settings)).contains("reverse"));
@@ -291,10 +291,8 @@ fn a_max_rate_locks_until_it_is_shown_to_be_met() {
         );
         assert_locked(&robot.see(ahead(3.0)), State::Unknown, "not yet shown");
         let problem = robot.watch.problems().next().unwrap().clone();
-        let hurried = Options {
-            time_limit: Duration::ZERO,
-            ..Options::default()
-        };
+        let mut hurried = Options::default();
+        hurried.time_limit = Duration::ZERO;
         robot.watch.record(0, &count(&problem, &hurried).unwrap());
         assert_locked(&robot.see(ahead(3.0)), State::Unknown, "not yet shown");
         robot

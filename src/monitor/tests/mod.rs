@@ -73,7 +73,11 @@ fn settings(changes: &[(&str, &str)]) -> Settings {
     settings
 }
 
-fn watch(policy: &Policy, properties: &str, settings: &Settings) -> crate::error::Result<Watch> {
+fn watch(
+    policy: &Policy,
+    properties: &str,
+    settings: &Settings,
+) -> safecount_core::error::Result<Watch> {
     Watch::new(
         policy,
         Properties::parse("rules", properties)?.iter(),

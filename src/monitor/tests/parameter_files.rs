@@ -3,7 +3,7 @@
 use super::*;
 use crate::monitor::Overrides;
 
-fn read(text: &str) -> crate::error::Result<Overrides> {
+fn read(text: &str) -> safecount_core::error::Result<Overrides> {
     let (file, mut overrides) = (
         tempfile::NamedTempFile::new().unwrap(),
         Overrides::default(),

@@ -112,7 +112,7 @@ fn the_nearest_ray_is_that_of_a_search_through_all() {
         let best = (0..rays)
             .min_by(|&a, &b| away(a).total_cmp(&away(b)))
             .unwrap();
-        match scan.distance(&Beam::all(&[angle])[0], &settings) {
+        match super::super::scan::Rays(&scan).distance(&Beam::all(&[angle])[0], &settings) {
             (found, None) => {
                 assert!(found.low < 1.0 + best as f64 && 1.0 + (best as f64) < found.high);
                 assert!(found.width() < 1e-4 && away(best) <= step.abs());

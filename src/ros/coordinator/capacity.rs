@@ -1,7 +1,6 @@
 //! Keeps the ledger within what a node may hold. What a message replaces does not count against it.
 
 use safecount::unstable::limits::{Excess, node};
-use safecount::unstable::policy_bytes;
 use safecount::{Policy, Property};
 
 use super::Results;
@@ -11,7 +10,7 @@ pub fn policy(ledger: &Results, id: &str, policy: Entry<Policy>) -> Entry<Policy
     let policy = policy?;
     let others = ledger.good_policies().filter(|other| other.0 != id);
     let all = others.map(|other| other.1).chain([&policy.value]);
-    let sizes: Vec<_> = all.map(|it| policy_bytes(it) as u64).collect();
+    let sizes: Vec<_> = all.map(|it| it.network().bytes() as u64).collect();
     let properties = ledger.good_sources().map(|source| source.1.value.len());
     let checked = node::WEIGHTS.check(sizes.iter().sum::<u64>());
     (checked.and(pairs(sizes.len(), properties.sum()))).map_err(advise)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use safecount::Policy;
-use safecount::unstable::{file, policy_from_path};
+use safecount::unstable::file;
 use serde::Deserialize;
 
 use crate::arguments::SendArguments;
@@ -54,7 +54,7 @@ pub fn checkpoint(arguments: &SendArguments) -> Result<Option<PolicyCheckpoint>>
 /// Whether the file's bytes alone would give another policy, or hide what its folder asks about.
 fn needs_its_folder(path: &Path, message: &PolicyCheckpoint) -> bool {
     let description = Some(message.description.as_str()).filter(|text| !text.is_empty());
-    let whole = policy_from_path("", path, description).ok();
+    let whole = Policy::from_path("", path, description).ok();
     let alone = Policy::from_bytes("", &message.data, description).ok();
     whole.as_ref().map(Policy::sha256) != alone.as_ref().map(Policy::sha256)
 }

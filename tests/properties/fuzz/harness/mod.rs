@@ -10,7 +10,6 @@ use std::path::Path;
 
 pub use mutator::Mutator;
 pub use parcel::Parcel;
-use safecount::unstable::{Inspect as _, policy_from_path};
 use safecount::{Error, Policy, Properties};
 
 pub struct Target {
@@ -99,7 +98,7 @@ fn checkpoint(parcel: &Parcel) -> Result<(), Error> {
             }
         }
         let path = folder.path().join(parcel::MAIN);
-        policy_from_path("model", &path, description.as_deref())?
+        Policy::from_path("model", &path, description.as_deref())?
     } else {
         Policy::from_bytes("model", model, description.as_deref())?
     };

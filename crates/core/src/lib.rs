@@ -1,0 +1,10 @@
+//! What every part of safecount shares: numbers, the network, queries, limits and errors.
+
+pub mod error;
+pub mod limits;
+pub mod messages;
+pub mod network;
+pub mod number;
+pub mod query;
+#[cfg(feature = "source")]
+pub mod source;

@@ -1,0 +1,220 @@
+//! Activations other than ReLU, evaluated and enclosed with known error. `kernels/curve.cuh` mirrors this.
+
+use super::{Interval, ROUNDOFF};
+
+/// [`Curve::at`] misses the value by at most this times `1 + |value|`, and the slope by at most
+/// this, each times [`Curve::steepest`] where that is above 1. It is 512 ROUNDOFF: the exponential
+/// is within 8 of them, relatively, and under ten operations on it follow.
+const ERROR: f64 = 512.0 * ROUNDOFF;
+
+/// Where SiLU changes between concave and convex: `z tanh(z / 2) = 2`.
+const SILU_BEND: f64 = 2.399_357_280_515_467_7;
+
+/// How often the search for a tangent halves its interval.
+const HALVINGS: usize = 6;
+
+/// A continuous function of one number. No parameter is NaN.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Curve {
+    /// `slope * z` below 0.
+    LeakyRelu {
+        slope: f64,
+    },
+    /// Either end may be infinite.
+    Clip {
+        low: f64,
+        high: f64,
+    },
+    Tanh,
+    Sigmoid,
+    /// `alpha * (e^z - 1)` below 0, with a finite `alpha` above 0.
+    Elu {
+        alpha: f64,
+    },
+    /// `z * sigmoid(z)`, also called swish.
+    Silu,
+    /// `z / (1 + |z|)`.
+    Softsign,
+}
+
+impl Eq for Curve {}
+
+impl std::hash::Hash for Curve {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+    }
+}
+
+/// A band around a line: the curve is within `reach` of `slope * z + offset`.
+#[derive(Clone, Copy, Debug)]
+pub struct Band {
+    pub slope: f64,
+    pub offset: f64,
+    pub reach: f64,
+}
+
+/// `e^z` for `z <= 0`, within 8 ROUNDOFF of it relatively or 1e-300 absolutely. The standard
+/// library's has no stated error.
+#[inline(always)]
+fn decay(z: f64) -> f64 {
+    // The first part has 32 bits, so its product with `twos` is exact.
+    const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+    const ROUNDER: f64 = 6_755_399_441_055_744.0;
+    let z = if z < -700.0 { -700.0 } else { z };
+    let shifted = z * std::f64::consts::LOG2_E + ROUNDER;
+    let twos = shifted - ROUNDER;
+    let rest = (z - twos * LN_2.0) - twos * LN_2.1;
+    let mut sum = 1.0;
+    for degree in [13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1] {
+        sum = 1.0 + sum * (rest * (1.0 / f64::from(degree)));
+    }
+    sum * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+}
+
+impl Curve {
+    /// No slope is larger in magnitude.
+    #[inline]
+    pub fn steepest(self) -> f64 {
+        match self {
+            Curve::LeakyRelu { slope } => slope.abs().max(1.0),
+            Curve::Clip { .. } | Curve::Tanh | Curve::Softsign => 1.0,
+            Curve::Sigmoid => 0.25,
+            Curve::Elu { alpha } => alpha.max(1.0),
+            Curve::Silu => 1.1,
+        }
+    }
+
+    #[inline]
+    pub fn is_piecewise_linear(self) -> bool {
+        matches!(self, Curve::LeakyRelu { .. } | Curve::Clip { .. })
+    }
+
+    /// Whether it is one straight line from `low` to `high`.
+    #[inline]
+    pub fn is_straight(self, low: f64, high: f64) -> bool {
+        match self {
+            Curve::Elu { .. } => low >= 0.0,
+            _ => {
+                self.is_piecewise_linear() && self.bends().iter().all(|&at| at <= low || at >= high)
+            }
+        }
+    }
+
+    /// The value and the slope. At a corner it is the slope from the left.
+    #[inline(always)]
+    pub fn at(self, z: f64) -> (f64, f64) {
+        let logistic = || {
+            let small = decay(-z.abs());
+            let large = 1.0 / (1.0 + small);
+            let value = if z < 0.0 { small * large } else { large };
+            (value, small * large * large)
+        };
+        match self {
+            Curve::LeakyRelu { .. } | Curve::Elu { .. } if z > 0.0 => (z, 1.0),
+            Curve::LeakyRelu { slope } => (slope * z, slope),
+            Curve::Clip { low, .. } if z <= low => (low, 0.0),
+            Curve::Clip { high, .. } if z > high => (high, 0.0),
+            Curve::Clip { .. } => (z, 1.0),
+            Curve::Tanh => {
+                let small = decay(-2.0 * z.abs());
+                let value = (1.0 - small) / (1.0 + small);
+                (value.copysign(z), 1.0 - value * value)
+            }
+            Curve::Sigmoid => logistic(),
+            Curve::Elu { alpha } => {
+                let small = decay(z);
+                (alpha * (small - 1.0), alpha * small)
+            }
+            Curve::Silu => {
+                // Below this, `decay` is too coarse to be multiplied by `z`.
+                let (near, (value, slope)) = (z.clamp(-700.0, 700.0), logistic());
+                (value * z.max(near), value + near * slope)
+            }
+            Curve::Softsign => {
+                let shrink = 1.0 / (1.0 + z.abs());
+                (z * shrink, shrink * shrink)
+            }
+        }
+    }
+
+    /// How far a `value` from [`Curve::at`] can be from the real one.
+    #[inline(always)]
+    pub fn error(self, value: f64) -> f64 {
+        ERROR * self.steepest().max(1.0) * (1.0 + value.abs())
+    }
+
+    /// Between these points, and beyond them, the curve is convex or concave.
+    pub fn bends(self) -> [f64; 2] {
+        match self {
+            Curve::Clip { low, high } => [low, high],
+            Curve::Silu => [-SILU_BEND, SILU_BEND],
+            _ => [0.0, 0.0],
+        }
+    }
+
+    /// The band over `range` that is parallel to the chord, or level if `is_level`.
+    #[inline]
+    pub fn band(self, Interval { low, high }: Interval, is_level: bool) -> Band {
+        let (first, last) = (self.at(low), self.at(high));
+        let slope = match () {
+            () if is_level => 0.0,
+            () if high - low > 1e-6 * (1.0 + high.abs()) => (last.0 - first.0) / (high - low),
+            () => first.1,
+        };
+        // Each stop is a point, the curve's height above the line there, and that height's slope.
+        let stop = |z: f64, (value, own): (f64, f64)| [z, value - slope * z, own - slope];
+        let [left, right] = self.bends().map(|bend| bend.max(low).min(high));
+        let mut start = stop(low, first);
+        let (mut least, mut most) = (start[1], start[1]);
+        for z in [left, right, high] {
+            if z > start[0] {
+                let end = stop(z, if z == high { last } else { self.at(z) });
+                let peak = match self.is_piecewise_linear() {
+                    true => end[1],
+                    false => peak(start, end, |z| stop(z, self.at(z))),
+                };
+                least = least.min(end[1]).min(peak);
+                most = most.max(end[1]).max(peak);
+                start = end;
+            }
+        }
+        // No value, product or slope times a distance above is larger than a few times this.
+        let size = low.abs().max(high.abs()) * self.steepest().max(1.0) + first.0.abs();
+        Band {
+            slope,
+            offset: (least + most) / 2.0,
+            reach: (most - least) / 2.0 + 8.0 * self.error(size),
+        }
+    }
+}
+
+/// A height beyond any that a convex or concave function has between two stops but not at them.
+///
+/// ELU is straight after its corner at 0, where the slope given is the wrong side's. That can only
+/// start a needless search, whose result is still a tangent's height.
+fn peak(mut start: [f64; 3], mut end: [f64; 3], stop: impl Fn(f64) -> [f64; 3]) -> f64 {
+    if start[2] * end[2] >= 0.0 {
+        return start[1];
+    }
+    let rises = start[2] > 0.0;
+    for _ in 0..HALVINGS {
+        let middle = stop((start[0] + end[0]) / 2.0);
+        *if (middle[2] > 0.0) == rises {
+            &mut start
+        } else {
+            &mut end
+        } = middle;
+    }
+    let width = end[0] - start[0];
+    let (forward, backward) = (start[1] + start[2] * width, end[1] - end[2] * width);
+    if rises {
+        forward.min(backward)
+    } else {
+        forward.max(backward)
+    }
+}
+
+mod reference;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,56 @@
+//! A hash of a region and its forbidden set that no formatting, and no order of alternatives, changes.
+
+use sha2::{Digest, Sha256};
+
+use super::{Comparison, Condition, Formula, Piece};
+use crate::number::Rational;
+
+type Hash = [u8; 32];
+
+pub fn of(pieces: &[Piece]) -> String {
+    let hash = unordered("safecount problem 1", pieces.iter().map(piece));
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn piece(piece: &Piece) -> Hash {
+    let mut hasher = Sha256::new();
+    for side in &piece.sides {
+        let (low, high) = (number(&side.low), number(&side.high));
+        hasher.update(format!(
+            "{low} {high} {} {};",
+            side.low_open, side.high_open
+        ));
+    }
+    hasher.update(condition(&piece.within));
+    hasher.update(condition(&piece.forbidden));
+    hasher.finalize().into()
+}
+
+fn condition(formula: &Condition) -> Hash {
+    match formula {
+        Formula::Atom(atom) => comparison(atom),
+        Formula::All(parts) => unordered("all", parts.iter().map(condition)),
+        Formula::Any(parts) => unordered("any", parts.iter().map(condition)),
+    }
+}
+
+fn comparison(comparison: &Comparison) -> Hash {
+    let inputs = comparison.inputs.iter().map(|term| ('X', term));
+    let outputs = comparison.outputs.iter().map(|term| ('Y', term));
+    let terms = inputs.chain(outputs).map(|(letter, (index, factor))| {
+        Sha256::digest(format!("{} {letter}_{index}", number(factor))).into()
+    });
+    let label = format!("{} {}", number(&comparison.constant), comparison.strict);
+    unordered(&label, terms)
+}
+
+fn unordered(label: &str, parts: impl Iterator<Item = Hash>) -> Hash {
+    let mut parts: Vec<_> = parts.collect();
+    parts.sort_unstable();
+    let hasher = Sha256::new().chain_update(label).chain_update(";");
+    hasher.chain_update(parts.concat()).finalize().into()
+}
+
+fn number(value: &Rational) -> String {
+    format!("{}/{}", value.numerator(), value.denominator())
+}

@@ -1,0 +1,63 @@
+//! A network, a region of its inputs, and what it must not do there: all that the engine sees.
+
+mod condition;
+mod fingerprint;
+mod head;
+mod piece;
+mod stretch;
+pub mod volume;
+
+use std::sync::Arc;
+
+pub use self::condition::{Comparison, Condition, Formula};
+pub use self::piece::{Piece, Side};
+use crate::network::Network;
+use crate::number::{Interval, Rational};
+
+/// The question that every method answers, in the network's own units.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// Names the result, and the place of an error.
+    pub name: String,
+    pub network: Arc<Network>,
+    /// At least one. Their parts `within` cover the region, and share no volume.
+    pub pieces: Vec<Piece>,
+    /// The highest acceptable rate, if there is one.
+    pub max_rate: Option<f64>,
+}
+
+/// A monotone map between one input's physical values and the network's.
+pub trait Encoding: Sync {
+    fn encode(&self, value: &Rational) -> Rational;
+    fn decode(&self, encoded: &Rational) -> Rational;
+}
+
+impl Query {
+    /// A SHA-256 of the region and of what is forbidden, in hexadecimal.
+    pub fn fingerprint(&self) -> String {
+        fingerprint::of(&self.pieces)
+    }
+
+    /// The most inputs that are free in any piece.
+    pub fn free_inputs(&self) -> usize {
+        self.pieces
+            .iter()
+            .map(Piece::free_inputs)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// For each input, the floats around all its values in the region.
+    pub fn input_ranges(&self) -> Vec<Interval> {
+        let range = |input: usize| {
+            let sides = self.pieces.iter().map(|piece| piece.sides[input].floats());
+            sides.reduce(Interval::hull).unwrap_or_default()
+        };
+        (0..self.network.inputs()).map(range).collect()
+    }
+
+    /// The weighted share of the pieces' boxes that is within the region, where a formula gives it.
+    pub fn region_share(&self) -> Option<Rational> {
+        volume::region_share(&self.pieces)
+    }
+}

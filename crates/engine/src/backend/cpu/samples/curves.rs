@@ -1,0 +1,98 @@
+//! Curves in float32, within the error that the screen allows them. `kernels/curve.cuh` mirrors this.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
+use safecount_core::number::Curve;
+
+use super::tiles::Line;
+
+/// Applies a curve to some lines of each row. A value that has overflowed becomes no number.
+#[inline(always)]
+pub(super) fn bend<S: Simd>(
+    simd: S,
+    curve: Curve,
+    rows: &mut [Line],
+    length: usize,
+    lines: Range<usize>,
+) {
+    for row in rows.chunks_exact_mut(length) {
+        for line in &mut row[lines.clone()] {
+            let z = line.load(simd);
+            z.mul_add(0.0, at(simd, curve, z)).store_slice(&mut line.0);
+        }
+    }
+}
+
+#[inline(always)]
+fn at<S: Simd>(simd: S, curve: Curve, z: f32x16<S>) -> f32x16<S> {
+    let one = f32x16::splat(simd, 1.0);
+    match curve {
+        Curve::LeakyRelu { slope } => z.simd_gt(0.0).select(z, z * slope as f32),
+        Curve::Clip { low, high } => z.max(low as f32).min(high as f32),
+        Curve::Softsign => z / (z.abs() + 1.0),
+        Curve::Elu { alpha } => {
+            let below = (decay(simd, -z.abs()) - 1.0) * alpha as f32;
+            z.simd_gt(0.0).select(z, below)
+        }
+        Curve::Tanh => {
+            let small = decay(simd, z.abs() * -2.0);
+            ((one - small) / (one + small)).copysign(z)
+        }
+        Curve::Sigmoid | Curve::Silu => {
+            let small = decay(simd, -z.abs());
+            let logistic = z.simd_gt(0.0).select(one, small) / (one + small);
+            match curve {
+                Curve::Silu => logistic * z.max(LOWEST),
+                _ => logistic,
+            }
+        }
+    }
+}
+
+/// Below this, `e^z` counts as `e^LOWEST`, which is 4e-18.
+const LOWEST: f32 = -40.0;
+
+/// `e^z` for `z <= 0`, within 4 roundoffs of it relatively.
+#[inline(always)]
+fn decay<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
+    // The first part has 9 bits, so its product with `twos` is exact.
+    const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
+    const ROUNDER: f32 = 12_582_912.0;
+    let z = z.max(LOWEST);
+    let shifted = z.mul_add(std::f32::consts::LOG2_E, ROUNDER);
+    let twos = shifted - ROUNDER;
+    let rest = twos.mul_add(-LN_2.1, twos.mul_add(-LN_2.0, z));
+    let mut sum = f32x16::splat(simd, 1.0 / 5040.0);
+    for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0f32] {
+        sum = sum.mul_add(rest, 1.0 / factorial);
+    }
+    let power: u32x16<S> = (shifted.bitcast::<u32x16<S>>() + 127) << 23;
+    sum * power.bitcast::<f32x16<S>>()
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+
+    use super::*;
+    use crate::backend::screen::CURVE_ERROR;
+    use safecount_core::number::with_simd;
+
+    #[test]
+    fn the_error_is_under_half_of_what_the_screen_allows() {
+        let spread = (0..1 << 16).map(|step| f32::from_bits(step * 65_521));
+        let near = (-40_000..40_000).map(|step| step as f32 * 1.1e-3);
+        let inputs: Vec<f32> = spread.chain(near).filter(|z| z.abs() < 1e37).collect();
+        for curve in Curve::EXAMPLES {
+            let (lines, _) = inputs.as_chunks();
+            let mut lines: Vec<_> = lines.iter().copied().map(Line).collect();
+            with_simd!(Level::new(), simd => bend(simd, curve, &mut lines, 1, 0..1));
+            for (&z, value) in inputs.iter().zip(lines.iter().flat_map(|line| line.0)) {
+                let (value, real) = (f64::from(value), curve.reference(z.into()));
+                let allowed = CURVE_ERROR * curve.steepest().max(1.0) * (1.0 + value.abs());
+                assert!((value - real).abs() <= allowed / 2.0, "{curve:?} at {z}");
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Classifies random points: in float32 where its error bound decides, and otherwise in float64.
+
+mod curves;
+mod double;
+mod single;
+#[cfg(test)]
+mod tests;
+mod tiles;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use safecount_core::number::with_simd;
+
+use self::double::Double;
+use self::single::Single;
+use self::tiles::Line;
+use crate::backend::{Hits, Program, Strata};
+
+/// A batch shares each tile of weights. It has this many samples, unless that is more than this work.
+const BATCH_SAMPLES: usize = 128;
+const BATCH_WORK: usize = 1 << 28;
+
+/// A task is as many batches as take about this many multiplications, and at least one.
+const TASK_WORK: usize = 1 << 24;
+
+/// This many samples are run together in float64.
+const GROUP: usize = 16;
+
+/// From this many weights on, that takes far longer than asking whether to abort.
+const SLOW_WEIGHTS: usize = 1 << 16;
+
+pub(in crate::backend) struct Sampler {
+    program: Arc<Program>,
+    level: Level,
+    single: OnceLock<Single>,
+}
+
+/// The arguments of one call of [`Sampler::sample`].
+struct Request<'a> {
+    strata: &'a Strata,
+    seed: u64,
+    keep: usize,
+    abort: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// The memory of one thread.
+struct Scratch {
+    lines: Vec<Line>,
+    calls: Vec<Option<bool>>,
+    doubles: Vec<Double>,
+}
+
+impl Sampler {
+    pub(in crate::backend) fn new(program: Arc<Program>) -> Self {
+        Self {
+            program,
+            level: Level::new(),
+            single: OnceLock::new(),
+        }
+    }
+
+    pub(in crate::backend) fn sample(
+        &self,
+        strata: &Strata,
+        seed: u64,
+        indices: Range<u64>,
+        keep: usize,
+        abort: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Hits> {
+        let count = indices.end.saturating_sub(indices.start);
+        if let Some(violates) = self.program.constant() {
+            return Some(Hits {
+                violating: if violates { count } else { 0 },
+                undecided: 0,
+                indices: indices.take(if violates { keep } else { 0 }).collect(),
+            });
+        }
+        let request = Request {
+            strata,
+            seed,
+            keep,
+            abort,
+        };
+        let work = self.program.weights() + 2000;
+        let batch = (BATCH_WORK / work).clamp(1, BATCH_SAMPLES);
+        let task = (batch * (TASK_WORK / (batch * work)).max(1)) as u64;
+        let scratch = || Scratch {
+            lines: Vec::new(),
+            calls: Vec::new(),
+            doubles: Vec::new(),
+        };
+        let run = |scratch: &mut Scratch, number: u64| {
+            let start = indices.start + number * task;
+            let end = start.saturating_add(task).min(indices.end);
+            self.task(&request, start..end, batch, scratch)
+        };
+        let join = |mut first: Hits, second: Hits| {
+            first.violating += second.violating;
+            first.undecided += second.undecided;
+            let room = keep - first.indices.len();
+            first.indices.extend(second.indices.into_iter().take(room));
+            Some(first)
+        };
+        (0..count.div_ceil(task))
+            .into_par_iter()
+            .map_init(scratch, run)
+            .try_reduce(Hits::default, join)
+    }
+
+    /// Tasks depend on the indices alone, so the choice of arithmetic does not depend on the threads.
+    fn task(
+        &self,
+        request: &Request,
+        indices: Range<u64>,
+        batch: usize,
+        scratch: &mut Scratch,
+    ) -> Option<Hits> {
+        let (program, strata, seed) = (&*self.program, request.strata, request.seed);
+        let Scratch {
+            lines,
+            calls,
+            doubles,
+        } = scratch;
+        let is_slow = program.weights() >= SLOW_WEIGHTS;
+        let (mut hits, mut is_screened) = (Hits::default(), true);
+        for start in indices.clone().step_by(batch) {
+            if (request.abort)() {
+                return None;
+            }
+            calls.clear();
+            calls.resize((indices.end - start).min(batch as u64) as usize, None);
+            if is_screened {
+                let single = self.single.get_or_init(|| Single::new(program, self.level));
+                with_simd!(self.level, simd => single.classify(simd, program, strata, seed, start, lines, calls));
+                is_screened = 2 * calls.iter().flatten().count() > calls.len();
+            }
+            let open: Vec<usize> = (0..calls.len()).filter(|&at| calls[at].is_none()).collect();
+            for group in open.chunks(GROUP) {
+                if is_slow && (request.abort)() {
+                    return None;
+                }
+                doubles.resize_with(doubles.len().max(group.len()), || Double::new(program));
+                for (double, &at) in doubles.iter_mut().zip(group) {
+                    double.start(strata, seed, start + at as u64);
+                }
+                with_simd!(self.level, simd => Double::run(simd, program, &mut doubles[..group.len()]));
+                for (double, &at) in doubles.iter().zip(group) {
+                    calls[at] = double.call(program);
+                }
+            }
+            for (call, index) in calls.iter().zip(start..) {
+                hits.violating += u64::from(*call == Some(true));
+                hits.undecided += u64::from(call.is_none());
+                if hits.indices.len() < request.keep && *call == Some(true) {
+                    hits.indices.push(index);
+                }
+            }
+        }
+        Some(hits)
+    }
+}

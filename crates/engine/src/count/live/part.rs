@@ -1,0 +1,184 @@
+//! The count of one condition on one overlap, a step at a time.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use safecount_core::number::Interval;
+use safecount_core::query::Side;
+
+use super::prepared::Routine;
+use crate::backend::{Bounding, Devices, Engine, Strata};
+use crate::count::exact;
+
+const FRONTIER_BYTES: usize = 16 << 20;
+
+/// The samples cost about this many multiplications, and there are at least and at most this many.
+const SAMPLING_WORK: usize = 4_000_000;
+const SAMPLES: (usize, usize) = (32, 256);
+
+/// Once boxes have had this long, exact counting gets a third of the time left, if no more than
+/// this many inputs are free.
+const EXACT_AFTER: Duration = Duration::from_millis(1);
+const EXACT_INPUTS: usize = 10;
+
+/// With a larger share of undecided samples, float32's error reaches beyond an ordinary boundary.
+const UNDECIDED: f64 = 0.01;
+
+pub(super) struct Part<'a> {
+    devices: &'a Devices,
+    routine: &'a Routine,
+    /// `None` before the first step, and once no step can help.
+    engine: Option<Engine<'a>>,
+    /// What the first box took, which few others exceed.
+    box_time: Option<Duration>,
+    has_tried_exactly: bool,
+    /// Bounds on the share of the overlap where the condition holds. The upper is 0 only if it
+    /// holds at no point.
+    pub share: Interval,
+    pub is_done: bool,
+    pub spent: Duration,
+    pub samples: Option<Samples>,
+}
+
+pub(super) struct Samples {
+    /// The share of them where the condition may hold, and that where this depends on rounding.
+    pub share: f64,
+    undecided: f64,
+    /// A few that may be counterexamples, in the coordinates of the overlap's cube.
+    pub hits: Vec<Vec<f64>>,
+}
+
+impl<'a> Part<'a> {
+    pub(super) fn new(devices: &'a Devices, routine: &'a Routine) -> Self {
+        Self {
+            devices,
+            routine,
+            engine: None,
+            box_time: None,
+            has_tried_exactly: false,
+            share: Interval::UNIT,
+            is_done: false,
+            spent: Duration::ZERO,
+            samples: None,
+        }
+    }
+
+    /// Bounds the overlap, then samples it, and from then on halves a batch of boxes.
+    pub(super) fn step(&mut self, sides: &[Side], end: Instant) {
+        let start = Instant::now();
+        let left = end.saturating_duration_since(start);
+        if self.engine.is_none() {
+            self.engine = self.engine_for(sides);
+        }
+        // Bounding a box cannot be interrupted, so a slow one waits for the samples.
+        let expected = self.routine.box_time();
+        match (self.box_time, &self.samples) {
+            _ if self.engine.is_none() => self.is_done = true,
+            (None, None) if 4 * expected < left => self.bound_whole(),
+            (_, None) => self.sample(end),
+            (None, Some(_)) if expected < left => self.bound_whole(),
+            (None, Some(_)) => {
+                // Otherwise one slow box would bar all later ones.
+                self.routine.set_box_time(expected / 2);
+                self.is_done = true;
+            }
+            _ if self.spent >= EXACT_AFTER && !self.has_tried_exactly => {
+                self.count_exactly(sides, left / 3);
+            }
+            (Some(time), _) => {
+                let is_late = || Instant::now() + 2 * time >= end;
+                self.refine(&is_late);
+                self.is_done |= is_late();
+            }
+        }
+        if self.is_done {
+            self.engine = None;
+        }
+        self.spent += start.elapsed();
+    }
+
+    fn engine_for(&self, sides: &[Side]) -> Option<Engine<'a>> {
+        let program = Arc::new(self.routine.program.restrict(sides)?);
+        Some((self.devices).engine(program, Bounding::default(), FRONTIER_BYTES))
+    }
+
+    fn bound_whole(&mut self) {
+        let start = Instant::now();
+        self.refine(&|| false);
+        self.box_time = Some(start.elapsed());
+        self.routine.set_box_time(start.elapsed());
+    }
+
+    fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) {
+        if let Some(engine) = &mut self.engine {
+            let standing = engine.refine(abort);
+            self.share = self.share.intersect(standing.share);
+            self.is_done = standing.open == 0;
+        }
+    }
+
+    fn count_exactly(&mut self, sides: &[Side], time: Duration) {
+        self.has_tried_exactly = true;
+        let Routine {
+            circuit, condition, ..
+        } = self.routine;
+        let free_inputs = sides.iter().filter(|side| side.is_free()).count();
+        if let Some(circuit) = circuit.as_ref().filter(|_| free_inputs <= EXACT_INPUTS) {
+            let mut share = exact::share_within(time, circuit, sides, condition);
+            let is_rounded = self
+                .samples
+                .as_ref()
+                .is_none_or(|it| it.undecided > UNDECIDED);
+            if share.high > 0.0 && (self.routine.has_stretch || is_rounded) {
+                share.high = 1.0;
+            }
+            self.share = self.share.intersect(share);
+            self.is_done =
+                self.share.high == 0.0 || (self.share.low > 0.0 && self.share.width() <= 1e-9);
+        }
+    }
+
+    pub(super) fn sample(&mut self, end: Instant) {
+        let Some(engine) = &mut self.engine else {
+            return;
+        };
+        let (weights, dimension) = (engine.program().weights(), engine.program().dimension);
+        let count = (SAMPLING_WORK / (weights + 1)).clamp(SAMPLES.0, SAMPLES.1);
+        let cube = Arc::new(Strata::cube(dimension));
+        let point = |&index: &u64| {
+            let mut point = vec![0.0; dimension];
+            cube.point(0, index, &mut point);
+            point
+        };
+        let hits = engine.sample(&cube, 0, 0..count as u64, 2, &|| Instant::now() >= end);
+        self.samples = hits.map(|mut hits| {
+            if hits.indices.is_empty() {
+                hits.indices.extend(0..hits.undecided.min(4));
+            }
+            Samples {
+                share: (hits.violating + hits.undecided) as f64 / count as f64,
+                undecided: hits.undecided as f64 / count as f64,
+                hits: hits.indices.iter().map(point).collect(),
+            }
+        });
+    }
+
+    /// Whether the condition is known to hold somewhere.
+    pub(super) fn is_met(&self) -> bool {
+        self.share.low > 0.0 || (self.samples.as_ref()).is_some_and(|it| it.share > it.undecided)
+    }
+
+    /// Whether it may be worth running the network for a counterexample.
+    pub(super) fn may_be_met(&self) -> bool {
+        self.share.low > 0.0 || self.samples.as_ref().is_some_and(|it| it.share > 0.0)
+    }
+
+    pub(super) fn estimate(&self) -> f64 {
+        let Interval { low, high } = self.share;
+        let sampled = self.samples.as_ref().filter(|_| high - low > 0.05);
+        sampled
+            .map_or(low.midpoint(high), |it| it.share)
+            .max(low)
+            .min(high)
+    }
+}

@@ -1,0 +1,174 @@
+//! The work that is done once for a policy and a property, and the part of it that a box meets.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use safecount_core::error::{Error, Result};
+use safecount_core::network::Network;
+use safecount_core::number::rational::from_float;
+use safecount_core::number::{Interval, Rational};
+use safecount_core::query::{Condition, Query, Side};
+
+use crate::backend::Program;
+use crate::circuit::{Circuit, Corners, Model};
+use crate::count::may_have_stretch;
+
+/// The most that a policy's circuit may take, and the most for all of its programs.
+const MEMORY_LIMIT: usize = 1 << 30;
+
+/// Exact counting would spend its time on setting up a network with more weights than this.
+const EXACT_WEIGHTS: usize = 8000;
+
+/// A property, compiled over the network's own inputs.
+pub struct Prepared {
+    pub query: Query,
+    pub(super) pieces: Vec<Compiled>,
+}
+
+pub(super) struct Compiled {
+    /// The floats around the piece's sides.
+    hull: Vec<Interval>,
+    pub forbidden: Arc<Routine>,
+    /// `None` if all of the box belongs to the region.
+    pub within: Option<Arc<Routine>>,
+}
+
+/// One condition on the network in float32.
+pub(super) struct Routine {
+    pub condition: Condition,
+    pub program: Program,
+    /// For exact counting, if the network is small enough.
+    pub circuit: Option<Arc<Circuit>>,
+    /// Whether float32 may meet it over a stretch, which an exact count would leave out.
+    pub has_stretch: bool,
+    /// Nanoseconds that the latest overlap took to bound. The next is likely to be much like it.
+    box_time: AtomicU64,
+}
+
+/// The part of one piece that lies in a box. It may be as little as a point.
+#[derive(Clone, Debug)]
+pub struct Overlap {
+    pub piece: usize,
+    pub sides: Vec<Side>,
+}
+
+/// Compiles each distinct condition on one policy once.
+struct Compiler {
+    circuit: Circuit,
+    exact: Option<Arc<Circuit>>,
+    cube: Vec<Side>,
+    programs: HashMap<(Condition, bool), Arc<Routine>>,
+    bytes_left: usize,
+}
+
+impl Prepared {
+    /// Every query must be about `network`.
+    pub fn all(network: &Network, queries: Vec<Query>) -> Result<Vec<Self>> {
+        let too_large = || {
+            let cause = "the network is too large to monitor, or may overflow float32";
+            Error::unsupported(cause)
+        };
+        if Circuit::bytes(network) > MEMORY_LIMIT {
+            return Err(too_large());
+        }
+        let hull = |a: Vec<Interval>, b| a.into_iter().zip(b).map(|(a, b)| a.hull(b)).collect();
+        let Some(ranges) = queries.iter().map(Query::input_ranges).reduce(hull) else {
+            return Ok(Vec::new());
+        };
+        let circuit = |corners| Circuit::new(network, corners, Some(&ranges), &|| false);
+        let mut compiler = Compiler {
+            circuit: circuit(Corners::Kept).ok_or_else(too_large)?,
+            exact: (network.weights() <= EXACT_WEIGHTS)
+                .then(|| circuit(Corners::AsRelus).map(Arc::new))
+                .flatten(),
+            cube: vec![Side::closed(Rational::NEG_ONE, Rational::ONE); network.inputs()],
+            programs: HashMap::new(),
+            bytes_left: MEMORY_LIMIT,
+        };
+        let prepare = |query: Query| {
+            query.check_head()?;
+            let pieces = compiler.pieces(&query).ok_or_else(too_large)?;
+            Ok(Self { query, pieces })
+        };
+        queries.into_iter().map(prepare).collect()
+    }
+
+    /// The pieces that may meet a closed box. No other does.
+    pub fn near<'a>(&'a self, seen: &'a [Interval]) -> impl Iterator<Item = usize> + 'a {
+        let meets = |(a, b): (&Interval, &Interval)| a.low <= b.high && b.low <= a.high;
+        (0..self.pieces.len())
+            .filter(move |&piece| self.pieces[piece].hull.iter().zip(seen).all(meets))
+    }
+
+    /// Exactly what one piece and a closed box share.
+    pub(super) fn overlap(&self, piece: usize, seen: &[Interval]) -> Option<Overlap> {
+        let own = self.query.pieces[piece].sides.iter();
+        let sides = own.zip(seen).map(|(side, seen)| cut(side, *seen));
+        let sides = sides.collect::<Option<_>>()?;
+        Some(Overlap { piece, sides })
+    }
+}
+
+fn cut(side: &Side, seen: Interval) -> Option<Side> {
+    let (low, high) = (from_float(seen.low), from_float(seen.high));
+    let mut cut = side.clone();
+    if low > cut.low {
+        (cut.low, cut.low_open) = (low, false);
+    }
+    if high < cut.high {
+        (cut.high, cut.high_open) = (high, false);
+    }
+    let is_point = cut.low == cut.high && !cut.low_open && !cut.high_open;
+    (cut.is_free() || is_point).then_some(cut)
+}
+
+impl Routine {
+    pub(super) fn box_time(&self) -> Duration {
+        Duration::from_nanos(self.box_time.load(Relaxed))
+    }
+
+    /// It rises only by steps, because a thread that lost its core once says little about the next box.
+    pub(super) fn set_box_time(&self, time: Duration) {
+        let time = time.min(2 * self.box_time() + Duration::from_micros(200));
+        self.box_time.store(time.as_nanos() as u64, Relaxed);
+    }
+}
+
+impl Compiler {
+    fn pieces(&mut self, query: &Query) -> Option<Vec<Compiled>> {
+        let has_stretch = may_have_stretch(query);
+        let mut compiled = Vec::new();
+        for piece in &query.pieces {
+            compiled.push(Compiled {
+                hull: piece.sides.iter().map(Side::floats).collect(),
+                forbidden: self.program(&piece.forbidden, has_stretch)?,
+                within: match piece.within == Condition::TRUE {
+                    true => None,
+                    false => Some(self.program(&piece.within, false)?),
+                },
+            });
+        }
+        Some(compiled)
+    }
+
+    fn program(&mut self, condition: &Condition, has_stretch: bool) -> Option<Arc<Routine>> {
+        let key = (condition.clone(), has_stretch);
+        if let Some(known) = self.programs.get(&key) {
+            return Some(known.clone());
+        }
+        let model = Model::new(&self.circuit, &self.cube, condition);
+        let program = Program::new(&model, self.bytes_left)?;
+        self.bytes_left -= program.weights() * size_of::<f64>();
+        let routine = Arc::new(Routine {
+            condition: condition.clone(),
+            program,
+            circuit: self.exact.clone(),
+            has_stretch,
+            box_time: AtomicU64::new(0),
+        });
+        self.programs.insert(key, routine.clone());
+        Some(routine)
+    }
+}

@@ -1,0 +1,68 @@
+//! ProVe: halve the boxes with the most undecided volume, a batch at a time.
+
+use safecount_core::number::Interval;
+
+use super::budget::Budget;
+use super::race::Race;
+use super::run::{Ending, Run};
+use super::{Stop, Verdict, auto, witness};
+use crate::backend::{Engine, Standing};
+
+pub(super) fn count(run: &Run) -> Ending {
+    let pieces = run.query.pieces.len();
+    let mut is_complete = true;
+    let lacks_counterexample =
+        || run.findings(|it| it.counterexamples.is_empty() && it.verdict() != Verdict::Safe);
+    for piece in 0..pieces {
+        if run.budget.is_spent() {
+            return run.budget.reason().into();
+        }
+        let Some(program) = run.program(piece) else {
+            return run.cut_short();
+        };
+        let mut race = Race::new(run, piece, program.clone(), run.budget.free_bytes());
+        let slice = run
+            .budget
+            .slice(run.budget.remaining() / (pieces - piece) as u32);
+        let mut has_hunted = false;
+        race.go(&slice, |_| {
+            if run.budget.elapsed() > auto::PATIENCE && !std::mem::replace(&mut has_hunted, true) {
+                run.glance();
+                if lacks_counterexample() {
+                    witness::hunt(run, piece, &program, None);
+                }
+            }
+            run.is_answered()
+        });
+        if race.is_over() && !race.has_room() && race.share() == Interval::UNIT {
+            return run.cut_short();
+        }
+        is_complete &= race.is_over() || run.is_answered();
+        if lacks_counterexample() && !race.is_over() {
+            witness::hunt(run, piece, &program, race.into_frontier().strata().as_ref());
+        }
+    }
+    match (is_complete, run.budget.is_spent()) {
+        (true, _) => Stop::Finished.into(),
+        (false, true) => run.budget.reason().into(),
+        (false, false) => Stop::TimeLimit.into(),
+    }
+}
+
+/// Refines one piece by worst cases alone, as a verdict needs, from wherever its engine stands until
+/// no box is open, `budget` is spent, or `is_enough` says so.
+pub(super) fn refine(
+    run: &Run,
+    budget: &Budget,
+    piece: usize,
+    engine: &mut Engine,
+    mut is_enough: impl FnMut(&Standing) -> bool,
+) {
+    while !budget.is_spent() {
+        let standing = engine.refine(&|| budget.is_spent());
+        run.certify(piece, standing.share, standing.share.high == 0.0);
+        if standing.open == 0 || is_enough(&standing) {
+            break;
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The result of a count, final or in progress.
+
+use std::fmt;
+
+use safecount_core::number::Interval;
+use serde::{Deserialize, Serialize};
+
+use super::{Arithmetic, Method, Search};
+use crate::backend::{Backend, Work};
+
+/// What is known about one policy and one property. Serialises as one entry of `results`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report<S = ()> {
+    /// The property's name.
+    pub property: String,
+    /// Whether any input violates the property.
+    pub verdict: Verdict,
+    /// Whether the certified bounds are at most 1e-9 apart.
+    pub exact: bool,
+    /// The best guess at the violation rate, within the certified bounds. Unless the result is
+    /// exact, it comes from samples, or is the middle of the bounds.
+    pub estimate: f64,
+    /// Bounds on the violation rate that always hold.
+    pub certified: Bounds,
+    /// Bounds that hold with a stated confidence, from methods that sample.
+    pub statistical: Option<StatisticalBounds>,
+    /// Violating inputs, the deepest first.
+    pub counterexamples: Vec<Counterexample<S>>,
+    /// What the result answers for.
+    #[serde(default = "real")]
+    pub arithmetic: Arithmetic,
+    /// The method that ran. [`Method::Auto`] names [`Method::Exact`] if that gave the answer.
+    pub method: Method,
+    /// For [`Method::Verify`], the last search that ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<Search>,
+    /// Where it ran.
+    pub backend: Backend,
+    /// How many boxes and samples it took.
+    pub work: Work,
+    /// Wall-clock time spent.
+    pub seconds: f64,
+    /// The limit on the rate, if one was stated.
+    pub limit: Option<Limit>,
+    /// Why the count ended; `None` while it runs.
+    pub stopped: Option<Stop>,
+    /// Why the answer is less than exact or the verdict unknown, in words for the user.
+    pub note: Option<String>,
+}
+
+/// What a stored result without the field answers for.
+fn real() -> Arithmetic {
+    Arithmetic::Real
+}
+
+impl<S> Report<S> {
+    /// The same with the situations that `describe` makes of its counterexamples.
+    #[doc(hidden)]
+    pub fn described<T>(&self, describe: impl Fn(&[f32], &[f32]) -> T) -> Report<T> {
+        let counterexamples = self.counterexamples.iter();
+        Report {
+            property: self.property.clone(),
+            verdict: self.verdict,
+            exact: self.exact,
+            estimate: self.estimate,
+            certified: self.certified,
+            statistical: self.statistical,
+            counterexamples: counterexamples.map(|it| it.described(&describe)).collect(),
+            arithmetic: self.arithmetic,
+            method: self.method,
+            search: self.search,
+            backend: self.backend,
+            work: self.work,
+            seconds: self.seconds,
+            limit: self.limit,
+            stopped: self.stopped,
+            note: self.note.clone(),
+        }
+    }
+
+    /// Judges the bounds against `max_rate`, in place of any earlier limit.
+    pub fn apply_limit(&mut self, max_rate: Option<f64>) {
+        let certified = Interval::new(self.certified.lower, self.certified.upper);
+        let statistical = (self.statistical).map(|it| Interval::new(it.lower, it.upper));
+        self.limit = max_rate.map(|it| Limit::judge(it, self.verdict, certified, statistical));
+    }
+
+    /// The statistical bounds if there are any, or else the certified ones.
+    pub fn closest(&self) -> Bounds {
+        self.statistical.map_or(self.certified, |it| Bounds {
+            lower: it.lower,
+            upper: it.upper,
+        })
+    }
+}
+
+/// Whether any input of the region violates the property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Neither was shown.
+    Unknown,
+    /// It is proved that none does.
+    Safe,
+    /// There is a counterexample, or the certified lower bound is above 0.
+    Unsafe,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unknown => "unknown",
+            Self::Safe => "safe",
+            Self::Unsafe => "unsafe",
+        })
+    }
+}
+
+/// A closed interval that holds the violation rate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bounds {
+    /// The rate is at least this.
+    pub lower: f64,
+    /// The rate is at most this.
+    pub upper: f64,
+}
+
+/// Bounds that hold together with probability `confidence`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StatisticalBounds {
+    /// The lower bound.
+    pub lower: f64,
+    /// The upper bound.
+    pub upper: f64,
+    /// The probability that both hold.
+    pub confidence: f64,
+}
+
+/// An input of the region that violates the property in float32. With [`Arithmetic::Real`] it does
+/// so in real arithmetic too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counterexample<S = ()> {
+    /// The network's input. Each value is a float32, widened so that JSON holds it exactly.
+    pub input: Vec<f64>,
+    /// The network's output in float32, widened likewise.
+    pub output: Vec<f64>,
+    /// Both in the units of the policy's description.
+    #[serde(flatten)]
+    pub situation: S,
+}
+
+impl<S> Counterexample<S> {
+    /// The same with the situation that `describe` makes of its input and its output.
+    #[doc(hidden)]
+    pub fn described<T>(&self, describe: impl Fn(&[f32], &[f32]) -> T) -> Counterexample<T> {
+        let narrow = |values: &[f64]| values.iter().map(|&it| it as f32).collect::<Vec<_>>();
+        Counterexample {
+            input: self.input.clone(),
+            output: self.output.clone(),
+            situation: describe(&narrow(&self.input), &narrow(&self.output)),
+        }
+    }
+}
+
+/// A limit on the rate, and how the result stands to it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Limit {
+    /// The highest acceptable rate.
+    pub max_rate: f64,
+    /// Whether the rate is within it.
+    pub outcome: LimitOutcome,
+    /// What decided the outcome; `None` while it is undecided.
+    pub decided_by: Option<Evidence>,
+}
+
+/// How a result stands to a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitOutcome {
+    /// The bounds lie on both sides of the limit.
+    Undecided,
+    /// An upper bound is within the limit.
+    Met,
+    /// A lower bound is above the limit.
+    Exceeded,
+}
+
+impl fmt::Display for LimitOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Undecided => "undecided",
+            Self::Met => "met",
+            Self::Exceeded => "exceeded",
+        })
+    }
+}
+
+/// What decided a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// A certified bound or, for a limit of 0, the verdict.
+    Certified,
+    /// A statistical bound.
+    Statistical,
+}
+
+/// Why a count ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// The method came to its end, or more time would not have helped.
+    Finished,
+    /// The bounds came within the tolerance.
+    Tolerance,
+    /// The time ran out.
+    TimeLimit,
+    /// The caller cancelled it.
+    Cancelled,
+    /// The problem has too many free inputs for the method, or needs more than the memory limit.
+    TooLarge,
+}

@@ -1,0 +1,364 @@
+//! One count from start to end: what every method reads its task from and hands its findings to.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use safecount_core::number::Interval;
+use safecount_core::query::{Condition, Query, Side};
+
+use super::budget::Budget;
+use super::findings::{EXACT_WIDTH, Findings, Inference};
+use super::shares::{Region, Shares};
+use super::witness::{self, Candidate, Candidates};
+use super::{Arithmetic, LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
+use crate::backend::{Bounding, Devices, Engine, Program, Rule};
+use crate::circuit::{Circuit, Corners, Model};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Shares here are of the pieces' boxes. The run turns them into rates.
+pub(super) struct Run<'a> {
+    pub query: &'a Query,
+    /// What a counterexample must violate. `query` may forbid more.
+    pub asked: &'a Query,
+    /// What its circuits answer for.
+    pub arithmetic: Arithmetic,
+    pub options: &'a Options,
+    pub budget: &'a Budget<'a>,
+    /// The probability with which the method's statistical bounds may fail, all of them together.
+    pub risk: f64,
+    pub candidates: Candidates,
+    devices: &'a Devices,
+    circuits: [OnceLock<Option<Circuit>>; 2],
+    programs: Vec<OnceLock<Option<Arc<Program>>>>,
+    progress: &'a (dyn Fn(&Report) + Sync),
+    state: Mutex<State>,
+}
+
+struct State {
+    findings: Findings,
+    /// Meeting the tolerance does not end the run while the verdict is unknown.
+    seeks_verdict: bool,
+    next_progress: Duration,
+    /// When to look among the candidates again, while there is no counterexample.
+    next_look: Duration,
+}
+
+/// How a method's work ended.
+pub(super) struct Ending {
+    pub stop: Stop,
+    pub note: Option<String>,
+}
+
+impl Ending {
+    pub(super) fn too_large(note: String) -> Self {
+        Self {
+            stop: Stop::TooLarge,
+            note: Some(note),
+        }
+    }
+}
+
+impl From<Stop> for Ending {
+    fn from(stop: Stop) -> Self {
+        Self { stop, note: None }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        query: &'a Query,
+        options: &'a Options,
+        budget: &'a Budget<'a>,
+        devices: &'a Devices,
+        progress: &'a (dyn Fn(&Report) + Sync),
+    ) -> Self {
+        let findings = Findings {
+            shares: Shares::new(query.pieces.len()),
+            region: Region::WHOLE,
+            inference: None,
+            glance: None,
+            counterexamples: Vec::new(),
+            method: options.method,
+            search: None,
+        };
+        Self {
+            query,
+            asked: query,
+            arithmetic: Arithmetic::Real,
+            options,
+            budget,
+            risk: 1.0 - options.confidence,
+            candidates: Candidates::new(options),
+            devices,
+            circuits: Default::default(),
+            programs: query.pieces.iter().map(|_| OnceLock::new()).collect(),
+            progress,
+            state: Mutex::new(State {
+                findings,
+                seeks_verdict: !matches!(options.method, Method::Sample | Method::Counting),
+                next_progress: PROGRESS_INTERVAL,
+                next_look: Duration::ZERO,
+            }),
+        }
+    }
+
+    /// Makes rates shares of a slanted region, whose own bounds have used up half of the risk.
+    pub(super) fn within(self, region: Region) -> Self {
+        self.state().findings.region = region;
+        Self {
+            risk: self.risk / 2.0,
+            ..self
+        }
+    }
+
+    /// Bounds in this arithmetic, and takes counterexamples to `asked`, which has the same boxes.
+    pub(super) fn answering(self, asked: &'a Query, arithmetic: Arithmetic) -> Self {
+        Self {
+            asked,
+            arithmetic,
+            ..self
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn findings<T>(&self, read: impl FnOnce(&Findings) -> T) -> T {
+        read(&self.state().findings)
+    }
+
+    /// `None` if it does not fit in the memory limit, or the budget is spent.
+    pub(super) fn circuit(&self, corners: Corners) -> Option<&Circuit> {
+        let network = &self.query.network;
+        let corners = corners.for_network(network);
+        let make = || {
+            self.budget.reserve(Circuit::bytes(network)).then_some(())?;
+            let is_float32 = self.arithmetic == Arithmetic::Float32;
+            let inputs = is_float32.then(|| self.query.input_ranges());
+            Circuit::new(network, corners, inputs.as_deref(), &|| {
+                self.budget.is_spent()
+            })
+        };
+        self.circuits[corners as usize].get_or_init(make).as_ref()
+    }
+
+    /// Any box and condition on this run's policy. `None` if that is too large.
+    pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
+        let model = Model::new(self.circuit(Corners::Kept)?, sides, condition);
+        Program::new(&model, self.budget.free_bytes() / 2).map(Arc::new)
+    }
+
+    /// One piece's program, made once. `None` if it is too large.
+    pub(super) fn program(&self, index: usize) -> Option<Arc<Program>> {
+        self.kept_program(index).cloned()
+    }
+
+    pub(super) fn kept_program(&self, index: usize) -> Option<&Arc<Program>> {
+        let piece = &self.query.pieces[index];
+        // The backends keep copies of the weights in other layouts.
+        let fits = |program: &Arc<Program>| {
+            self.budget
+                .reserve(2 * size_of::<f64>() * program.weights())
+        };
+        self.programs[index]
+            .get_or_init(|| self.compile(&piece.sides, &piece.forbidden).filter(fits))
+            .as_ref()
+    }
+
+    /// `frontier_bytes` is the most memory that its open boxes may take.
+    pub(super) fn engine(&self, program: Arc<Program>, frontier_bytes: usize) -> Engine<'a> {
+        let bytes = self.budget.free_bytes();
+        self.engine_by(self.rule(), program, frontier_bytes, bytes)
+    }
+
+    /// `bytes` is the most for the open boxes and the threads' scratch space together.
+    pub(super) fn engine_by(
+        &self,
+        rule: Rule,
+        program: Arc<Program>,
+        frontier_bytes: usize,
+        bytes: usize,
+    ) -> Engine<'a> {
+        let engine = (self.devices).engine(program, Bounding::default(), frontier_bytes);
+        engine.ruled(rule, bytes)
+    }
+
+    /// How the options say to bound boxes.
+    pub(super) fn rule(&self) -> Rule {
+        Rule::Worst(Bounding {
+            propagation: self.options.propagation,
+            whole_boxes: self.options.whole_boxes,
+        })
+    }
+
+    /// `None` once the budget is spent.
+    pub(super) fn running(&self) -> Option<()> {
+        (!self.budget.is_spent()).then_some(())
+    }
+
+    /// The ending of a method that could not go on: its budget is spent, or else it is too large.
+    pub(super) fn cut_short(&self) -> Ending {
+        if self.budget.is_spent() {
+            return self.budget.reason().into();
+        }
+        let (weights, limit) = (
+            self.query.network.weights(),
+            self.options.memory_limit >> 20,
+        );
+        let format = match self.arithmetic {
+            Arithmetic::Float32 => "may overflow float32",
+            Arithmetic::Real => "are beyond float64",
+        };
+        Ending::too_large(format!(
+            "the {weights} weights need more than the memory limit of {limit} MiB, or {format}"
+        ))
+    }
+
+    pub(super) fn name_method(&self, method: Method) {
+        self.state().findings.method = method;
+    }
+
+    pub(super) fn name_search(&self, search: Search) {
+        self.state().findings.search = Some(search);
+    }
+
+    pub(super) fn add_nodes(&self, nodes: u64) {
+        self.devices.add_nodes(nodes);
+        self.take_stock(&mut self.state());
+    }
+
+    /// From here on the run only samples, so it no longer waits for a verdict.
+    pub(super) fn give_up_on_verdict(&self) {
+        let mut state = self.state();
+        state.seeks_verdict = false;
+        self.take_stock(&mut state);
+    }
+
+    /// Takes certified bounds for one piece. `is_safe` is a proof that no point of it violates.
+    pub(super) fn certify(&self, piece: usize, share: Interval, is_safe: bool) {
+        let mut state = self.state();
+        state
+            .findings
+            .shares
+            .narrow(piece, &self.query.pieces[piece], share, is_safe);
+        self.take_stock(&mut state);
+    }
+
+    /// Takes statistical bounds for all pieces together. They must hold jointly with the earlier ones.
+    pub(super) fn infer(&self, mut inference: Inference) {
+        let mut state = self.state();
+        let earlier = state
+            .findings
+            .inference
+            .map_or(Interval::UNIT, |earlier| earlier.share);
+        let both = inference.share.intersect(earlier);
+        if both.low <= both.high {
+            inference.share = both;
+        }
+        state.findings.inference = Some(inference);
+        self.take_stock(&mut state);
+    }
+
+    /// Tries points as counterexamples, and keeps them unless more are known already.
+    pub(super) fn try_points(&self, points: Vec<Candidate>) {
+        let found = witness::from_points(self, points);
+        let known = &mut self.state().findings.counterexamples;
+        if found.len() >= known.len() {
+            *known = found;
+        }
+    }
+
+    /// Runs a few samples for a first estimate, once, and reports it.
+    pub(super) fn glance(&self) {
+        if self.state().findings.glance.is_none() {
+            let glance = witness::glance(self);
+            let mut state = self.state();
+            if state.findings.counterexamples.is_empty() {
+                state
+                    .findings
+                    .counterexamples
+                    .clone_from(&glance.counterexamples);
+            }
+            state.findings.glance = Some(glance);
+            state.next_progress = Duration::ZERO;
+            self.take_stock(&mut state);
+        }
+    }
+
+    /// Whether the bounds are this close, and any limit on the rate is decided.
+    pub(super) fn is_within(&self, width: f64) -> bool {
+        self.findings(|findings| self.reaches(findings, width))
+    }
+
+    /// Whether the rate is exact and the verdict known.
+    pub(super) fn is_answered(&self) -> bool {
+        self.findings(|it| {
+            it.certified().width() <= EXACT_WIDTH && it.verdict() != Verdict::Unknown
+        })
+    }
+
+    fn reaches(&self, findings: &Findings, width: f64) -> bool {
+        let limit = findings.limit(self.query, self.options);
+        findings.width() <= width
+            && limit.is_none_or(|limit| limit.outcome != LimitOutcome::Undecided)
+    }
+
+    /// Stops the run if its tolerance is met, and reports progress if that is due.
+    fn take_stock(&self, state: &mut State) {
+        let now = self.budget.elapsed();
+        let is_due = now >= state.next_progress && !self.budget.is_spent();
+        if is_due && state.findings.counterexamples.is_empty() && now >= state.next_look {
+            state.findings.counterexamples = witness::from_points(self, self.candidates.points());
+            state.next_look = now + 20 * (self.budget.elapsed() - now);
+        }
+        let findings = &state.findings;
+        if self.options.method == Method::Verify && !findings.counterexamples.is_empty() {
+            self.budget.stop(Stop::Finished);
+        }
+        let has_verdict = findings.verdict() != Verdict::Unknown || !state.seeks_verdict;
+        if has_verdict
+            && self
+                .options
+                .tolerance
+                .is_some_and(|width| self.reaches(findings, width))
+        {
+            self.budget.stop(Stop::Tolerance);
+        }
+        if is_due {
+            state.next_progress = now + PROGRESS_INTERVAL;
+            (self.progress)(&self.report(&state.findings));
+        }
+    }
+
+    fn report(&self, findings: &Findings) -> Report {
+        let seconds = self.budget.elapsed().as_secs_f64();
+        findings.report(self.query, self.options, self.devices, seconds)
+    }
+
+    pub(super) fn finish(&self, ending: Ending) -> Report {
+        if !self.findings(|findings| findings.shares.is_safe()) {
+            self.try_points(self.candidates.points());
+            let lacks_estimate =
+                |it: &Findings| it.inference.is_none() && it.certified().width() > EXACT_WIDTH;
+            let is_lacking =
+                self.findings(|it| it.counterexamples.is_empty() || lacks_estimate(it));
+            if is_lacking && ending.stop != Stop::Cancelled {
+                self.budget.stop(ending.stop);
+                self.glance();
+            }
+        }
+        self.findings(|findings| {
+            let report = self.report(findings);
+            let note = ending
+                .note
+                .or_else(|| findings.explain(&report, ending.stop).map(String::from));
+            Report {
+                stopped: Some(ending.stop),
+                note,
+                ..report
+            }
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Hunts for violations too rare to sample, by climbing the margin's gradient.
+
+use rayon::prelude::*;
+use safecount_core::query::Formula;
+
+use super::Candidate;
+use crate::backend::{Program, Strata};
+use crate::count::run::Run;
+use crate::count::{Method, Stop};
+use crate::search::{Climber, LANES, Net};
+
+/// The multiplications that a hunt may cost, and the fewest and most batches of climbs that it makes.
+const WORK: usize = 2_000_000_000;
+const BATCHES: (usize, usize) = (2, 32);
+
+/// A climb starts from the best of this many samples, and takes this many steps.
+const STARTS: u64 = 16;
+const STEPS: usize = 64;
+
+/// Climbs from random points of `strata`, or of the whole piece, and offers the run what violates.
+pub(in crate::count) fn hunt(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
+    Hunter::new(run, piece, program).hunt(strata, u64::from(strata.is_some()));
+}
+
+/// The points at which climbs in the whole piece satisfy the program's formula.
+pub(in crate::count) fn climbs(run: &Run, piece: usize, program: &Program) -> Vec<Candidate> {
+    let tops = Hunter::new(run, piece, program).round(None, 0, 0.0);
+    let place = |(_, position)| Candidate { piece, position };
+    tops.into_iter().map(place).collect()
+}
+
+pub(in crate::count) struct Hunter<'a> {
+    run: &'a Run<'a>,
+    pub piece: usize,
+    program: &'a Program,
+    formula: Formula<usize>,
+    net: Net,
+}
+
+impl<'a> Hunter<'a> {
+    pub(in crate::count) fn new(run: &'a Run<'a>, piece: usize, program: &'a Program) -> Self {
+        Self {
+            run,
+            piece,
+            program,
+            formula: program.formula_at_worst(),
+            net: Net::new(program),
+        }
+    }
+
+    /// Offers the run the points of one round. Rounds with different numbers start from different samples.
+    ///
+    /// In float32 a near miss may violate too. If it does not, but is too close for any proof, that
+    /// ends the run.
+    pub(in crate::count) fn hunt(&self, strata: Option<&Strata>, number: u64) {
+        let (piece, is_float32) = (self.piece, self.program.is_float32);
+        let tops = self.round(strata, number, if is_float32 { f64::MIN } else { 0.0 });
+        let top = tops.iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        let is_too_close = top.filter(|_| is_float32).is_some_and(|(_, point)| {
+            Climber::new(&self.net).margin_with_errors(&self.formula, point) > 0.0
+        });
+        let place = |(_, position)| Candidate { piece, position };
+        self.run.try_points(tops.into_iter().map(place).collect());
+        if is_too_close && self.run.options.method == Method::Verify {
+            self.run.budget.stop(Stop::Finished);
+        }
+    }
+
+    /// The climbs' best margins and points, where those reach `least`.
+    fn round(&self, strata: Option<&Strata>, number: u64, least: f64) -> Vec<(f64, Vec<f64>)> {
+        if self.program.layers.is_empty() {
+            return Vec::new();
+        }
+        let run = self.run;
+        let cube = Strata::cube(self.program.dimension);
+        let seed = Strata::derive(run.options.seed, u64::MAX - number);
+        let runs = LANES * (2 * STEPS + STARTS as usize) * run.query.pieces.len();
+        let batches = (WORK / runs / (self.net.weights() + 100)).clamp(BATCHES.0, BATCHES.1);
+        let is_wanted = |&batch: &usize| batch == 0 || !run.budget.is_past_grace();
+        let climb = |batch| self.climb(strata.unwrap_or(&cube), seed, batch, least);
+        let batches = (0..batches).into_par_iter().filter(is_wanted);
+        batches.flat_map_iter(climb).collect()
+    }
+
+    fn climb(&self, strata: &Strata, seed: u64, batch: usize, least: f64) -> Vec<(f64, Vec<f64>)> {
+        // The nearest alternative may be a dead end, so three climbs in four aim at one in turn.
+        let formula = &self.formula;
+        let goals = std::array::from_fn(|lane| match (formula, batch * LANES + lane) {
+            (Formula::Any(parts), climb) if climb % 4 != 3 => {
+                &parts[(climb - climb / 4).wrapping_add(seed as usize) % parts.len()]
+            }
+            _ => formula,
+        });
+        let point = |lane: usize, start: u64| {
+            let index = (batch * LANES + lane) as u64 * STARTS + start;
+            super::sampled(self.piece, strata, seed, index).position
+        };
+        let (mut climber, mut best) = (Climber::new(&self.net), [(f64::NEG_INFINITY, 0); LANES]);
+        for start in 0..STARTS {
+            (0..LANES).for_each(|lane| climber.place(lane, point(lane, start)));
+            for (best, (margin, _)) in best.iter_mut().zip(climber.margins(&goals)) {
+                if margin > best.0 {
+                    *best = (margin, start);
+                }
+            }
+        }
+        (0..LANES).for_each(|lane| climber.place(lane, point(lane, best[lane].1)));
+        climber.climb(&goals, STEPS, least, &|| self.run.budget.is_overdue())
+    }
+}

@@ -1,0 +1,11 @@
+//! Bounds on a query's violation rate, and counterexamples. It knows no file, unit or lidar.
+
+mod backend;
+mod bounds;
+mod circuit;
+mod count;
+mod geometry;
+mod search;
+
+pub use backend::{Backend, Propagation, Work};
+pub use count::*;

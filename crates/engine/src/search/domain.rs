@@ -1,0 +1,322 @@
+//! A node of the search, and how it is divided: along the formula's alternatives, and then neurons.
+
+use safecount_core::network::Activation;
+use safecount_core::number::Interval;
+use safecount_core::query::Formula;
+
+use super::climb::Climber;
+use super::dual::Dual;
+use super::linear;
+use super::net::LANES;
+use super::root::{Root, is_open};
+
+/// The steps of tuning for a new set of comparisons, and for a split, which starts from its parent.
+const FIRST_STEPS: usize = 60;
+const STEPS: usize = 10;
+
+/// This many splits are tried, two lanes each, and the best is kept.
+const TRIALS: usize = LANES / 2;
+
+/// One expansion bounds at most this many alternatives, so that a stop is heard between two.
+const ALTERNATIVES: usize = 2 * LANES;
+
+/// A split has stalled if it leaves this share of the bound. Tuning may then have missed multipliers
+/// that a linear program finds. So many splits earn one of those, and one that succeeds earns
+/// so many more.
+const STALLED: f64 = 0.9;
+const SPLITS_FOR_PROGRAM: i64 = 64;
+const PROGRAMS_FOR_SUCCESS: i64 = 8;
+
+/// Those points of the cube where some neurons are in narrower ranges, and part of the formula holds.
+#[derive(Clone)]
+pub(super) struct Domain<'a> {
+    /// All of these comparisons hold, and one of each list of alternatives.
+    pub comparisons: Vec<usize>,
+    alternatives: Vec<&'a [Formula<usize>]>,
+    /// Each index into the root's open neurons appears once.
+    pub splits: Vec<(usize, Interval)>,
+    pub depth: u32,
+    /// The comparisons' weighted mean is at most this. It is infinite until the domain is bounded.
+    pub bound: f64,
+    has_stalled: bool,
+    /// Where tuning starts: for each of the root's open neurons, and then for each comparison.
+    settings: Vec<f32>,
+    /// The open neurons that are the most worth splitting.
+    trials: Vec<usize>,
+}
+
+pub(super) struct Expansion<'a> {
+    /// Those that are not safe come with their domain.
+    pub children: Vec<Option<Domain<'a>>>,
+    pub bounded: u64,
+    /// Points of the cube that seem to violate.
+    pub points: Vec<Vec<f64>>,
+    /// The domain is not shown to be safe, and cannot be divided.
+    pub is_stuck: bool,
+}
+
+impl<'a> Domain<'a> {
+    pub(super) fn whole(formula: &'a Formula<usize>) -> Self {
+        Self {
+            comparisons: Vec::new(),
+            alternatives: vec![std::slice::from_ref(formula)],
+            splits: Vec::new(),
+            depth: 0,
+            bound: f64::INFINITY,
+            has_stalled: false,
+            settings: Vec::new(),
+            trials: Vec::new(),
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let words = self.comparisons.len() + 2 * self.alternatives.len() + 3 * self.splits.len();
+        size_of::<Self>() + 8 * (words + 16) + 4 * self.settings.len()
+    }
+
+    fn require(&mut self, formula: &'a Formula<usize>) {
+        match formula {
+            Formula::Atom(index) if self.comparisons.contains(index) => {}
+            Formula::Atom(index) => self.comparisons.push(*index),
+            Formula::All(parts) => parts.iter().for_each(|part| self.require(part)),
+            Formula::Any(parts) => self.alternatives.push(parts),
+        }
+    }
+
+    fn range(&self, root: &Root, neuron: usize) -> Interval {
+        let split = self.splits.iter().find(|split| split.0 == neuron);
+        split.map_or(root.facts[root.open[neuron].column].range, |split| split.1)
+    }
+
+    fn narrowed(&self, neuron: usize, range: Interval) -> Self {
+        let others = self.splits.iter().filter(|split| split.0 != neuron);
+        Self {
+            splits: others.copied().chain([(neuron, range)]).collect(),
+            depth: self.depth + 1,
+            ..self.clone()
+        }
+    }
+}
+
+/// The scratch space of one thread.
+pub(super) struct Expander<'a> {
+    root: &'a Root,
+    formula: &'a Formula<usize>,
+    dual: Dual<'a>,
+    climber: Climber<'a>,
+    /// What may be spent on linear programs, in splits.
+    credit: i64,
+}
+
+impl<'a> Expander<'a> {
+    pub(super) fn new(root: &'a Root, formula: &'a Formula<usize>) -> Self {
+        Self {
+            root,
+            formula,
+            dual: Dual::new(&root.net),
+            climber: Climber::new(&root.net),
+            credit: 0,
+        }
+    }
+
+    /// Divides a domain and bounds its parts. Their candidates climb for this many steps.
+    pub(super) fn expand<'d>(
+        &mut self,
+        mut domain: Domain<'d>,
+        steps: usize,
+        abort: &dyn Fn() -> bool,
+    ) -> Expansion<'d> {
+        let mut expansion = Expansion {
+            children: Vec::new(),
+            bounded: 0,
+            points: Vec::new(),
+            is_stuck: false,
+        };
+        if let Some(parts) = domain.alternatives.pop() {
+            let (now, later) = parts.split_at(parts.len().min(ALTERNATIVES));
+            for parts in now.chunks(LANES) {
+                expansion.children.extend(self.choose(&domain, parts));
+                expansion.points.extend(self.candidates(steps));
+            }
+            if !later.is_empty() {
+                domain.alternatives.push(later);
+                expansion.children.push(Some(domain));
+            }
+        } else {
+            if domain.trials.is_empty() || (domain.has_stalled && self.credit >= 0) {
+                self.load(&domain);
+                let Err(point) = linear::decide(&mut self.dual, self.root, &domain, abort) else {
+                    self.credit += PROGRAMS_FOR_SUCCESS * SPLITS_FOR_PROGRAM;
+                    return expansion;
+                };
+                if abort() {
+                    expansion.children.push(Some(domain));
+                    return expansion;
+                }
+                self.credit -= SPLITS_FOR_PROGRAM;
+                expansion.points.extend(point);
+            }
+            expansion.is_stuck = domain.trials.is_empty();
+            if !expansion.is_stuck {
+                self.credit += 1;
+                expansion.children = self.split(&domain);
+                expansion.points.extend(self.candidates(steps));
+            }
+        }
+        expansion.bounded = expansion.children.len() as u64;
+        expansion
+    }
+
+    fn choose<'d>(
+        &mut self,
+        domain: &Domain<'d>,
+        parts: &'d [Formula<usize>],
+    ) -> Vec<Option<Domain<'d>>> {
+        let mut children = vec![domain.clone(); parts.len()];
+        self.dual.reset(&self.root.facts);
+        for (child, part) in children.iter_mut().zip(parts) {
+            child.require(part);
+        }
+        for (lane, child) in children.iter().cycle().take(LANES).enumerate() {
+            for index in &child.comparisons {
+                let share = 1.0 / child.comparisons.len() as f64;
+                self.dual
+                    .aim(lane, self.root.net.first_comparison + index, share, true);
+            }
+        }
+        let is_empty = children.iter().all(|child| child.comparisons.is_empty());
+        let bounds = self
+            .dual
+            .optimise(if is_empty { 0 } else { FIRST_STEPS }, 0.0);
+        let keep = |(lane, child): (usize, Domain<'d>)| match child.comparisons.is_empty() {
+            true => Some(child),
+            false => self.keep(child, lane, bounds[lane]),
+        };
+        children.into_iter().enumerate().map(keep).collect()
+    }
+
+    /// Puts a domain in every lane, with its settings.
+    fn load(&mut self, domain: &Domain) {
+        let root = self.root;
+        self.dual.reset(&root.facts);
+        for &(neuron, range) in &domain.splits {
+            self.narrow(0..LANES, neuron, range);
+        }
+        let columns = domain
+            .comparisons
+            .iter()
+            .map(|index| root.net.first_comparison + index);
+        for column in columns.clone() {
+            (0..LANES).for_each(|lane| self.dual.aim(lane, column, 0.0, true));
+        }
+        let columns = root.open.iter().map(|neuron| neuron.column).chain(columns);
+        for (column, &setting) in columns.zip(&domain.settings) {
+            self.dual.set(0..LANES, column, setting.into());
+        }
+    }
+
+    fn narrow(&mut self, lanes: std::ops::Range<usize>, neuron: usize, range: Interval) {
+        let neuron = &self.root.open[neuron];
+        let whole = self.root.facts[neuron.column].range;
+        self.dual.narrow(lanes, neuron, range, whole);
+    }
+
+    /// Tries splits, and keeps the one that leaves the lowest bounds.
+    fn split<'d>(&mut self, domain: &Domain<'d>) -> Vec<Option<Domain<'d>>> {
+        self.load(domain);
+        let mut halves = Vec::with_capacity(LANES);
+        for &neuron in domain.trials.iter().cycle().take(TRIALS) {
+            let activation = self.root.open[neuron].activation;
+            for range in halve(activation, domain.range(self.root, neuron)) {
+                self.narrow(halves.len()..halves.len() + 1, neuron, range);
+                halves.push((neuron, range));
+            }
+        }
+        let bounds = self.dual.optimise(STEPS, 0.0);
+        let cost = |trial: &usize| bounds[2 * trial].max(0.0) + bounds[2 * trial + 1].max(0.0);
+        let best = (0..TRIALS)
+            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+            .unwrap_or(0);
+        let child = |lane: usize| {
+            let (neuron, range) = halves[lane];
+            self.keep(domain.narrowed(neuron, range), lane, bounds[lane])
+        };
+        vec![child(2 * best), child(2 * best + 1)]
+    }
+
+    /// A domain with what one lane has found for it, unless it is safe.
+    fn keep<'d>(&self, mut domain: Domain<'d>, lane: usize, bound: f64) -> Option<Domain<'d>> {
+        if bound < 0.0 {
+            return None;
+        }
+        let (root, dual) = (self.root, &self.dual);
+        let comparisons = domain
+            .comparisons
+            .iter()
+            .map(|index| root.net.first_comparison + index);
+        let columns = root
+            .open
+            .iter()
+            .map(|neuron| neuron.column)
+            .chain(comparisons);
+        domain.settings = columns
+            .map(|column| dual.setting(lane, column) as f32)
+            .collect();
+        domain.has_stalled = bound > STALLED * domain.bound;
+        domain.bound = bound.min(domain.bound).min(f64::MAX);
+
+        let mut is_left = vec![true; root.open.len()];
+        for &(neuron, range) in &domain.splits {
+            is_left[neuron] = is_open(&root.open[neuron], range);
+        }
+        // A line adds its offset to the bound. A ReLU's lower line has none, so that comes last.
+        let harm = |neuron: usize| {
+            let column = root.open[neuron].column;
+            let factor = dual.factor(lane, column);
+            let is_relu = root.open[neuron].activation == Some(Activation::Relu);
+            let weight = if is_relu && factor < 0.0 { 1e-3 } else { 1.0 };
+            (dual.gap(lane, column) * factor.abs() * weight, neuron)
+        };
+        let mut harms: Vec<_> = (0..root.open.len())
+            .filter(|&it| is_left[it])
+            .map(harm)
+            .collect();
+        // A smooth neuron can be split without end, so one that does little harm must wait.
+        let worst = harms.iter().map(|harm| harm.0).fold(0.0, f64::max);
+        harms.retain(|&(harm, neuron)| match root.open[neuron].activation {
+            Some(Activation::Curved(curve)) if harm < worst / 4.0 => curve.is_piecewise_linear(),
+            _ => true,
+        });
+        let order = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        if harms.len() > TRIALS {
+            harms.select_nth_unstable_by(TRIALS, order);
+        }
+        domain.trials = harms.iter().take(TRIALS).map(|harm| harm.1).collect();
+        Some(domain)
+    }
+
+    /// Tries the corners at which the lanes' bounds are reached.
+    fn candidates(&mut self, steps: usize) -> Vec<Vec<f64>> {
+        for lane in 0..LANES {
+            let factors = (0..self.root.net.dimension).map(|axis| self.dual.factor(lane, axis));
+            self.climber
+                .place(lane, factors.map(|factor| 1f64.copysign(factor)));
+        }
+        let tops = self
+            .climber
+            .climb(&[self.formula; LANES], steps, 0.0, &|| false);
+        tops.into_iter().map(|top| top.1).collect()
+    }
+}
+
+/// Parts a range at an activation's corner, or else in the middle.
+fn halve(activation: Option<Activation>, Interval { low, high }: Interval) -> [Interval; 2] {
+    let corners = match activation {
+        Some(Activation::Curved(curve)) if curve.is_piecewise_linear() => curve.bends(),
+        Some(Activation::Curved(_)) => [low; 2],
+        _ => [0.0; 2],
+    };
+    let corner = corners.into_iter().find(|&at| low < at && at < high);
+    let at = corner.unwrap_or(low.midpoint(high));
+    [Interval::new(low, at), Interval::new(at, high)]
+}

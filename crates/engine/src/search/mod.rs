@@ -1,0 +1,130 @@
+//! Looks for one violation, or proves that there is none: gradient attacks, and branch and bound.
+//!
+//! Everything here works on eight problems at once, one in each lane of a vector.
+
+mod climb;
+mod domain;
+mod dual;
+mod linear;
+mod net;
+mod root;
+mod tree;
+
+use rayon::prelude::*;
+use safecount_core::query::Formula;
+
+pub(crate) use self::climb::Climber;
+use self::domain::{Domain, Expander, Expansion};
+pub(crate) use self::net::{LANES, Net};
+use self::root::Root;
+pub(crate) use self::tree::Order;
+use self::tree::Tree;
+use crate::backend::Program;
+
+/// With the attack on, one round in this many climbs from its candidates, for this many steps.
+const CLIMB_INTERVAL: u64 = 8;
+const CLIMB_STEPS: usize = 16;
+
+/// What a search asks of its caller.
+pub(crate) struct Task<'a> {
+    /// Whether to climb from the bounds' candidates, rather than only try them.
+    pub attacks: bool,
+    /// The most memory for the tree.
+    pub bytes: usize,
+    /// Whether any of these points of the cube is a counterexample. That ends the search.
+    pub confirm: &'a (dyn Fn(Vec<Vec<f64>>) -> bool + Sync),
+    /// Is told how many more nodes were bounded.
+    pub count: &'a (dyn Fn(u64) + Sync),
+    pub abort: &'a (dyn Fn() -> bool + Sync),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    /// No point of the cube violates.
+    Safe,
+    Confirmed,
+    /// The search ended, but in some part the policy is within rounding error of a violation.
+    TooClose,
+    Aborted,
+    /// The tree outgrew its memory, or a value float64.
+    TooLarge,
+}
+
+/// A tree of splits on neurons, over one program's cube.
+pub(crate) struct Branching<'a> {
+    formula: &'a Formula<usize>,
+    root: Root,
+    tree: Tree<'a>,
+    rounds: u64,
+    /// Some leaf was neither shown to be safe, nor could it be divided.
+    is_stuck: bool,
+    /// Whether that ends the search, which is only for a proof.
+    stops_when_stuck: bool,
+}
+
+impl<'a> Branching<'a> {
+    /// Bounds the root. The error is the answer, where no tree is needed or none can be had.
+    pub(crate) fn new(
+        program: &'a Program,
+        order: Order,
+        abort: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Self, Answer> {
+        if program.constant() == Some(false) {
+            return Err(Answer::Safe);
+        }
+        let root = Root::new(program, abort).ok_or_else(|| match abort() {
+            true => Answer::Aborted,
+            false => Answer::TooLarge,
+        })?;
+        Ok(Self {
+            formula: &program.formula,
+            tree: Tree::new(order, root.neurons, Domain::whole(&program.formula)),
+            root,
+            rounds: 0,
+            is_stuck: false,
+            stops_when_stuck: program.is_float32,
+        })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.tree.bytes() + size_of::<f64>() * self.root.net.weights()
+    }
+
+    /// Branches until every part of the cube is safe, or one has a counterexample. It may be called
+    /// again only after [`Answer::Aborted`], which leaves every open leaf in the tree.
+    pub(crate) fn run(&mut self, task: &Task) -> Answer {
+        let mut expanders = Vec::new();
+        while self.tree.is_open() && !(self.is_stuck && self.stops_when_stuck) {
+            if (task.abort)() {
+                return Answer::Aborted;
+            } else if self.tree.bytes() > task.bytes {
+                return Answer::TooLarge;
+            }
+            let leaves = self.tree.take(rayon::current_num_threads());
+            while expanders.len() < leaves.len() {
+                expanders.push(Expander::new(&self.root, self.formula));
+            }
+            let climbs = task.attacks && self.rounds.is_multiple_of(CLIMB_INTERVAL);
+            let steps = if climbs { CLIMB_STEPS } else { 0 };
+            self.rounds += 1;
+            let work = leaves.into_par_iter().zip(&mut expanders);
+            let expansions: Vec<(usize, Expansion)> = work
+                .map(|((leaf, domain), expander)| {
+                    (leaf, expander.expand(domain, steps, task.abort))
+                })
+                .collect();
+            for (leaf, expansion) in expansions {
+                (task.count)(expansion.bounded);
+                if !expansion.points.is_empty() && (task.confirm)(expansion.points) {
+                    return Answer::Confirmed;
+                }
+                self.is_stuck |= expansion.is_stuck;
+                self.tree.grow(leaf, expansion.children);
+            }
+        }
+        match self.is_stuck {
+            true => Answer::TooClose,
+            false => Answer::Safe,
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! The operations of TensorFlow's graphs. An attribute that has its default may be left out.
+
+use safecount_core::error::{Error, Result};
+use safecount_core::network::{Activation, Head};
+use serde_json::Value;
+
+use super::proto::{Attribute, Constant, Node};
+use super::{attributes, shape, stored};
+use crate::keras::call::missing;
+use crate::tensorflow::{
+    Index, Program, Reduction, Stored, Tensor, exactly, quantised, recurrent, sizes,
+};
+
+pub(super) fn check_kind(node: &Node) -> Result<()> {
+    let holds = |parts: &[&str]| parts.iter().any(|part| node.operation.contains(part));
+    if holds(&["While", "RNN", "LSTM", "GRU"]) {
+        return Err(recurrent("this node"));
+    }
+    if holds(&["Quant", "quantize"]) {
+        return Err(quantised("this node"));
+    }
+    Ok(())
+}
+
+/// A node as protobuf writes it in JSON, where 64-bit integers are strings.
+pub(in crate::keras) fn lower_json_node(
+    program: &mut Program,
+    node: &Value,
+    operands: &[Tensor],
+) -> Result<Vec<Tensor>> {
+    let attributes = node["attr"].as_object().into_iter().flatten();
+    let node = Node {
+        operation: node["op"].as_str().unwrap_or_default().into(),
+        attributes: attributes
+            .map(|it| (it.0.clone(), attributes::from_json(it.1)))
+            .collect(),
+        ..Node::default()
+    };
+    let place = node.operation.escape_debug().to_string();
+    lower(program, &node, operands).map_err(|error| error.at(place))
+}
+
+pub(super) fn lower(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Vec<Tensor>> {
+    for operand in all {
+        match &*node.operation {
+            "Cast" | "Sqrt" | "Rsqrt" => program.spend(operand.elements())?,
+            _ => program.spend_on(operand)?,
+        }
+    }
+    let results = match (&*node.operation, all) {
+        ("IdentityN" | "NoOp", _) => Ok(all.into()),
+        ("Unpack", [value]) => program.unstack(value, node.int("axis")),
+        ("Split", [axis, value]) => {
+            program.split_evenly(value, axis.as_integer()?, node.int("num_split"))
+        }
+        ("SplitV", [value, lengths, axis]) => {
+            program.split(value, axis.as_integer()?, lengths.as_integers()?)
+        }
+        // A graph spells a normalisation's factors as arithmetic on its weights.
+        _ => compute(program, node, all).and_then(|result| Ok(vec![program.folded(result)?])),
+    }?;
+    attributes::check(node).map(|()| results)
+}
+
+fn compute(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor> {
+    match (&*node.operation, all) {
+        ("Const", []) => constant(program, node),
+        ("Identity" | "ReadVariableOp" | "StopGradient" | "EnsureShape", [value])
+        | ("CheckNumerics" | "PlaceholderWithDefault", [value]) => Ok(value.clone()),
+        ("Cast", [value]) => cast(value, node.get("DstT").map_or(0, Attribute::element)),
+
+        ("Add" | "AddV2", [left, right]) => program.add(left, right),
+        ("BiasAdd", [value, bias]) => node
+            .check_channels_last()
+            .and_then(|()| program.add(value, bias)),
+        ("AddN", _) => program.combine(all, Reduction::Sum),
+        ("Sub", [left, right]) => program.subtract(left, right),
+        ("Mul", [left, right]) => program.multiply(left, right),
+        ("RealDiv", [left, right]) => program.divide(left, right),
+        ("Maximum", [left, right]) => program.maximum(left, right),
+        ("Minimum", [left, right]) => program.minimum(left, right),
+        ("ClipByValue", [value, low, high]) => program.clip(value, [low, high]),
+        ("Neg", [value]) => program.negate(value),
+        ("Sqrt", [value]) => value.map(f64::sqrt),
+        ("Rsqrt", [value]) => value.map(|square| square.sqrt().recip()),
+
+        ("Relu" | "Tanh" | "Sigmoid" | "Elu" | "Selu" | "Softsign" | "Abs", [value]) => {
+            program.apply(&node.operation, &[value], &[])
+        }
+        ("Relu6", [value]) => program.activate(value, Activation::clip(0.0, 6.0)),
+        ("LeakyRelu", [value]) => {
+            program.activate(value, Activation::leaky_relu(node.float("alpha", 0.2)))
+        }
+        ("Softmax", [value]) => program.normalise(value, Head::Softmax, -1),
+        ("LogSoftmax", [value]) => program.normalise(value, Head::LogSoftmax, -1),
+        ("ArgMax", [value, axis]) => program.arg_max(value, axis.as_integer()?),
+
+        ("MatMul", [left, right]) => program.product(
+            [left, right],
+            [node.flag("transpose_a"), node.flag("transpose_b")],
+        ),
+        ("BatchMatMul" | "BatchMatMulV2" | "BatchMatMulV3", [left, right]) => {
+            program.product([left, right], [node.flag("adj_x"), node.flag("adj_y")])
+        }
+        ("Conv2D", [value, kernel]) => program.convolve(value, kernel, node.window()?),
+        ("DepthwiseConv2dNative", [value, kernel]) => {
+            program.convolve_depthwise(value, kernel, node.window()?)
+        }
+        ("AvgPool", [value]) => {
+            program.pool(value, Reduction::Mean, node.pair("ksize")?, node.window()?)
+        }
+        ("MaxPool", [value]) => {
+            program.pool(value, Reduction::Max, node.pair("ksize")?, node.window()?)
+        }
+        ("FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3", _) => {
+            batch_norm(program, node, exactly(all)?)
+        }
+        ("Sum" | "Mean" | "Max" | "Min" | "Prod", [value, axes]) => {
+            let (axes, keep_axes) = (axes.as_integers()?, node.flag("keep_dims"));
+            let by = match &*node.operation {
+                "Sum" => Reduction::Sum,
+                "Mean" => Reduction::Mean,
+                "Max" => Reduction::Max,
+                "Min" => Reduction::Min,
+                _ => return program.reduce_product(value, axes, keep_axes),
+            };
+            program.reduce(value, by, axes, keep_axes)
+        }
+        _ => rearrange(program, node, all),
+    }
+}
+
+fn rearrange(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor> {
+    match (&*node.operation, all) {
+        ("Shape", [value]) => program.apply("Shape", &[value], &[]),
+        ("Reshape", [value, shape]) => program.reshape(value, shape.as_integers()?),
+        ("Squeeze", [value]) => program.squeeze(value, node.ints("squeeze_dims")),
+        ("ExpandDims", [value, axis]) => program.expand_dims(value, axis.as_integer()?),
+        ("Transpose", [value, order]) => program.transpose(value, order.as_integers()?),
+        ("ConcatV2", [parts @ .., axis]) => program.concatenate(parts, axis.as_integer()?),
+        ("Pack", _) => program.stack(all, node.int("axis")),
+        ("Pad", [value, zeros]) => program.pad(value, zeros.as_integers()?),
+        ("Tile", [value, repeats]) => program.apply("Tile", &[value, repeats], &[]),
+        ("BroadcastTo", [value, shape]) | ("Fill", [shape, value]) => {
+            program.broadcast(value, &sizes(shape.as_integers()?)?)
+        }
+        ("GatherV2", [value, positions, axis]) if node.int("batch_dims") == 0 => {
+            program.gather(value, positions, axis.as_integer()?)
+        }
+        ("Slice", _) => program.slice(exactly(all)?),
+        ("StridedSlice", [value, starts, stops, steps]) => {
+            let masks = ["begin", "end", "ellipsis", "new_axis", "shrink_axis"];
+            let masks = masks.map(|name| node.int(&format!("{name}_mask")));
+            program.index(value, &Index::strided([starts, stops, steps], masks)?)
+        }
+        ("SpaceToBatchND", _) => program.space_to_batch(exactly(all)?),
+        ("BatchToSpaceND", _) => program.batch_to_space(exactly(all)?),
+        (name, _) if name.contains("Random") || name.contains("Multinomial") => Err(
+            Error::unsupported("the output is random; export the deterministic action"),
+        ),
+        _ => Err(Error::unsupported(
+            "this operation, or this use of it, is not supported",
+        )),
+    }
+}
+
+fn constant(program: &mut Program, node: &Node) -> Result<Tensor> {
+    let tensor = node.get("value").and_then(|it| it.tensor.as_deref());
+    let tensor: &Constant = tensor.ok_or_else(|| missing("value"))?;
+    let (stored, shape) = (stored(tensor.element)?, shape(&tensor.shape)?);
+    let count = Tensor::count(&shape)?;
+    program.spend(count.max(tensor.raw.len() / 8))?;
+    if !tensor.raw.is_empty() {
+        return stored.decode(&shape, &tensor.raw);
+    }
+    fn filled<T: Copy + Default, const N: usize>(
+        list: &[T],
+        count: usize,
+        bytes: fn(T) -> [u8; N],
+    ) -> Vec<u8> {
+        let element = |at| list.get(at).or(list.last()).copied().unwrap_or_default();
+        (0..count).map(element).flat_map(bytes).collect()
+    }
+    let raw = match stored {
+        Stored::Float32 => filled(&tensor.floats, count, f32::to_le_bytes),
+        Stored::Float64 => filled(&tensor.doubles, count, f64::to_le_bytes),
+        Stored::Int32 => filled(&tensor.int32s, count, i32::to_le_bytes),
+        Stored::Int64 => filled(&tensor.int64s, count, i64::to_le_bytes),
+        Stored::Float16 | Stored::BFloat16 => {
+            filled(&tensor.halves, count, |bits| (bits as u16).to_le_bytes())
+        }
+    };
+    stored.decode(&shape, &raw)
+}
+
+fn cast(value: &Tensor, target: i32) -> Result<Tensor> {
+    let target = stored(target)?;
+    let round = |number: f64| match target {
+        Stored::Float32 => f64::from(number as f32),
+        _ => number,
+    };
+    match (value.as_integers(), target) {
+        (Ok(_), Stored::Int32 | Stored::Int64) => Ok(value.clone()),
+        (Ok(integers), Stored::Float32 | Stored::Float64) => {
+            let floats: Vec<_> = integers.iter().map(|&it| round(it as f64)).collect();
+            Tensor::floats(value.shape(), &floats)
+        }
+        (_, Stored::Float32) if value.known().is_some() => value.map(round),
+        (_, Stored::Float32 | Stored::Float64) => Ok(value.clone()),
+        _ => Err(Error::unsupported(
+            "it changes values; export the policy in float32",
+        )),
+    }
+}
+
+fn batch_norm(program: &mut Program, node: &Node, operands: &[Tensor; 5]) -> Result<Tensor> {
+    let [value, scale, offset, mean, variance] = operands;
+    node.check_channels_last()?;
+    if node.get("is_training").is_none_or(Attribute::flag) {
+        return Err(Error::unsupported("it is in training mode"));
+    }
+    let result = program.standardise(value, [mean, variance], node.float("epsilon", 1e-4))?;
+    let result = program.multiply(&result, scale)?;
+    program.add(&result, offset)
+}

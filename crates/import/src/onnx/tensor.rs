@@ -1,0 +1,93 @@
+//! Decodes stored tensors.
+
+use std::rc::Rc;
+
+use half::{bf16, f16};
+use safecount_core::error::{Error, Result};
+
+use super::proto::Tensor;
+use super::shape::Shape;
+use super::value::{Data, Element, Value};
+
+pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
+    let shape = Shape::from_signed(&tensor.dims)?;
+    let element = Element::from_code(tensor.element.into())?;
+    let data = if tensor.raw.is_empty() {
+        typed(tensor, element)
+    } else {
+        let (given, needed) = (tensor.raw.len(), shape.elements() * element.bytes());
+        if given != needed {
+            return Err(Error::invalid(format!(
+                "it holds {given} bytes, but {element} of shape {shape} takes {needed}"
+            )));
+        }
+        raw(&tensor.raw, element)
+    };
+    let given = match &data {
+        Stored::Integers(values) => values.len(),
+        Stored::Floats(values) => values.len(),
+    };
+    if given != shape.elements() {
+        return Err(Error::invalid(format!(
+            "it holds {given} elements, but its shape is {shape}"
+        )));
+    }
+    let data = match data {
+        Stored::Integers(values) => Data::Integers(values),
+        Stored::Floats(values) => Data::floats(values)?,
+    };
+    Ok(Value {
+        shape,
+        element,
+        data,
+    })
+}
+
+/// An attribute's floats, as a tensor with one axis.
+pub(super) fn float_list(values: Vec<f64>) -> Result<Value> {
+    Ok(Value {
+        shape: Shape::new([values.len()])?,
+        element: Element::Float32,
+        data: Data::floats(values.into())?,
+    })
+}
+
+enum Stored {
+    Integers(Rc<[i64]>),
+    Floats(Rc<[f64]>),
+}
+
+fn typed(tensor: &Tensor, element: Element) -> Stored {
+    use Stored::{Floats, Integers};
+    let bits = tensor.int32s.iter().map(|&bits| bits as u16);
+    match element {
+        Element::Float16 => Floats(bits.map(|bits| f16::from_bits(bits).into()).collect()),
+        Element::BFloat16 => Floats(bits.map(|bits| bf16::from_bits(bits).into()).collect()),
+        Element::Float32 => Floats(tensor.floats.iter().map(|&value| value.into()).collect()),
+        Element::Float64 => Floats(tensor.doubles.as_slice().into()),
+        Element::Bool => Integers(tensor.int32s.iter().map(|&v| (v != 0).into()).collect()),
+        Element::Int32 => Integers(tensor.int32s.iter().map(|&value| value.into()).collect()),
+        Element::Int64 => Integers(tensor.int64s.as_slice().into()),
+    }
+}
+
+fn raw(bytes: &[u8], element: Element) -> Stored {
+    use Stored::{Floats, Integers};
+    match element {
+        Element::Float16 => Floats(each(bytes, f16::from_le_bytes)),
+        Element::BFloat16 => Floats(each(bytes, bf16::from_le_bytes)),
+        Element::Float32 => Floats(each(bytes, f32::from_le_bytes)),
+        Element::Float64 => Floats(each(bytes, f64::from_le_bytes)),
+        Element::Bool => Integers(each(bytes, |[byte]| byte != 0)),
+        Element::Int32 => Integers(each(bytes, i32::from_le_bytes)),
+        Element::Int64 => Integers(each(bytes, i64::from_le_bytes)),
+    }
+}
+
+fn each<const N: usize, Narrow: Into<Wide>, Wide>(
+    bytes: &[u8],
+    read: impl Fn([u8; N]) -> Narrow,
+) -> Rc<[Wide]> {
+    let (chunks, _) = bytes.as_chunks();
+    chunks.iter().map(|&chunk| read(chunk).into()).collect()
+}

@@ -1,0 +1,155 @@
+//! One module's weights, and what their names and shapes say that it computes.
+
+use safecount_core::error::{Error, Result};
+
+use super::Window;
+use super::flow::{Flow, Tensor};
+use super::{module, names};
+use crate::pickle::{Array, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Dense,
+    Convolution,
+    /// `(x - running_mean) / sqrt(running_var + epsilon)`, then any weight and bias.
+    BatchNorm,
+    /// `(x - _mean) / (_std + epsilon)`, as rsl_rl normalises observations.
+    Normaliser,
+    Unread,
+}
+
+pub(super) struct Layer<'a> {
+    pub name: String,
+    pub kind: Kind,
+    /// For a convolution, the channels of one group.
+    pub inputs: usize,
+    pub outputs: usize,
+    parts: Vec<(String, Array<'a>)>,
+    /// Its settings, if the whole module was saved.
+    pub module: Option<Value<'a>>,
+}
+
+impl<'a> Layer<'a> {
+    /// Takes the parts that make a layer, if any do.
+    pub(super) fn take(
+        name: &str,
+        parts: &mut Vec<(String, Array<'a>)>,
+        module: Option<Value<'a>>,
+    ) -> Option<Self> {
+        let shape = |name: &str| Some(parts.iter().find(|it| it.0 == name)?.1.shape());
+        let statistics = |mean, spread| shape(spread).and(shape(mean));
+        let (kind, inputs, outputs, own): (_, _, _, &[&str]) = match (
+            statistics("running_mean", "running_var"),
+            statistics("_mean", "_std"),
+            shape("weight"),
+        ) {
+            (Some(shape @ ([] | [_])), ..) => {
+                let own = &["running_mean", "running_var", "weight", "bias", "count"];
+                let width = shape.first().copied().unwrap_or(1);
+                (Kind::BatchNorm, width, width, own)
+            }
+            (_, Some(&[width] | &[1, width]), None) => (
+                Kind::Normaliser,
+                width,
+                width,
+                &["_mean", "_std", "_var", "count"],
+            ),
+            (.., Some(&[outputs, inputs])) => (Kind::Dense, inputs, outputs, &["weight", "bias"]),
+            (.., Some(&[filters, channels, _] | &[filters, channels, _, _])) => {
+                (Kind::Convolution, channels, filters, &["weight", "bias"])
+            }
+            (.., Some(_)) => (Kind::Unread, 0, 0, &["weight", "bias"]),
+            _ => return None,
+        };
+        // Of two parts with one name, the second stays behind.
+        let mut take = |name: &&str| Some(parts.remove(parts.iter().position(|it| it.0 == *name)?));
+        let is_read = module.is_none_or(|it| !module::is_builtin(it) || module::has_weights(it));
+        Some(Self {
+            name: name.into(),
+            kind: if is_read { kind } else { Kind::Unread },
+            inputs,
+            outputs,
+            parts: own.iter().filter_map(&mut take).collect(),
+            module,
+        })
+    }
+
+    pub(super) fn normalises(&self) -> bool {
+        matches!(self.kind, Kind::BatchNorm | Kind::Normaliser)
+    }
+
+    pub(super) fn unread(&self) -> Error {
+        let cause = match self.module.and_then(Value::class) {
+            Some(class) => format!("`{class}` is not among the layers that are read"),
+            None => "its weights are those of a layer that is not read, such as LayerNorm or PReLU"
+                .into(),
+        };
+        Error::unsupported(cause).at(names::quoted(&self.name))
+    }
+
+    pub(super) fn stored_window(&self) -> Result<Option<Window>> {
+        let window = self.module.filter(|&it| module::is_builtin(it));
+        let window = window.map(module::window).transpose();
+        window.map_err(|error| error.at(names::quoted(&self.name)))
+    }
+
+    pub(super) fn stored_epsilon(&self) -> Option<f64> {
+        self.module?.attribute("eps")?.number()
+    }
+
+    /// The caller has found the window of a convolution, and the epsilon of a normalisation.
+    pub(super) fn apply(
+        &self,
+        flow: &mut Flow,
+        x: &Tensor,
+        window: Option<&Window>,
+        epsilon: Option<f64>,
+    ) -> Result<Tensor> {
+        if self.kind == Kind::Unread {
+            return Err(self.unread());
+        }
+        let result = self.compute(flow, x, window, epsilon);
+        result.map_err(|error| error.at(names::quoted(&self.name)))
+    }
+
+    fn compute(
+        &self,
+        flow: &mut Flow,
+        x: &Tensor,
+        window: Option<&Window>,
+        epsilon: Option<f64>,
+    ) -> Result<Tensor> {
+        let mut load = |name: &str| {
+            let part = self.parts.iter().find(|it| it.0 == name);
+            part.map(|it| flow.load(&it.1)).transpose()
+        };
+        let (weight, bias) = (load("weight")?, load("bias")?);
+        let mean = load("running_mean")?.or(load("_mean")?);
+        let spread = load("running_var")?.or(load("_std")?);
+        if bias.as_ref().is_some_and(|it| it.len() != self.outputs) {
+            return Err(Error::mismatch("its bias does not fit its weights"));
+        }
+        match (
+            self.kind,
+            &weight,
+            window,
+            epsilon,
+            mean.as_ref().zip(spread.as_ref()),
+        ) {
+            (Kind::Dense, Some(weight), ..) => flow.linear(x, weight, bias.as_ref()),
+            (Kind::Convolution, Some(weight), Some(window), ..) => {
+                flow.convolve(x, weight, bias.as_ref(), window)
+            }
+            (Kind::BatchNorm, _, _, Some(epsilon), _) => {
+                let all = [&mean, &spread, &weight, &bias];
+                flow.batch_norm(x, all.map(Option::as_ref), epsilon)
+            }
+            (Kind::Normaliser, _, _, Some(epsilon), Some((mean, deviation))) => {
+                let centred = flow.subtract(x, mean)?;
+                let divisor = flow.add(deviation, &Tensor::scalar(epsilon))?;
+                flow.divide(&centred, &divisor)
+            }
+            _ => Err(Error::invalid("its settings are missing")),
+        }
+    }
+}

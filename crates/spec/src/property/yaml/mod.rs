@@ -1,0 +1,147 @@
+//! Properties in YAML, which speak of metres, degrees and named actions.
+
+mod beams;
+mod behaviour;
+mod choice;
+mod forbidden;
+mod limit;
+mod sector;
+mod union;
+mod when;
+
+use std::sync::Arc;
+
+use safecount_core::error::{Error, Result};
+use safecount_core::limits;
+use safecount_core::source::yaml::{self, Name, present};
+use serde::Deserialize;
+
+pub(super) use self::choice::no_output;
+pub(super) use self::when::direct;
+use self::{behaviour::Behaviour, when::When};
+use super::monitored::{Added, HoldsNearer};
+use super::reading::Reading;
+use super::{Condition, Piece, Problem};
+use crate::policy::Policy;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "`properties:` and a list")]
+struct Document {
+    properties: Vec<Rule>,
+}
+
+/// One entry of `properties`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "{name, when, never, max_rate}")]
+pub(super) struct Rule {
+    pub name: Name,
+    #[serde(default)]
+    when: When,
+    #[serde(default, deserialize_with = "present")]
+    never: Option<Behaviour>,
+    #[serde(default, deserialize_with = "present")]
+    always: Option<Behaviour>,
+    #[serde(default, deserialize_with = "present")]
+    pub max_rate: Option<f64>,
+    #[serde(default, deserialize_with = "present")]
+    pub weight: Option<f64>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
+    let rules = yaml::parse::<Document>(text)?.properties;
+    if rules.is_empty() {
+        return Err(Error::invalid("the list is empty").at("properties"));
+    }
+    (limits::PROPERTIES.check(rules.len())).map_err(|excess| excess.at("properties"))?;
+    if let Some((index, name)) = yaml::first_repeat(rules.iter().map(|rule| &*rule.name.0)) {
+        let cause = format!("an earlier property is named `{name}` too");
+        return Err(Error::invalid(cause).at(format!("properties[{index}]")));
+    }
+    for rule in &rules {
+        if rule.never.is_none() && rule.always.is_none() {
+            let cause = "missing field `never` or `always`";
+            return Err(Error::invalid(cause).at(format!("property `{}`", rule.name.0)));
+        }
+        if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
+            let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
+            return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));
+        }
+        if let Some(weight) = rule.weight.filter(|it| !(it.is_finite() && *it > 0.0)) {
+            let cause = format!("{weight} is not a finite number above 0");
+            return Err(Error::invalid(cause).at(format!("property `{}`: weight", rule.name.0)));
+        }
+    }
+    yaml::check_end(text).map(|()| rules)
+}
+
+impl Rule {
+    pub(super) fn resolve(&self, policy: &Policy) -> Result<Problem> {
+        let mut region = self.when.region(policy)?;
+        let forbidden = Condition::any(self.forbidden(policy, true)?);
+        if let Some(violates) = forbidden.truth(&mut |_| None) {
+            let which = if violates { "every" } else { "no" };
+            let notice = format!("{which} action that the robot can take violates this property");
+            region.notices.push(notice);
+        }
+        let weights = policy.network().weights();
+        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+            .map_err(|error| error.at("when.lidar"))?;
+        let reading = Reading {
+            selections: region.selections,
+            sides: region.sides,
+            forbidden,
+        };
+        Ok(Problem {
+            notices: region.notices,
+            reading: Some(Arc::new(reading)),
+            ..Problem::new(&self.name.0, policy.clone(), pieces)
+        })
+    }
+
+    /// The pieces with the nearest range extended, what that added, and what no command may do.
+    pub(super) fn monitored(
+        &self,
+        policy: &Policy,
+        holds_nearer: HoldsNearer,
+    ) -> Result<(Vec<Piece>, Added, Condition)> {
+        let (written, mut region) = (self.when.region(policy)?, self.when.region(policy)?);
+        let commands = self.forbidden(policy, false)?;
+        let extends = [(&commands[0], true), (&commands[1], false)]
+            .map(|(part, is_never)| *part != Condition::FALSE && holds_nearer(part, is_never));
+        let added = match extends {
+            [false, false] => Added::new(),
+            _ => region.extend(policy.description()),
+        };
+        // Where only one of `never` and `always` extends, the other keeps the region as written.
+        let as_written = union::condition(&written.sides, &written.demands, &region.sides);
+        let join = |parts: [Condition; 2]| {
+            Condition::any(parts.into_iter().zip(extends).map(|(part, extends)| {
+                match extends || added.is_empty() {
+                    true => part,
+                    false => Condition::all([as_written.clone(), part]),
+                }
+            }))
+        };
+        let (forbidden, weights) = (self.forbidden(policy, true)?, policy.network().weights());
+        let (forbidden, commands) = (join(forbidden), join(commands));
+        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+            .map_err(|error| error.at("when.lidar"))?;
+        Ok((pieces, added, commands))
+    }
+
+    /// What violates `never`, and what violates `always`.
+    fn forbidden(&self, policy: &Policy, clips: bool) -> Result<[Condition; 2]> {
+        let never = |it| forbidden::never(it, policy, clips).map_err(|error| error.at("never"));
+        let always = |it| forbidden::always(it, policy, clips).map_err(|error| error.at("always"));
+        Ok([
+            self.never.as_ref().map_or(Ok(Condition::FALSE), never)?,
+            self.always.as_ref().map_or(Ok(Condition::FALSE), always)?,
+        ])
+    }
+}
+
+/// The error for a name that the description does not have.
+fn unknown(noun: &str, name: &str, known: &[&str], policy: &Policy) -> Error {
+    let (policy, known) = (policy.name(), known.join(", "));
+    Error::mismatch(format!("{policy} has no {noun} `{name}`; it has {known}"))
+}

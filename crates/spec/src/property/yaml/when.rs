@@ -1,0 +1,267 @@
+//! `when`: the situations that a property covers.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use safecount_core::error::{Error, Result};
+use safecount_core::limits;
+use safecount_core::query::Side;
+use safecount_core::source::yaml::{self, Name, OpenSpan, Parsed, Span};
+use safecount_core::source::{counted, decimal};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::beams::Beams;
+use super::union::Demand;
+use crate::policy::{Description, Policy, Quantity, Scale};
+use crate::property::monitored::{self, Added};
+use crate::property::reading::{Quantifier, Selection};
+
+#[derive(Debug)]
+pub(super) enum When {
+    /// One range for each input, in the network's units.
+    Inputs(Vec<Span>),
+    World {
+        lidar: Vec<Beams>,
+        features: Vec<(String, OpenSpan)>,
+    },
+}
+
+/// The points of a box that meet every demand.
+#[derive(Default)]
+pub(super) struct Region {
+    pub sides: Vec<Side>,
+    pub demands: Vec<Demand>,
+    pub selections: Vec<Selection>,
+    pub notices: Vec<String>,
+}
+
+impl Default for When {
+    fn default() -> Self {
+        Self::World {
+            lidar: Vec::new(),
+            features: Vec::new(),
+        }
+    }
+}
+
+impl When {
+    pub(super) fn region(&self, policy: &Policy) -> Result<Region> {
+        let mut region = Region::default();
+        match self {
+            Self::Inputs(spans) => region.sides = direct(spans, "when.inputs", policy)?,
+            Self::World { lidar, features } => {
+                region.sides = whole(policy).map_err(|error| error.at("when"))?;
+                region.bound_beams(lidar, policy.description())?;
+                region.bound_features(features, policy)?;
+            }
+        }
+        Ok(region)
+    }
+}
+
+/// One range for each input in the network's units, which the file has at `place`.
+pub(in crate::property) fn direct(
+    spans: &[Span],
+    place: &str,
+    policy: &Policy,
+) -> Result<Vec<Side>> {
+    let inputs = policy.network().inputs();
+    if spans.len() != inputs {
+        let (given, inputs) = (counted(spans.len(), "range"), counted(inputs, "input"));
+        let cause = format!("{given} given, but {} has {inputs}", policy.name());
+        return Err(Error::mismatch(cause).at(place));
+    }
+    let side = |(index, span): (usize, &Span)| {
+        if !decimal::fits_float32(&span.low) || !decimal::fits_float32(&span.high) {
+            let cause = format!("{span} is beyond the range of float32");
+            return Err(Error::invalid(cause).at(format!("{place}[{index}]")));
+        }
+        Ok(Side::closed(span.low.clone(), span.high.clone()))
+    };
+    spans.iter().enumerate().map(side).collect()
+}
+
+/// Each input's whole range.
+fn whole(policy: &Policy) -> Result<Vec<Side>> {
+    let description = policy.description();
+    if description.observation.is_empty() {
+        return Err(Error::mismatch(format!(
+            "nothing says what the inputs of {} are; give it a description with an `observation` \
+             (--describe FILE), or write `when: {{inputs: [[low, high], ...]}}`",
+            policy.name()
+        )));
+    }
+    let mut sides = Vec::new();
+    for (inputs, sensor) in description.sensors() {
+        sides.resize(inputs.end, side(sensor.scale(), &sensor.scale().range));
+    }
+    Ok(sides)
+}
+
+fn side(scale: &Scale, span: &Span) -> Side {
+    let (low, high) = (scale.encode(&span.low), scale.encode(&span.high));
+    match scale.is_inverted() {
+        true => Side::closed(high, low),
+        false => Side::closed(low, high),
+    }
+}
+
+/// What the network sees of `span` once it is clipped to the scale, and a notice if that cut a number.
+pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
+    let (range, clipped) = (&scale.range, span.clipped_to(&scale.range));
+    let notice = (!span.fits(range)).then(|| {
+        format!("{span} reaches past the description's range {range}, so it counts as {clipped}")
+    });
+    (side(scale, &clipped), notice)
+}
+
+impl Region {
+    /// Extends the nearest range of each lidar down to its least reading.
+    pub(super) fn extend(&mut self, description: &Description) -> Added {
+        let demanded = self
+            .demands
+            .iter_mut()
+            .flatten()
+            .map(|it| (it.0, &mut it.1));
+        let ranges = self.sides.iter_mut().enumerate().chain(demanded);
+        let added = monitored::extend(ranges.collect(), description);
+        for (input, range) in self.demands.iter().flatten() {
+            self.sides[*input] = self.sides[*input].hull(range);
+        }
+        added
+    }
+
+    fn bound_beams(&mut self, entries: &[Beams], description: &Description) -> Result<()> {
+        let place = |index: usize| format!("when.lidar[{index}]");
+        let (mut demands, mut compasses, mut ranges) = (Vec::new(), HashMap::new(), 0);
+        for (index, entry) in entries.iter().enumerate() {
+            let selected = entry
+                .select(description, &mut compasses)
+                .map_err(|it| it.at(place(index)))?;
+            ranges += selected.sides.len();
+            (limits::TERMS.check(ranges)).map_err(|excess| excess.at(place(index)))?;
+            let notices = selected.notices.iter();
+            (self.notices).extend(notices.map(|it| format!("{}: range_m: {it}", place(index))));
+            self.selections.push(selected.selection);
+            for (input, new) in &selected.sides {
+                let old = &self.sides[*input];
+                self.sides[*input] = match entry.beams {
+                    Quantifier::Every => new.clone(),
+                    Quantifier::Any => old.hull(new),
+                };
+            }
+            if entry.beams == Quantifier::Any {
+                demands.push((index, selected.sides));
+            }
+        }
+        self.notices.dedup();
+        let mut owners = vec![None; self.sides.len()];
+        for (index, demand) in demands {
+            let fault = |cause: String| Err(Error::mismatch(cause).at(place(index)));
+            let cut =
+                |(input, range): (usize, Side)| Some((input, range.meet(&self.sides[input])?));
+            let demand: Demand = demand.into_iter().filter_map(cut).collect();
+            if demand.is_empty() {
+                return fault("later entries leave none of these beams in this range".into());
+            }
+            for (input, _) in &demand {
+                if let Some(earlier) = owners[*input].replace(index) {
+                    return fault(format!(
+                        "this and {} both ask for any beam, and share X_{input}; \
+                         give them sectors that do not overlap",
+                        place(earlier)
+                    ));
+                }
+            }
+            self.demands.push(demand);
+        }
+        Ok(())
+    }
+
+    /// A member's own range overrides its group's, in whichever order they are written.
+    fn bound_features(&mut self, features: &[(String, OpenSpan)], policy: &Policy) -> Result<()> {
+        let named: HashSet<_> = features.iter().map(|it| &it.0).collect();
+        let mut by_name: HashMap<&String, Vec<(usize, &Quantity)>> = HashMap::new();
+        for (input, feature) in policy.description().features() {
+            let names = feature.group.iter().chain([&feature.name]);
+            for name in names.filter(|name| named.contains(name)) {
+                by_name.entry(name).or_default().push((input, feature));
+            }
+        }
+        for (name, span) in features {
+            let Some(meant) = by_name.remove(name) else {
+                return Err(no_input(name, policy).at("when"));
+            };
+            let first = meant[0].1;
+            let (side, notice) = encode(&first.scale, span);
+            if notice.is_some() && !first.is_clipped {
+                let cause = format!(
+                    "{span} is not within the description's range {}; \
+                     if the policy clips this input, say so there with `clip: true`",
+                    first.scale.range
+                );
+                return Err(Error::mismatch(cause).at(format!("when.{name}")));
+            }
+            (self.notices).extend(notice.map(|it| format!("when.{name}: {it}")));
+            for (input, feature) in meant {
+                if feature.name == *name || !named.contains(&feature.name) {
+                    self.sides[input] = side.clone();
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn no_input(name: &str, policy: &Policy) -> Error {
+    let description = policy.description();
+    let lidar = description.lidars().next().map(|_| "lidar");
+    let names = description.features().map(|(_, feature)| &*feature.name);
+    let known: Vec<_> = lidar.into_iter().chain(names).collect();
+    super::unknown("input", name, &known, policy)
+}
+
+impl<'de> Deserialize<'de> for When {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
+        deserializer.deserialize_map(WhenVisitor)
+    }
+}
+
+struct WhenVisitor;
+
+impl<'de> Visitor<'de> for WhenVisitor {
+    type Value = When;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("`lidar` and the names of other inputs, or `inputs`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Parsed<When, A::Error> {
+        let (mut keys, mut lidar, mut features) = (Vec::new(), Vec::new(), Vec::new());
+        let mut inputs = None;
+        while let Some(Name(key)) = map.next_key()? {
+            match key.as_str() {
+                "inputs" => inputs = Some(map.next_value()?),
+                "lidar" => {
+                    lidar = map.next_value()?;
+                    if lidar.is_empty() {
+                        return Err(de::Error::custom("`lidar` has no entries"));
+                    }
+                }
+                _ => features.push((key.clone(), map.next_value()?)),
+            }
+            keys.push(key);
+        }
+        if let Some((_, key)) = yaml::first_repeat(keys.iter().map(String::as_str)) {
+            return Err(de::Error::custom(format!("duplicate field `{key}`")));
+        }
+        match inputs {
+            None => Ok(When::World { lidar, features }),
+            Some(spans) if keys.len() == 1 => Ok(When::Inputs(spans)),
+            Some(_) => Err(de::Error::custom(
+                "`inputs` bounds every input, so no other key may stand beside it",
+            )),
+        }
+    }
+}
