@@ -5,6 +5,7 @@ mod bounds;
 mod circuit;
 mod count;
 mod geometry;
+mod relax;
 mod search;
 
 pub use backend::{Backend, Propagation, Work};

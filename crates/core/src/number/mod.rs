@@ -28,3 +28,6 @@ pub const TINY: f64 = 1e-120;
 pub fn inflate(value: f64) -> f64 {
     value * (1.0 + 512.0 * ROUNDOFF)
 }
+
+/// A larger magnitude is not trusted: a product of two could overflow.
+pub const LARGEST: f64 = 1e150;

@@ -1,17 +1,17 @@
-//! What the methods see of a backend.
+//! Gives one program's work to the backend that suits it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use safecount_core::number::Interval;
 
-use super::{Bounding, Devices, Frontier, Hits, Program, Rule, Standing, Strata, cpu, cuda};
+use super::traits::{Abort, Bounder, Sampler};
+use super::{
+    Backend, Bounding, Devices, Frontier, Hits, Program, Rule, Standing, Strata, cpu, cuda,
+};
 
 /// Drawing a coordinate is worth about this many multiplications.
 const COORDINATE_WORK: usize = 32;
-
-/// A GPU bounds about this many boxes while the CPU beside it bounds one.
-const GPU_SPEED: f64 = 32.0;
 
 /// Threads' scratch space gets a quarter of the memory, or up to three for the sake of this many.
 const FEW_WORKERS: usize = 8;
@@ -25,12 +25,10 @@ pub(crate) struct Engine<'a> {
     /// How many threads have room to bound boxes.
     workers: usize,
     work: f64,
-    /// At most one of the two holds the frontier. Neither does before the cube is bounded.
-    cpu_boxes: Option<cpu::Boxes>,
-    gpu_boxes: Option<cuda::Boxes<'a>>,
+    /// `None` before the cube is bounded.
+    bounder: Option<Box<dyn Bounder + 'a>>,
     standing: Standing,
-    cpu_sampler: Option<cpu::Sampler>,
-    gpu_sampler: Option<cuda::Sampler<'a>>,
+    sampler: Option<Box<dyn Sampler + 'a>>,
     /// False once the GPU has failed this program, or if it is none for the GPU.
     may_use_gpu: bool,
 }
@@ -56,11 +54,9 @@ impl<'a> Engine<'a> {
             frontier_bytes,
             workers: cpu::MOST_WORKERS,
             work: 0.0,
-            cpu_boxes: None,
-            gpu_boxes: None,
+            bounder: None,
             standing: UNBOUNDED,
-            cpu_sampler: None,
-            gpu_sampler: None,
+            sampler: None,
         }
     }
 
@@ -94,10 +90,30 @@ impl<'a> Engine<'a> {
 
     /// Bounds the cube or, from the second call on, halves one batch of the boxes with the most
     /// undecided volume. `abort` ends a batch early, and loses nothing. The bounds never widen.
-    pub(crate) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        let standing = (self.refine_on_gpu(abort)).unwrap_or_else(|| self.refine_on_cpu(abort));
-        self.devices
-            .add_work(standing.bounded.saturating_sub(self.standing.bounded), 0);
+    pub(crate) fn refine(&mut self, abort: Abort) -> Standing {
+        let (standing, work) = loop {
+            self.choose_bounder();
+            let is_cpu = self.bounds_on() != Some(Backend::Cuda);
+            let Some(bounder) = self
+                .bounder
+                .as_mut()
+                .filter(|_| !is_cpu || self.workers > 0)
+            else {
+                break (
+                    Standing {
+                        open: 0,
+                        ..self.standing
+                    },
+                    0.0,
+                );
+            };
+            match bounder.refine(abort) {
+                Some(step) => break step,
+                None => self.may_use_gpu = false,
+            }
+        };
+        self.work += work;
+        (self.devices).add_work(standing.bounded.saturating_sub(self.standing.bounded), 0);
         self.standing = Standing {
             share: standing.share.intersect(self.standing.share),
             ..standing
@@ -105,72 +121,69 @@ impl<'a> Engine<'a> {
         self.standing
     }
 
-    fn refine_on_cpu(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        if !self.has_room() {
-            return Standing {
-                open: 0,
-                ..self.standing
-            };
-        }
-        let mut boxes = self.take_cpu_boxes();
-        let (before, standing) = (boxes.work(), boxes.refine(abort));
-        self.work += (boxes.work() - before) as f64;
-        self.cpu_boxes = Some(boxes);
-        standing
+    fn bounds_on(&self) -> Option<Backend> {
+        self.bounder.as_ref().map(|bounder| bounder.backend())
     }
 
-    fn refine_on_gpu(&mut self, abort: &dyn Fn() -> bool) -> Option<Standing> {
-        let Rule::Worst(bounding) = self.rule else {
-            return None;
-        };
-        if self.gpu_boxes.is_none() && self.may_use_gpu {
-            // As much work is likely to come as has been done, but only while boxes are open.
-            let boxes = self.standing.bounded.min(64 * self.standing.open as u64);
-            let work = boxes as f64 * self.program.box_work() as f64;
-            let (gpu, program) = (self.devices.gpu_for_boxes(work)?, self.program.clone());
-            let mut boxes = cuda::Boxes::new(gpu, program, bounding, self.frontier_bytes);
-            if let Some(begun) = self.cpu_boxes.take() {
-                boxes.resume(begun.into_frontier(), self.standing.bounded);
-            }
-            self.gpu_boxes = Some(boxes);
+    /// Moves the open boxes to the GPU once they are worth it, and back if it has failed.
+    fn choose_bounder(&mut self) {
+        if self.may_use_gpu && self.bounds_on() == Some(Backend::Cuda) {
+            return;
         }
-        let standing = self.gpu_boxes.as_mut()?.refine(abort);
-        self.may_use_gpu &= standing.is_some();
-        let boxes = standing?.bounded.saturating_sub(self.standing.bounded);
-        self.work += boxes as f64 * self.program.box_work() as f64 / GPU_SPEED;
-        standing
+        // As much work is likely to come as has been done, but only while boxes are open.
+        let boxes = self.standing.bounded.min(64 * self.standing.open as u64);
+        let work = boxes as f64 * self.program.box_work() as f64;
+        if let (Rule::Worst(bounding), true) = (self.rule, self.may_use_gpu)
+            && let Some(gpu) = self.devices.gpu_for_boxes(work)
+        {
+            let program = self.program.clone();
+            self.move_to(Box::new(cuda::Boxes::new(
+                gpu,
+                program,
+                bounding,
+                self.frontier_bytes,
+            )));
+        } else if self.bounds_on() != Some(Backend::Cpu) {
+            self.move_to(self.cpu_bounder());
+        }
     }
 
-    /// The frontier on the CPU, wherever it was.
-    fn take_cpu_boxes(&mut self) -> cpu::Boxes {
-        self.cpu_boxes.take().unwrap_or_else(|| {
-            let (program, workers) = (self.program.clone(), self.workers.max(1));
-            let mut boxes = cpu::Boxes::new(program, self.rule, self.frontier_bytes, workers);
-            if let Some(begun) = self.gpu_boxes.take().filter(|_| self.standing.bounded > 0) {
-                boxes.resume(&begun.into_frontier(), self.standing.bounded);
-            }
-            boxes
-        })
+    fn cpu_bounder(&self) -> Box<dyn Bounder> {
+        let (program, workers) = (self.program.clone(), self.workers.max(1));
+        Box::new(cpu::Boxes::new(
+            program,
+            self.rule,
+            self.frontier_bytes,
+            workers,
+        ))
+    }
+
+    fn move_to(&mut self, mut bounder: Box<dyn Bounder + 'a>) {
+        if let Some(begun) = self.bounder.take().filter(|_| self.standing.bounded > 0) {
+            bounder.resume(begun.into_frontier(), self.standing.bounded);
+        }
+        self.bounder = Some(bounder);
     }
 
     /// Ends the refining, and returns its state. A later [`Engine::refine`] starts again.
     pub(crate) fn take_frontier(&mut self) -> Frontier {
         self.standing = UNBOUNDED;
-        match self.gpu_boxes.take() {
-            Some(boxes) => boxes.into_frontier(),
-            None => self.take_cpu_boxes().into_frontier(),
-        }
+        let whole = || Frontier::whole(self.program.dimension);
+        self.bounder
+            .take()
+            .map_or_else(whole, |bounder| bounder.into_frontier())
     }
 
     /// The boxes that are undecided now. The refining can go on.
     pub(crate) fn strata(&mut self) -> Option<Strata> {
         let (standing, frontier) = (self.standing, self.take_frontier());
+        let strata = frontier.strata();
         if standing.bounded > 0 {
-            let mut boxes = self.take_cpu_boxes();
-            boxes.resume(&frontier, standing.bounded);
-            (self.cpu_boxes, self.standing) = (Some(boxes), standing);
+            let mut bounder = self.cpu_bounder();
+            bounder.resume(frontier, standing.bounded);
+            (self.bounder, self.standing) = (Some(bounder), standing);
         }
-        frontier.strata()
+        strata
     }
 
     /// Classifies the samples with these indices, and lists the first `keep` that violate.
@@ -181,51 +194,41 @@ impl<'a> Engine<'a> {
         seed: u64,
         indices: Range<u64>,
         keep: usize,
-        abort: &(dyn Fn() -> bool + Sync),
+        abort: Abort,
     ) -> Option<Hits> {
         let samples = indices.end.saturating_sub(indices.start);
         let (mut hits, mut rest) = (Hits::default(), indices);
-        if let Some(sampler) = self.gpu_sampler(samples) {
-            while !rest.is_empty() {
-                if abort() {
-                    return None;
-                }
-                let wanted = keep - hits.indices.len();
-                let Some((done, more)) = sampler.sample(strata, seed, rest.clone(), wanted) else {
-                    (self.gpu_sampler, self.may_use_gpu) = (None, false);
-                    break;
-                };
-                rest.start += done;
-                add(&mut hits, more);
+        while !rest.is_empty() {
+            let (sampler, wanted) = (self.choose_sampler(samples), keep - hits.indices.len());
+            let is_gpu = sampler.backend() == Backend::Cuda;
+            if is_gpu && abort() {
+                return None;
             }
-        }
-        if !rest.is_empty() {
-            let new = || cpu::Sampler::new(self.program.clone());
-            let (sampler, wanted) = (
-                self.cpu_sampler.get_or_insert_with(new),
-                keep - hits.indices.len(),
-            );
-            add(
-                &mut hits,
-                sampler.sample(strata, seed, rest, wanted, abort)?,
-            );
+            match sampler.sample(strata, seed, rest.clone(), wanted, abort) {
+                Some((done, more)) => {
+                    rest.start += done;
+                    hits.violating += more.violating;
+                    hits.undecided += more.undecided;
+                    hits.indices.extend(more.indices);
+                }
+                None if is_gpu => (self.sampler, self.may_use_gpu) = (None, false),
+                None => return None,
+            }
         }
         self.devices.add_work(0, samples);
         Some(hits)
     }
 
-    fn gpu_sampler(&mut self, samples: u64) -> Option<&mut cuda::Sampler<'a>> {
-        if self.gpu_sampler.is_none() && self.may_use_gpu {
-            let each = self.program.weights() + COORDINATE_WORK * self.program.dimension;
-            let gpu = self.devices.gpu_for_samples(samples as f64 * each as f64)?;
-            self.gpu_sampler = Some(cuda::Sampler::new(gpu, self.program.clone()));
+    fn choose_sampler(&mut self, samples: u64) -> &mut (dyn Sampler + 'a) {
+        let is_cpu = (self.sampler.as_ref()).is_none_or(|it| it.backend() == Backend::Cpu);
+        let each = self.program.weights() + COORDINATE_WORK * self.program.dimension;
+        if is_cpu
+            && self.may_use_gpu
+            && let Some(gpu) = self.devices.gpu_for_samples(samples as f64 * each as f64)
+        {
+            self.sampler = Some(Box::new(cuda::Samples::new(gpu, self.program.clone())));
         }
-        self.gpu_sampler.as_mut()
+        let on_cpu = || Box::new(cpu::Samples::new(self.program.clone())) as _;
+        self.sampler.get_or_insert_with(on_cpu).as_mut()
     }
-}
-
-fn add(hits: &mut Hits, later: Hits) {
-    hits.violating += later.violating;
-    hits.undecided += later.undecided;
-    hits.indices.extend(later.indices);
 }

@@ -9,6 +9,7 @@ mod program;
 mod restrict;
 mod screen;
 mod strata;
+mod traits;
 
 use serde::{Deserialize, Serialize};
 

@@ -11,6 +11,7 @@ use safecount_core::number::{Ball, Interval, ROUNDOFF, inflate};
 
 use super::residual::{BLOCK, Block, Residual, Row};
 use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
+use crate::relax::ReluLines;
 
 /// An allowance this large is a sign of overflow; below it, every other sum is finite too.
 const OVERFLOW: f64 = 1e250;
@@ -53,11 +54,10 @@ impl Relaxation {
         let (below, above, gap) = if low >= 0.0 {
             (1.0, 1.0, 0.0)
         } else {
-            let above = high / (high - low);
-            // Any slope from 0 to 1 is sound with the gap that it leaves at the worse end. The last
-            // term covers the rounding of the slope when it is multiplied by a factor.
-            let gap = (-above * low).max((1.0 - above) * high) + 2.0 * ROUNDOFF * (high - low);
-            (if high > -low { 1.0 } else { 0.0 }, above, inflate(gap))
+            let ReluLines { slope, gap } = ReluLines::chord(low, high);
+            // This covers the rounding of the slope when it is multiplied by a factor.
+            let gap = inflate(gap + 2.0 * ROUNDOFF * (high - low));
+            (ReluLines::lower_slope(low, high), slope, gap)
         };
         Self {
             column,

@@ -14,15 +14,12 @@
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8, prelude::*};
-use safecount_core::number::{Ball, ROUNDOFF, TINY, inflate};
+use safecount_core::number::{Ball, LARGEST, ROUNDOFF, TINY, inflate};
 
 use crate::circuit::RowSource;
 
 /// Rows are padded with zeros to a multiple of this many columns.
 pub(super) const BLOCK: usize = 8;
-
-/// Larger values are not trusted: products of two could overflow.
-const LARGEST: f64 = 1e150;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Residual {

@@ -7,16 +7,14 @@ use std::time::Duration;
 
 use safecount_core::number::rational;
 
+use super::ending::Ending;
 use super::findings::EXACT_WIDTH;
 use super::race::Race;
-use super::run::{Ending, Run};
+use super::run::Run;
 use super::sample::Sampling;
-use super::{Method, Search, Stop, Verdict, exact, verify, witness};
+use super::{Method, Search, Stop, Verdict, attack, exact, verify};
 use crate::backend::Frontier;
 use crate::geometry::MAX_DIMENSION;
-
-/// A certified method that takes longer than this pauses to sample a first estimate.
-pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 
 /// Preparing a network with more weights than this would delay the first estimate.
 const QUICK_WEIGHTS: usize = 50_000;
@@ -73,7 +71,7 @@ pub(super) fn count(run: &Run) -> Ending {
             first_samples(run)?;
         }
         if is_unknown(run) {
-            verify::attack(run, ATTACK_ROUND);
+            verify::attack_once(run, ATTACK_ROUND);
         }
         if !may_be_exact {
             split_neurons(run);
@@ -95,7 +93,7 @@ pub(super) fn count(run: &Run) -> Ending {
     };
     match stages() {
         Some(stop) => stop.into(),
-        None => run.cut_short(),
+        None => run.compiled.why_not(),
     }
 }
 
@@ -103,7 +101,7 @@ pub(super) fn count(run: &Run) -> Ending {
 pub(super) fn bound_briefly(run: &Run) -> Ending {
     match first_samples(run).and_then(|()| bound_boxes(run)) {
         Some(_) => Stop::Finished.into(),
-        None => run.cut_short(),
+        None => run.compiled.why_not(),
     }
 }
 
@@ -151,7 +149,7 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
     let mut frontiers = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         run.running()?;
-        let program = run.program(index)?;
+        let program = run.compiled.program(index)?;
         let part = rational::nearest(&piece.weight).midpoint(1.0 / pieces.len() as f64);
         let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
         let (mut checkpoint, mut last_width) =
@@ -172,7 +170,7 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
         if is_unknown(run) && run.running().is_some() {
             frontier
                 .strata()
-                .inspect(|open| witness::hunt(run, index, &program, Some(open)));
+                .inspect(|open| attack::hunt(run, index, &program, Some(open)));
         }
         frontiers.push(frontier);
     }

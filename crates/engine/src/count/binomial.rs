@@ -1,8 +1,8 @@
 //! Exact (Clopper-Pearson) bounds on a probability, from the number of hits in a number of draws.
 
-use statrs::function::gamma::ln_gamma;
+use libm::lgamma;
 
-/// The part of a risk that is set aside for the rounding of a tail: `ln_gamma` of 1e11 is good to 1e-3.
+/// The part of a risk that is set aside for the rounding of a tail: `lgamma` of 1e11 is good to 1e-3.
 const ROUNDING: f64 = 0.02;
 
 /// A probability above this gives so few hits with a chance of at most `risk`.
@@ -33,7 +33,7 @@ pub(super) fn lower(hits: u64, draws: u64, risk: f64) -> f64 {
 /// The chance of at most `hits`, for a probability of at least `hits / draws`, where the terms fall.
 fn at_most(hits: u64, draws: u64, probability: f64) -> f64 {
     let (k, n) = (hits as f64, draws as f64);
-    let ways = ln_gamma(n + 1.0) - ln_gamma(k + 1.0) - ln_gamma(n - k + 1.0);
+    let ways = lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0);
     let first = (ways + k * probability.ln() + (n - k) * (-probability).ln_1p()).exp();
     let odds = (1.0 - probability) / probability;
     let (mut term, mut sum) = (1.0, 1.0);

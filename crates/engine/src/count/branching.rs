@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use safecount_core::number::Interval;
 
 use super::budget::{Budget, Lease};
-use super::run::{Ending, Run};
+use super::ending::Ending;
+use super::run::Run;
 use super::witness::Candidate;
 use super::{Search, Stop};
 use crate::search::{Answer, Branching, Order, Task};
@@ -34,7 +35,7 @@ impl<'a> Brancher<'a> {
     pub(super) fn search(&mut self, budget: &Budget, piece: usize) -> Ending {
         let run = self.run;
         match self.answer(budget, piece) {
-            None => return run.cut_short(),
+            None => return run.compiled.why_not(),
             Some(Answer::Safe) => run.certify(piece, Interval::ZERO, true),
             Some(Answer::Confirmed | Answer::TooClose) => {}
             Some(Answer::Aborted) => return budget.reason().into(),
@@ -52,7 +53,7 @@ impl<'a> Brancher<'a> {
     fn answer(&mut self, budget: &Budget, piece: usize) -> Option<Answer> {
         let (run, abort) = (self.run, || budget.is_spent());
         let paused = self.paused.remove(&piece).map(|(it, _lease)| it);
-        let program = run.kept_program(piece)?;
+        let program = run.compiled.kept_program(piece)?;
         let start = || Branching::new(program, self.order, &abort);
         let mut branching = match paused.map_or_else(start, Ok) {
             Ok(branching) => branching,
@@ -61,7 +62,7 @@ impl<'a> Brancher<'a> {
         let confirm = |points: Vec<Vec<f64>>| {
             let place = |position| Candidate { piece, position };
             run.try_points(points.into_iter().map(place).collect());
-            super::verify::is_decided(run)
+            run.is_decided()
         };
         let answer = branching.run(&Task {
             attacks: run.options.search.attack,

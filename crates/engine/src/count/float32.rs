@@ -7,11 +7,12 @@
 use safecount_core::query::Query;
 
 use super::findings::EXACT_WIDTH;
+use super::method::apply_method;
 use super::run::Run;
 use super::stages::{Stage, Stages};
 use super::{
-    Arithmetic, Bounds, Method, Options, Report, StatisticalBounds, Stop, Verdict, apply_method,
-    auto, margin, witness,
+    Arithmetic, Bounds, Method, Options, Report, StatisticalBounds, Stop, Verdict, auto, margin,
+    witness,
 };
 use crate::backend::Propagation;
 

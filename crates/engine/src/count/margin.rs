@@ -1,6 +1,7 @@
 //! The searches for a proof that holds in float32, on circuits that carry its rounding error.
 
-use super::run::{Ending, Run};
+use super::ending::Ending;
+use super::run::Run;
 use super::verify::{self, ANY, BOX_INPUTS, POLYTOPE_INPUTS, Turn};
 use super::{Method, Options, Report, Search, SearchOptions, Stop};
 use crate::backend::Propagation;

@@ -1,17 +1,22 @@
 //! Counts the share of a region in which a policy violates a property.
 
+mod attack;
 mod auto;
 mod binomial;
 mod branching;
 mod budget;
+mod compiled;
 mod counting;
+mod ending;
 mod exact;
 mod findings;
 mod float32;
 mod key;
 pub mod live;
 mod looks;
+mod many;
 mod margin;
+mod method;
 mod options;
 mod prove;
 mod race;
@@ -20,6 +25,7 @@ mod report;
 mod run;
 mod sample;
 mod shares;
+mod slanted;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -27,22 +33,21 @@ mod verify;
 mod witness;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::number::{Interval, rational};
 use safecount_core::query::{Condition, Query};
 
 use self::budget::Budget;
-use self::run::{Ending, Run};
+use self::method::apply_method;
+use self::slanted::measure_region;
 use self::stages::{Stage, Stages};
 use crate::backend::Devices;
 pub use findings::EXACT_WIDTH;
 pub use float32::may_have_stretch;
+pub use many::{Violations, many_counterexamples};
 pub use options::{Arithmetic, Cancel, CountingOptions, Method, Options, Search, SearchOptions};
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
 };
-pub use witness::Violations;
-pub use witness::many_counterexamples;
 
 /// Counts `query` on the threads of the current rayon pool.
 pub fn count(query: &Query, options: &Options) -> Result<Report> {
@@ -85,71 +90,5 @@ fn count_on(
     Ok(match options.arithmetic {
         Arithmetic::Float32 => float32::count(&stages, progress),
         Arithmetic::Real => stages.run(Stage::real(query, options), apply_method, progress),
-    })
-}
-
-fn apply_method(run: &Run) -> Ending {
-    match run.options.method {
-        Method::Auto => auto::count(run),
-        Method::Exact => exact::count(run, run.budget, &|| {
-            if run.budget.elapsed() > auto::PATIENCE {
-                run.glance();
-            }
-        }),
-        Method::Prove => prove::count(run),
-        Method::Counting => counting::count(run),
-        Method::Sample => sample::count(run),
-        Method::Verify => verify::count(run),
-    }
-}
-
-/// The share of the boxes that slanted constraints leave, counted like any other condition.
-fn measure_region(
-    devices: &Devices,
-    query: &Query,
-    options: &Options,
-    cancel: &Cancel,
-) -> Result<shares::Region> {
-    if let Some(share) = query.region_share().filter(|share| !share.is_zero()) {
-        let certified = Interval::new(rational::floor(&share), rational::ceil(&share));
-        return Ok(shares::Region {
-            certified,
-            likely: certified,
-            estimate: rational::nearest(&share),
-        });
-    }
-    let mut inside = Query {
-        max_rate: None,
-        ..query.clone()
-    };
-    for piece in &mut inside.pieces {
-        piece.forbidden = std::mem::replace(&mut piece.within, Condition::TRUE);
-    }
-    let is_certified = matches!(options.method, Method::Exact | Method::Prove);
-    let options = Options {
-        method: Method::Auto,
-        arithmetic: Arithmetic::Real,
-        time_limit: options.time_limit / 4,
-        confidence: 1.0 - (1.0 - options.confidence) / 2.0,
-        // A verdict does not depend on the size of the region.
-        tolerance: (options.method == Method::Verify).then_some(0.1),
-        max_rate: None,
-        ..options.clone()
-    };
-    let report = count_on(devices, &inside, &options, cancel, &|_| {})?;
-    if report.certified.upper == 0.0 {
-        return Err(
-            Error::invalid("the constraints on the inputs leave no region").at(&query.name),
-        );
-    }
-    let certified = Interval::new(report.certified.lower, report.certified.upper);
-    let likely = report
-        .statistical
-        .filter(|_| !is_certified)
-        .map_or(certified, |it| Interval::new(it.lower, it.upper));
-    Ok(shares::Region {
-        certified,
-        likely,
-        estimate: report.estimate,
     })
 }

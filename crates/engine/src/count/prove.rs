@@ -2,11 +2,10 @@
 
 use safecount_core::number::Interval;
 
-use super::budget::Budget;
+use super::ending::Ending;
 use super::race::Race;
-use super::run::{Ending, Run};
-use super::{Stop, Verdict, auto, witness};
-use crate::backend::{Engine, Standing};
+use super::run::{PATIENCE, Run};
+use super::{Stop, Verdict, attack};
 
 pub(super) fn count(run: &Run) -> Ending {
     let pieces = run.query.pieces.len();
@@ -17,8 +16,8 @@ pub(super) fn count(run: &Run) -> Ending {
         if run.budget.is_spent() {
             return run.budget.reason().into();
         }
-        let Some(program) = run.program(piece) else {
-            return run.cut_short();
+        let Some(program) = run.compiled.program(piece) else {
+            return run.compiled.why_not();
         };
         let mut race = Race::new(run, piece, program.clone(), run.budget.free_bytes());
         let slice = run
@@ -26,43 +25,25 @@ pub(super) fn count(run: &Run) -> Ending {
             .slice(run.budget.remaining() / (pieces - piece) as u32);
         let mut has_hunted = false;
         race.go(&slice, |_| {
-            if run.budget.elapsed() > auto::PATIENCE && !std::mem::replace(&mut has_hunted, true) {
+            if run.budget.elapsed() > PATIENCE && !std::mem::replace(&mut has_hunted, true) {
                 run.glance();
                 if lacks_counterexample() {
-                    witness::hunt(run, piece, &program, None);
+                    attack::hunt(run, piece, &program, None);
                 }
             }
             run.is_answered()
         });
         if race.is_over() && !race.has_room() && race.share() == Interval::UNIT {
-            return run.cut_short();
+            return run.compiled.why_not();
         }
         is_complete &= race.is_over() || run.is_answered();
         if lacks_counterexample() && !race.is_over() {
-            witness::hunt(run, piece, &program, race.into_frontier().strata().as_ref());
+            attack::hunt(run, piece, &program, race.into_frontier().strata().as_ref());
         }
     }
     match (is_complete, run.budget.is_spent()) {
         (true, _) => Stop::Finished.into(),
         (false, true) => run.budget.reason().into(),
         (false, false) => Stop::TimeLimit.into(),
-    }
-}
-
-/// Refines one piece by worst cases alone, as a verdict needs, from wherever its engine stands until
-/// no box is open, `budget` is spent, or `is_enough` says so.
-pub(super) fn refine(
-    run: &Run,
-    budget: &Budget,
-    piece: usize,
-    engine: &mut Engine,
-    mut is_enough: impl FnMut(&Standing) -> bool,
-) {
-    while !budget.is_spent() {
-        let standing = engine.refine(&|| budget.is_spent());
-        run.certify(piece, standing.share, standing.share.high == 0.0);
-        if standing.open == 0 || is_enough(&standing) {
-            break;
-        }
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Race<'a> {
         frontier_bytes: usize,
     ) -> Self {
         let (options, free) = (run.options, run.budget.free_bytes());
-        let rules = [run.rule(), Rule::Tails];
+        let rules = [run.compiled.rule(), Rule::Tails];
         let has_tails = options.propagation == Propagation::Affine
             && !options.whole_boxes
             && !program.is_float32
@@ -58,7 +58,7 @@ impl<'a> Race<'a> {
             && (rules.iter()).all(|rule| rule.scratch_bytes(&program) <= free / 4);
         let runners = 1 + usize::from(has_tails);
         let runner = |rule: Rule| Runner {
-            engine: run.engine_by(
+            engine: run.compiled.engine_by(
                 rule,
                 program.clone(),
                 frontier_bytes / runners,

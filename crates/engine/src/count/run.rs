@@ -1,18 +1,22 @@
 //! One count from start to end: what every method reads its task from and hands its findings to.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use safecount_core::number::Interval;
-use safecount_core::query::{Condition, Query, Side};
+use safecount_core::query::Query;
 
 use super::budget::Budget;
+use super::compiled::Compiled;
+use super::ending::Ending;
 use super::findings::{EXACT_WIDTH, Findings, Inference};
 use super::shares::{Region, Shares};
-use super::witness::{self, Candidate, Candidates};
+use super::witness::{self, Candidate, Candidates, Replay};
 use super::{Arithmetic, LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
-use crate::backend::{Bounding, Devices, Engine, Program, Rule};
-use crate::circuit::{Circuit, Corners, Model};
+use crate::backend::Devices;
+
+/// A certified method that takes longer than this pauses to sample a first estimate.
+pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -21,16 +25,13 @@ pub(super) struct Run<'a> {
     pub query: &'a Query,
     /// What a counterexample must violate. `query` may forbid more.
     pub asked: &'a Query,
-    /// What its circuits answer for.
-    pub arithmetic: Arithmetic,
     pub options: &'a Options,
     pub budget: &'a Budget<'a>,
     /// The probability with which the method's statistical bounds may fail, all of them together.
     pub risk: f64,
     pub candidates: Candidates,
+    pub compiled: Compiled<'a>,
     devices: &'a Devices,
-    circuits: [OnceLock<Option<Circuit>>; 2],
-    programs: Vec<OnceLock<Option<Arc<Program>>>>,
     progress: &'a (dyn Fn(&Report) + Sync),
     state: Mutex<State>,
 }
@@ -42,27 +43,6 @@ struct State {
     next_progress: Duration,
     /// When to look among the candidates again, while there is no counterexample.
     next_look: Duration,
-}
-
-/// How a method's work ended.
-pub(super) struct Ending {
-    pub stop: Stop,
-    pub note: Option<String>,
-}
-
-impl Ending {
-    pub(super) fn too_large(note: String) -> Self {
-        Self {
-            stop: Stop::TooLarge,
-            note: Some(note),
-        }
-    }
-}
-
-impl From<Stop> for Ending {
-    fn from(stop: Stop) -> Self {
-        Self { stop, note: None }
-    }
 }
 
 impl<'a> Run<'a> {
@@ -85,14 +65,12 @@ impl<'a> Run<'a> {
         Self {
             query,
             asked: query,
-            arithmetic: Arithmetic::Real,
             options,
             budget,
             risk: 1.0 - options.confidence,
             candidates: Candidates::new(options),
+            compiled: Compiled::new(query, options, budget, devices),
             devices,
-            circuits: Default::default(),
-            programs: query.pieces.iter().map(|_| OnceLock::new()).collect(),
             progress,
             state: Mutex::new(State {
                 findings,
@@ -113,12 +91,9 @@ impl<'a> Run<'a> {
     }
 
     /// Bounds in this arithmetic, and takes counterexamples to `asked`, which has the same boxes.
-    pub(super) fn answering(self, asked: &'a Query, arithmetic: Arithmetic) -> Self {
-        Self {
-            asked,
-            arithmetic,
-            ..self
-        }
+    pub(super) fn answering(mut self, asked: &'a Query, arithmetic: Arithmetic) -> Self {
+        (self.asked, self.compiled.arithmetic) = (asked, arithmetic);
+        self
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -129,91 +104,9 @@ impl<'a> Run<'a> {
         read(&self.state().findings)
     }
 
-    /// `None` if it does not fit in the memory limit, or the budget is spent.
-    pub(super) fn circuit(&self, corners: Corners) -> Option<&Circuit> {
-        let network = &self.query.network;
-        let corners = corners.for_network(network);
-        let make = || {
-            self.budget.reserve(Circuit::bytes(network)).then_some(())?;
-            let is_float32 = self.arithmetic == Arithmetic::Float32;
-            let inputs = is_float32.then(|| self.query.input_ranges());
-            Circuit::new(network, corners, inputs.as_deref(), &|| {
-                self.budget.is_spent()
-            })
-        };
-        self.circuits[corners as usize].get_or_init(make).as_ref()
-    }
-
-    /// Any box and condition on this run's policy. `None` if that is too large.
-    pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
-        let model = Model::new(self.circuit(Corners::Kept)?, sides, condition);
-        Program::new(&model, self.budget.free_bytes() / 2).map(Arc::new)
-    }
-
-    /// One piece's program, made once. `None` if it is too large.
-    pub(super) fn program(&self, index: usize) -> Option<Arc<Program>> {
-        self.kept_program(index).cloned()
-    }
-
-    pub(super) fn kept_program(&self, index: usize) -> Option<&Arc<Program>> {
-        let piece = &self.query.pieces[index];
-        // The backends keep copies of the weights in other layouts.
-        let fits = |program: &Arc<Program>| {
-            self.budget
-                .reserve(2 * size_of::<f64>() * program.weights())
-        };
-        self.programs[index]
-            .get_or_init(|| self.compile(&piece.sides, &piece.forbidden).filter(fits))
-            .as_ref()
-    }
-
-    /// `frontier_bytes` is the most memory that its open boxes may take.
-    pub(super) fn engine(&self, program: Arc<Program>, frontier_bytes: usize) -> Engine<'a> {
-        let bytes = self.budget.free_bytes();
-        self.engine_by(self.rule(), program, frontier_bytes, bytes)
-    }
-
-    /// `bytes` is the most for the open boxes and the threads' scratch space together.
-    pub(super) fn engine_by(
-        &self,
-        rule: Rule,
-        program: Arc<Program>,
-        frontier_bytes: usize,
-        bytes: usize,
-    ) -> Engine<'a> {
-        let engine = (self.devices).engine(program, Bounding::default(), frontier_bytes);
-        engine.ruled(rule, bytes)
-    }
-
-    /// How the options say to bound boxes.
-    pub(super) fn rule(&self) -> Rule {
-        Rule::Worst(Bounding {
-            propagation: self.options.propagation,
-            whole_boxes: self.options.whole_boxes,
-        })
-    }
-
     /// `None` once the budget is spent.
     pub(super) fn running(&self) -> Option<()> {
         (!self.budget.is_spent()).then_some(())
-    }
-
-    /// The ending of a method that could not go on: its budget is spent, or else it is too large.
-    pub(super) fn cut_short(&self) -> Ending {
-        if self.budget.is_spent() {
-            return self.budget.reason().into();
-        }
-        let (weights, limit) = (
-            self.query.network.weights(),
-            self.options.memory_limit >> 20,
-        );
-        let format = match self.arithmetic {
-            Arithmetic::Float32 => "may overflow float32",
-            Arithmetic::Real => "are beyond float64",
-        };
-        Ending::too_large(format!(
-            "the {weights} weights need more than the memory limit of {limit} MiB, or {format}"
-        ))
     }
 
     pub(super) fn name_method(&self, method: Method) {
@@ -261,9 +154,22 @@ impl<'a> Run<'a> {
         self.take_stock(&mut state);
     }
 
+    fn replay(&self) -> Replay<'a> {
+        Replay {
+            query: self.asked,
+            options: self.options,
+            budget: self.budget,
+        }
+    }
+
+    /// An unsafe verdict is not enough without a counterexample to show.
+    pub(super) fn is_decided(&self) -> bool {
+        self.findings(|it| it.verdict() == Verdict::Safe || !it.counterexamples.is_empty())
+    }
+
     /// Tries points as counterexamples, and keeps them unless more are known already.
     pub(super) fn try_points(&self, points: Vec<Candidate>) {
-        let found = witness::from_points(self, points);
+        let found = witness::from_points(&self.replay(), points);
         let known = &mut self.state().findings.counterexamples;
         if found.len() >= known.len() {
             *known = found;
@@ -273,7 +179,7 @@ impl<'a> Run<'a> {
     /// Runs a few samples for a first estimate, once, and reports it.
     pub(super) fn glance(&self) {
         if self.state().findings.glance.is_none() {
-            let glance = witness::glance(self);
+            let glance = witness::glance(&self.replay());
             let mut state = self.state();
             if state.findings.counterexamples.is_empty() {
                 state
@@ -310,7 +216,8 @@ impl<'a> Run<'a> {
         let now = self.budget.elapsed();
         let is_due = now >= state.next_progress && !self.budget.is_spent();
         if is_due && state.findings.counterexamples.is_empty() && now >= state.next_look {
-            state.findings.counterexamples = witness::from_points(self, self.candidates.points());
+            state.findings.counterexamples =
+                witness::from_points(&self.replay(), self.candidates.points());
             state.next_look = now + 20 * (self.budget.elapsed() - now);
         }
         let findings = &state.findings;

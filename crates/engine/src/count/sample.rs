@@ -9,8 +9,9 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use safecount_core::number::{Interval, rational};
 
+use super::ending::Ending;
 use super::findings::Inference;
-use super::run::{Ending, Run};
+use super::run::Run;
 use super::witness::{self, Candidate};
 use super::{Stop, binomial};
 use crate::backend::{Engine, Frontier, Strata};
@@ -56,7 +57,7 @@ pub(super) struct Sampling<'a> {
 pub(super) fn count(run: &Run) -> Ending {
     match Sampling::new(run, &[], 0, run.risk) {
         Some(mut sampling) => sampling.continue_until(|| false).into(),
-        None => run.cut_short(),
+        None => run.compiled.why_not(),
     }
 }
 
@@ -81,7 +82,10 @@ impl<'a> Sampling<'a> {
             if run.budget.is_spent() {
                 return None;
             }
-            let (program, weight) = (run.program(index)?, rational::nearest(&piece.weight));
+            let (program, weight) = (
+                run.compiled.program(index)?,
+                rational::nearest(&piece.weight),
+            );
             let (strata, known) = match frontiers.get(index) {
                 Some(frontier) => (frontier.strata(), frontier.settled()),
                 None => (Some(Strata::cube(program.dimension)), Interval::ZERO),
@@ -89,7 +93,7 @@ impl<'a> Sampling<'a> {
             settled = settled + Interval::new(weight * known.low, weight * known.high);
             if let Some(strata) = strata {
                 end += weight * strata.share;
-                let (engine, strata) = (run.engine(program, 0), Arc::new(strata));
+                let (engine, strata) = (run.compiled.engine(program, 0), Arc::new(strata));
                 sources.push(Source {
                     piece: index,
                     engine,

@@ -3,7 +3,8 @@
 use safecount_core::query::Query;
 
 use super::budget::Budget;
-use super::run::{Ending, Run};
+use super::ending::Ending;
+use super::run::Run;
 use super::shares::Region;
 use super::{Arithmetic, Options, Report};
 use crate::backend::Devices;

@@ -5,12 +5,13 @@ use std::time::Duration;
 use safecount_core::number::rational::from_float;
 use safecount_core::query::Side;
 
+use super::attack::{self, Hunter};
 use super::branching::Brancher;
 use super::budget::Budget;
-use super::run::{Ending, Run};
-use super::witness::{self, Hunter};
-use super::{Search, Stop, Verdict, exact, prove};
-use crate::backend::{Program, Standing, Strata};
+use super::ending::Ending;
+use super::run::Run;
+use super::{Search, Stop, Verdict, exact, witness};
+use crate::backend::{Engine, Program, Standing, Strata};
 
 /// With at most this many free inputs, polytopes are tried, and so are boxes.
 pub(super) const POLYTOPE_INPUTS: usize = 8;
@@ -32,7 +33,7 @@ pub(super) fn first_attack(run: &Run) {
     let options = &run.options.search;
     if options.attack && options.strategy != Some(Search::Attack) {
         run.name_search(Search::Attack);
-        attack(run, 0);
+        attack_once(run, 0);
     }
 }
 
@@ -46,7 +47,7 @@ pub(super) fn search(run: &Run, mut plan: Vec<Turn>) -> Ending {
     let mut ending = Stop::Finished.into();
     let mut brancher = Brancher::new(run, options.strategy);
     for (search, share, seconds) in plan {
-        if is_decided(run) || run.budget.is_spent() {
+        if run.is_decided() || run.budget.is_spent() {
             break;
         }
         run.name_search(search);
@@ -65,7 +66,7 @@ pub(super) fn search(run: &Run, mut plan: Vec<Turn>) -> Ending {
         }
     }
     match run.running() {
-        _ if is_decided(run) => Stop::Finished.into(),
+        _ if run.is_decided() => Stop::Finished.into(),
         None => run.budget.reason().into(),
         Some(()) => ending,
     }
@@ -90,21 +91,16 @@ fn plan(run: &Run) -> Vec<Turn> {
     plan
 }
 
-/// An unsafe verdict is not enough without a counterexample to show.
-pub(super) fn is_decided(run: &Run) -> bool {
-    run.findings(|it| it.verdict() == Verdict::Safe || !it.counterexamples.is_empty())
-}
-
 /// One round of climbs in each piece. `None` if a program is too large, or the time is up.
-pub(super) fn attack(run: &Run, round: u64) -> Option<()> {
+pub(super) fn attack_once(run: &Run, round: u64) -> Option<()> {
     attack_with(run, round, &mut None)
 }
 
 /// `last` spares laying a piece's weights out again. More would double the programs' memory.
 fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Hunter<'a>>) -> Option<()> {
-    for piece in (0..run.query.pieces.len()).take_while(|_| !is_decided(run)) {
+    for piece in (0..run.query.pieces.len()).take_while(|_| !run.is_decided()) {
         run.running()?;
-        let program = run.kept_program(piece)?;
+        let program = run.compiled.kept_program(piece)?;
         last.take_if(|hunter| hunter.piece != piece);
         let hunter = last.get_or_insert_with(|| Hunter::new(run, piece, program));
         hunter.hunt(None, round);
@@ -116,9 +112,9 @@ fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Hunter<'a>>) 
 fn attack_until_spent(run: &Run, budget: &Budget) -> Ending {
     let mut last = None;
     (2..).find(|&round| {
-        attack_with(run, round, &mut last).is_none() || is_decided(run) || budget.is_spent()
+        attack_with(run, round, &mut last).is_none() || run.is_decided() || budget.is_spent()
     });
-    run.cut_short()
+    run.compiled.why_not()
 }
 
 /// Searches the pieces that are not known to be safe, and returns the last ending that leaves one open.
@@ -133,7 +129,7 @@ fn each_piece(
     // A piece that is slow to prove must not hide a violation in a later one.
     for is_last_pass in [false, true] {
         for piece in open.iter().copied().filter(is_open) {
-            if is_decided(run) || budget.is_spent() {
+            if run.is_decided() || budget.is_spent() {
                 return budget.reason().into();
             }
             if is_last_pass {
@@ -148,16 +144,18 @@ fn each_piece(
 }
 
 fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
-    let Some(program) = run.program(piece) else {
-        return run.cut_short();
+    let Some(program) = run.compiled.program(piece) else {
+        return run.compiled.why_not();
     };
-    let mut engine = run.engine(program.clone(), run.budget.free_bytes() / 4);
+    let mut engine = run
+        .compiled
+        .engine(program.clone(), run.budget.free_bytes() / 4);
     for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {
         let is_enough = |it: &Standing| it.share.low > 0.0 || it.bounded >= boxes;
-        prove::refine(run, budget, piece, &mut engine, is_enough);
+        refine(run, budget, piece, &mut engine, is_enough);
         let open = engine.strata();
-        if !is_decided(run) && run.running().is_some() {
-            witness::hunt(run, piece, &program, open.as_ref());
+        if !run.is_decided() && run.running().is_some() {
+            attack::hunt(run, piece, &program, open.as_ref());
         }
         let is_unsafe = run.findings(|findings| findings.verdict() == Verdict::Unsafe);
         if is_unsafe || open.is_none_or(|open| is_noise_too_wide(run, &program, &open)) {
@@ -175,7 +173,14 @@ fn is_noise_too_wide(run: &Run, program: &Program, open: &Strata) -> bool {
         let point = witness::sampled(0, open, run.options.seed, index).position;
         let fixed = |&x: &f64| Side::closed(from_float(x), from_float(x));
         let program = program.restrict(&point.iter().map(fixed).collect::<Vec<_>>());
-        program.is_some_and(|it| run.engine(it.into(), 0).refine(&|| false).share.width() > 0.0)
+        program.is_some_and(|it| {
+            run.compiled
+                .engine(it.into(), 0)
+                .refine(&|| false)
+                .share
+                .width()
+                > 0.0
+        })
     };
     program.is_float32 && (0..4).any(is_undecided)
 }
@@ -184,4 +189,22 @@ fn is_noise_too_wide(run: &Run, program: &Program, open: &Strata) -> bool {
 pub(super) fn split_neurons(run: &Run, budget: &Budget, search: Search) -> Ending {
     let mut brancher = Brancher::new(run, Some(search));
     each_piece(run, budget, |budget, piece| brancher.search(budget, piece))
+}
+
+/// Refines one piece by worst cases alone, as a verdict needs, from wherever its engine stands until
+/// no box is open, `budget` is spent, or `is_enough` says so.
+fn refine(
+    run: &Run,
+    budget: &Budget,
+    piece: usize,
+    engine: &mut Engine,
+    mut is_enough: impl FnMut(&Standing) -> bool,
+) {
+    while !budget.is_spent() {
+        let standing = engine.refine(&|| budget.is_spent());
+        run.certify(piece, standing.share, standing.share.high == 0.0);
+        if standing.open == 0 || is_enough(&standing) {
+            break;
+        }
+    }
 }

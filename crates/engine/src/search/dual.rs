@@ -18,6 +18,7 @@ use safecount_core::network::Activation;
 use safecount_core::number::{Interval, TINY, inflate, with_simd};
 
 use super::net::{LANES, Lanes, Net, Neuron, Tile};
+use crate::relax::ReluLines;
 
 /// Adam's step for slopes, and for multipliers as a share of their tile's factors. Each is smaller
 /// than the one before by the last number.
@@ -387,9 +388,11 @@ impl Lines {
             }
             Some(Activation::Relu) if high <= 0.0 => ([0.0; 2], [0.0; 2]),
             Some(Activation::Relu) if low < 0.0 => {
-                let slope = high / (high - low);
-                let offset = inflate((-slope * low).max((1.0 - slope) * high)) + TINY;
-                ([slope, offset], [f64::from(high > -low), 0.0])
+                let ReluLines { slope, gap } = ReluLines::chord(low, high);
+                (
+                    [slope, inflate(gap) + TINY],
+                    [ReluLines::lower_slope(low, high), 0.0],
+                )
             }
             Some(Activation::Relu) | None => ([1.0, 0.0], [1.0, 0.0]),
         };

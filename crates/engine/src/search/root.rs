@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use safecount_core::network::Activation;
-use safecount_core::number::{Interval, ROUNDOFF, TINY};
+use safecount_core::number::{Interval, LARGEST, ROUNDOFF, TINY};
 
 use super::dual::{Dual, Fact};
 use super::net::{LANES, Net, Neuron};
@@ -10,9 +10,6 @@ use crate::backend::{Layer, Program};
 
 /// The steps of tuning for each end of the range of a neuron that is not straight.
 const STEPS: usize = 12;
-
-/// A larger value is not trusted: products of two could overflow.
-const LARGEST: f64 = 1e150;
 
 pub(super) struct Root {
     pub net: Net,

@@ -5,4 +5,4 @@ mod samples;
 
 pub(super) use boxes::{Boxes, MOST_WORKERS};
 pub(crate) use boxes::{Rule, Tile, Tiling};
-pub(super) use samples::Sampler;
+pub(super) use samples::Samples;

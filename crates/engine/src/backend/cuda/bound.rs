@@ -16,7 +16,7 @@ const LAUNCH_WORK: usize = 100_000_000;
 /// The kernel's registers let a multiprocessor hold this many threads.
 const RESIDENT_THREADS: usize = 512;
 
-pub(super) struct Bounder<'a> {
+pub(super) struct BoundKernel<'a> {
     gpu: &'a Gpu,
     image: Image<'a>,
     settings: [u64; 5],
@@ -37,7 +37,7 @@ pub(super) struct Places {
     pub halves: Address,
 }
 
-impl<'a> Bounder<'a> {
+impl<'a> BoundKernel<'a> {
     pub(super) fn new(gpu: &'a Gpu, program: &Program, bounding: Bounding) -> Outcome<Self> {
         let image = Image::new(&gpu.memory, program)?;
         let (dimension, columns) = (program.dimension, columns(program));

@@ -6,18 +6,22 @@
 
 use std::sync::Arc;
 
-use super::bound::Bounder;
+use super::bound::BoundKernel;
 use super::device::Outcome;
 use super::gpu::Gpu;
 use super::reserve::Reserve;
 use super::resident::{MOST_PARENTS, Resident};
 use crate::backend::frontier::{NO_AXIS, Record, WHOLE, share};
-use crate::backend::{Bounding, Frontier, Program, Standing};
+use crate::backend::traits::{Abort, Bounder};
+use crate::backend::{Backend, Bounding, Frontier, Program, Standing};
 
 /// A round costs about this many multiplications, and has at least this many parents if as many are
 /// open. It does not depend on the GPU, so that the frontier does not.
 const ROUND_WORK: usize = 20_000_000_000;
 const FEWEST_PARENTS: usize = 256;
+
+/// A GPU bounds about this many boxes while the CPU beside it bounds one.
+const SPEED: f64 = 32.0;
 
 const FEWEST_SLOTS: usize = 1024;
 
@@ -34,7 +38,7 @@ pub(in crate::backend) struct Boxes<'a> {
     reserve: Reserve,
     /// The boxes that the device was given, as they were then.
     lent: Frontier,
-    bounder: Option<Bounder<'a>>,
+    kernel: Option<BoundKernel<'a>>,
     resident: Option<Resident<'a>>,
     bounded: u64,
     bounded_at_exchange: u64,
@@ -66,44 +70,14 @@ impl<'a> Boxes<'a> {
                 records: vec![cube],
                 settled: [0, 0],
             },
-            bounder: None,
+            kernel: None,
             resident: None,
             bounded: 0,
             bounded_at_exchange: 0,
         }
     }
 
-    /// Goes on, instead of from the cube, from a frontier that was refined elsewhere.
-    pub(in crate::backend) fn resume(&mut self, frontier: Frontier, bounded: u64) {
-        (self.lent, self.bounded) = (frontier, bounded);
-    }
-
-    /// The frontier as it is now or, if the device cannot say, as it was at the last exchange.
-    pub(in crate::backend) fn into_frontier(mut self) -> Frontier {
-        if let Some(resident) = self.resident.take() {
-            match resident.download() {
-                Ok(boxes) => self.lent = boxes,
-                Err(failure) => self.gpu.report(&failure),
-            }
-        }
-        self.reserve.absorb(self.lent);
-        self.reserve.into_frontier()
-    }
-
-    /// `None` if the device failed. [`Boxes::into_frontier`] still covers the whole cube.
-    pub(in crate::backend) fn refine(&mut self, abort: &dyn Fn() -> bool) -> Option<Standing> {
-        self.gpu.attempt(|| {
-            let bounder = match self.bounder.take() {
-                Some(bounder) => bounder,
-                None => Bounder::new(self.gpu, &self.program, self.bounding)?,
-            };
-            let standing = self.round(&bounder, abort);
-            self.bounder = Some(bounder);
-            standing
-        })
-    }
-
-    fn round(&mut self, bounder: &Bounder, abort: &dyn Fn() -> bool) -> Outcome<Standing> {
+    fn round(&mut self, kernel: &BoundKernel, abort: &dyn Fn() -> bool) -> Outcome<Standing> {
         if let Some(resident) = self.resident.as_ref().filter(|it| self.is_exchange_due(it)) {
             self.lent = resident.download()?;
             self.resident = None;
@@ -115,12 +89,12 @@ impl<'a> Boxes<'a> {
         let resident = self.resident.insert(resident);
         let open = resident.open();
         if self.bounded == 0 {
-            resident.bound_cube(bounder)?;
+            resident.bound_cube(kernel)?;
             self.bounded = 1;
         } else if open > 0 {
             let most = (ROUND_WORK / self.program.box_work()).clamp(FEWEST_PARENTS, MOST_PARENTS);
             let count = most.min(open / 2 + 1).min(resident.slots - open);
-            self.bounded += 2 * resident.halve(bounder, count, abort)? as u64;
+            self.bounded += 2 * resident.halve(kernel, count, abort)? as u64;
         }
         Ok(Standing {
             share: share([0, 1].map(|end| self.reserve.total[end] + resident.total()[end])),
@@ -153,5 +127,42 @@ impl<'a> Boxes<'a> {
         }
         self.bounded_at_exchange = self.bounded;
         Resident::upload(self.gpu, &self.lent, slots)
+    }
+}
+
+impl Bounder for Boxes<'_> {
+    fn backend(&self) -> Backend {
+        Backend::Cuda
+    }
+
+    fn resume(&mut self, frontier: Frontier, bounded: u64) {
+        (self.lent, self.bounded) = (frontier, bounded);
+    }
+
+    fn refine(&mut self, abort: Abort) -> Option<(Standing, f64)> {
+        let before = self.bounded;
+        let standing = self.gpu.attempt(|| {
+            let kernel = match self.kernel.take() {
+                Some(kernel) => kernel,
+                None => BoundKernel::new(self.gpu, &self.program, self.bounding)?,
+            };
+            let standing = self.round(&kernel, abort);
+            self.kernel = Some(kernel);
+            standing
+        })?;
+        let boxes = standing.bounded.saturating_sub(before) as f64;
+        Some((standing, boxes * self.program.box_work() as f64 / SPEED))
+    }
+
+    /// If the device cannot say, it is as it was at the last exchange.
+    fn into_frontier(mut self: Box<Self>) -> Frontier {
+        if let Some(resident) = self.resident.take() {
+            match resident.download() {
+                Ok(boxes) => self.lent = boxes,
+                Err(failure) => self.gpu.report(&failure),
+            }
+        }
+        self.reserve.absorb(self.lent);
+        self.reserve.into_frontier()
     }
 }

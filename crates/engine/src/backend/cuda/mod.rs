@@ -21,4 +21,4 @@ pub(super) use driver::first_device;
 #[cfg(test)]
 pub(crate) use emulator::{Emulator, Fault};
 pub(super) use gpu::Gpu;
-pub(super) use samples::Sampler;
+pub(super) use samples::Samples;

@@ -1,6 +1,6 @@
 //! The part of the frontier that is in device memory, in the slots of `kernels/frontier.cu`.
 
-use super::bound::{Bounder, Places};
+use super::bound::{BoundKernel, Places};
 use super::device::{Failure, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
 use super::memory::Buffer;
@@ -133,7 +133,7 @@ impl<'a> Resident<'a> {
     }
 
     /// Bounds the cube, which is the only box.
-    pub(super) fn bound_cube(&mut self, bounder: &Bounder) -> Outcome<()> {
+    pub(super) fn bound_cube(&mut self, kernel: &BoundKernel) -> Outcome<()> {
         let places = Places {
             records: self.records.address,
             codes: self.codes.address,
@@ -141,7 +141,7 @@ impl<'a> Resident<'a> {
             halves: self.records.address,
         };
         self.is_torn = true;
-        bounder.run(&places, 1, &|| false)?;
+        kernel.run(&places, 1, &|| false)?;
         self.survey()
     }
 
@@ -149,7 +149,7 @@ impl<'a> Resident<'a> {
     /// returns how many. That many are open, and that many slots are not.
     pub(super) fn halve(
         &mut self,
-        bounder: &Bounder,
+        kernel: &BoundKernel,
         count: usize,
         abort: &dyn Fn() -> bool,
     ) -> Outcome<usize> {
@@ -165,7 +165,7 @@ impl<'a> Resident<'a> {
             parents: parents.address,
             halves: halves.address,
         };
-        let done = bounder.run(&places, count, abort)?;
+        let done = kernel.run(&places, count, abort)?;
         if done > 0 {
             let (dimension, blocks) = (self.dimension as u64, (done * WARP).div_ceil(MAX_THREADS));
             let job = [

@@ -11,7 +11,8 @@ use super::image::{Image, Parcel, by_column, columns, widest_stage};
 use super::memory::Buffer;
 use crate::backend::frontier::{Code, side};
 use crate::backend::screen::Screen;
-use crate::backend::{Hits, Program, Strata};
+use crate::backend::traits::{Abort, Sampler};
+use crate::backend::{Backend, Hits, Program, Strata};
 
 /// As in `kernels/screen.cu` and `kernels/recheck.cu`.
 const SCREEN_TILE: usize = 128;
@@ -30,7 +31,7 @@ const MOST_SAMPLES: usize = 1 << 22;
 /// The kernels' registers let a multiprocessor hold this many threads.
 const RESIDENT_THREADS: usize = 512;
 
-pub(in crate::backend) struct Sampler<'a> {
+pub(in crate::backend) struct Samples<'a> {
     gpu: &'a Gpu,
     program: Arc<Program>,
     network: Option<(Image<'a>, Fields<'a>)>,
@@ -43,7 +44,7 @@ struct Fields<'a> {
     values: Vec<u64>,
 }
 
-impl<'a> Sampler<'a> {
+impl<'a> Samples<'a> {
     pub(in crate::backend) fn new(gpu: &'a Gpu, program: Arc<Program>) -> Self {
         Self {
             gpu,
@@ -51,26 +52,6 @@ impl<'a> Sampler<'a> {
             network: None,
             strata: None,
         }
-    }
-
-    /// Classifies the first of `indices`, and says how many. `None` if the device failed.
-    pub(in crate::backend) fn sample(
-        &mut self,
-        strata: &Arc<Strata>,
-        seed: u64,
-        indices: Range<u64>,
-        keep: usize,
-    ) -> Option<(u64, Hits)> {
-        self.gpu.attempt(|| {
-            let mut job = self.prepare(strata)?;
-            let count = (indices.end - indices.start).min(self.batch() as u64);
-            job.extend([seed, indices.start, count]);
-            let mut hits = self.run(job, count as usize, keep)?;
-            hits.indices
-                .iter_mut()
-                .for_each(|index| *index += indices.start);
-            Ok((count, hits))
-        })
     }
 
     /// Uploads what is not there yet, and returns the fields that describe it.
@@ -214,4 +195,30 @@ fn upload_strata<'a>(gpu: &'a Gpu, strata: &Strata) -> Outcome<Fields<'a>> {
         _buffer: buffer,
         values: vec![strata.ends.len() as u64, at[0], codes, sides],
     })
+}
+
+impl Sampler for Samples<'_> {
+    fn backend(&self) -> Backend {
+        Backend::Cuda
+    }
+
+    fn sample(
+        &mut self,
+        strata: &Arc<Strata>,
+        seed: u64,
+        indices: Range<u64>,
+        keep: usize,
+        _: Abort,
+    ) -> Option<(u64, Hits)> {
+        self.gpu.attempt(|| {
+            let mut job = self.prepare(strata)?;
+            let count = (indices.end - indices.start).min(self.batch() as u64);
+            job.extend([seed, indices.start, count]);
+            let mut hits = self.run(job, count as usize, keep)?;
+            hits.indices
+                .iter_mut()
+                .for_each(|index| *index += indices.start);
+            Ok((count, hits))
+        })
+    }
 }

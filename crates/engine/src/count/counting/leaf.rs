@@ -47,8 +47,8 @@ impl Leaf {
         boxes: u64,
         is_close: impl Fn(Interval) -> bool,
     ) -> Option<Interval> {
-        let program = run.compile(&self.sides(piece), &piece.forbidden)?;
-        let mut engine = run.engine(program, run.budget.free_bytes() / 2);
+        let program = run.compiled.compile(&self.sides(piece), &piece.forbidden)?;
+        let mut engine = run.compiled.engine(program, run.budget.free_bytes() / 2);
         loop {
             let standing = engine.refine(&|| run.budget.is_spent());
             run.running()?;

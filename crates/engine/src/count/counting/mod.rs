@@ -16,9 +16,10 @@ use safecount_core::number::{Interval, Rational, rational};
 use self::plan::Effort;
 use self::series::Series;
 use self::tree::{Target, Tree};
+use super::ending::Ending;
 use super::findings::Inference;
-use super::run::{Ending, Run};
-use super::{Stop, Verdict, exact, witness};
+use super::run::Run;
+use super::{Stop, Verdict, attack, exact, witness};
 use crate::backend::{Engine, Strata};
 
 /// The estimate takes about this many multiplications, and at least and at most this many samples.
@@ -35,7 +36,7 @@ const ESTIMATE: u64 = 0;
 const TREES: u64 = 1;
 
 pub(super) fn count(run: &Run) -> Ending {
-    bound(run).unwrap_or_else(|| run.cut_short())
+    bound(run).unwrap_or_else(|| run.compiled.why_not())
 }
 
 /// `None` if the budget is spent, or a program is too large.
@@ -43,7 +44,7 @@ fn bound(run: &Run) -> Option<Ending> {
     let mut engines = Vec::new();
     for piece in 0..run.query.pieces.len() {
         run.running()?;
-        engines.push(run.engine(run.program(piece)?, 0));
+        engines.push(run.compiled.engine(run.compiled.program(piece)?, 0));
     }
     let estimate = estimate(run, &mut engines)?;
     let mut shares = [0.0; 2];
@@ -126,7 +127,7 @@ fn estimate(run: &Run, engines: &mut [Engine]) -> Option<f64> {
     for piece in 0..pieces.len() {
         run.running()?;
         if run.findings(|findings| findings.counterexamples.is_empty()) {
-            witness::hunt(run, piece, &*run.program(piece)?, None);
+            attack::hunt(run, piece, &*run.compiled.program(piece)?, None);
         }
     }
     Some(estimate)

@@ -9,7 +9,8 @@ use super::{left_out, not_linear, search, too_many_inputs};
 use crate::circuit::{Corners, Model};
 use crate::count::Stop;
 use crate::count::budget::Budget;
-use crate::count::run::{Ending, Run};
+use crate::count::ending::Ending;
+use crate::count::run::Run;
 use crate::geometry::{Points, Polytope};
 
 /// Takes a cell, at most its share of the box, and the condition's truth on it.
@@ -28,8 +29,8 @@ pub(in crate::count) fn decide_cells(
     if let Some(ending) = too_many_inputs(piece.free_inputs()) {
         return ending;
     }
-    let Some(circuit) = run.circuit(Corners::AsRelus) else {
-        return run.cut_short();
+    let Some(circuit) = run.compiled.circuit(Corners::AsRelus) else {
+        return run.compiled.why_not();
     };
     let model = Model::new(circuit, &piece.sides, condition);
     if let Some(ending) = not_linear(&model) {

@@ -18,7 +18,8 @@ pub(super) use self::brief::share_within;
 pub(super) use self::cells::decide_cells;
 use self::search::{Observer, Search};
 use super::budget::Budget;
-use super::run::{Ending, Run};
+use super::ending::Ending;
+use super::run::Run;
 use super::{Arithmetic, Stop};
 use crate::circuit::{Corners, Model};
 use crate::geometry::{MAX_DIMENSION, Points};
@@ -53,8 +54,8 @@ pub(super) fn count_with(
         if budget.is_spent() {
             return budget.reason().into();
         }
-        let Some(circuit) = run.circuit(Corners::AsRelus) else {
-            return run.cut_short();
+        let Some(circuit) = run.compiled.circuit(Corners::AsRelus) else {
+            return run.compiled.why_not();
         };
         let model = Model::new(circuit, &piece.sides, &piece.forbidden);
         if let Some(ending) = not_linear(&model) {
@@ -81,6 +82,7 @@ pub(super) fn count_with(
 /// the network is not piecewise linear. A share of 0 is no proof of safety: the violations may be flat.
 pub(super) fn share(run: &Run, budget: &Budget, piece: &Piece, sides: &[Side]) -> Option<Interval> {
     let circuit = run
+        .compiled
         .circuit(Corners::AsRelus)
         .filter(|_| piece.free_inputs() <= MAX_DIMENSION)?;
     let model = Model::new(circuit, sides, &piece.forbidden);
@@ -131,7 +133,7 @@ fn left_out(run: &Run, free_inputs: usize) -> String {
 impl PieceObserver<'_> {
     /// Volumes leave out the noise, so in float32 only a proof is of use.
     fn only_proves(&self) -> bool {
-        self.run.arithmetic == Arithmetic::Float32
+        self.run.compiled.arithmetic == Arithmetic::Float32
     }
 
     fn certify(&self, share: Interval, is_safe: bool) {

@@ -16,7 +16,8 @@ pub(super) use self::search::negated;
 use super::budget::Budget;
 use super::run::Run;
 use super::shares::Region as Inside;
-use super::{Arithmetic, Cancel, Method, Options, Stop, measure_region};
+use super::slanted::measure_region;
+use super::{Arithmetic, Cancel, Method, Options, Stop};
 use crate::backend::{Backend, Devices};
 
 /// Settings for [`regions`]. Start from [`RegionOptions::default`].

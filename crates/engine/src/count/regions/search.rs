@@ -10,8 +10,9 @@ use super::frame::{Frame, times_down};
 use super::{Cover, Region, RegionOptions, Shape};
 use crate::backend::{Program, Strata, Tiling};
 use crate::count::budget::Budget;
-use crate::count::run::{Ending, Run};
-use crate::count::{Arithmetic, Stop, exact, witness};
+use crate::count::ending::Ending;
+use crate::count::run::Run;
+use crate::count::{Arithmetic, Stop, attack, exact, witness};
 use crate::geometry::Polytope;
 
 /// The places of the two covers.
@@ -98,8 +99,8 @@ impl<'a> Finder<'a> {
     pub(super) fn boxes(&self, budget: &Budget) -> ([Cover; 2], Ending) {
         self.each_question(budget, |question, budget, writer| {
             let sides = &self.run.query.pieces[question.piece].sides;
-            let Some(program) = question.run.compile(sides, &question.condition) else {
-                return question.run.cut_short();
+            let Some(program) = question.run.compiled.compile(sides, &question.condition) else {
+                return question.run.compiled.why_not();
             };
             let mut tiling = Tiling::new(program.clone(), budget.free_bytes() / 2);
             if !tiling.is_finished() {
@@ -127,7 +128,7 @@ impl<'a> Finder<'a> {
     fn probes(&self, question: &Question, program: &Program) -> Vec<Vec<f64>> {
         let (piece, cube) = (question.piece, Strata::cube(program.dimension));
         let random = (0..PROBES).map(|index| witness::sampled(piece, &cube, 0, index));
-        let climbs = question.covers[1].map(|_| witness::climbs(self.run, piece, program));
+        let climbs = question.covers[1].map(|_| attack::climbs(self.run, piece, program));
         let mut probes = climbs.unwrap_or_default();
         probes.extend(random);
         probes.into_iter().map(|probe| probe.position).collect()
@@ -181,7 +182,7 @@ impl<'a> Finder<'a> {
             Some(Formula::all([inside, rival.forbidden.clone()]))
         });
         let besides = Formula::any(rivals.chain([negated(&piece.within)]));
-        if besides == Condition::FALSE && self.safe_run.arithmetic == Arithmetic::Real {
+        if besides == Condition::FALSE && self.safe_run.compiled.arithmetic == Arithmetic::Real {
             return vec![ask(
                 self.run,
                 piece.forbidden.clone(),

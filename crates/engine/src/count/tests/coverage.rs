@@ -184,7 +184,9 @@ fn samples_of_the_undecided_boxes() {
             let budget = Budget::new(&options, &cancel);
             let run = Run::new(&query, &options, &budget, &devices, &|_| {});
             let frontier = |piece: usize| {
-                let mut engine = run.engine(run.program(piece).unwrap(), 1 << 20);
+                let mut engine = run
+                    .compiled
+                    .engine(run.compiled.program(piece).unwrap(), 1 << 20);
                 (0..10).for_each(|_| _ = engine.refine(&|| false));
                 engine.take_frontier()
             };

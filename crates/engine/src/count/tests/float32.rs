@@ -14,6 +14,7 @@ use safecount_core::query::{Comparison, Formula, Query, Side};
 use super::cases::{Case, Kind, at_least, ratio, reaches};
 use crate::backend::Backend;
 use crate::count::live::{self, Goal, Prepared};
+use crate::count::run::Run;
 use crate::count::*;
 
 const ACTIVATIONS: [&str; 8] = [

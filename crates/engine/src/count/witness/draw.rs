@@ -8,7 +8,7 @@ use safecount_core::number::float32::ACTIVATION_ERROR;
 use safecount_core::number::rational::nearest;
 use safecount_core::query::Query;
 
-use super::replay;
+use super::confirm;
 use super::trial::{Rough, Tester, Trial};
 use crate::backend::Strata;
 use crate::count::Arithmetic;
@@ -121,7 +121,7 @@ pub(in crate::count) fn samples_show_stretch(query: &Query, known: &Query, seed:
     }
     let is_only_in_float32 = |trial: &&Trial| {
         let (forbidden, network) = (&known.pieces[trial.piece].forbidden, &known.network);
-        replay::enclosed_truth(forbidden, network, &trial.point(known)) == Some(false)
+        confirm::enclosed_truth(forbidden, network, &trial.point(known)) == Some(false)
     };
     let mut hits = trials.iter().take(replays).filter(is_only_in_float32);
     hits.nth(STRETCH_HITS - 1).is_some()

@@ -5,7 +5,7 @@ use safecount_core::number::rational::{from_float, nearest};
 use safecount_core::query::Side;
 
 /// Turns positions in a box into float32 inputs.
-pub(super) struct Grid(Vec<Axis>);
+pub(in crate::count) struct Grid(Vec<Axis>);
 
 struct Axis {
     /// The least and the greatest float32 of the side, or the nearest if it holds none.
@@ -17,12 +17,12 @@ struct Axis {
 }
 
 impl Grid {
-    pub(super) fn new(sides: &[Side]) -> Self {
+    pub(in crate::count) fn new(sides: &[Side]) -> Self {
         Self(sides.iter().map(Axis::new).collect())
     }
 
     /// `position` gives a number from -1 to 1 for each free side.
-    pub(super) fn input(&self, mut position: impl Iterator<Item = f64>) -> Vec<f32> {
+    pub(in crate::count) fn input(&self, mut position: impl Iterator<Item = f64>) -> Vec<f32> {
         let value = |axis: &Axis| {
             let offset = axis
                 .reach
@@ -33,7 +33,7 @@ impl Grid {
     }
 
     /// The position of an input, if it is one of the box's.
-    pub(super) fn position(&self, input: &[f32]) -> Option<Vec<f64>> {
+    pub(in crate::count) fn position(&self, input: &[f32]) -> Option<Vec<f64>> {
         let pairs = || self.0.iter().zip(input);
         let is_inside = pairs().all(|(axis, value)| (axis.first..=axis.last).contains(value));
         let along = |(axis, &value): (&Axis, &f32)| {
@@ -65,7 +65,7 @@ impl Axis {
 }
 
 /// The point of the box that an input stands for: itself, except along sides without a float32.
-pub(super) fn real_point(sides: &[Side], input: &[f32]) -> Vec<Rational> {
+pub(in crate::count) fn real_point(sides: &[Side], input: &[f32]) -> Vec<Rational> {
     let inside = |(side, &value): (&Side, &f32)| {
         let value = from_float(value.into());
         if holds(side, &value) {

@@ -1,14 +1,11 @@
 //! Chooses counterexamples: deep inside the violating set, far from each other, and replayed.
 
 mod candidates;
+mod confirm;
 mod draw;
 mod grid;
-mod hunt;
-mod many;
 mod quick;
-mod replay;
 mod trial;
-mod walk;
 
 use std::collections::BTreeSet;
 
@@ -18,17 +15,21 @@ pub(super) use self::candidates::{Candidate, Candidates};
 use self::draw::Draw;
 pub(super) use self::draw::{sampled_rate, samples_show_stretch};
 use self::grid::Grid;
-pub(super) use self::hunt::{Hunter, climbs, hunt};
-pub use self::many::Violations;
-pub use self::many::many_counterexamples;
 pub(super) use self::quick::at_position;
-use self::trial::{Tester, Trial};
-use super::run::Run;
-use super::{Arithmetic, Counterexample};
+pub(super) use self::trial::{Tester, Trial};
+use super::budget::Budget;
+use super::{Arithmetic, Counterexample, Options};
 use crate::backend::Strata;
 
 /// Trials that may fail their replay before the search for more is given up.
 const FAILED_REPLAYS: usize = 32;
+
+/// What counterexamples must violate, and how they are chosen.
+pub(super) struct Replay<'a> {
+    pub query: &'a Query,
+    pub options: &'a Options,
+    pub budget: &'a Budget<'a>,
+}
 
 /// What a few random inputs suggest, for when a search does not get far.
 pub(super) struct Glance {
@@ -45,28 +46,28 @@ pub(super) fn sampled(piece: usize, strata: &Strata, seed: u64, index: u64) -> C
 }
 
 /// The best of the candidates that violate.
-pub(super) fn from_points(run: &Run, mut candidates: Vec<Candidate>) -> Vec<Counterexample> {
+pub(super) fn from_points(replay: &Replay, mut candidates: Vec<Candidate>) -> Vec<Counterexample> {
     candidates.sort_by_key(|candidate| candidate.piece);
     let mut trials = Vec::new();
     for alike in candidates.chunk_by(|a, b| a.piece == b.piece) {
-        let tester = Tester::new(run.asked, alike[0].piece, run.options.arithmetic);
+        let tester = Tester::new(replay.query, alike[0].piece, replay.options.arithmetic);
         trials.extend(tester.trials_at(alike.iter().map(|it| &it.position)));
     }
-    choose(run, trials)
+    choose(replay, trials)
 }
 
-pub(super) fn glance(run: &Run) -> Glance {
-    let (query, options) = (run.asked, run.options);
+pub(super) fn glance(replay: &Replay) -> Glance {
+    let (query, options) = (replay.query, replay.options);
     let samples = draw::affordable(query);
     let Draw { trials, inside } = Draw::new(query, options.arithmetic, samples, options.seed);
     Glance {
         estimate: (inside > 0).then(|| trials.len() as f64 / inside as f64),
-        counterexamples: choose(run, trials),
+        counterexamples: choose(replay, trials),
     }
 }
 
 /// Marks the ties that depend on where a runtime's activations saturate.
-fn mark_fragile(query: &Query, arithmetic: Arithmetic, trials: &mut [Trial]) {
+pub(super) fn mark_fragile(query: &Query, arithmetic: Arithmetic, trials: &mut [Trial]) {
     let tied = trials.iter().filter(|it| it.margin == 0.0);
     for piece in tied.map(|it| it.piece).collect::<BTreeSet<_>>() {
         Tester::new(query, piece, arithmetic).mark_fragile(trials);
@@ -74,10 +75,10 @@ fn mark_fragile(query: &Query, arithmetic: Arithmetic, trials: &mut [Trial]) {
 }
 
 /// Takes the deepest trial first, and then those with the most depth times distance from the others.
-fn choose(run: &Run, mut trials: Vec<Trial>) -> Vec<Counterexample> {
-    let (arithmetic, wanted) = (run.options.arithmetic, run.options.counterexamples);
-    let is_overdue = || run.budget.is_overdue();
-    mark_fragile(run.asked, arithmetic, &mut trials);
+fn choose(replay: &Replay, mut trials: Vec<Trial>) -> Vec<Counterexample> {
+    let (arithmetic, wanted) = (replay.options.arithmetic, replay.options.counterexamples);
+    let is_overdue = || replay.budget.is_overdue();
+    mark_fragile(replay.query, arithmetic, &mut trials);
     if trials.iter().any(|trial| !trial.is_fragile) {
         trials.retain(|trial| !trial.is_fragile);
     }
@@ -104,7 +105,7 @@ fn choose(run: &Run, mut trials: Vec<Trial>) -> Vec<Counterexample> {
             break;
         };
         let (trial, _) = open.remove(best);
-        let counterexample = trial.confirm(run.asked, arithmetic, &is_overdue);
+        let counterexample = trial.confirm(replay.query, arithmetic, &is_overdue);
         open.retain(|(other, _)| {
             other.input != trial.input || (counterexample.is_none() && other.piece != trial.piece)
         });

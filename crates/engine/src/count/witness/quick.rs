@@ -2,7 +2,7 @@
 
 use safecount_core::query::{Condition, Query, Side};
 
-use super::{Grid, grid, replay};
+use super::{Grid, confirm, grid};
 use crate::count::{Arithmetic, Counterexample};
 
 /// The float32 input at a position in a box, if it violates in float32.
@@ -15,6 +15,6 @@ pub(in crate::count) fn at_position(
     let output = query.network.forward(&input);
     let point = grid::real_point(sides, &input);
     let violates = output.iter().all(|value| value.is_finite())
-        && replay::holds_in_float32(forbidden, &point, &output, Arithmetic::Float32);
-    violates.then(|| replay::counterexample(&input, &output))
+        && confirm::holds_in_float32(forbidden, &point, &output, Arithmetic::Float32);
+    violates.then(|| confirm::counterexample(&input, &output))
 }

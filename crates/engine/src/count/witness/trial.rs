@@ -4,13 +4,13 @@ use safecount_core::network::Outputs;
 use safecount_core::number::{Rational, float32, rational::nearest};
 use safecount_core::query::{Comparison, Condition, Formula, Query};
 
+use super::confirm;
 use super::grid::{self, Grid};
-use super::replay;
 use crate::count::{Arithmetic, Counterexample};
 
 /// An input of one piece that seems to violate in float32.
 #[derive(Clone)]
-pub(super) struct Trial {
+pub(in crate::count) struct Trial {
     pub piece: usize,
     pub input: Vec<f32>,
     output: Vec<f32>,
@@ -20,7 +20,7 @@ pub(super) struct Trial {
 }
 
 /// Tries inputs of one piece.
-pub(super) struct Tester<'a> {
+pub(in crate::count) struct Tester<'a> {
     query: &'a Query,
     piece: usize,
     pub grid: Grid,
@@ -30,7 +30,7 @@ pub(super) struct Tester<'a> {
 }
 
 /// A condition in float64.
-pub(super) struct Rough(Formula<RoughComparison>);
+pub(in crate::count) struct Rough(Formula<RoughComparison>);
 
 struct RoughComparison {
     inputs: Vec<(usize, f64)>,
@@ -40,7 +40,7 @@ struct RoughComparison {
 }
 
 impl<'a> Tester<'a> {
-    pub(super) fn new(query: &'a Query, piece: usize, arithmetic: Arithmetic) -> Self {
+    pub(in crate::count) fn new(query: &'a Query, piece: usize, arithmetic: Arithmetic) -> Self {
         let own = &query.pieces[piece];
         Self {
             query,
@@ -52,13 +52,13 @@ impl<'a> Tester<'a> {
     }
 
     /// Also keeps the inputs at which a runtime that is a few ulps off would violate.
-    pub(super) fn with_near_misses(self, errors: &[f64]) -> Self {
+    pub(in crate::count) fn with_near_misses(self, errors: &[f64]) -> Self {
         let errors = Some(errors.to_vec());
         Self { errors, ..self }
     }
 
     /// Those of the inputs that seem to violate.
-    pub(super) fn trials(&self, inputs: Vec<Vec<f32>>) -> Vec<Trial> {
+    pub(in crate::count) fn trials(&self, inputs: Vec<Vec<f32>>) -> Vec<Trial> {
         let outputs = self.query.network.forward_each(&inputs);
         let trial = |(input, outputs): (Vec<f32>, Outputs)| {
             self.violates(&input, &outputs).then(|| {
@@ -76,7 +76,7 @@ impl<'a> Tester<'a> {
     }
 
     /// The same for positions in the piece's cube.
-    pub(super) fn trials_at<'p>(
+    pub(in crate::count) fn trials_at<'p>(
         &self,
         positions: impl IntoIterator<Item = &'p Vec<f64>>,
     ) -> Vec<Trial> {
@@ -95,7 +95,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Marks this piece's ties that a runtime which saturates later would not see.
-    pub(super) fn mark_fragile(&self, trials: &mut [Trial]) {
+    pub(in crate::count) fn mark_fragile(&self, trials: &mut [Trial]) {
         let is_tie = |it: &&mut Trial| it.piece == self.piece && it.margin == 0.0;
         let ties: Vec<_> = trials.iter_mut().filter(is_tie).collect();
         let inputs: Vec<_> = ties.iter().map(|tie| &tie.input).collect();
@@ -108,41 +108,41 @@ impl<'a> Tester<'a> {
 
 impl Trial {
     /// The point of its piece that the input stands for.
-    pub(super) fn point(&self, query: &Query) -> Vec<Rational> {
+    pub(in crate::count) fn point(&self, query: &Query) -> Vec<Rational> {
         grid::real_point(&query.pieces[self.piece].sides, &self.input)
     }
 
     /// The counterexample, if the input violates in float32 and in the arithmetic asked for.
-    pub(super) fn confirm(
+    pub(in crate::count) fn confirm(
         &self,
         query: &Query,
         arithmetic: Arithmetic,
         abort: &dyn Fn() -> bool,
     ) -> Option<Counterexample> {
         let (forbidden, point) = (&query.pieces[self.piece].forbidden, self.point(query));
-        let violates = replay::holds_in_float32(forbidden, &point, &self.output, arithmetic)
+        let violates = confirm::holds_in_float32(forbidden, &point, &self.output, arithmetic)
             && (arithmetic == Arithmetic::Float32
-                || replay::holds_really(forbidden, &query.network, &point, abort));
-        violates.then(|| replay::counterexample(&self.input, &self.output))
+                || confirm::holds_really(forbidden, &query.network, &point, abort));
+        violates.then(|| confirm::counterexample(&self.input, &self.output))
     }
 }
 
 impl Rough {
-    pub(super) fn new(condition: &Condition, arithmetic: Arithmetic) -> Self {
+    pub(in crate::count) fn new(condition: &Condition, arithmetic: Arithmetic) -> Self {
         let rough =
             |terms: &[(usize, Rational)]| terms.iter().map(|it| (it.0, nearest(&it.1))).collect();
         Self(condition.substitute(&|it: &Comparison| {
             Formula::Atom(RoughComparison {
                 inputs: rough(&it.inputs),
                 outputs: rough(&it.outputs),
-                constant: nearest(&replay::constant(it, arithmetic)),
+                constant: nearest(&confirm::constant(it, arithmetic)),
                 strict: it.strict,
             })
         }))
     }
 
     /// By how much it holds; negative if it does not.
-    pub(super) fn margin(&self, input: &[f32], output: &[f32]) -> f64 {
+    pub(in crate::count) fn margin(&self, input: &[f32], output: &[f32]) -> f64 {
         margin(&self.0, input, output, None)
     }
 }

@@ -19,7 +19,8 @@ pub(crate) use self::tiling::{Tile, Tiling};
 pub(crate) use self::worker::Rule;
 use self::worker::Worker;
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, share};
-use crate::backend::{Frontier, Program, Standing};
+use crate::backend::traits::{Abort, Bounder};
+use crate::backend::{Backend, Frontier, Program, Standing};
 
 /// A batch costs about this many multiplications, and halves at least and at most this many boxes.
 /// It depends on neither the clock nor the threads, so that the frontier does not.
@@ -104,61 +105,6 @@ impl Boxes {
             cube: Table::default(),
             workers: Mutex::default(),
         }
-    }
-
-    /// Goes on from a frontier that was refined elsewhere.
-    pub(in crate::backend) fn resume(&mut self, frontier: &Frontier, bounded: u64) {
-        self.shelves.fill_with(Shelf::default);
-        (self.settled, self.total) = (frontier.settled, frontier.total());
-        (self.is_fresh, self.bounded) = (false, bounded);
-        for (index, &record) in frontier.records.iter().enumerate() {
-            self.shelve(
-                &frontier.codes[index * frontier.dimension..][..frontier.dimension],
-                record,
-            );
-        }
-        self.make_room();
-    }
-
-    pub(in crate::backend) fn into_frontier(self) -> Frontier {
-        let dimension = self.program.dimension;
-        if self.is_fresh {
-            return Frontier::whole(dimension);
-        }
-        drop((self.workers, self.cube));
-        let mut frontier = Frontier {
-            dimension,
-            codes: Vec::new(),
-            records: Vec::new(),
-            settled: self.settled,
-        };
-        for shelf in self.shelves.into_iter().rev() {
-            frontier.codes.extend(shelf.codes);
-            frontier.records.extend(shelf.records);
-        }
-        frontier
-    }
-
-    pub(in crate::backend) fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) -> Standing {
-        if !self.is_fresh {
-            self.halve_batch(abort);
-            self.make_room();
-        } else if let Some((table, record)) = self.with_worker(|worker| worker.cube(abort)) {
-            (self.is_fresh, self.cube) = (false, table);
-            (self.total, self.bounded) = ([record.low, record.high], 1);
-            self.shelve(&vec![1; self.program.dimension], record);
-            self.collect_work();
-        }
-        Standing {
-            share: share(self.total),
-            open: self.open() + usize::from(self.is_fresh),
-            bounded: self.bounded,
-        }
-    }
-
-    /// Roughly the multiplications that it has done.
-    pub(in crate::backend) fn work(&self) -> u64 {
-        self.work
     }
 
     fn collect_work(&mut self) -> u64 {
@@ -260,5 +206,62 @@ impl Boxes {
                 },
             );
         }
+    }
+}
+
+impl Bounder for Boxes {
+    fn backend(&self) -> Backend {
+        Backend::Cpu
+    }
+
+    fn resume(&mut self, frontier: Frontier, bounded: u64) {
+        self.shelves.fill_with(Shelf::default);
+        (self.settled, self.total) = (frontier.settled, frontier.total());
+        (self.is_fresh, self.bounded) = (false, bounded);
+        for (index, &record) in frontier.records.iter().enumerate() {
+            self.shelve(
+                &frontier.codes[index * frontier.dimension..][..frontier.dimension],
+                record,
+            );
+        }
+        self.make_room();
+    }
+
+    fn refine(&mut self, abort: Abort) -> Option<(Standing, f64)> {
+        let before = self.work;
+        if !self.is_fresh {
+            self.halve_batch(abort);
+            self.make_room();
+        } else if let Some((table, record)) = self.with_worker(|worker| worker.cube(abort)) {
+            (self.is_fresh, self.cube) = (false, table);
+            (self.total, self.bounded) = ([record.low, record.high], 1);
+            self.shelve(&vec![1; self.program.dimension], record);
+            self.collect_work();
+        }
+        let standing = Standing {
+            share: share(self.total),
+            open: self.open() + usize::from(self.is_fresh),
+            bounded: self.bounded,
+        };
+        Some((standing, (self.work - before) as f64))
+    }
+
+    fn into_frontier(self: Box<Self>) -> Frontier {
+        let dimension = self.program.dimension;
+        if self.is_fresh {
+            return Frontier::whole(dimension);
+        }
+        drop((self.workers, self.cube));
+        let mut frontier = Frontier {
+            dimension,
+            codes: Vec::new(),
+            records: Vec::new(),
+            settled: self.settled,
+        };
+        for shelf in self.shelves.into_iter().rev() {
+            frontier.codes.extend(shelf.codes);
+            frontier.records.extend(shelf.records);
+        }
+        frontier
     }
 }

@@ -11,12 +11,13 @@
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
-use safecount_core::number::{Curve, Interval, ROUNDOFF, TINY, inflate};
+use safecount_core::number::{Curve, Interval, LARGEST, ROUNDOFF, TINY, inflate};
 
 use super::product::product;
 use crate::backend::frontier::{Code, side};
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Program, Propagation};
+use crate::relax::ReluLines;
 
 /// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
 pub(in crate::backend) const MAX_ERRORS: usize = 256;
@@ -26,9 +27,6 @@ const STRAIGHT: f64 = 1e-9;
 
 /// Float32's noise gets a row once it is this share of how much its neuron varies.
 const NOISY: f64 = 0.01;
-
-/// A larger size is not trusted: products of two could overflow.
-const LARGEST: f64 = 1e150;
 
 pub(super) struct Forms {
     propagation: Propagation,
@@ -272,15 +270,14 @@ impl Forms {
         }
     }
 
-    /// Puts a ReLU whose sign is open between `slope * z` and `slope * z + gap`. That holds for any
-    /// slope from 0 to 1, with the gap that it leaves at the worse end.
+    /// Puts a ReLU whose sign is open between two parallel lines.
     #[inline(always)]
     fn relax(&mut self, layer: &Layer, column: usize, low: f64, high: f64) {
-        let slope = match self.propagation {
-            Propagation::Interval | Propagation::Symbolic => 0.0,
-            Propagation::Slr | Propagation::Affine => high / (high - low),
+        let ReluLines { slope, gap } = match self.propagation {
+            Propagation::Interval | Propagation::Symbolic => ReluLines::with_slope(0.0, low, high),
+            Propagation::Slr | Propagation::Affine => ReluLines::chord(low, high),
         };
-        let half_gap = (-slope * low).max((1.0 - slope) * high) / 2.0;
+        let half_gap = gap / 2.0;
         let allowance = self.allowance(column) + TINY;
         self.slopes[column] = slope;
         self.middle[column] = slope * self.middle[column] + half_gap;

@@ -17,7 +17,8 @@ use safecount_core::number::with_simd;
 use self::double::Double;
 use self::single::Single;
 use self::tiles::Line;
-use crate::backend::{Hits, Program, Strata};
+use crate::backend::traits::{Abort, Sampler};
+use crate::backend::{Backend, Hits, Program, Strata};
 
 /// A batch shares each tile of weights. It has this many samples, unless that is more than this work.
 const BATCH_SAMPLES: usize = 128;
@@ -32,13 +33,13 @@ const GROUP: usize = 16;
 /// From this many weights on, that takes far longer than asking whether to abort.
 const SLOW_WEIGHTS: usize = 1 << 16;
 
-pub(in crate::backend) struct Sampler {
+pub(in crate::backend) struct Samples {
     program: Arc<Program>,
     level: Level,
     single: OnceLock<Single>,
 }
 
-/// The arguments of one call of [`Sampler::sample`].
+/// The arguments of one call of [`Samples::sample`].
 struct Request<'a> {
     strata: &'a Strata,
     seed: u64,
@@ -53,7 +54,7 @@ struct Scratch {
     doubles: Vec<Double>,
 }
 
-impl Sampler {
+impl Samples {
     pub(in crate::backend) fn new(program: Arc<Program>) -> Self {
         Self {
             program,
@@ -62,7 +63,7 @@ impl Sampler {
         }
     }
 
-    pub(in crate::backend) fn sample(
+    fn classify(
         &self,
         strata: &Strata,
         seed: u64,
@@ -160,5 +161,23 @@ impl Sampler {
             }
         }
         Some(hits)
+    }
+}
+
+impl Sampler for Samples {
+    fn backend(&self) -> Backend {
+        Backend::Cpu
+    }
+
+    fn sample(
+        &mut self,
+        strata: &Arc<Strata>,
+        seed: u64,
+        indices: Range<u64>,
+        keep: usize,
+        abort: Abort,
+    ) -> Option<(u64, Hits)> {
+        let count = indices.end - indices.start;
+        Some((count, self.classify(strata, seed, indices, keep, abort)?))
     }
 }

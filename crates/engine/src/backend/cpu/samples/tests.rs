@@ -8,7 +8,7 @@ use rand_pcg::Pcg64;
 use safecount_core::number::with_simd;
 use safecount_core::query::Formula;
 
-use super::Sampler;
+use super::Samples;
 use super::single::Single;
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Hits, Program, Strata};
@@ -134,12 +134,12 @@ fn every_shape_gives_the_hits_of_a_plain_run() {
             indices,
         };
         for level in levels() {
-            let sampler = Sampler {
+            let sampler = Samples {
                 level,
-                ..Sampler::new(program.clone())
+                ..Samples::new(program.clone())
             };
             let strata = Strata::cube(program.dimension);
-            let hits = sampler.sample(&strata, 2, 1000..1300, 300, &|| false);
+            let hits = sampler.classify(&strata, 2, 1000..1300, 300, &|| false);
             assert_eq!(hits.as_ref(), Some(&expected));
         }
     }
@@ -147,10 +147,10 @@ fn every_shape_gives_the_hits_of_a_plain_run() {
 
 #[test]
 fn hits_do_not_depend_on_the_threads() {
-    let sampler = Sampler::new(Arc::new(program(&[17, 33, 47, 1], 1.0, false)));
+    let sampler = Samples::new(Arc::new(program(&[17, 33, 47, 1], 1.0, false)));
     let hits = |threads: usize, keep: usize| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-        let sample = || sampler.sample(&Strata::cube(17), 3, 5..50_000, keep, &|| false);
+        let sample = || sampler.classify(&Strata::cube(17), 3, 5..50_000, keep, &|| false);
         pool.build().unwrap().install(sample).unwrap()
     };
     let all = hits(1, usize::MAX);
@@ -163,16 +163,16 @@ fn hits_do_not_depend_on_the_threads() {
 
 #[test]
 fn an_aborted_call_gives_nothing() {
-    let sampler = Sampler::new(Arc::new(program(&[3, 1], 1.0, false)));
+    let sampler = Samples::new(Arc::new(program(&[3, 1], 1.0, false)));
     assert_eq!(
-        sampler.sample(&Strata::cube(3), 0, 0..1 << 50, 1, &|| true),
+        sampler.classify(&Strata::cube(3), 0, 0..1 << 50, 1, &|| true),
         None
     );
 }
 
 #[test]
 fn values_beyond_float64_are_undecided() {
-    let sampler = Sampler::new(Arc::new(program(&[4, 30, 30, 30, 1], 1e120, false)));
-    let hits = sampler.sample(&Strata::cube(4), 0, 0..100, 1, &|| false);
+    let sampler = Samples::new(Arc::new(program(&[4, 30, 30, 30, 1], 1e120, false)));
+    let hits = sampler.classify(&Strata::cube(4), 0, 0..100, 1, &|| false);
     assert_eq!(hits.map(|it| it.undecided), Some(100));
 }

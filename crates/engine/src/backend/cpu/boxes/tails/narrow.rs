@@ -6,7 +6,7 @@
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use safecount_core::network::Activation;
-use safecount_core::number::{ROUNDOFF, TINY};
+use safecount_core::number::{LARGEST, ROUNDOFF, TINY};
 
 use super::gap::{Flatness, Line};
 use super::table::{Neuron, Stage, Table};
@@ -15,9 +15,6 @@ use crate::backend::program::PADDING;
 
 /// How many rows are multiplied at once.
 pub(super) const TILE: usize = 4;
-
-/// A larger size is not trusted: products of two could overflow.
-const LARGEST: f64 = 1e150;
 
 /// Bounding a neuron is worth about this many multiplications for each term, this many more, and
 /// this many more again for a curve.

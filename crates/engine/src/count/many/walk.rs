@@ -6,9 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
-use super::{Candidate, Tester, Trial};
 use crate::backend::Strata;
 use crate::count::budget::Budget;
+use crate::count::witness::{Candidate, Tester, Trial};
 
 /// Fewer starting points are used several times.
 const FEWEST_WALKERS: usize = 64;

@@ -1,5 +1,7 @@
 //! Many varied violations: uniform samples while they come cheaply, and random walks for the rest.
 
+mod walk;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -11,8 +13,9 @@ use safecount_core::error::{Error, Result};
 use safecount_core::number::rational::nearest;
 use safecount_core::query::Query;
 
-use super::walk::Walk;
-use super::{Candidate, Tester, Trial, climbs, mark_fragile, sampled};
+use self::walk::Walk;
+use super::attack::climbs;
+use super::witness::{Candidate, Tester, Trial, mark_fragile, sampled};
 use crate::backend::{Backend, Devices, Strata};
 use crate::count::budget::Budget;
 use crate::count::run::Run;
@@ -232,9 +235,12 @@ impl Gatherer<'_> {
             if count == 0 {
                 continue;
             }
-            let program = self.run.running().and_then(|()| self.run.program(index))?;
+            let program = self
+                .run
+                .running()
+                .and_then(|()| self.run.compiled.program(index))?;
             let (cube, seed) = (Arc::new(Strata::cube(program.dimension)), random.random());
-            let mut engine = self.run.engine(program, 0);
+            let mut engine = self.run.compiled.engine(program, 0);
             let hits =
                 engine.sample(&cube, seed, 0..count, count as usize, &|| budget.is_spent())?;
             let point = |&sample: &u64| sampled(index, &cube, seed, sample);
@@ -265,7 +271,7 @@ impl Gatherer<'_> {
             starts.extend(run.candidates.points());
         }
         for piece in (0..query.pieces.len()).take_while(|_| !half.is_spent()) {
-            if let Some(program) = run.program(piece) {
+            if let Some(program) = run.compiled.program(piece) {
                 starts.extend(climbs(run, piece, &program).into_iter().take(CELLS));
             }
         }

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 use safecount_core::query::Formula;
 
-use super::Candidate;
+use super::run::Run;
+use super::witness::{self, Candidate};
+use super::{Method, Stop};
 use crate::backend::{Program, Strata};
-use crate::count::run::Run;
-use crate::count::{Method, Stop};
 use crate::search::{Climber, LANES, Net};
 
 /// The multiplications that a hunt may cost, and the fewest and most batches of climbs that it makes.
@@ -18,18 +18,18 @@ const STARTS: u64 = 16;
 const STEPS: usize = 64;
 
 /// Climbs from random points of `strata`, or of the whole piece, and offers the run what violates.
-pub(in crate::count) fn hunt(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
+pub(super) fn hunt(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
     Hunter::new(run, piece, program).hunt(strata, u64::from(strata.is_some()));
 }
 
 /// The points at which climbs in the whole piece satisfy the program's formula.
-pub(in crate::count) fn climbs(run: &Run, piece: usize, program: &Program) -> Vec<Candidate> {
+pub(super) fn climbs(run: &Run, piece: usize, program: &Program) -> Vec<Candidate> {
     let tops = Hunter::new(run, piece, program).round(None, 0, 0.0);
     let place = |(_, position)| Candidate { piece, position };
     tops.into_iter().map(place).collect()
 }
 
-pub(in crate::count) struct Hunter<'a> {
+pub(super) struct Hunter<'a> {
     run: &'a Run<'a>,
     pub piece: usize,
     program: &'a Program,
@@ -38,7 +38,7 @@ pub(in crate::count) struct Hunter<'a> {
 }
 
 impl<'a> Hunter<'a> {
-    pub(in crate::count) fn new(run: &'a Run<'a>, piece: usize, program: &'a Program) -> Self {
+    pub(super) fn new(run: &'a Run<'a>, piece: usize, program: &'a Program) -> Self {
         Self {
             run,
             piece,
@@ -52,7 +52,7 @@ impl<'a> Hunter<'a> {
     ///
     /// In float32 a near miss may violate too. If it does not, but is too close for any proof, that
     /// ends the run.
-    pub(in crate::count) fn hunt(&self, strata: Option<&Strata>, number: u64) {
+    pub(super) fn hunt(&self, strata: Option<&Strata>, number: u64) {
         let (piece, is_float32) = (self.piece, self.program.is_float32);
         let tops = self.round(strata, number, if is_float32 { f64::MIN } else { 0.0 });
         let top = tops.iter().max_by(|a, b| a.0.total_cmp(&b.0));
@@ -93,7 +93,7 @@ impl<'a> Hunter<'a> {
         });
         let point = |lane: usize, start: u64| {
             let index = (batch * LANES + lane) as u64 * STARTS + start;
-            super::sampled(self.piece, strata, seed, index).position
+            witness::sampled(self.piece, strata, seed, index).position
         };
         let (mut climber, mut best) = (Climber::new(&self.net), [(f64::NEG_INFINITY, 0); LANES]);
         for start in 0..STARTS {
