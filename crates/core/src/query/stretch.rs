@@ -30,8 +30,8 @@ impl Query {
         let plateaus = network.plateaus();
         let widen = |forbidden: &Condition| match network.head() {
             Head::None => forbidden.substitute(&|atom| atom.or_levelled_off(&plateaus)),
-            Head::Softmax => forbidden.or_underflowed(network.branches()),
-            Head::LogSoftmax => forbidden.flattened(),
+            // A log-softmax may be computed as the logarithm of a softmax.
+            Head::Softmax | Head::LogSoftmax => forbidden.or_underflowed(network.branches()),
         };
         let (mut query, mut is_wider) = (self.clone(), false);
         for alike in (query.pieces).chunk_by_mut(|a, b| a.forbidden == b.forbidden) {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use safecount_core::error::{Error, Result};
 
 use super::cuda::{self, Device, Failure, Gpu};
-use super::{Backend, Bounding, Engine, Program, Work};
+use super::{Backend, Bounding, Dispatcher, Program, Work};
 
 /// Opening a GPU takes about as long as this many multiplications take the CPU.
 const OPENING_WORK: f64 = 1e10;
@@ -82,7 +82,7 @@ impl Devices {
         }
     }
 
-    /// What all engines have done.
+    /// What all dispatchers have done.
     pub(crate) fn work(&self) -> Work {
         Work {
             boxes: self.boxes.load(Relaxed),
@@ -107,13 +107,13 @@ impl Devices {
     }
 
     /// `frontier_bytes` is the most host memory that the open boxes may take.
-    pub(crate) fn engine(
+    pub(crate) fn dispatcher(
         &self,
         program: Arc<Program>,
         bounding: Bounding,
         frontier_bytes: usize,
-    ) -> Engine<'_> {
-        Engine::new(self, program, bounding, frontier_bytes)
+    ) -> Dispatcher<'_> {
+        Dispatcher::new(self, program, bounding, frontier_bytes)
     }
 
     /// The GPU, if it should take this many multiplications in float32. The choice depends on

@@ -44,7 +44,7 @@ pub(crate) struct Frontier {
 
 /// Where a frontier stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Standing {
+pub(crate) struct Refinement {
     /// Bounds on the violating share of the cube. The upper is 0 only if no point violates.
     pub share: Interval,
     /// Boxes that can still be halved.

@@ -3,7 +3,7 @@
 mod cpu;
 mod cuda;
 mod devices;
-mod engine;
+mod dispatcher;
 mod frontier;
 mod program;
 mod restrict;
@@ -17,8 +17,8 @@ pub(crate) use cpu::{Rule, Tile, Tiling};
 #[cfg(test)]
 pub(crate) use cuda::{Emulator, Fault};
 pub(crate) use devices::Devices;
-pub(crate) use engine::Engine;
-pub(crate) use frontier::{Frontier, Standing};
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use frontier::{Frontier, Refinement};
 pub(crate) use program::{Layer, Program};
 pub(crate) use strata::{Hits, Strata};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Backend, Frontier, Hits, Standing, Strata};
+use super::{Backend, Frontier, Hits, Refinement, Strata};
 
 /// Says whether to stop now.
 pub(crate) type Abort<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -17,7 +17,7 @@ pub(super) trait Bounder {
 
     /// Bounds the cube or halves one batch, and says what that cost in multiplications of the CPU.
     /// `None` if the device failed.
-    fn refine(&mut self, abort: Abort) -> Option<(Standing, f64)>;
+    fn refine(&mut self, abort: Abort) -> Option<(Refinement, f64)>;
 
     /// It covers the whole cube, even after a failure.
     fn into_frontier(self: Box<Self>) -> Frontier;

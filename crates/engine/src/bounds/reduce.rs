@@ -8,29 +8,29 @@ use safecount_core::number::{Ball, Dot, Interval, TINY, inflate};
 
 use super::residual::{BLOCK, Block, Residual, Row};
 
-/// What becomes of a row. `leak` bounds the error of that where the row has the other sign.
+/// What becomes of a row. `deviation` bounds the error of that where the row has the other sign.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Fate {
+pub(crate) enum Reduction {
     Keep,
     /// Its ReLU passes it on.
     Pass {
-        leak: f64,
+        deviation: f64,
     },
     /// Its ReLU gives 0, or nothing reads it.
     Drop {
-        leak: f64,
+        deviation: f64,
     },
 }
 
 /// Storage that is kept from one reduction to the next.
 #[derive(Default)]
 pub(crate) struct Reducer {
-    pub fates: Vec<Fate>,
+    pub reductions: Vec<Reduction>,
     /// For each new column, the old one.
     columns: Vec<usize>,
     /// The largest value of each new column.
     largest: Vec<f64>,
-    /// By old column: the passed rows over the new columns, and the dropped rows that leak.
+    /// By old column: the passed rows over the new columns, and the dropped rows that deviate.
     passed: Vec<(usize, Row)>,
     passed_blocks: Vec<Block>,
     /// The passed rows that the row in hand reads, and its factors for them.
@@ -39,7 +39,7 @@ pub(crate) struct Reducer {
 }
 
 impl Reducer {
-    /// Writes the rows of `old` whose fate is to be kept into `new`, in terms of each other, and
+    /// Writes the rows of `old` that are to be kept into `new`, in terms of each other, and
     /// leaves only their `ranges`. `None` after an overflow.
     #[simd]
     pub(crate) fn reduce<S: Simd>(
@@ -58,10 +58,10 @@ impl Reducer {
             for index in layer.clone() {
                 let (row, column) = (old.rows[index], base + index);
                 let source = &old.blocks[row.blocks()];
-                match self.fates[index] {
-                    Fate::Keep => {
+                match self.reductions[index] {
+                    Reduction::Keep => {
                         let kept = self.ranges.len();
-                        new.rows[kept].leak = self.read_terms(source, row.leak, earlier);
+                        new.rows[kept].deviation = self.read_terms(source, row.deviation, earlier);
                         let target = &mut new.blocks[new.rows[kept].blocks()];
                         let columns = &self.columns[..readable];
                         rewrite(
@@ -78,8 +78,9 @@ impl Reducer {
                         self.ranges.push(range);
                         self.columns.push(column);
                     }
-                    Fate::Pass { leak } => {
-                        let leak = inflate(leak + self.read_terms(source, row.leak, earlier));
+                    Reduction::Pass { deviation } => {
+                        let deviation =
+                            inflate(deviation + self.read_terms(source, row.deviation, earlier));
                         let start = spare;
                         spare += width;
                         grow(&mut self.passed_blocks, spare);
@@ -97,19 +98,19 @@ impl Reducer {
                             Row {
                                 start,
                                 width,
-                                leak,
+                                deviation,
                                 ..row
                             },
                         ));
                     }
-                    Fate::Drop { leak: 0.0 } => {}
-                    Fate::Drop { leak } => {
+                    Reduction::Drop { deviation: 0.0 } => {}
+                    Reduction::Drop { deviation } => {
                         self.passed.push((
                             column,
                             Row {
                                 start: 0,
                                 width: 0,
-                                leak,
+                                deviation,
                                 ..row
                             },
                         ));
@@ -127,7 +128,7 @@ impl Reducer {
         for layer in &old.layers {
             let kept = layer
                 .clone()
-                .filter(|&row| matches!(self.fates[row], Fate::Keep));
+                .filter(|&row| matches!(self.reductions[row], Reduction::Keep));
             new.add_layer(kept.map(|row| old.rows[row].unit));
         }
         let (base, blocks) = (old.dimension + 1, new.used_blocks());
@@ -141,23 +142,25 @@ impl Reducer {
         self.ranges.clear();
     }
 
-    /// Notes which of the first `count` passed rows a row reads. Returns its leak with theirs.
+    /// Notes which of the first `count` passed rows a row reads. Returns its deviation with theirs.
     #[inline(always)]
-    fn read_terms(&mut self, source: &[Block], mut leak: f64, count: usize) -> f64 {
+    fn read_terms(&mut self, source: &[Block], mut deviation: f64, count: usize) -> f64 {
         self.terms.clear();
         for (column, row) in &self.passed[..count] {
             let factor = Block::get(source, *column);
             if factor.is_zero() {
                 continue;
             }
-            if row.leak != 0.0 {
-                leak = inflate(leak + (factor.head.abs() + factor.error()) * row.leak + TINY);
+            if row.deviation != 0.0 {
+                deviation = inflate(
+                    deviation + (factor.head.abs() + factor.error()) * row.deviation + TINY,
+                );
             }
             if row.width > 0 {
                 self.terms.push((factor, row.blocks()));
             }
         }
-        leak
+        deviation
     }
 }
 
@@ -202,7 +205,7 @@ fn grow(blocks: &mut Vec<Block>, length: usize) {
 }
 
 impl Residual {
-    /// Sets a row's slop and bounds its magnitude, given the largest value of each column.
+    /// Sets a row's error bound and bounds its magnitude, given the largest value of each column.
     #[inline(always)]
     fn measure<S: Simd>(&mut self, simd: S, row: usize, largest: &[f64]) -> Option<f64> {
         let [mut size, mut radius, mut any] = [f64x8::splat(simd, 0.0); 3];
@@ -215,7 +218,7 @@ impl Residual {
             radius = ball.radius.mul_add(largest, radius);
             any += ball.head.abs() + ball.radius;
         }
-        self.set_slop(
+        self.set_error_bound(
             row,
             size.reduce_sum(),
             radius.reduce_sum(),

@@ -49,9 +49,9 @@ pub(super) struct Row {
     pub width: usize,
     /// How far the true value may be from the row's, because of float32's noise, or because
     /// neurons that were decided are wrong in a sliver of the cell.
-    pub leak: f64,
-    /// The leak, plus all that is lost by computing with the `heads` alone in float64.
-    pub slop: f64,
+    pub deviation: f64,
+    /// The deviation, plus all that is lost by computing with the `heads` alone in float64.
+    pub error_bound: f64,
 }
 
 impl Block {
@@ -103,7 +103,7 @@ impl Residual {
         let mut residual = Self::laid_out(dimension, sources);
         residual.blocks = vec![Block::default(); residual.used_blocks()];
         for (row, source) in residual.rows.iter_mut().zip(sources) {
-            row.leak = source.noise.most;
+            row.deviation = source.noise.most;
             for &(column, ball) in &source.coefficients {
                 Block::set(&mut residual.blocks[row.blocks()], column, ball);
             }
@@ -142,8 +142,8 @@ impl Residual {
             unit,
             start: start + index * width,
             width,
-            leak: 0.0,
-            slop: f64::INFINITY,
+            deviation: 0.0,
+            error_bound: f64::INFINITY,
         }));
         if self.rows.len() > first {
             self.layers.push(first..self.rows.len());
@@ -168,8 +168,8 @@ impl Residual {
         self.rows[row].unit
     }
 
-    pub(crate) fn leak(&self, row: usize) -> f64 {
-        self.rows[row].leak
+    pub(crate) fn deviation(&self, row: usize) -> f64 {
+        self.rows[row].deviation
     }
 
     /// The rows that read no other row.
@@ -188,10 +188,10 @@ impl Residual {
         2.0 * (self.rows.len() + self.dimension + 16) as f64 * ROUNDOFF
     }
 
-    /// Sets a row's slop, from the sums over its columns of the heads' magnitudes and of the radii,
+    /// Sets a row's error bound, from the sums over its columns of the heads' magnitudes and of the radii,
     /// each times the largest value of that column. Returns a bound on the row's magnitude.
     #[inline(always)]
-    pub(super) fn set_slop(
+    pub(super) fn set_error_bound(
         &mut self,
         row: usize,
         size: f64,
@@ -201,8 +201,9 @@ impl Residual {
         let growth = self.summation_error();
         let row = &mut self.rows[row];
         let underflow = if is_zero { 0.0 } else { TINY };
-        row.slop = inflate(growth * size + (1.0 + growth) * radius + row.leak + underflow);
-        let magnitude = inflate(size + row.slop);
+        row.error_bound =
+            inflate(growth * size + (1.0 + growth) * radius + row.deviation + underflow);
+        let magnitude = inflate(size + row.error_bound);
         (magnitude < LARGEST).then_some(magnitude)
     }
 }

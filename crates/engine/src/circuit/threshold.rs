@@ -46,7 +46,7 @@ fn or_possibly(certain: Formula<Test>, possible: Formula<Test>) -> Formula<Test>
 
 /// The values above `level` if `is_floor`, and otherwise those below it.
 #[derive(Clone)]
-struct Limit {
+struct Threshold {
     level: Rational,
     is_floor: bool,
     strict: bool,
@@ -69,7 +69,7 @@ impl Circuit {
     }
 
     fn real_tests(&self, comparison: &Comparison) -> Formula<Test> {
-        match Limit::of(comparison) {
+        match Threshold::of(comparison) {
             Some((output, limit)) => limit.on(&self.outputs[output]),
             None => (self.pair(comparison))
                 .and_then(|[greater, lesser]| order(greater, lesser, comparison.strict))
@@ -82,7 +82,7 @@ impl Circuit {
         if float32.softmax.is_none() && self.never_reaches(comparison, &sooner) {
             return Formula::FALSE;
         }
-        if let Some((output, limit)) = Limit::of(comparison) {
+        if let Some((output, limit)) = Threshold::of(comparison) {
             let loose = limit.loosened(&(sooner / comparison.outputs[0].1.clone().abs()));
             return limit.in_float32(loose, &self.outputs[output]);
         }
@@ -153,8 +153,9 @@ fn order(greater: &Signal, lesser: &Signal, strict: bool) -> Option<Formula<Test
         true => [(greater, low, true), (lesser, high, false)],
     };
     let ends = (ends.into_iter()).filter(|end| is_flat_at_ends && end.1.is_finite());
-    let parts = ends
-        .map(|(signal, end, is_floor)| Limit::new(from_float(end), is_floor, strict).on(signal));
+    let parts = ends.map(|(signal, end, is_floor)| {
+        Threshold::new(from_float(end), is_floor, strict).on(signal)
+    });
     Some(match strict {
         false => Formula::any(parts.chain([inner])),
         true => Formula::all(parts.chain([inner])),
@@ -202,7 +203,7 @@ fn inverse(activation: Activation, value: Rational) -> (Rational, bool) {
     }
 }
 
-impl Limit {
+impl Threshold {
     fn new(level: Rational, is_floor: bool, strict: bool) -> Self {
         Self {
             level,
@@ -263,7 +264,7 @@ impl Limit {
         }
     }
 
-    /// Like [`Limit::on`], where in float32 the computed signal needs to meet only `loose`.
+    /// Like [`Threshold::on`], where in float32 the computed signal needs to meet only `loose`.
     fn in_float32(self, loose: Self, signal: &Signal) -> Formula<Test> {
         let error = signal.noise().most;
         let is_open = !self.is_blurred && !loose.is_blurred && error.is_finite();

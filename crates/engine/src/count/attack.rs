@@ -1,4 +1,4 @@
-//! Hunts for violations too rare to sample, by climbing the margin's gradient.
+//! Searches for violations too rare to sample, by ascending the margin's gradient.
 
 use rayon::prelude::*;
 use safecount_core::query::Formula;
@@ -7,29 +7,29 @@ use super::run::Run;
 use super::witness::{self, Candidate};
 use super::{Method, Stop};
 use crate::backend::{Program, Strata};
-use crate::search::{Climber, LANES, Net};
+use crate::search::{LANES, Net, Pgd};
 
-/// The multiplications that a hunt may cost, and the fewest and most batches of climbs that it makes.
+/// The multiplications that an attack may cost, and the fewest and most batches of ascents that it makes.
 const WORK: usize = 2_000_000_000;
 const BATCHES: (usize, usize) = (2, 32);
 
-/// A climb starts from the best of this many samples, and takes this many steps.
+/// An ascent starts from the best of this many samples, and takes this many steps.
 const STARTS: u64 = 16;
 const STEPS: usize = 64;
 
-/// Climbs from random points of `strata`, or of the whole piece, and offers the run what violates.
-pub(super) fn hunt(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
-    Hunter::new(run, piece, program).hunt(strata, u64::from(strata.is_some()));
+/// Ascends from random points of `strata`, or of the whole piece, and offers the run what violates.
+pub(super) fn pgd_attack(run: &Run, piece: usize, program: &Program, strata: Option<&Strata>) {
+    Attacker::new(run, piece, program).pgd_attack(strata, u64::from(strata.is_some()));
 }
 
-/// The points at which climbs in the whole piece satisfy the program's formula.
-pub(super) fn climbs(run: &Run, piece: usize, program: &Program) -> Vec<Candidate> {
-    let tops = Hunter::new(run, piece, program).round(None, 0, 0.0);
+/// The points at which ascents in the whole piece satisfy the program's formula.
+pub(super) fn ascents(run: &Run, piece: usize, program: &Program) -> Vec<Candidate> {
+    let tops = Attacker::new(run, piece, program).round(None, 0, 0.0);
     let place = |(_, position)| Candidate { piece, position };
     tops.into_iter().map(place).collect()
 }
 
-pub(super) struct Hunter<'a> {
+pub(super) struct Attacker<'a> {
     run: &'a Run<'a>,
     pub piece: usize,
     program: &'a Program,
@@ -37,7 +37,7 @@ pub(super) struct Hunter<'a> {
     net: Net,
 }
 
-impl<'a> Hunter<'a> {
+impl<'a> Attacker<'a> {
     pub(super) fn new(run: &'a Run<'a>, piece: usize, program: &'a Program) -> Self {
         Self {
             run,
@@ -52,12 +52,12 @@ impl<'a> Hunter<'a> {
     ///
     /// In float32 a near miss may violate too. If it does not, but is too close for any proof, that
     /// ends the run.
-    pub(super) fn hunt(&self, strata: Option<&Strata>, number: u64) {
+    pub(super) fn pgd_attack(&self, strata: Option<&Strata>, number: u64) {
         let (piece, is_float32) = (self.piece, self.program.is_float32);
         let tops = self.round(strata, number, if is_float32 { f64::MIN } else { 0.0 });
         let top = tops.iter().max_by(|a, b| a.0.total_cmp(&b.0));
         let is_too_close = top.filter(|_| is_float32).is_some_and(|(_, point)| {
-            Climber::new(&self.net).margin_with_errors(&self.formula, point) > 0.0
+            Pgd::new(&self.net).margin_with_errors(&self.formula, point) > 0.0
         });
         let place = |(_, position)| Candidate { piece, position };
         self.run.try_points(tops.into_iter().map(place).collect());
@@ -66,7 +66,7 @@ impl<'a> Hunter<'a> {
         }
     }
 
-    /// The climbs' best margins and points, where those reach `least`.
+    /// The ascents' best margins and points, where those reach `least`.
     fn round(&self, strata: Option<&Strata>, number: u64, least: f64) -> Vec<(f64, Vec<f64>)> {
         if self.program.layers.is_empty() {
             return Vec::new();
@@ -77,17 +77,17 @@ impl<'a> Hunter<'a> {
         let runs = LANES * (2 * STEPS + STARTS as usize) * run.query.pieces.len();
         let batches = (WORK / runs / (self.net.weights() + 100)).clamp(BATCHES.0, BATCHES.1);
         let is_wanted = |&batch: &usize| batch == 0 || !run.budget.is_past_grace();
-        let climb = |batch| self.climb(strata.unwrap_or(&cube), seed, batch, least);
+        let ascend = |batch| self.ascend(strata.unwrap_or(&cube), seed, batch, least);
         let batches = (0..batches).into_par_iter().filter(is_wanted);
-        batches.flat_map_iter(climb).collect()
+        batches.flat_map_iter(ascend).collect()
     }
 
-    fn climb(&self, strata: &Strata, seed: u64, batch: usize, least: f64) -> Vec<(f64, Vec<f64>)> {
-        // The nearest alternative may be a dead end, so three climbs in four aim at one in turn.
+    fn ascend(&self, strata: &Strata, seed: u64, batch: usize, least: f64) -> Vec<(f64, Vec<f64>)> {
+        // The nearest alternative may be a dead end, so three ascents in four aim at one in turn.
         let formula = &self.formula;
         let goals = std::array::from_fn(|lane| match (formula, batch * LANES + lane) {
-            (Formula::Any(parts), climb) if climb % 4 != 3 => {
-                &parts[(climb - climb / 4).wrapping_add(seed as usize) % parts.len()]
+            (Formula::Any(parts), ascend) if ascend % 4 != 3 => {
+                &parts[(ascend - ascend / 4).wrapping_add(seed as usize) % parts.len()]
             }
             _ => formula,
         });
@@ -95,16 +95,16 @@ impl<'a> Hunter<'a> {
             let index = (batch * LANES + lane) as u64 * STARTS + start;
             witness::sampled(self.piece, strata, seed, index).position
         };
-        let (mut climber, mut best) = (Climber::new(&self.net), [(f64::NEG_INFINITY, 0); LANES]);
+        let (mut pgd, mut best) = (Pgd::new(&self.net), [(f64::NEG_INFINITY, 0); LANES]);
         for start in 0..STARTS {
-            (0..LANES).for_each(|lane| climber.place(lane, point(lane, start)));
-            for (best, (margin, _)) in best.iter_mut().zip(climber.margins(&goals)) {
+            (0..LANES).for_each(|lane| pgd.place(lane, point(lane, start)));
+            for (best, (margin, _)) in best.iter_mut().zip(pgd.margins(&goals)) {
                 if margin > best.0 {
                     *best = (margin, start);
                 }
             }
         }
-        (0..LANES).for_each(|lane| climber.place(lane, point(lane, best[lane].1)));
-        climber.climb(&goals, STEPS, least, &|| self.run.budget.is_overdue())
+        (0..LANES).for_each(|lane| pgd.place(lane, point(lane, best[lane].1)));
+        pgd.ascend(&goals, STEPS, least, &|| self.run.budget.is_overdue())
     }
 }

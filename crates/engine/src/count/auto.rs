@@ -9,7 +9,7 @@ use safecount_core::number::rational;
 
 use super::ending::Ending;
 use super::findings::EXACT_WIDTH;
-use super::race::Race;
+use super::portfolio::Portfolio;
 use super::run::Run;
 use super::sample::Sampling;
 use super::{Method, Search, Stop, Verdict, attack, exact, verify};
@@ -38,7 +38,7 @@ const PROVE_TRIAL_WORK: f64 = 1e10;
 const PROVE_GAIN: f64 = 0.85;
 
 /// Branching on neurons gets this share of the time left. The attack starts from other points than
-/// the hunts among the open boxes.
+/// the attacks among the open boxes.
 const SEARCH_TIME: f64 = 0.3;
 const ATTACK_ROUND: u64 = 0;
 
@@ -52,7 +52,7 @@ pub(super) fn count(run: &Run) -> Ending {
         return run.budget.reason().into();
     }
     if !may_be_exact || run.query.network.weights() > QUICK_WEIGHTS {
-        run.glance();
+        run.first_estimate();
     }
     // Samples may meet a tolerance at once; without one they would only delay an exact answer.
     let samples_first = run
@@ -109,7 +109,7 @@ fn is_exact(run: &Run) -> bool {
     let start = run.budget.elapsed();
     let slice = run.budget.share(EXACT_TIME);
     let on_progress = || {
-        run.glance();
+        run.first_estimate();
         let (used, limit) = (run.budget.elapsed() - start, run.options.time_limit);
         let decided = 1.0 - run.findings(|findings| findings.shares.total().width());
         let expected = decided * EXACT_TIME * limit.div_duration_f64(used);
@@ -140,7 +140,7 @@ fn split_neurons(run: &Run) {
     }
 }
 
-/// Refines each piece for a while, and hunts in its open boxes if no counterexample is known.
+/// Refines each piece for a while, and attacks in its open boxes if no counterexample is known.
 fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
     let pieces = &run.query.pieces;
     let slice = run.budget.share(PROVE_TIME);
@@ -154,9 +154,9 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
         let most = part * PROVE_WORK * run.options.time_limit.as_secs_f64();
         let (mut checkpoint, mut last_width) =
             (PROVE_TRIAL_WORK.min(most / 10.0) / 2.0, f64::INFINITY);
-        let mut race = Race::new(run, index, program.clone(), bytes);
-        race.go(&slice, |race| {
-            let (work, width) = (race.work(), race.share().width());
+        let mut portfolio = Portfolio::new(run, index, program.clone(), bytes);
+        portfolio.go(&slice, |portfolio| {
+            let (work, width) = (portfolio.work(), portfolio.share().width());
             if work >= checkpoint {
                 checkpoint = 2.0 * work;
                 if width > PROVE_GAIN * std::mem::replace(&mut last_width, width) {
@@ -166,11 +166,11 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
             work > most
                 || (!is_unknown(run) && run.options.tolerance.is_none() && width <= CLOSE_WIDTHS.0)
         });
-        let frontier = race.into_frontier();
+        let frontier = portfolio.into_frontier();
         if is_unknown(run) && run.running().is_some() {
             frontier
                 .strata()
-                .inspect(|open| attack::hunt(run, index, &program, Some(open)));
+                .inspect(|open| attack::pgd_attack(run, index, &program, Some(open)));
         }
         frontiers.push(frontier);
     }

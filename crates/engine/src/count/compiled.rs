@@ -7,7 +7,7 @@ use safecount_core::query::{Condition, Query, Side};
 use super::budget::Budget;
 use super::ending::Ending;
 use super::{Arithmetic, Options};
-use crate::backend::{Bounding, Devices, Engine, Program, Rule};
+use crate::backend::{Bounding, Devices, Dispatcher, Program, Rule};
 use crate::circuit::{Circuit, Corners, Model};
 
 pub(super) struct Compiled<'a> {
@@ -78,21 +78,25 @@ impl<'a> Compiled<'a> {
     }
 
     /// `frontier_bytes` is the most memory that its open boxes may take.
-    pub(super) fn engine(&self, program: Arc<Program>, frontier_bytes: usize) -> Engine<'a> {
+    pub(super) fn dispatcher(
+        &self,
+        program: Arc<Program>,
+        frontier_bytes: usize,
+    ) -> Dispatcher<'a> {
         let bytes = self.budget.free_bytes();
-        self.engine_by(self.rule(), program, frontier_bytes, bytes)
+        self.dispatcher_by(self.rule(), program, frontier_bytes, bytes)
     }
 
     /// `bytes` is the most for the open boxes and the threads' scratch space together.
-    pub(super) fn engine_by(
+    pub(super) fn dispatcher_by(
         &self,
         rule: Rule,
         program: Arc<Program>,
         frontier_bytes: usize,
         bytes: usize,
-    ) -> Engine<'a> {
-        let engine = (self.devices).engine(program, Bounding::default(), frontier_bytes);
-        engine.ruled(rule, bytes)
+    ) -> Dispatcher<'a> {
+        let dispatcher = (self.devices).dispatcher(program, Bounding::default(), frontier_bytes);
+        dispatcher.ruled(rule, bytes)
     }
 
     /// How the options say to bound boxes.

@@ -3,8 +3,8 @@
 use safecount_core::number::Interval;
 use safecount_core::query::Query;
 
-use super::shares::{Region, Shares, ratio};
-use super::witness::Glance;
+use super::shares::{RegionShare, Shares, ratio};
+use super::witness::FirstEstimate;
 use super::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Method, Options, Report, Search,
     StatisticalBounds, Stop, Verdict,
@@ -16,9 +16,9 @@ pub const EXACT_WIDTH: f64 = 1e-9;
 
 pub(super) struct Findings {
     pub shares: Shares,
-    pub region: Region,
+    pub region: RegionShare,
     pub inference: Option<Inference>,
-    pub glance: Option<Glance>,
+    pub first_estimate: Option<FirstEstimate>,
     pub counterexamples: Vec<Counterexample>,
     pub method: Method,
     pub search: Option<Search>,
@@ -92,14 +92,14 @@ impl Findings {
         let inferred = self
             .inference
             .map(|inference| inference.estimate / self.region.estimate);
-        // A glance takes few samples, so close bounds are a better guide.
-        let glanced = self
-            .glance
+        // A first estimate takes few samples, so close bounds are a better guide.
+        let sampled = self
+            .first_estimate
             .as_ref()
-            .and_then(|glance| glance.estimate)
+            .and_then(|first_estimate| first_estimate.estimate)
             .filter(|_| high - low > 0.02);
         let guess = inferred
-            .or(glanced)
+            .or(sampled)
             .filter(|_| !exact)
             .unwrap_or(low.midpoint(high));
         Report {

@@ -9,7 +9,7 @@ pub(super) fn apply_method(run: &Run) -> Ending {
         Method::Auto => auto::count(run),
         Method::Exact => exact::count(run, run.budget, &|| {
             if run.budget.elapsed() > PATIENCE {
-                run.glance();
+                run.first_estimate();
             }
         }),
         Method::Prove => prove::count(run),

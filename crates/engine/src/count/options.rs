@@ -66,7 +66,7 @@ pub enum Search {
 pub struct SearchOptions {
     /// The only search to use. `None`, the default, chooses by the number of free inputs.
     pub strategy: Option<Search>,
-    /// Whether to climb gradients, before and during the search. True by default.
+    /// Whether to ascend gradients, before and during the search. True by default.
     pub attack: bool,
     /// ABONN's weight of a node's depth against its bound, from 0 to 1. 0.5 by default.
     pub lambda: f64,

@@ -3,7 +3,7 @@
 use safecount_core::number::Interval;
 
 use super::ending::Ending;
-use super::race::Race;
+use super::portfolio::Portfolio;
 use super::run::{PATIENCE, Run};
 use super::{Stop, Verdict, attack};
 
@@ -19,26 +19,31 @@ pub(super) fn count(run: &Run) -> Ending {
         let Some(program) = run.compiled.program(piece) else {
             return run.compiled.why_not();
         };
-        let mut race = Race::new(run, piece, program.clone(), run.budget.free_bytes());
+        let mut portfolio = Portfolio::new(run, piece, program.clone(), run.budget.free_bytes());
         let slice = run
             .budget
             .slice(run.budget.remaining() / (pieces - piece) as u32);
-        let mut has_hunted = false;
-        race.go(&slice, |_| {
-            if run.budget.elapsed() > PATIENCE && !std::mem::replace(&mut has_hunted, true) {
-                run.glance();
+        let mut has_attacked = false;
+        portfolio.go(&slice, |_| {
+            if run.budget.elapsed() > PATIENCE && !std::mem::replace(&mut has_attacked, true) {
+                run.first_estimate();
                 if lacks_counterexample() {
-                    attack::hunt(run, piece, &program, None);
+                    attack::pgd_attack(run, piece, &program, None);
                 }
             }
             run.is_answered()
         });
-        if race.is_over() && !race.has_room() && race.share() == Interval::UNIT {
+        if portfolio.is_over() && !portfolio.has_room() && portfolio.share() == Interval::UNIT {
             return run.compiled.why_not();
         }
-        is_complete &= race.is_over() || run.is_answered();
-        if lacks_counterexample() && !race.is_over() {
-            attack::hunt(run, piece, &program, race.into_frontier().strata().as_ref());
+        is_complete &= portfolio.is_over() || run.is_answered();
+        if lacks_counterexample() && !portfolio.is_over() {
+            attack::pgd_attack(
+                run,
+                piece,
+                &program,
+                portfolio.into_frontier().strata().as_ref(),
+            );
         }
     }
     match (is_complete, run.budget.is_spent()) {

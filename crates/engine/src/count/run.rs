@@ -10,7 +10,7 @@ use super::budget::Budget;
 use super::compiled::Compiled;
 use super::ending::Ending;
 use super::findings::{EXACT_WIDTH, Findings, Inference};
-use super::shares::{Region, Shares};
+use super::shares::{RegionShare, Shares};
 use super::witness::{self, Candidate, Candidates, Replay};
 use super::{Arithmetic, LimitOutcome, Method, Options, Report, Search, Stop, Verdict};
 use crate::backend::Devices;
@@ -55,9 +55,9 @@ impl<'a> Run<'a> {
     ) -> Self {
         let findings = Findings {
             shares: Shares::new(query.pieces.len()),
-            region: Region::WHOLE,
+            region: RegionShare::WHOLE,
             inference: None,
-            glance: None,
+            first_estimate: None,
             counterexamples: Vec::new(),
             method: options.method,
             search: None,
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
     }
 
     /// Makes rates shares of a slanted region, whose own bounds have used up half of the risk.
-    pub(super) fn within(self, region: Region) -> Self {
+    pub(super) fn within(self, region: RegionShare) -> Self {
         self.state().findings.region = region;
         Self {
             risk: self.risk / 2.0,
@@ -177,17 +177,17 @@ impl<'a> Run<'a> {
     }
 
     /// Runs a few samples for a first estimate, once, and reports it.
-    pub(super) fn glance(&self) {
-        if self.state().findings.glance.is_none() {
-            let glance = witness::glance(&self.replay());
+    pub(super) fn first_estimate(&self) {
+        if self.state().findings.first_estimate.is_none() {
+            let first_estimate = witness::first_estimate(&self.replay());
             let mut state = self.state();
             if state.findings.counterexamples.is_empty() {
                 state
                     .findings
                     .counterexamples
-                    .clone_from(&glance.counterexamples);
+                    .clone_from(&first_estimate.counterexamples);
             }
-            state.findings.glance = Some(glance);
+            state.findings.first_estimate = Some(first_estimate);
             state.next_progress = Duration::ZERO;
             self.take_stock(&mut state);
         }
@@ -253,7 +253,7 @@ impl<'a> Run<'a> {
                 self.findings(|it| it.counterexamples.is_empty() || lacks_estimate(it));
             if is_lacking && ending.stop != Stop::Cancelled {
                 self.budget.stop(ending.stop);
-                self.glance();
+                self.first_estimate();
             }
         }
         self.findings(|findings| {

@@ -14,7 +14,7 @@ use super::findings::Inference;
 use super::run::Run;
 use super::witness::{self, Candidate};
 use super::{Stop, binomial};
-use crate::backend::{Engine, Frontier, Strata};
+use crate::backend::{Dispatcher, Frontier, Strata};
 
 /// Each look has half as many samples again as the one before. The last has 5e10.
 const FIRST_LOOK: u64 = 256;
@@ -29,7 +29,7 @@ const ROUNDING: f64 = 1e-11;
 /// The boxes of one piece that are sampled.
 struct Source<'a> {
     piece: usize,
-    engine: Engine<'a>,
+    dispatcher: Dispatcher<'a>,
     strata: Arc<Strata>,
     /// The share of all pieces' boxes that this source and those before it take.
     end: f64,
@@ -93,10 +93,10 @@ impl<'a> Sampling<'a> {
             settled = settled + Interval::new(weight * known.low, weight * known.high);
             if let Some(strata) = strata {
                 end += weight * strata.share;
-                let (engine, strata) = (run.compiled.engine(program, 0), Arc::new(strata));
+                let (dispatcher, strata) = (run.compiled.dispatcher(program, 0), Arc::new(strata));
                 sources.push(Source {
                     piece: index,
-                    engine,
+                    dispatcher,
                     strata,
                     end,
                     drawn: 0,
@@ -159,7 +159,7 @@ impl<'a> Sampling<'a> {
             let keep = (CHOICE * run.options.counterexamples).saturating_sub(self.candidates.len());
             let indices = source.drawn..source.drawn + count;
             let Some(hits) = source
-                .engine
+                .dispatcher
                 .sample(&source.strata, seed, indices, keep, &|| {
                     run.budget.is_spent()
                 })

@@ -12,7 +12,7 @@ pub(super) struct Shares {
 
 /// The part of the boxes that belongs to the region. All of it, unless constraints are slanted.
 #[derive(Clone, Copy)]
-pub(super) struct Region {
+pub(super) struct RegionShare {
     pub certified: Interval,
     /// Within the certified bounds, and the same as they are if nothing was sampled.
     pub likely: Interval,
@@ -56,7 +56,7 @@ impl Shares {
     }
 }
 
-impl Region {
+impl RegionShare {
     pub(super) const WHOLE: Self = Self {
         certified: Interval::new(1.0, 1.0),
         likely: Interval::new(1.0, 1.0),

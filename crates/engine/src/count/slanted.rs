@@ -15,10 +15,10 @@ pub(super) fn measure_region(
     query: &Query,
     options: &Options,
     cancel: &Cancel,
-) -> Result<shares::Region> {
+) -> Result<shares::RegionShare> {
     if let Some(share) = query.region_share().filter(|share| !share.is_zero()) {
         let certified = Interval::new(rational::floor(&share), rational::ceil(&share));
-        return Ok(shares::Region {
+        return Ok(shares::RegionShare {
             certified,
             likely: certified,
             estimate: rational::nearest(&share),
@@ -55,7 +55,7 @@ pub(super) fn measure_region(
         .statistical
         .filter(|_| !is_certified)
         .map_or(certified, |it| Interval::new(it.lower, it.upper));
-    Ok(shares::Region {
+    Ok(shares::RegionShare {
         certified,
         likely,
         estimate: report.estimate,

@@ -5,7 +5,7 @@ use safecount_core::query::Query;
 use super::budget::Budget;
 use super::ending::Ending;
 use super::run::Run;
-use super::shares::Region;
+use super::shares::RegionShare;
 use super::{Arithmetic, Options, Report};
 use crate::backend::Devices;
 
@@ -16,7 +16,7 @@ pub(super) struct Stages<'a> {
     pub options: &'a Options,
     pub budget: &'a Budget<'a>,
     /// `None` unless constraints are slanted.
-    pub region: Option<Region>,
+    pub region: Option<RegionShare>,
 }
 
 /// What one run bounds, and how.

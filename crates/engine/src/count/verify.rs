@@ -5,20 +5,20 @@ use std::time::Duration;
 use safecount_core::number::rational::from_float;
 use safecount_core::query::Side;
 
-use super::attack::{self, Hunter};
+use super::attack::{self, Attacker};
 use super::branching::Brancher;
 use super::budget::Budget;
 use super::ending::Ending;
 use super::run::Run;
 use super::{Search, Stop, Verdict, exact, witness};
-use crate::backend::{Engine, Program, Standing, Strata};
+use crate::backend::{Dispatcher, Program, Refinement, Strata};
 
 /// With at most this many free inputs, polytopes are tried, and so are boxes.
 pub(super) const POLYTOPE_INPUTS: usize = 8;
 pub(super) const BOX_INPUTS: usize = 32;
 
-/// Halving boxes pauses for a hunt in the open ones after this many, and each time they quadruple.
-const FIRST_HUNT: u64 = 2000;
+/// Halving boxes pauses for an attack in the open ones after this many, and each time they quadruple.
+const FIRST_ATTACK: u64 = 2000;
 
 /// A search, its share of the time that is then left, and its most seconds.
 pub(super) type Turn = (Search, f64, u64);
@@ -91,24 +91,24 @@ fn plan(run: &Run) -> Vec<Turn> {
     plan
 }
 
-/// One round of climbs in each piece. `None` if a program is too large, or the time is up.
+/// One round of ascents in each piece. `None` if a program is too large, or the time is up.
 pub(super) fn attack_once(run: &Run, round: u64) -> Option<()> {
     attack_with(run, round, &mut None)
 }
 
 /// `last` spares laying a piece's weights out again. More would double the programs' memory.
-fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Hunter<'a>>) -> Option<()> {
+fn attack_with<'a>(run: &'a Run<'a>, round: u64, last: &mut Option<Attacker<'a>>) -> Option<()> {
     for piece in (0..run.query.pieces.len()).take_while(|_| !run.is_decided()) {
         run.running()?;
         let program = run.compiled.kept_program(piece)?;
-        last.take_if(|hunter| hunter.piece != piece);
-        let hunter = last.get_or_insert_with(|| Hunter::new(run, piece, program));
-        hunter.hunt(None, round);
+        last.take_if(|attacker| attacker.piece != piece);
+        let attacker = last.get_or_insert_with(|| Attacker::new(run, piece, program));
+        attacker.pgd_attack(None, round);
     }
     run.running()
 }
 
-/// The first two rounds are those of the quick attack and of the hunts among boxes.
+/// The first two rounds are those of the quick attack and of the attacks among boxes.
 fn attack_until_spent(run: &Run, budget: &Budget) -> Ending {
     let mut last = None;
     (2..).find(|&round| {
@@ -147,15 +147,15 @@ fn split_inputs(run: &Run, budget: &Budget, piece: usize) -> Ending {
     let Some(program) = run.compiled.program(piece) else {
         return run.compiled.why_not();
     };
-    let mut engine = run
+    let mut dispatcher = run
         .compiled
-        .engine(program.clone(), run.budget.free_bytes() / 4);
-    for boxes in std::iter::successors(Some(FIRST_HUNT), |boxes| boxes.checked_mul(4)) {
-        let is_enough = |it: &Standing| it.share.low > 0.0 || it.bounded >= boxes;
-        refine(run, budget, piece, &mut engine, is_enough);
-        let open = engine.strata();
+        .dispatcher(program.clone(), run.budget.free_bytes() / 4);
+    for boxes in std::iter::successors(Some(FIRST_ATTACK), |boxes| boxes.checked_mul(4)) {
+        let is_enough = |it: &Refinement| it.share.low > 0.0 || it.bounded >= boxes;
+        refine(run, budget, piece, &mut dispatcher, is_enough);
+        let open = dispatcher.strata();
         if !run.is_decided() && run.running().is_some() {
-            attack::hunt(run, piece, &program, open.as_ref());
+            attack::pgd_attack(run, piece, &program, open.as_ref());
         }
         let is_unsafe = run.findings(|findings| findings.verdict() == Verdict::Unsafe);
         if is_unsafe || open.is_none_or(|open| is_noise_too_wide(run, &program, &open)) {
@@ -175,7 +175,7 @@ fn is_noise_too_wide(run: &Run, program: &Program, open: &Strata) -> bool {
         let program = program.restrict(&point.iter().map(fixed).collect::<Vec<_>>());
         program.is_some_and(|it| {
             run.compiled
-                .engine(it.into(), 0)
+                .dispatcher(it.into(), 0)
                 .refine(&|| false)
                 .share
                 .width()
@@ -191,19 +191,19 @@ pub(super) fn split_neurons(run: &Run, budget: &Budget, search: Search) -> Endin
     each_piece(run, budget, |budget, piece| brancher.search(budget, piece))
 }
 
-/// Refines one piece by worst cases alone, as a verdict needs, from wherever its engine stands until
+/// Refines one piece by worst cases alone, as a verdict needs, from wherever its dispatcher stands until
 /// no box is open, `budget` is spent, or `is_enough` says so.
 fn refine(
     run: &Run,
     budget: &Budget,
     piece: usize,
-    engine: &mut Engine,
-    mut is_enough: impl FnMut(&Standing) -> bool,
+    dispatcher: &mut Dispatcher,
+    mut is_enough: impl FnMut(&Refinement) -> bool,
 ) {
     while !budget.is_spent() {
-        let standing = engine.refine(&|| budget.is_spent());
-        run.certify(piece, standing.share, standing.share.high == 0.0);
-        if standing.open == 0 || is_enough(&standing) {
+        let refinement = dispatcher.refine(&|| budget.is_spent());
+        run.certify(piece, refinement.share, refinement.share.high == 0.0);
+        if refinement.open == 0 || is_enough(&refinement) {
             break;
         }
     }

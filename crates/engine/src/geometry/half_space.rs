@@ -12,7 +12,7 @@ pub(crate) struct HalfSpace {
     pub offset: f64,
     pub error: f64,
     /// How much further out a polytope must reach when it is cut. That adds nothing to its volume.
-    pub leak: f64,
+    pub deviation: f64,
 }
 
 impl HalfSpace {
@@ -44,7 +44,7 @@ impl HalfSpace {
             normal,
             offset,
             error: inflate(error),
-            leak: 0.0,
+            deviation: 0.0,
         }
     }
 
@@ -70,7 +70,7 @@ impl HalfSpace {
     /// At least the function's magnitude anywhere in the cube, up to rounding.
     #[inline(always)]
     pub(crate) fn size(&self) -> f64 {
-        self.slope() + self.offset.abs() + self.error + self.leak
+        self.slope() + self.offset.abs() + self.error + self.deviation
     }
 
     /// Bounds the rounding in a value computed at a point that is itself off by `drift` in each

@@ -66,8 +66,9 @@ impl Section {
         let seed = words.fold(0, |seed: u64, word| {
             seed.rotate_left(29).wrapping_mul(5) ^ word.to_bits()
         });
-        let margin =
-            inflate(half_space.error + half_space.leak + noise * (1.0 + looseness * scatter(seed)));
+        let margin = inflate(
+            half_space.error + half_space.deviation + noise * (1.0 + looseness * scatter(seed)),
+        );
         let shifted = (half_space.offset + margin).next_up();
         self.cut = Cut {
             half_space: *half_space,

@@ -11,7 +11,7 @@ const REBUILDS: i32 = 8;
 
 /// A polytope that reaches further past a half-space than this many times its noise is cut out
 /// afresh before it is measured.
-const LARGEST_LEAK: f64 = 16.0;
+const LARGEST_DEVIATION: f64 = 16.0;
 
 impl Points {
     /// At least the share of the cube that the hull takes between two parallel planes, on which
@@ -36,7 +36,7 @@ impl Polytope {
     ) -> Interval {
         let is_tight = self
             .cuts()
-            .all(|cut| cut.half_space.leak <= LARGEST_LEAK * cut.noise);
+            .all(|cut| cut.half_space.deviation <= LARGEST_DEVIATION * cut.noise);
         let first = is_tight.then(|| self.measure(lawrence, 0, abort)).flatten();
         let simd = lawrence.simd();
         let again = |attempt| self.measure_afresh(lawrence, attempt, abort);
@@ -73,7 +73,7 @@ impl Polytope {
         Some(Interval::new(low, outer.high).intersect(Interval::UNIT))
     }
 
-    /// Cuts the cell out of the cube again, without leaks, and measures that.
+    /// Cuts the cell out of the cube again, without deviations, and measures that.
     fn measure_afresh<S: Simd>(
         &self,
         lawrence: &mut Lawrence<S>,
@@ -89,7 +89,7 @@ impl Polytope {
                 return None;
             }
             let half_space = HalfSpace {
-                leak: 0.0,
+                deviation: 0.0,
                 ..cut.half_space
             };
             polytope

@@ -1,15 +1,15 @@
-//! A linear program over a domain's faces, each relaxed to a half-space of the cube. It decides the
-//! domain if the network is linear there. It only suggests multipliers or a point, and is not trusted.
+//! A linear program over a subproblem's faces, each relaxed to a half-space of the cube. It decides the
+//! subproblem if the network is linear there. It only suggests multipliers or a point, and is not trusted.
 
 use std::time::Duration;
 
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 use safecount_core::number::TINY;
 
-use super::domain::Domain;
 use super::dual::Dual;
 use super::net::LANES;
 use super::root::Root;
+use super::subproblem::Subproblem;
 
 /// How often the solver pauses to hear a stop.
 const PAUSE_INTERVAL: Duration = Duration::from_millis(50);
@@ -20,15 +20,15 @@ struct Face {
     sign: f64,
 }
 
-/// `Ok` if the domain, which `dual` holds in every lane, is safe. Otherwise, any point that is as
+/// `Ok` if the subproblem, which `dual` holds in every lane, is safe. Otherwise, any point that is as
 /// far inside all its faces as can be.
 pub(super) fn decide(
     dual: &mut Dual,
     root: &Root,
-    domain: &Domain,
+    subproblem: &Subproblem,
     abort: &dyn Fn() -> bool,
 ) -> Result<(), Option<Vec<f64>>> {
-    let (faces, dimension) = (faces(root, domain), root.net.dimension);
+    let (faces, dimension) = (faces(root, subproblem), root.net.dimension);
     let mut problem = Problem::new(OptimizationDirection::Maximize);
     let inputs: Vec<_> = (0..dimension)
         .map(|_| problem.add_var(0.0, (-1.0, 1.0)))
@@ -93,13 +93,13 @@ pub(super) fn decide(
     }
 }
 
-fn faces(root: &Root, domain: &Domain) -> Vec<Face> {
+fn faces(root: &Root, subproblem: &Subproblem) -> Vec<Face> {
     let comparison = |index| Face {
         column: root.net.first_comparison + index,
         sign: 1.0,
     };
-    let mut faces: Vec<Face> = domain.comparisons.iter().map(comparison).collect();
-    for &(neuron, range) in &domain.splits {
+    let mut faces: Vec<Face> = subproblem.comparisons.iter().map(comparison).collect();
+    for &(neuron, range) in &subproblem.splits {
         let column = root.open[neuron].column;
         let whole = root.facts[column].range;
         for (is_cut, sign) in [

@@ -2,32 +2,32 @@
 //!
 //! Everything here works on eight problems at once, one in each lane of a vector.
 
-mod climb;
-mod domain;
 mod dual;
 mod linear;
 mod net;
+mod pgd;
 mod root;
+mod subproblem;
 mod tree;
 
 use rayon::prelude::*;
 use safecount_core::query::Formula;
 
-pub(crate) use self::climb::Climber;
-use self::domain::{Domain, Expander, Expansion};
 pub(crate) use self::net::{LANES, Net};
+pub(crate) use self::pgd::Pgd;
 use self::root::Root;
+use self::subproblem::{Expander, Expansion, Subproblem};
 pub(crate) use self::tree::Order;
 use self::tree::Tree;
 use crate::backend::Program;
 
-/// With the attack on, one round in this many climbs from its candidates, for this many steps.
-const CLIMB_INTERVAL: u64 = 8;
-const CLIMB_STEPS: usize = 16;
+/// With the attack on, one round in this many ascends from its candidates, for this many steps.
+const ASCENT_INTERVAL: u64 = 8;
+const ASCENT_STEPS: usize = 16;
 
 /// What a search asks of its caller.
 pub(crate) struct Task<'a> {
-    /// Whether to climb from the bounds' candidates, rather than only try them.
+    /// Whether to ascend from the bounds' candidates, rather than only try them.
     pub attacks: bool,
     /// The most memory for the tree.
     pub bytes: usize,
@@ -78,7 +78,7 @@ impl<'a> Branching<'a> {
         })?;
         Ok(Self {
             formula: &program.formula,
-            tree: Tree::new(order, root.neurons, Domain::whole(&program.formula)),
+            tree: Tree::new(order, root.neurons, Subproblem::whole(&program.formula)),
             root,
             rounds: 0,
             is_stuck: false,
@@ -104,13 +104,13 @@ impl<'a> Branching<'a> {
             while expanders.len() < leaves.len() {
                 expanders.push(Expander::new(&self.root, self.formula));
             }
-            let climbs = task.attacks && self.rounds.is_multiple_of(CLIMB_INTERVAL);
-            let steps = if climbs { CLIMB_STEPS } else { 0 };
+            let ascents = task.attacks && self.rounds.is_multiple_of(ASCENT_INTERVAL);
+            let steps = if ascents { ASCENT_STEPS } else { 0 };
             self.rounds += 1;
             let work = leaves.into_par_iter().zip(&mut expanders);
             let expansions: Vec<(usize, Expansion)> = work
-                .map(|((leaf, domain), expander)| {
-                    (leaf, expander.expand(domain, steps, task.abort))
+                .map(|((leaf, subproblem), expander)| {
+                    (leaf, expander.expand(subproblem, steps, task.abort))
                 })
                 .collect();
             for (leaf, expansion) in expansions {

@@ -1,9 +1,9 @@
-//! Which domain to divide next.
+//! Which subproblem to divide next.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::domain::Domain;
+use super::subproblem::Subproblem;
 
 const CLOSED: f64 = f64::NEG_INFINITY;
 
@@ -25,7 +25,7 @@ pub(super) struct Tree<'a> {
     queue: VecDeque<usize>,
     /// The highest bound, which is the lowest safety margin.
     highest: f64,
-    domain_bytes: usize,
+    subproblem_bytes: usize,
 }
 
 struct Node<'a> {
@@ -35,49 +35,49 @@ struct Node<'a> {
     reward: f64,
     /// The nodes of its subtree.
     size: usize,
-    domain: Option<Box<Domain<'a>>>,
+    subproblem: Option<Box<Subproblem<'a>>>,
 }
 
 impl<'a> Tree<'a> {
     /// For a network with this many activations.
-    pub(super) fn new(order: Order, neurons: usize, whole: Domain<'a>) -> Self {
+    pub(super) fn new(order: Order, neurons: usize, whole: Subproblem<'a>) -> Self {
         let mut tree = Self {
             order,
             neurons: neurons.max(1),
             nodes: Vec::new(),
             queue: VecDeque::new(),
             highest: f64::MIN_POSITIVE,
-            domain_bytes: 0,
+            subproblem_bytes: 0,
         };
         tree.push(0, Some(whole));
         tree
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.domain_bytes + self.nodes.capacity() * size_of::<Node>()
+        self.subproblem_bytes + self.nodes.capacity() * size_of::<Node>()
     }
 
     /// Whether any leaf is left to take.
     pub(super) fn is_open(&self) -> bool {
-        self.domain_bytes > 0
+        self.subproblem_bytes > 0
     }
 
     /// Up to `most` open leaves. Each must be given to [`Tree::grow`] before the next are taken.
-    pub(super) fn take(&mut self, most: usize) -> Vec<(usize, Domain<'a>)> {
+    pub(super) fn take(&mut self, most: usize) -> Vec<(usize, Subproblem<'a>)> {
         let next = || {
             let leaf = match self.order {
                 Order::BreadthFirst => self.queue.pop_front()?,
                 Order::Adaptive { exploration, .. } => self.descend(exploration)?,
             };
-            let domain = *self.nodes[leaf].domain.take()?;
-            self.domain_bytes -= domain.bytes();
+            let subproblem = *self.nodes[leaf].subproblem.take()?;
+            self.subproblem_bytes -= subproblem.bytes();
             self.pass_up(leaf, 0);
-            Some((leaf, domain))
+            Some((leaf, subproblem))
         };
         std::iter::from_fn(next).take(most).collect()
     }
 
-    pub(super) fn grow(&mut self, leaf: usize, children: Vec<Option<Domain<'a>>>) {
+    pub(super) fn grow(&mut self, leaf: usize, children: Vec<Option<Subproblem<'a>>>) {
         let bounds = children.iter().flatten().map(|child| child.bound);
         self.highest = bounds
             .filter(|bound| bound.is_finite())
@@ -90,10 +90,12 @@ impl<'a> Tree<'a> {
         self.pass_up(leaf, count);
     }
 
-    fn push(&mut self, parent: usize, domain: Option<Domain<'a>>) {
-        let reward = domain.as_ref().map_or(CLOSED, |it| self.potentiality(it));
-        if let Some(domain) = &domain {
-            self.domain_bytes += domain.bytes();
+    fn push(&mut self, parent: usize, subproblem: Option<Subproblem<'a>>) {
+        let reward = subproblem
+            .as_ref()
+            .map_or(CLOSED, |it| self.potentiality(it));
+        if let Some(subproblem) = &subproblem {
+            self.subproblem_bytes += subproblem.bytes();
             if matches!(self.order, Order::BreadthFirst) {
                 self.queue.push_back(self.nodes.len());
             }
@@ -103,21 +105,21 @@ impl<'a> Tree<'a> {
             children: 0..0,
             reward,
             size: 1,
-            domain: domain.map(Box::new),
+            subproblem: subproblem.map(Box::new),
         });
     }
 
-    fn potentiality(&self, domain: &Domain) -> f64 {
+    fn potentiality(&self, subproblem: &Subproblem) -> f64 {
         let Order::Adaptive { lambda, .. } = self.order else {
             return 0.0;
         };
-        let depth = f64::from(domain.depth) / self.neurons as f64;
-        lambda * depth + (1.0 - lambda) * (domain.bound / self.highest).min(1.0)
+        let depth = f64::from(subproblem.depth) / self.neurons as f64;
+        lambda * depth + (1.0 - lambda) * (subproblem.bound / self.highest).min(1.0)
     }
 
     fn descend(&self, exploration: f64) -> Option<usize> {
         let mut at = 0;
-        while self.nodes[at].domain.is_none() {
+        while self.nodes[at].subproblem.is_none() {
             let visits = 2.0 * (self.nodes[at].size as f64).ln();
             let score = |child: &usize| {
                 let Node { reward, size, .. } = self.nodes[*child];
@@ -132,7 +134,7 @@ impl<'a> Tree<'a> {
         Some(at)
     }
 
-    /// Renews the rewards from a node that has no domain up to the root.
+    /// Renews the rewards from a node that has no subproblem up to the root.
     fn pass_up(&mut self, mut at: usize, added: usize) {
         loop {
             let children = &self.nodes[self.nodes[at].children.clone()];
@@ -156,11 +158,11 @@ mod tests {
     fn order_of(order: Order) -> Vec<f64> {
         static FORMULA: Formula<usize> = Formula::Atom(0);
         let leaf = |depth, bound| {
-            let mut domain = Domain::whole(&FORMULA);
-            (domain.depth, domain.bound) = (depth, bound);
-            Some(domain)
+            let mut subproblem = Subproblem::whole(&FORMULA);
+            (subproblem.depth, subproblem.bound) = (depth, bound);
+            Some(subproblem)
         };
-        let mut tree = Tree::new(order, 2, Domain::whole(&FORMULA));
+        let mut tree = Tree::new(order, 2, Subproblem::whole(&FORMULA));
         for children in [
             vec![leaf(1, 4.0), leaf(1, 3.0)],
             vec![leaf(2, 1.0), None, leaf(2, 2.0)],
@@ -170,7 +172,7 @@ mod tests {
         }
         tree.take(9)
             .iter()
-            .map(|(_, domain)| domain.bound)
+            .map(|(_, subproblem)| subproblem.bound)
             .collect()
     }
 

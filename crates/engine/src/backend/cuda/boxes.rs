@@ -13,7 +13,7 @@ use super::reserve::Reserve;
 use super::resident::{MOST_PARENTS, Resident};
 use crate::backend::frontier::{NO_AXIS, Record, WHOLE, share};
 use crate::backend::traits::{Abort, Bounder};
-use crate::backend::{Backend, Bounding, Frontier, Program, Standing};
+use crate::backend::{Backend, Bounding, Frontier, Program, Refinement};
 
 /// A round costs about this many multiplications, and has at least this many parents if as many are
 /// open. It does not depend on the GPU, so that the frontier does not.
@@ -77,7 +77,7 @@ impl<'a> Boxes<'a> {
         }
     }
 
-    fn round(&mut self, kernel: &BoundKernel, abort: &dyn Fn() -> bool) -> Outcome<Standing> {
+    fn round(&mut self, kernel: &BoundKernel, abort: &dyn Fn() -> bool) -> Outcome<Refinement> {
         if let Some(resident) = self.resident.as_ref().filter(|it| self.is_exchange_due(it)) {
             self.lent = resident.download()?;
             self.resident = None;
@@ -96,7 +96,7 @@ impl<'a> Boxes<'a> {
             let count = most.min(open / 2 + 1).min(resident.slots - open);
             self.bounded += 2 * resident.halve(kernel, count, abort)? as u64;
         }
-        Ok(Standing {
+        Ok(Refinement {
             share: share([0, 1].map(|end| self.reserve.total[end] + resident.total()[end])),
             open: self.reserve.open() + resident.open(),
             bounded: self.bounded,
@@ -108,7 +108,7 @@ impl<'a> Boxes<'a> {
         let work =
             (self.bounded - self.bounded_at_exchange) as f64 * self.program.box_work() as f64;
         resident.slots - resident.open() <= resident.slots / 8
-            || resident.top_shelf() < self.reserve.top_shelf()
+            || resident.top_bucket() < self.reserve.top_bucket()
             || work > EXCHANGE_WORK + EXCHANGE_WORK_PER_BYTE * bytes as f64
     }
 
@@ -139,19 +139,19 @@ impl Bounder for Boxes<'_> {
         (self.lent, self.bounded) = (frontier, bounded);
     }
 
-    fn refine(&mut self, abort: Abort) -> Option<(Standing, f64)> {
+    fn refine(&mut self, abort: Abort) -> Option<(Refinement, f64)> {
         let before = self.bounded;
-        let standing = self.gpu.attempt(|| {
+        let refinement = self.gpu.attempt(|| {
             let kernel = match self.kernel.take() {
                 Some(kernel) => kernel,
                 None => BoundKernel::new(self.gpu, &self.program, self.bounding)?,
             };
-            let standing = self.round(&kernel, abort);
+            let refinement = self.round(&kernel, abort);
             self.kernel = Some(kernel);
-            standing
+            refinement
         })?;
-        let boxes = standing.bounded.saturating_sub(before) as f64;
-        Some((standing, boxes * self.program.box_work() as f64 / SPEED))
+        let boxes = refinement.bounded.saturating_sub(before) as f64;
+        Some((refinement, boxes * self.program.box_work() as f64 / SPEED))
     }
 
     /// If the device cannot say, it is as it was at the last exchange.

@@ -6,13 +6,13 @@ use crate::backend::frontier::{Code, NO_AXIS, Record};
 pub(super) const SHELVES: usize = 64;
 
 /// The binary logarithm of a box's undecided share.
-pub(super) fn shelf(record: &Record) -> usize {
+pub(super) fn bucket(record: &Record) -> usize {
     record.high.saturating_sub(record.low).max(1).ilog2() as usize
 }
 
 pub(super) struct Reserve {
     dimension: usize,
-    shelves: [(Vec<Code>, Vec<Record>); SHELVES],
+    buckets: [(Vec<Code>, Vec<Record>); SHELVES],
     settled: [u64; 2],
     /// Bounds on the violating share of all that is here, open or settled.
     pub total: [u64; 2],
@@ -22,18 +22,18 @@ impl Reserve {
     pub(super) fn new(dimension: usize) -> Self {
         Self {
             dimension,
-            shelves: std::array::from_fn(|_| Default::default()),
+            buckets: std::array::from_fn(|_| Default::default()),
             settled: [0, 0],
             total: [0, 0],
         }
     }
 
     pub(super) fn open(&self) -> usize {
-        self.shelves.iter().map(|shelf| shelf.1.len()).sum()
+        self.buckets.iter().map(|bucket| bucket.1.len()).sum()
     }
 
-    pub(super) fn top_shelf(&self) -> Option<usize> {
-        self.shelves.iter().rposition(|shelf| !shelf.1.is_empty())
+    pub(super) fn top_bucket(&self) -> Option<usize> {
+        self.buckets.iter().rposition(|bucket| !bucket.1.is_empty())
     }
 
     pub(super) fn absorb(&mut self, boxes: Frontier) {
@@ -43,8 +43,8 @@ impl Reserve {
         boxes
             .records
             .iter()
-            .for_each(|record| counts[shelf(record)] += 1);
-        for ((codes, records), count) in self.shelves.iter_mut().zip(counts) {
+            .for_each(|record| counts[bucket(record)] += 1);
+        for ((codes, records), count) in self.buckets.iter_mut().zip(counts) {
             codes.reserve_exact(count * self.dimension);
             records.reserve_exact(count);
         }
@@ -52,7 +52,7 @@ impl Reserve {
             if record.axis == NO_AXIS {
                 add(&mut self.settled, [record.low, record.high]);
             } else {
-                let (codes, records) = &mut self.shelves[shelf(record)];
+                let (codes, records) = &mut self.buckets[bucket(record)];
                 codes.extend_from_slice(&boxes.codes[index * self.dimension..][..self.dimension]);
                 records.push(*record);
             }
@@ -89,7 +89,7 @@ impl Reserve {
             settled: [0, 0],
         };
         for index in order {
-            let (codes, records) = &mut self.shelves[index];
+            let (codes, records) = &mut self.buckets[index];
             let keep = records.len().saturating_sub(count - boxes.records.len());
             boxes.codes.extend(codes.drain(keep * self.dimension..));
             boxes.records.extend(records.drain(keep..));

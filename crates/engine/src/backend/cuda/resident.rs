@@ -4,7 +4,7 @@ use super::bound::{BoundKernel, Places};
 use super::device::{Failure, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
 use super::memory::Buffer;
-use super::reserve::{SHELVES, shelf};
+use super::reserve::{SHELVES, bucket};
 use crate::backend::Frontier;
 use crate::backend::frontier::{Record, WHOLE};
 
@@ -42,7 +42,7 @@ pub(super) struct Resident<'a> {
 struct Census {
     share: [u64; 2],
     volume: u64,
-    shelves: [u64; SHELVES],
+    buckets: [u64; SHELVES],
 }
 
 impl Census {
@@ -50,7 +50,7 @@ impl Census {
         let mut census = Self {
             share: [0, 0],
             volume: 0,
-            shelves: [0; SHELVES],
+            buckets: [0; SHELVES],
         };
         for record in records {
             let [low, high] = census.share;
@@ -61,7 +61,7 @@ impl Census {
             census.volume = census
                 .volume
                 .saturating_add(WHOLE.unbounded_shr(record.depth));
-            census.shelves[shelf(record)] += 1;
+            census.buckets[bucket(record)] += 1;
         }
         census
     }
@@ -120,11 +120,11 @@ impl<'a> Resident<'a> {
     }
 
     pub(super) fn open(&self) -> usize {
-        self.census.shelves.iter().sum::<u64>() as usize
+        self.census.buckets.iter().sum::<u64>() as usize
     }
 
-    pub(super) fn top_shelf(&self) -> Option<usize> {
-        self.census.shelves.iter().rposition(|&count| count > 0)
+    pub(super) fn top_bucket(&self) -> Option<usize> {
+        self.census.buckets.iter().rposition(|&count| count > 0)
     }
 
     /// Bounds on the violating share of all that was uploaded.
@@ -193,10 +193,10 @@ impl<'a> Resident<'a> {
         parents: &Buffer,
         vacancies: &Buffer,
     ) -> Outcome<()> {
-        let (mut shelf, mut quota) = (SHELVES - 1, count as u64);
-        while shelf > 0 && self.census.shelves[shelf] < quota {
-            quota -= self.census.shelves[shelf];
-            shelf -= 1;
+        let (mut bucket, mut quota) = (SHELVES - 1, count as u64);
+        while bucket > 0 && self.census.buckets[bucket] < quota {
+            quota -= self.census.buckets[bucket];
+            bucket -= 1;
         }
         let span = extent
             .div_ceil(MOST_BLOCKS)
@@ -211,7 +211,7 @@ impl<'a> Resident<'a> {
             self.used as u64,
             extent as u64,
             span as u64,
-            shelf as u64,
+            bucket as u64,
             quota,
             count as u64,
             tallies.address,
@@ -219,7 +219,7 @@ impl<'a> Resident<'a> {
             vacancies.address,
         ];
         let device = self.gpu.device();
-        device.launch(Kernel::Tally, blocks, MAX_THREADS, &job)?;
+        device.launch(Kernel::Totals, blocks, MAX_THREADS, &job)?;
         device.launch(Kernel::Choose, blocks, MAX_THREADS, &job)
     }
 
@@ -241,9 +241,9 @@ impl<'a> Resident<'a> {
             closed_low,
             closed_high,
             closed_volume,
-            shelves @ ..,
+            buckets @ ..,
         ] = totals;
-        let open = shelves
+        let open = buckets
             .iter()
             .fold(0, |sum: u64, &count| sum.saturating_add(count));
         let is_whole = volume.checked_add(closed_volume) == Some(self.census.volume);
@@ -256,7 +256,7 @@ impl<'a> Resident<'a> {
         self.census = Census {
             share: [low, high],
             volume,
-            shelves,
+            buckets,
         };
         self.is_torn = false;
         Ok(())

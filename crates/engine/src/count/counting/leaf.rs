@@ -48,12 +48,14 @@ impl Leaf {
         is_close: impl Fn(Interval) -> bool,
     ) -> Option<Interval> {
         let program = run.compiled.compile(&self.sides(piece), &piece.forbidden)?;
-        let mut engine = run.compiled.engine(program, run.budget.free_bytes() / 2);
+        let mut dispatcher = run
+            .compiled
+            .dispatcher(program, run.budget.free_bytes() / 2);
         loop {
-            let standing = engine.refine(&|| run.budget.is_spent());
+            let refinement = dispatcher.refine(&|| run.budget.is_spent());
             run.running()?;
-            if is_close(standing.share) || standing.open == 0 || standing.bounded >= boxes {
-                return Some(standing.share);
+            if is_close(refinement.share) || refinement.open == 0 || refinement.bounded >= boxes {
+                return Some(refinement.share);
             }
         }
     }

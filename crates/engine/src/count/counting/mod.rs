@@ -20,7 +20,7 @@ use super::ending::Ending;
 use super::findings::Inference;
 use super::run::Run;
 use super::{Stop, Verdict, attack, exact, witness};
-use crate::backend::{Engine, Strata};
+use crate::backend::{Dispatcher, Strata};
 
 /// The estimate takes about this many multiplications, and at least and at most this many samples.
 const ESTIMATE_WORK: usize = 2_000_000_000;
@@ -41,12 +41,12 @@ pub(super) fn count(run: &Run) -> Ending {
 
 /// `None` if the budget is spent, or a program is too large.
 fn bound(run: &Run) -> Option<Ending> {
-    let mut engines = Vec::new();
+    let mut dispatchers = Vec::new();
     for piece in 0..run.query.pieces.len() {
         run.running()?;
-        engines.push(run.compiled.engine(run.compiled.program(piece)?, 0));
+        dispatchers.push(run.compiled.dispatcher(run.compiled.program(piece)?, 0));
     }
-    let estimate = estimate(run, &mut engines)?;
+    let estimate = estimate(run, &mut dispatchers)?;
     let mut shares = [0.0; 2];
     let infer = |[violating, safe]: [f64; 2]| {
         let share = Interval::new(violating, (1.0 - safe).next_up().min(1.0));
@@ -54,11 +54,11 @@ fn bound(run: &Run) -> Option<Ending> {
     };
     infer(shares);
 
-    let effort = Effort::new(run, &engines);
+    let effort = Effort::new(run, &dispatchers);
     let mut forests = [Vec::new(), Vec::new()];
-    for (piece, engine) in engines.iter_mut().enumerate() {
+    for (piece, dispatcher) in dispatchers.iter_mut().enumerate() {
         let seed = Strata::derive(Strata::derive(run.options.seed, TREES), piece as u64);
-        let plan = effort.plan(run, piece, engine, seed)?;
+        let plan = effort.plan(run, piece, dispatcher, seed)?;
         for (forest, target) in forests.iter_mut().zip(Target::BOTH) {
             forest.push(Tree::new(run, piece, target, plan, seed));
         }
@@ -76,7 +76,7 @@ fn bound(run: &Run) -> Option<Ending> {
     for _ in 0..effort.trials {
         for side in 0..2 {
             if series[side].is_promising() && !is_counted() {
-                series[side].add(trial(run, &mut forests[side], &mut engines)?);
+                series[side].add(trial(run, &mut forests[side], &mut dispatchers)?);
                 shares[side] = shares[side].max(series[side].bound());
                 infer(shares);
             }
@@ -97,27 +97,27 @@ fn bound(run: &Run) -> Option<Ending> {
 
 /// One random leaf of each piece, scaled to a share of all of them. A trial that the budget cuts
 /// short is the last, so those that count are a prefix of the series whatever they cost.
-fn trial(run: &Run, trees: &mut [Tree], engines: &mut [Engine]) -> Option<f64> {
+fn trial(run: &Run, trees: &mut [Tree], dispatchers: &mut [Dispatcher]) -> Option<f64> {
     let mut sum = Rational::ZERO;
-    for ((tree, engine), piece) in trees.iter_mut().zip(engines).zip(&run.query.pieces) {
-        sum += tree.trial(engine)? * &piece.weight;
+    for ((tree, dispatcher), piece) in trees.iter_mut().zip(dispatchers).zip(&run.query.pieces) {
+        sum += tree.trial(dispatcher)? * &piece.weight;
     }
     Some(rational::floor(&sum))
 }
 
 /// Samples each piece for an estimate and for counterexamples. The trials do not use these samples.
-fn estimate(run: &Run, engines: &mut [Engine]) -> Option<f64> {
+fn estimate(run: &Run, dispatchers: &mut [Dispatcher]) -> Option<f64> {
     let pieces = &run.query.pieces;
     let (mut estimate, mut candidates) = (0.0, Vec::new());
-    for (piece, engine) in engines.iter_mut().enumerate() {
-        let samples = (ESTIMATE_WORK / plan::sample_work(engine.program()))
+    for (piece, dispatcher) in dispatchers.iter_mut().enumerate() {
+        let samples = (ESTIMATE_WORK / plan::sample_work(dispatcher.program()))
             .min(ESTIMATE_SAMPLES.1)
             .div_ceil(pieces.len())
             .max(ESTIMATE_SAMPLES.0) as u64;
-        let strata = Arc::new(Strata::cube(engine.program().dimension));
+        let strata = Arc::new(Strata::cube(dispatcher.program().dimension));
         let seed = Strata::derive(Strata::derive(run.options.seed, ESTIMATE), piece as u64);
         let keep = (CHOICE * run.options.counterexamples).saturating_sub(candidates.len());
-        let hits = engine.sample(&strata, seed, 0..samples, keep, &|| run.budget.is_spent())?;
+        let hits = dispatcher.sample(&strata, seed, 0..samples, keep, &|| run.budget.is_spent())?;
         let share = (hits.violating as f64 + hits.undecided as f64 / 2.0) / samples as f64;
         estimate += share * rational::nearest(&pieces[piece].weight);
         let candidate = |&index: &u64| witness::sampled(piece, &strata, seed, index);
@@ -127,7 +127,7 @@ fn estimate(run: &Run, engines: &mut [Engine]) -> Option<f64> {
     for piece in 0..pieces.len() {
         run.running()?;
         if run.findings(|findings| findings.counterexamples.is_empty()) {
-            attack::hunt(run, piece, &*run.compiled.program(piece)?, None);
+            attack::pgd_attack(run, piece, &*run.compiled.program(piece)?, None);
         }
     }
     Some(estimate)

@@ -4,7 +4,7 @@
 use safecount_core::number::Interval;
 
 use super::tree::{Target, Tree};
-use crate::backend::{Backend, Engine, Program, Strata};
+use crate::backend::{Backend, Dispatcher, Program, Strata};
 use crate::count::CountingOptions;
 use crate::count::run::Run;
 
@@ -74,11 +74,11 @@ fn nodes(depth: u32, trials: u32) -> f64 {
 }
 
 impl Effort {
-    pub(super) fn new(run: &Run, engines: &[Engine]) -> Self {
+    pub(super) fn new(run: &Run, dispatchers: &[Dispatcher]) -> Self {
         let seconds = run.options.time_limit.as_secs_f64().min(LONGEST_SECONDS);
-        let trees = 2.0 * engines.len() as f64;
+        let trees = 2.0 * dispatchers.len() as f64;
         let (leaf_work, cut_work) = (LEAF_WORK * seconds / trees, CUT_WORK * seconds / trees);
-        let box_work = engines.iter().map(|it| it.program().box_work()).max();
+        let box_work = dispatchers.iter().map(|it| it.program().box_work()).max();
         let affordable = leaf_work / (LEAF_BOXES * box_work.unwrap_or(1) as f64);
         let options = &run.options.counting;
         let needed = options.trials_for_beta(run.risk);
@@ -97,10 +97,10 @@ impl Effort {
         &self,
         run: &Run,
         piece: usize,
-        engine: &mut Engine,
+        dispatcher: &mut Dispatcher,
         seed: u64,
     ) -> Option<Plan> {
-        let program = engine.program();
+        let program = dispatcher.program();
         let (box_work, dimension) = (program.box_work() as f64, program.dimension);
         let samples = self.cut_work / sample_work(program) as f64;
         let mut curves = program.layers.iter().filter_map(|layer| layer.curve);
@@ -131,7 +131,7 @@ impl Effort {
                 samples_per_depth: plan(cuts).samples_per_depth / f64::from(self.trials),
                 ..plan(cuts)
             };
-            if pilot.is_easy(run, piece, engine, Strata::derive(seed, 2))? {
+            if pilot.is_easy(run, piece, dispatcher, Strata::derive(seed, 2))? {
                 return Some(plan(cuts));
             }
             if cuts == most {
@@ -146,7 +146,13 @@ impl Effort {
 }
 
 impl Plan {
-    fn is_easy(self, run: &Run, piece: usize, engine: &mut Engine, seed: u64) -> Option<bool> {
+    fn is_easy(
+        self,
+        run: &Run,
+        piece: usize,
+        dispatcher: &mut Dispatcher,
+        seed: u64,
+    ) -> Option<bool> {
         for target in Target::BOTH {
             let is_easy = |share: Interval| match self.is_exact {
                 false => target.is_settled(share, EASY.0),
@@ -154,7 +160,7 @@ impl Plan {
             };
             let mut tree = Tree::new(run, piece, target, self, seed);
             for _ in 0..PILOTS {
-                let (leaf, ..) = tree.walk(engine)?;
+                let (leaf, ..) = tree.walk(dispatcher)?;
                 let share = leaf.bisect(run, &run.query.pieces[piece], self.boxes, is_easy)?;
                 if !is_easy(share) {
                     return Some(false);

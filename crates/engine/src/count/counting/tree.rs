@@ -12,7 +12,7 @@ use safecount_core::number::{Interval, Rational, rational};
 
 use super::leaf::Leaf;
 use super::plan::Plan;
-use crate::backend::{Engine, Strata};
+use crate::backend::{Dispatcher, Strata};
 use crate::count::run::Run;
 
 /// Cuts fall on multiples of this, 2^-40, so that boxes are exact in float64.
@@ -81,8 +81,8 @@ impl<'a> Tree<'a> {
     }
 
     /// The certified target in a random leaf, as a share of the piece, over the leaf's chance.
-    pub(super) fn trial(&mut self, engine: &mut Engine) -> Option<Rational> {
-        let (leaf, path, depth) = self.walk(engine)?;
+    pub(super) fn trial(&mut self, dispatcher: &mut Dispatcher) -> Option<Rational> {
+        let (leaf, path, depth) = self.walk(dispatcher)?;
         let kept = path.and_then(|path| self.leaves.get(&path).copied());
         let share = kept.or_else(|| self.count(&leaf))?;
         let volume = leaf.volume();
@@ -120,9 +120,9 @@ impl<'a> Tree<'a> {
     }
 
     /// A random leaf, the path to it, and the number of coins that chose it.
-    pub(super) fn walk(&mut self, engine: &mut Engine) -> Option<(Leaf, Path, u32)> {
+    pub(super) fn walk(&mut self, dispatcher: &mut Dispatcher) -> Option<(Leaf, Path, u32)> {
         self.run.running()?;
-        let dimension = engine.program().dimension;
+        let dimension = dispatcher.program().dimension;
         let mut leaf = Leaf(vec![[-1.0, 1.0]; dimension]);
         let (mut path, mut seed, mut depth): (Path, _, _) = (Some(1), self.seed, 0);
         for axis in (0..dimension).cycle().take(self.plan.cuts as usize) {
@@ -134,8 +134,8 @@ impl<'a> Tree<'a> {
                 Some(&cut) => cut,
                 None => {
                     let samples = Strata::derive(seed, 2);
-                    let cut =
-                        low + (high - low) * self.median(engine, &leaf, axis, depth, samples)?;
+                    let cut = low
+                        + (high - low) * self.median(dispatcher, &leaf, axis, depth, samples)?;
                     ((cut / GRID).round() * GRID).clamp(low + GRID, high - GRID)
                 }
             };
@@ -155,7 +155,7 @@ impl<'a> Tree<'a> {
     /// How far along an axis of a box half of its target lies, by sampling.
     fn median(
         &self,
-        engine: &mut Engine,
+        dispatcher: &mut Dispatcher,
         leaf: &Leaf,
         axis: usize,
         depth: u32,
@@ -166,7 +166,7 @@ impl<'a> Tree<'a> {
         while let Some(more) = self.plan.more_samples(depth, all.len(), hits.len()) {
             let indices = all.len() as u64..(all.len() + more) as u64;
             let abort = || self.run.budget.is_spent();
-            let found = engine.sample(&strata, seed, indices.clone(), more, &abort)?;
+            let found = dispatcher.sample(&strata, seed, indices.clone(), more, &abort)?;
             let mut violating = found.indices.into_iter().peekable();
             for index in indices {
                 strata.point(seed, index, &mut point);

@@ -4,7 +4,7 @@ use fearless_simd::Simd;
 use safecount_core::number::{Ball, Interval, ROUNDOFF, inflate};
 use safecount_core::query::Formula;
 
-use crate::bounds::{Fate, LookAhead, Reducer, Residual};
+use crate::bounds::{Crown, Reducer, Reduction, Residual};
 use crate::circuit::{Model, Phase};
 use crate::geometry::{HalfSpace, MAX_DIMENSION, Points};
 
@@ -19,12 +19,12 @@ const ROWS_PER_DECIDED: usize = 5;
 
 /// What is known on a cell, about the rows of some [`Residual`].
 #[derive(Default)]
-pub(super) struct Knowledge {
+pub(super) struct CellBounds {
     /// One for each unit of the model.
     pub phases: Vec<Phase>,
     /// One for each row.
     pub ranges: Vec<Interval>,
-    /// Storage for [`Knowledge::reduce`].
+    /// Storage for [`CellBounds::reduce`].
     relevant: Vec<usize>,
 }
 
@@ -39,14 +39,14 @@ pub(super) enum Move {
 pub(super) struct Settled {
     pub phase: Phase,
     /// How far past zero the row may be there.
-    pub leak: f64,
+    pub deviation: f64,
     /// At least the sliver's share of the box.
     pub sliver: f64,
     /// Whether a cell found safe after this is still safe at every single point.
     pub keeps_proof: bool,
 }
 
-impl Knowledge {
+impl CellBounds {
     pub(super) fn copy_from(&mut self, other: &Self) {
         self.phases.clone_from(&other.phases);
         self.ranges.clone_from(&other.ranges);
@@ -64,9 +64,9 @@ impl Knowledge {
 
     /// Decides what bounds over `points` can decide.
     #[inline(always)]
-    pub(super) fn look_ahead<S: Simd>(
+    pub(super) fn crown<S: Simd>(
         &mut self,
-        (simd, look_ahead): (S, &mut LookAhead<S>),
+        (simd, crown): (S, &mut Crown<S>),
         model: &Model,
         residual: &Residual,
         points: &Points,
@@ -74,7 +74,7 @@ impl Knowledge {
     ) {
         let Self { phases, ranges, .. } = self;
         let is_open = |unit| phases[unit] == Phase::Open;
-        look_ahead.narrow(simd, residual, points, ranges, is_open, abort);
+        crown.narrow(simd, residual, points, ranges, is_open, abort);
         for (unit, range) in residual.units().zip(ranges) {
             if phases[unit] == Phase::Open {
                 phases[unit] = model.phase(unit, *range);
@@ -108,31 +108,35 @@ impl Knowledge {
             }
     }
 
-    /// Substitutes the decided rows of `old` away. `leak` is that of a row that was settled.
+    /// Substitutes the decided rows of `old` away. `deviation` is that of a row that was settled.
     pub(super) fn reduce<S: Simd>(
         &mut self,
         (simd, reducer): (S, &mut Reducer),
         model: &Model,
         (old, new): (&Residual, &mut Residual),
-        leak: Option<(usize, f64)>,
+        deviation: Option<(usize, f64)>,
     ) -> Option<()> {
         let mut relevant = std::mem::take(&mut self.relevant);
         relevant.clear();
         self.open_comparisons(&model.formula, &mut relevant);
         relevant.sort_unstable();
-        let fate = |(row, unit): (usize, usize)| {
-            let leak = leak.filter(|leak| leak.0 == row).map_or(0.0, |leak| leak.1);
+        let reduction = |(row, unit): (usize, usize)| {
+            let deviation = deviation
+                .filter(|deviation| deviation.0 == row)
+                .map_or(0.0, |deviation| deviation.1);
             match self.phases[unit] {
                 _ if model.is_comparison(unit) && relevant.binary_search(&unit).is_err() => {
-                    Fate::Drop { leak: 0.0 }
+                    Reduction::Drop { deviation: 0.0 }
                 }
-                Phase::Open => Fate::Keep,
-                Phase::On => Fate::Pass { leak },
-                Phase::Off => Fate::Drop { leak },
+                Phase::Open => Reduction::Keep,
+                Phase::On => Reduction::Pass { deviation },
+                Phase::Off => Reduction::Drop { deviation },
             }
         };
-        reducer.fates.clear();
-        reducer.fates.extend(old.units().enumerate().map(fate));
+        reducer.reductions.clear();
+        reducer
+            .reductions
+            .extend(old.units().enumerate().map(reduction));
         self.relevant = relevant;
         reducer.reduce(simd, old, new, &mut self.ranges)
     }
@@ -167,7 +171,7 @@ impl Knowledge {
             .max_by(|&a, &b| score(a).total_cmp(&score(b)))
     }
 
-    /// With `is_pointwise` even a sliver is cut off, so that nothing leaks. `heights` become those
+    /// With `is_pointwise` even a sliver is cut off, so that nothing deviates. `heights` become those
     /// of the row's normal.
     pub(super) fn plan<S: Simd>(
         &self,
@@ -191,7 +195,7 @@ impl Knowledge {
         let range = Interval::new(lowest, highest)
             + Interval::new(on.offset, on.offset)
             + Interval::new(-noise, noise);
-        let leak = residual.leak(row);
+        let deviation = residual.deviation(row);
 
         let certain = model.phase(unit, range);
         let likely = if range.high >= -range.low {
@@ -212,27 +216,27 @@ impl Knowledge {
         // Calling a comparison true can never hide a violation, but calling it false can.
         let may_hide = model.is_comparison(unit) && phase == Phase::Off;
         let may_graze = !may_hide && !is_pointwise;
-        if certain != Phase::Open || (may_graze && overshoot <= GRAZING * (noise + leak)) {
+        if certain != Phase::Open || (may_graze && overshoot <= GRAZING * (noise + deviation)) {
             let sliver = if certain == Phase::Open {
                 points.slab_share(&on.normal, overshoot)
             } else {
                 0.0
             };
-            let keeps_proof = !may_hide || model.phase(unit, range.widened(leak)) == phase;
+            let keeps_proof = !may_hide || model.phase(unit, range.widened(deviation)) == phase;
             // In float32, a cut keeps the proof for the rest of the cell.
             if sliver <= LARGEST_SLIVER && (keeps_proof || !model.is_float32()) {
                 return Move::Settle(Settled {
                     phase,
-                    leak: inflate((overshoot + leak).max(0.0)),
+                    deviation: inflate((overshoot + deviation).max(0.0)),
                     sliver,
                     keeps_proof,
                 });
             }
         }
-        Move::Cut(HalfSpace { leak, ..on })
+        Move::Cut(HalfSpace { deviation, ..on })
     }
 
-    /// Where a row of the first layer is at least 0, leak aside.
+    /// Where a row of the first layer is at least 0, deviation aside.
     fn half_space(&self, model: &Model, residual: &Residual, row: usize) -> HalfSpace {
         let mut balls = [Ball::ZERO; MAX_DIMENSION + 1];
         balls

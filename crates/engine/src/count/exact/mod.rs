@@ -1,14 +1,14 @@
 //! Exact counting: cut the region along the network's own hyperplanes, and measure what violates.
 
+mod bound_cut;
 mod brief;
 mod cell;
 mod cells;
-mod fence;
-mod fork;
 mod measure;
-mod rooms;
+mod pool;
 mod search;
-mod tally;
+mod split;
+mod totals;
 
 use fearless_simd::Level;
 use safecount_core::number::{Interval, with_simd};
@@ -16,7 +16,7 @@ use safecount_core::query::{Piece, Side};
 
 pub(super) use self::brief::share_within;
 pub(super) use self::cells::decide_cells;
-use self::search::{Observer, Search};
+use self::search::{Enumeration, Observer};
 use super::budget::Budget;
 use super::ending::Ending;
 use super::run::Run;
@@ -95,8 +95,8 @@ fn search(
     model: &Model,
     budget: &Budget,
     observer: &dyn Observer,
-) -> (tally::Outcome, Interval) {
-    with_simd!(level, simd => Search::new(simd, model, budget, observer).run())
+) -> (totals::Outcome, Interval) {
+    with_simd!(level, simd => Enumeration::new(simd, model, budget, observer).run())
 }
 
 fn too_many_inputs(free_inputs: usize) -> Option<Ending> {

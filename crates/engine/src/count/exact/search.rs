@@ -3,13 +3,13 @@
 use fearless_simd::Simd;
 use safecount_core::number::Interval;
 
-use super::cell::{Knowledge, Move};
+use super::bound_cut::{self, BoundCut};
+use super::cell::{CellBounds, Move};
 use super::cells::Sink;
-use super::fence::{self, Fence};
-use super::fork::{Along, Fork};
-use super::rooms::{Desk, Rooms};
-use super::tally::{Outcome, Tally};
-use crate::bounds::{Fate, Residual};
+use super::pool::{CellScratch, Pool};
+use super::split::{Along, Split};
+use super::totals::{Outcome, Totals};
+use crate::bounds::{Reduction, Residual};
 use crate::circuit::{Model, Phase};
 use crate::count::budget::Budget;
 use crate::geometry::{Points, Polytope};
@@ -30,17 +30,17 @@ pub(super) trait Observer: Sync {
     }
 }
 
-pub(super) struct Search<'a, S: Simd> {
+pub(super) struct Enumeration<'a, S: Simd> {
     pub simd: S,
-    pub rooms: Rooms<S>,
+    pub pool: Pool<S>,
     pub model: &'a Model<'a>,
     pub budget: &'a Budget<'a>,
     pub observer: &'a dyn Observer,
     pub cells: Option<Sink<'a>>,
-    pub tally: Tally,
+    pub totals: Totals,
 }
 
-impl<'a, S: Simd> Search<'a, S> {
+impl<'a, S: Simd> Enumeration<'a, S> {
     pub(super) fn new(
         simd: S,
         model: &'a Model<'a>,
@@ -49,55 +49,58 @@ impl<'a, S: Simd> Search<'a, S> {
     ) -> Self {
         Self {
             simd,
-            rooms: Rooms::new(simd),
+            pool: Pool::new(simd),
             model,
             budget,
             observer,
             cells: observer.cells(),
-            tally: Tally::new(budget.elapsed()),
+            totals: Totals::new(budget.elapsed()),
         }
     }
 
     /// Searches the whole box. Returns what it found, and bounds on the violating share.
     pub(super) fn run(&self) -> (Outcome, Interval) {
-        let outcome = self.rooms.lend(|room| {
-            room.bytes = usize::MAX;
-            self.visit_cube(&mut room.desk)
+        let outcome = self.pool.with(|workspace| {
+            workspace.bytes = usize::MAX;
+            self.visit_cube(&mut workspace.scratch)
         });
         let outcome = outcome.unwrap_or(Outcome::LEFT_OUT);
-        (outcome, self.tally.last(&outcome))
+        (outcome, self.totals.last(&outcome))
     }
 
-    fn visit_cube(&self, desk: &mut Desk<S>) -> Option<Outcome> {
+    fn visit_cube(&self, scratch: &mut CellScratch<S>) -> Option<Outcome> {
         let dimension = self.model.dimension;
         let _cube = self
             .budget
             .lease(Polytope::bytes(dimension, 1 << dimension))?;
         let (sources, phases) = (self.model.rows(), self.model.first_phases());
-        let fate = |unit: usize| match phases[unit] {
-            Phase::On => Fate::Pass { leak: 0.0 },
-            _ => Fate::Keep,
+        let reduction = |unit: usize| match phases[unit] {
+            Phase::On => Reduction::Pass { deviation: 0.0 },
+            _ => Reduction::Keep,
         };
-        desk.reducer.fates = sources.iter().map(|source| fate(source.unit)).collect();
+        scratch.reducer.reductions = sources
+            .iter()
+            .map(|source| reduction(source.unit))
+            .collect();
         let _rows = self
             .budget
             .lease(2 * Residual::bytes_for(dimension, &sources))?;
-        let (ranges, mut residual) = (&mut desk.knowledge.ranges, Residual::default());
+        let (ranges, mut residual) = (&mut scratch.bounds.ranges, Residual::default());
         *ranges = vec![Interval::ALL; sources.len()];
-        desk.reducer.reduce(
+        scratch.reducer.reduce(
             self.simd,
             &Residual::new(dimension, &sources),
             &mut residual,
             ranges,
         )?;
-        desk.knowledge.phases = phases;
+        scratch.bounds.phases = phases;
         drop(sources);
 
         let cube = Polytope::cube(dimension);
-        let known = self.verdict(&desk.knowledge);
-        let outcome = match known.or_else(|| self.decide(desk, &residual, cube.points())) {
+        let known = self.verdict(&scratch.bounds);
+        let outcome = match known.or_else(|| self.decide(scratch, &residual, cube.points())) {
             Some(outcome) => outcome,
-            None => self.divide(None, &cube, &residual, desk)?,
+            None => self.divide(None, &cube, &residual, scratch)?,
         };
         if outcome.violating.is_none() {
             self.observer.violating_cell(cube.points(), 1.0);
@@ -109,24 +112,30 @@ impl<'a, S: Simd> Search<'a, S> {
     }
 
     /// The cell's outcome, if bounds over its points settle it.
-    fn decide(&self, desk: &mut Desk<S>, residual: &Residual, points: &Points) -> Option<Outcome> {
-        let (tools, abort) = ((self.simd, &mut desk.look_ahead), || self.budget.is_spent());
-        desk.knowledge
-            .look_ahead(tools, self.model, residual, points, &abort);
-        self.verdict(&desk.knowledge)
+    fn decide(
+        &self,
+        scratch: &mut CellScratch<S>,
+        residual: &Residual,
+        points: &Points,
+    ) -> Option<Outcome> {
+        let (tools, abort) = ((self.simd, &mut scratch.crown), || self.budget.is_spent());
+        scratch
+            .bounds
+            .crown(tools, self.model, residual, points, &abort);
+        self.verdict(&scratch.bounds)
     }
 
-    fn verdict(&self, knowledge: &Knowledge) -> Option<Outcome> {
-        knowledge.verdict(&self.model.formula).map(Outcome::decided)
+    fn verdict(&self, bounds: &CellBounds) -> Option<Outcome> {
+        bounds.verdict(&self.model.formula).map(Outcome::decided)
     }
 
     /// Searches an undecided cell. `None` if time, memory or the range of float64 runs out first.
     fn divide(
         &self,
-        parent: Option<&Fork>,
+        parent: Option<&Split>,
         polytope: &Polytope,
         inherited: &Residual,
-        desk: &mut Desk<S>,
+        scratch: &mut CellScratch<S>,
     ) -> Option<Outcome> {
         let _phases = self.budget.lease(self.model.units())?;
         let mut rows = None;
@@ -136,34 +145,34 @@ impl<'a, S: Simd> Search<'a, S> {
                 .or_else(|| self.budget.lease(2 * inherited.bytes()));
             rows.is_some().then_some(())
         };
-        let Desk {
-            knowledge,
-            look_ahead,
+        let CellScratch {
+            bounds,
+            crown,
             reducer,
             residuals: [own, spare],
             heights,
-        } = desk;
+        } = scratch;
         let (simd, model, points) = (self.simd, self.model, polytope.points());
         let is_pointwise = self.cells.is_some();
         let mut residual = inherited;
-        if !knowledge.can_keep(model, inherited) {
+        if !bounds.can_keep(model, inherited) {
             lease_rows()?;
-            knowledge.reduce((simd, reducer), model, (inherited, own), None)?;
+            bounds.reduce((simd, reducer), model, (inherited, own), None)?;
             residual = own;
         }
-        let may_fence = !is_pointwise && fence::may_follow(parent);
-        let fence = may_fence
-            .then(|| knowledge.fence((simd, look_ahead, &mut heights[0]), model, residual, points));
-        let (mut fence, mut keeps_proof) = (fence.flatten(), true);
+        let may_bound_cut = !is_pointwise && bound_cut::may_follow(parent);
+        let bound_cut = may_bound_cut
+            .then(|| bounds.bound_cut((simd, crown, &mut heights[0]), model, residual, points));
+        let (mut bound_cut, mut keeps_proof) = (bound_cut.flatten(), true);
         let (along, first) = loop {
             if !self.check_in(parent) {
                 return None;
             }
-            if let Some(Fence { inside, violates }) = fence.take() {
-                break (Along::Fence { violates }, inside);
+            if let Some(BoundCut { inside, violates }) = bound_cut.take() {
+                break (Along::BoundCut { violates }, inside);
             }
-            let row = knowledge.choose(model, residual)?;
-            match knowledge.plan(
+            let row = bounds.choose(model, residual)?;
+            match bounds.plan(
                 (simd, &mut heights[0]),
                 model,
                 residual,
@@ -173,15 +182,15 @@ impl<'a, S: Simd> Search<'a, S> {
             ) {
                 Move::Cut(on) => break (Along::Row(row), on),
                 Move::Settle(settled) => {
-                    self.tally.doubt(settled.sliver);
+                    self.totals.doubt(settled.sliver);
                     keeps_proof &= settled.keeps_proof;
-                    knowledge.phases[residual.unit(row)] = settled.phase;
-                    if let Some(outcome) = self.verdict(knowledge) {
+                    bounds.phases[residual.unit(row)] = settled.phase;
+                    if let Some(outcome) = self.verdict(bounds) {
                         return Some(outcome.proved_only_if(keeps_proof));
                     }
                     lease_rows()?;
-                    let leak = Some((row, settled.leak));
-                    knowledge.reduce((simd, reducer), model, (residual, spare), leak)?;
+                    let deviation = Some((row, settled.deviation));
+                    bounds.reduce((simd, reducer), model, (residual, spare), deviation)?;
                     std::mem::swap(own, spare);
                     residual = own;
                 }
@@ -190,11 +199,11 @@ impl<'a, S: Simd> Search<'a, S> {
         let [first_heights, opposite] = heights;
         opposite.clear();
         opposite.extend(first_heights.iter().map(|height| -height));
-        let outcome = self.fork(&Fork {
+        let outcome = self.split(&Split {
             parent,
             polytope,
             residual,
-            knowledge,
+            bounds,
             along,
             first: &first,
             heights,
@@ -203,78 +212,86 @@ impl<'a, S: Simd> Search<'a, S> {
         Some(outcome.proved_only_if(keeps_proof))
     }
 
-    fn fork(&self, fork: &Fork) -> Outcome {
+    fn split(&self, split: &Split) -> Outcome {
         let visit = |side| {
             let outcome =
-                stacker::maybe_grow(STACK_RESERVE, STACK_GROWTH, || self.visit(fork, side));
-            *fork.outcome(side) = Some(outcome.unwrap_or(Outcome::LEFT_OUT));
+                stacker::maybe_grow(STACK_RESERVE, STACK_GROWTH, || self.visit(split, side));
+            *split.outcome(side) = Some(outcome.unwrap_or(Outcome::LEFT_OUT));
         };
         rayon::join(|| visit(0), || visit(1));
 
-        let mut outcomes = [0, 1].map(|side| fork.outcome(side).unwrap_or(Outcome::LEFT_OUT));
+        let mut outcomes = [0, 1].map(|side| split.outcome(side).unwrap_or(Outcome::LEFT_OUT));
         if let Some(offer) = self.cells {
-            return self.list(fork, outcomes, offer);
+            return self.list(split, outcomes, offer);
         }
         if !outcomes.iter().all(|outcome| outcome.is_full) {
-            (0..2).for_each(|side| self.measure_if_full(fork, side, &mut outcomes[side]));
+            (0..2).for_each(|side| self.measure_if_full(split, side, &mut outcomes[side]));
         }
         if !outcomes.iter().all(|outcome| outcome.is_complete) {
-            (0..2).for_each(|side| self.show(fork, side, &mut outcomes[side]));
+            (0..2).for_each(|side| self.show(split, side, &mut outcomes[side]));
         }
         outcomes[0].join(outcomes[1])
     }
 
     /// Offers the parts that are decided, unless they are alike: then only their whole is offered.
-    fn list(&self, fork: &Fork, outcomes: [Outcome; 2], offer: Sink) -> Outcome {
+    fn list(&self, split: &Split, outcomes: [Outcome; 2], offer: Sink) -> Outcome {
         let mut whole = outcomes[0].join(outcomes[1]);
         for (side, part) in outcomes.into_iter().enumerate() {
             if !whole.is_full && !whole.is_safe && part.is_full != part.is_safe {
-                let share = self.measure(fork, side, |cell, it| offer(cell, it.low, part.is_full));
+                let share = self.measure(split, side, |cell, it| offer(cell, it.low, part.is_full));
                 whole.is_complete &= share.is_some();
             }
         }
         whole
     }
 
-    fn visit(&self, fork: &Fork, side: usize) -> Option<Outcome> {
-        if let (Along::Fence { violates }, 1) = (fork.along, side) {
+    fn visit(&self, split: &Split, side: usize) -> Option<Outcome> {
+        if let (Along::BoundCut { violates }, 1) = (split.along, side) {
             return Some(Outcome::decided(violates));
         }
-        self.rooms.lend(|room| {
-            room.desk.knowledge.copy_from(fork.knowledge);
+        self.pool.with(|workspace| {
+            workspace.scratch.bounds.copy_from(split.bounds);
             let mut known = None;
-            if let Along::Row(row) = fork.along {
-                room.desk
-                    .knowledge
-                    .assume(fork.residual, row, [Phase::On, Phase::Off][side]);
-                if self.model.is_comparison(fork.residual.unit(row)) {
-                    known = self.verdict(&room.desk.knowledge);
+            if let Along::Row(row) = split.along {
+                workspace
+                    .scratch
+                    .bounds
+                    .assume(split.residual, row, [Phase::On, Phase::Off][side]);
+                if self.model.is_comparison(split.residual.unit(row)) {
+                    known = self.verdict(&workspace.scratch.bounds);
                 }
             }
             if known.is_some_and(|outcome| outcome.is_safe) {
                 return known;
             }
-            if self.is_spent(Some(fork)) {
+            if self.is_spent(Some(split)) {
                 return None;
             }
-            let heights = &fork.heights[side];
-            let vertices = room
-                .section
-                .start(fork.polytope, &fork.half_space(side), heights);
+            let heights = &split.heights[side];
+            let vertices =
+                workspace
+                    .section
+                    .start(split.polytope, &split.half_space(side), heights);
             let own = Polytope::bytes(self.model.dimension, vertices);
-            room.bytes = (own + fork.residual.bytes() + self.model.units()).max(room.bytes);
+            workspace.bytes =
+                (own + split.residual.bytes() + self.model.units()).max(workspace.bytes);
             if vertices == 0 {
                 return Some(Outcome::EMPTY);
             } else if known.is_some() {
                 return known;
             }
             let _vertices = self.budget.lease(own)?;
-            let points = room.section.place(self.simd, fork.polytope, heights);
-            if let Some(outcome) = self.decide(&mut room.desk, fork.residual, points) {
+            let points = workspace.section.place(self.simd, split.polytope, heights);
+            if let Some(outcome) = self.decide(&mut workspace.scratch, split.residual, points) {
                 return Some(outcome);
             }
-            let polytope = room.section.join(self.simd, fork.polytope)?;
-            self.divide(Some(fork), polytope, fork.residual, &mut room.desk)
+            let polytope = workspace.section.join(self.simd, split.polytope)?;
+            self.divide(
+                Some(split),
+                polytope,
+                split.residual,
+                &mut workspace.scratch,
+            )
         })
     }
 }

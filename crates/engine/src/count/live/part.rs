@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use safecount_core::number::Interval;
 use safecount_core::query::Side;
 
-use super::prepared::Routine;
-use crate::backend::{Bounding, Devices, Engine, Strata};
+use super::prepared::CompiledCondition;
+use crate::backend::{Bounding, Devices, Dispatcher, Strata};
 use crate::count::exact;
 
 const FRONTIER_BYTES: usize = 16 << 20;
@@ -26,9 +26,9 @@ const UNDECIDED: f64 = 0.01;
 
 pub(super) struct Part<'a> {
     devices: &'a Devices,
-    routine: &'a Routine,
+    compiled: &'a CompiledCondition,
     /// `None` before the first step, and once no step can help.
-    engine: Option<Engine<'a>>,
+    dispatcher: Option<Dispatcher<'a>>,
     /// What the first box took, which few others exceed.
     box_time: Option<Duration>,
     has_tried_exactly: bool,
@@ -49,11 +49,11 @@ pub(super) struct Samples {
 }
 
 impl<'a> Part<'a> {
-    pub(super) fn new(devices: &'a Devices, routine: &'a Routine) -> Self {
+    pub(super) fn new(devices: &'a Devices, compiled: &'a CompiledCondition) -> Self {
         Self {
             devices,
-            routine,
-            engine: None,
+            compiled,
+            dispatcher: None,
             box_time: None,
             has_tried_exactly: false,
             share: Interval::UNIT,
@@ -67,19 +67,19 @@ impl<'a> Part<'a> {
     pub(super) fn step(&mut self, sides: &[Side], end: Instant) {
         let start = Instant::now();
         let left = end.saturating_duration_since(start);
-        if self.engine.is_none() {
-            self.engine = self.engine_for(sides);
+        if self.dispatcher.is_none() {
+            self.dispatcher = self.dispatcher_for(sides);
         }
         // Bounding a box cannot be interrupted, so a slow one waits for the samples.
-        let expected = self.routine.box_time();
+        let expected = self.compiled.box_time();
         match (self.box_time, &self.samples) {
-            _ if self.engine.is_none() => self.is_done = true,
+            _ if self.dispatcher.is_none() => self.is_done = true,
             (None, None) if 4 * expected < left => self.bound_whole(),
             (_, None) => self.sample(end),
             (None, Some(_)) if expected < left => self.bound_whole(),
             (None, Some(_)) => {
                 // Otherwise one slow box would bar all later ones.
-                self.routine.set_box_time(expected / 2);
+                self.compiled.set_box_time(expected / 2);
                 self.is_done = true;
             }
             _ if self.spent >= EXACT_AFTER && !self.has_tried_exactly => {
@@ -92,36 +92,36 @@ impl<'a> Part<'a> {
             }
         }
         if self.is_done {
-            self.engine = None;
+            self.dispatcher = None;
         }
         self.spent += start.elapsed();
     }
 
-    fn engine_for(&self, sides: &[Side]) -> Option<Engine<'a>> {
-        let program = Arc::new(self.routine.program.restrict(sides)?);
-        Some((self.devices).engine(program, Bounding::default(), FRONTIER_BYTES))
+    fn dispatcher_for(&self, sides: &[Side]) -> Option<Dispatcher<'a>> {
+        let program = Arc::new(self.compiled.program.restrict(sides)?);
+        Some((self.devices).dispatcher(program, Bounding::default(), FRONTIER_BYTES))
     }
 
     fn bound_whole(&mut self) {
         let start = Instant::now();
         self.refine(&|| false);
         self.box_time = Some(start.elapsed());
-        self.routine.set_box_time(start.elapsed());
+        self.compiled.set_box_time(start.elapsed());
     }
 
     fn refine(&mut self, abort: &(dyn Fn() -> bool + Sync)) {
-        if let Some(engine) = &mut self.engine {
-            let standing = engine.refine(abort);
-            self.share = self.share.intersect(standing.share);
-            self.is_done = standing.open == 0;
+        if let Some(dispatcher) = &mut self.dispatcher {
+            let refinement = dispatcher.refine(abort);
+            self.share = self.share.intersect(refinement.share);
+            self.is_done = refinement.open == 0;
         }
     }
 
     fn count_exactly(&mut self, sides: &[Side], time: Duration) {
         self.has_tried_exactly = true;
-        let Routine {
+        let CompiledCondition {
             circuit, condition, ..
-        } = self.routine;
+        } = self.compiled;
         let free_inputs = sides.iter().filter(|side| side.is_free()).count();
         if let Some(circuit) = circuit.as_ref().filter(|_| free_inputs <= EXACT_INPUTS) {
             let mut share = exact::share_within(time, circuit, sides, condition);
@@ -129,7 +129,7 @@ impl<'a> Part<'a> {
                 .samples
                 .as_ref()
                 .is_none_or(|it| it.undecided > UNDECIDED);
-            if share.high > 0.0 && (self.routine.has_stretch || is_rounded) {
+            if share.high > 0.0 && (self.compiled.has_stretch || is_rounded) {
                 share.high = 1.0;
             }
             self.share = self.share.intersect(share);
@@ -139,10 +139,13 @@ impl<'a> Part<'a> {
     }
 
     pub(super) fn sample(&mut self, end: Instant) {
-        let Some(engine) = &mut self.engine else {
+        let Some(dispatcher) = &mut self.dispatcher else {
             return;
         };
-        let (weights, dimension) = (engine.program().weights(), engine.program().dimension);
+        let (weights, dimension) = (
+            dispatcher.program().weights(),
+            dispatcher.program().dimension,
+        );
         let count = (SAMPLING_WORK / (weights + 1)).clamp(SAMPLES.0, SAMPLES.1);
         let cube = Arc::new(Strata::cube(dimension));
         let point = |&index: &u64| {
@@ -150,7 +153,7 @@ impl<'a> Part<'a> {
             cube.point(0, index, &mut point);
             point
         };
-        let hits = engine.sample(&cube, 0, 0..count as u64, 2, &|| Instant::now() >= end);
+        let hits = dispatcher.sample(&cube, 0, 0..count as u64, 2, &|| Instant::now() >= end);
         self.samples = hits.map(|mut hits| {
             if hits.indices.is_empty() {
                 hits.indices.extend(0..hits.undecided.min(4));

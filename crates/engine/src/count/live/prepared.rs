@@ -30,13 +30,13 @@ pub struct Prepared {
 pub(super) struct Compiled {
     /// The floats around the piece's sides.
     hull: Vec<Interval>,
-    pub forbidden: Arc<Routine>,
+    pub forbidden: Arc<CompiledCondition>,
     /// `None` if all of the box belongs to the region.
-    pub within: Option<Arc<Routine>>,
+    pub within: Option<Arc<CompiledCondition>>,
 }
 
 /// One condition on the network in float32.
-pub(super) struct Routine {
+pub(super) struct CompiledCondition {
     pub condition: Condition,
     pub program: Program,
     /// For exact counting, if the network is small enough.
@@ -59,7 +59,7 @@ struct Compiler {
     circuit: Circuit,
     exact: Option<Arc<Circuit>>,
     cube: Vec<Side>,
-    programs: HashMap<(Condition, bool), Arc<Routine>>,
+    programs: HashMap<(Condition, bool), Arc<CompiledCondition>>,
     bytes_left: usize,
 }
 
@@ -124,7 +124,7 @@ fn cut(side: &Side, seen: Interval) -> Option<Side> {
     (cut.is_free() || is_point).then_some(cut)
 }
 
-impl Routine {
+impl CompiledCondition {
     pub(super) fn box_time(&self) -> Duration {
         Duration::from_nanos(self.box_time.load(Relaxed))
     }
@@ -153,7 +153,11 @@ impl Compiler {
         Some(compiled)
     }
 
-    fn program(&mut self, condition: &Condition, has_stretch: bool) -> Option<Arc<Routine>> {
+    fn program(
+        &mut self,
+        condition: &Condition,
+        has_stretch: bool,
+    ) -> Option<Arc<CompiledCondition>> {
         let key = (condition.clone(), has_stretch);
         if let Some(known) = self.programs.get(&key) {
             return Some(known.clone());
@@ -161,14 +165,14 @@ impl Compiler {
         let model = Model::new(&self.circuit, &self.cube, condition);
         let program = Program::new(&model, self.bytes_left)?;
         self.bytes_left -= program.weights() * size_of::<f64>();
-        let routine = Arc::new(Routine {
+        let compiled = Arc::new(CompiledCondition {
             condition: condition.clone(),
             program,
             circuit: self.exact.clone(),
             has_stretch,
             box_time: AtomicU64::new(0),
         });
-        self.programs.insert(key, routine.clone());
-        Some(routine)
+        self.programs.insert(key, compiled.clone());
+        Some(compiled)
     }
 }

@@ -14,7 +14,7 @@ use safecount_core::number::rational::nearest;
 use safecount_core::query::Query;
 
 use self::walk::Walk;
-use super::attack::climbs;
+use super::attack::ascents;
 use super::witness::{Candidate, Tester, Trial, mark_fragile, sampled};
 use crate::backend::{Backend, Devices, Strata};
 use crate::count::budget::Budget;
@@ -240,9 +240,9 @@ impl Gatherer<'_> {
                 .running()
                 .and_then(|()| self.run.compiled.program(index))?;
             let (cube, seed) = (Arc::new(Strata::cube(program.dimension)), random.random());
-            let mut engine = self.run.compiled.engine(program, 0);
+            let mut dispatcher = self.run.compiled.dispatcher(program, 0);
             let hits =
-                engine.sample(&cube, seed, 0..count, count as usize, &|| budget.is_spent())?;
+                dispatcher.sample(&cube, seed, 0..count, count as usize, &|| budget.is_spent())?;
             let point = |&sample: &u64| sampled(index, &cube, seed, sample);
             points.extend(hits.indices.iter().map(point));
         }
@@ -272,7 +272,7 @@ impl Gatherer<'_> {
         }
         for piece in (0..query.pieces.len()).take_while(|_| !half.is_spent()) {
             if let Some(program) = run.compiled.program(piece) {
-                starts.extend(climbs(run, piece, &program).into_iter().take(CELLS));
+                starts.extend(ascents(run, piece, &program).into_iter().take(CELLS));
             }
         }
         starts.retain(|it| !self.trials_at(std::slice::from_ref(it)).is_empty());

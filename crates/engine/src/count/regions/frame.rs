@@ -97,7 +97,7 @@ impl<'a> Frame<'a> {
     pub(super) fn cell(&self, cell: &Polytope, share: f64) -> Option<(Shape, f64)> {
         let (mut shape, mut loss, points) = (self.whole.clone(), self.loss, cell.points());
         for cut in cell.half_spaces() {
-            let margin = inflate(cut.error + cut.leak) + TINY;
+            let margin = inflate(cut.error + cut.deviation) + TINY;
             let height = |point: Point| -> f64 {
                 let terms = point.iter().zip(&cut.normal);
                 terms.map(|(x, factor)| x * factor).sum()

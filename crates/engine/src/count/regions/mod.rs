@@ -15,7 +15,7 @@ use self::search::Finder;
 pub(super) use self::search::negated;
 use super::budget::Budget;
 use super::run::Run;
-use super::shares::Region as Inside;
+use super::shares::RegionShare;
 use super::slanted::measure_region;
 use super::{Arithmetic, Cancel, Method, Options, Stop};
 use crate::backend::{Backend, Devices};
@@ -147,7 +147,7 @@ pub fn regions(
     let is_slanted = query.pieces.iter().any(|it| it.within != Condition::TRUE);
     let inside = match is_slanted && !budget.is_spent() {
         true => measure_region(&devices, query, &counting, cancel)?,
-        false => Inside::WHOLE,
+        false => RegionShare::WHOLE,
     };
     let runs = [Arithmetic::Real, options.arithmetic]
         .map(|it| Run::new(query, &counting, &budget, &devices, &|_| {}).answering(query, it));

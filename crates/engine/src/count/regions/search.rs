@@ -20,7 +20,7 @@ const UNSAFE: usize = 0;
 const SAFE: usize = 1;
 
 /// Halving every box decides none in many dimensions, so the boxes of this many random points
-/// are halved first, as are those of the violations that a hunt finds.
+/// are halved first, as are those of the violations that an attack finds.
 const PROBES: u64 = 64;
 
 pub(super) struct Finder<'a> {
@@ -128,8 +128,8 @@ impl<'a> Finder<'a> {
     fn probes(&self, question: &Question, program: &Program) -> Vec<Vec<f64>> {
         let (piece, cube) = (question.piece, Strata::cube(program.dimension));
         let random = (0..PROBES).map(|index| witness::sampled(piece, &cube, 0, index));
-        let climbs = question.covers[1].map(|_| attack::climbs(self.run, piece, program));
-        let mut probes = climbs.unwrap_or_default();
+        let ascents = question.covers[1].map(|_| attack::ascents(self.run, piece, program));
+        let mut probes = ascents.unwrap_or_default();
         probes.extend(random);
         probes.into_iter().map(|probe| probe.position).collect()
     }

@@ -12,7 +12,7 @@ mod samples;
 use safecount_core::number::{Rational, rational::from_float};
 
 use super::cases::Case;
-use crate::backend::{Backend, Bounding, Devices, Emulator, Propagation, Standing};
+use crate::backend::{Backend, Bounding, Devices, Emulator, Propagation, Refinement};
 
 const MEMORY: usize = 256 << 20;
 
@@ -106,8 +106,8 @@ fn balanced(widths: &[usize], seed: u64) -> Case {
     case
 }
 
-fn holds(standing: &Standing, rate: &Rational) -> bool {
-    from_float(standing.share.low) <= *rate && *rate <= from_float(standing.share.high)
+fn holds(refinement: &Refinement, rate: &Rational) -> bool {
+    from_float(refinement.share.low) <= *rate && *rate <= from_float(refinement.share.high)
 }
 
 /// Comparisons of five outputs, under `and` and `or` in turn to the given depth.

@@ -5,18 +5,18 @@ use safecount_core::query::Formula;
 
 use super::cases::{Case, Kind, ratio, reaches};
 use super::{encloses, oracle};
-use crate::backend::{Backend, Bounding, Devices, Propagation, Standing};
+use crate::backend::{Backend, Bounding, Devices, Propagation, Refinement};
 use crate::count::{Method, Options, Stop, Verdict, count};
 
-/// The standing after each batch.
-fn refined(case: &Case, bounding: Bounding, bytes: usize, batches: usize) -> Vec<Standing> {
+/// The refinement after each batch.
+fn refined(case: &Case, bounding: Bounding, bytes: usize, batches: usize) -> Vec<Refinement> {
     let devices = Devices::open(Some(Backend::Cpu), 0).unwrap();
-    let mut engine = devices.engine(case.program(), bounding, bytes);
-    (0..batches).map(|_| engine.refine(&|| false)).collect()
+    let mut dispatcher = devices.dispatcher(case.program(), bounding, bytes);
+    (0..batches).map(|_| dispatcher.refine(&|| false)).collect()
 }
 
-pub(super) fn holds(standing: &Standing, rate: &Rational) -> bool {
-    from_float(standing.share.low) <= *rate && *rate <= from_float(standing.share.high)
+pub(super) fn holds(refinement: &Refinement, rate: &Rational) -> bool {
+    from_float(refinement.share.low) <= *rate && *rate <= from_float(refinement.share.high)
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn every_propagation_encloses_the_rate_after_every_batch() {
                 (Slr, false),
                 (Slr, true),
             ] {
-                for standing in refined(
+                for refinement in refined(
                     &case,
                     Bounding {
                         propagation,
@@ -43,10 +43,10 @@ fn every_propagation_encloses_the_rate_after_every_batch() {
                     1 << 20,
                     14,
                 ) {
-                    let context = format!("{kind:?} {seed} {propagation:?}: {standing:?}");
-                    assert!(holds(&standing, &truth.rate), "{context}");
+                    let context = format!("{kind:?} {seed} {propagation:?}: {refinement:?}");
+                    assert!(holds(&refinement, &truth.rate), "{context}");
                     assert!(
-                        standing.share.high > 0.0 || !truth.is_violated,
+                        refinement.share.high > 0.0 || !truth.is_violated,
                         "false safe: {context}"
                     );
                 }
@@ -90,11 +90,11 @@ fn a_full_frontier_loses_no_volume() {
     assert!(
         standings
             .iter()
-            .all(|standing| standing.open <= 14 && holds(standing, &rate)),
+            .all(|refinement| refinement.open <= 14 && holds(refinement, &rate)),
         "{standings:?}"
     );
     assert!(
-        standings.iter().any(|standing| standing.open >= 13),
+        standings.iter().any(|refinement| refinement.open >= 13),
         "the cap was never reached"
     );
 }

@@ -129,7 +129,7 @@ impl Case {
         Self::of_kind(kind, &widths, random)
     }
 
-    /// With enough neurons open at once for the search to put up fences.
+    /// With enough neurons open at once for the search to make bound cuts.
     pub(super) fn wide(kind: Kind, seed: u64) -> Self {
         let random = &mut Pcg64::seed_from_u64(seed ^ (kind as u64) << 32);
         Self::of_kind(kind, &[2, 7, 6, 3], random)

@@ -184,11 +184,11 @@ fn samples_of_the_undecided_boxes() {
             let budget = Budget::new(&options, &cancel);
             let run = Run::new(&query, &options, &budget, &devices, &|_| {});
             let frontier = |piece: usize| {
-                let mut engine = run
+                let mut dispatcher = run
                     .compiled
-                    .engine(run.compiled.program(piece).unwrap(), 1 << 20);
-                (0..10).for_each(|_| _ = engine.refine(&|| false));
-                engine.take_frontier()
+                    .dispatcher(run.compiled.program(piece).unwrap(), 1 << 20);
+                (0..10).for_each(|_| _ = dispatcher.refine(&|| false));
+                dispatcher.take_frontier()
             };
             let frontiers: Vec<_> = (0..query.pieces.len()).map(frontier).collect();
             assert!(frontiers.iter().any(|it| it.open_share() > 0.0));

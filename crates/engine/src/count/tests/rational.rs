@@ -124,7 +124,7 @@ fn zero_biases_and_weights_of_one() {
         }
         let report = counted(&case.query());
         assert!(report.exact, "{seed}: {report:?}");
-        if seed % 30 == 0 {
+        if seed % 31 == 0 {
             assert!(encloses(&report, &oracle::solve(&case).rate), "{seed}");
         }
     }

@@ -15,8 +15,8 @@ fn sample(case: &Case, seed: u64) -> (Hits, Vec<u64>) {
     let program = case.program();
     let strata = Arc::new(Strata::cube(program.dimension));
     let devices = Devices::open(Some(Backend::Cpu), 0).unwrap();
-    let mut engine = devices.engine(program, Bounding::default(), 0);
-    let hits = engine.sample(&strata, seed, 0..SAMPLES, SAMPLES as usize, &|| false);
+    let mut dispatcher = devices.dispatcher(program, Bounding::default(), 0);
+    let hits = dispatcher.sample(&strata, seed, 0..SAMPLES, SAMPLES as usize, &|| false);
     (
         hits.unwrap(),
         oracle::violating_samples(case, seed, SAMPLES),

@@ -1,4 +1,4 @@
-//! Boxes that are bounded by tails, and their race with worst cases.
+//! Boxes that are bounded by tails, and their portfolio with worst cases.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -13,7 +13,7 @@ use super::boxes::holds;
 use super::cases::{Case, Kind, ratio, reaches};
 use super::closed_forms::sum_at_most;
 use super::{counted, encloses, oracle};
-use crate::backend::{Backend, Bounding, Devices, Engine, Rule, Standing};
+use crate::backend::{Backend, Bounding, Devices, Dispatcher, Refinement, Rule};
 use crate::count::{Method, Options, Report, Stop, count};
 
 const BYTES: usize = 1 << 28;
@@ -22,17 +22,17 @@ fn cpu() -> Devices {
     Devices::open(Some(Backend::Cpu), 0).unwrap()
 }
 
-fn engine<'a>(devices: &'a Devices, case: &Case, rule: Rule) -> Engine<'a> {
-    (devices.engine(case.program(), Bounding::default(), BYTES)).ruled(rule, BYTES)
+fn dispatcher<'a>(devices: &'a Devices, case: &Case, rule: Rule) -> Dispatcher<'a> {
+    (devices.dispatcher(case.program(), Bounding::default(), BYTES)).ruled(rule, BYTES)
 }
 
-/// The standing after each batch, until this many boxes are bounded.
-fn refined(case: &Case, rule: Rule, boxes: u64) -> Vec<Standing> {
+/// The refinement after each batch, until this many boxes are bounded.
+fn refined(case: &Case, rule: Rule, boxes: u64) -> Vec<Refinement> {
     let devices = cpu();
-    let mut engine = engine(&devices, case, rule);
-    let first = engine.refine(&|| false);
+    let mut dispatcher = dispatcher(&devices, case, rule);
+    let first = dispatcher.refine(&|| false);
     let next =
-        |it: &Standing| (it.open > 0 && it.bounded < boxes).then(|| engine.refine(&|| false));
+        |it: &Refinement| (it.open > 0 && it.bounded < boxes).then(|| dispatcher.refine(&|| false));
     std::iter::successors(Some(first), next).collect()
 }
 
@@ -85,11 +85,11 @@ fn degenerate_networks_are_enclosed_after_every_batch() {
                 continue;
             }
             let truth = oracle::solve(&case);
-            for standing in refined(&case, Rule::Tails, 150) {
-                let context = format!("{kind:?} {seed}: {standing:?}");
-                assert!(holds(&standing, &truth.rate), "{context}");
+            for refinement in refined(&case, Rule::Tails, 150) {
+                let context = format!("{kind:?} {seed}: {refinement:?}");
+                assert!(holds(&refinement, &truth.rate), "{context}");
                 assert!(
-                    standing.share.high > 0.0 || !truth.is_violated,
+                    refinement.share.high > 0.0 || !truth.is_violated,
                     "false safe: {context}"
                 );
             }
@@ -110,7 +110,7 @@ fn deeper_networks_agree_with_exact_counts_and_beat_worst_cases() {
         at_quantile(&mut case, 100, [0.05, 0.5, 0.9][seed as usize / 4]);
         let exact = counted(&case.query()).certified;
         let standings = refined(&case, Rule::Tails, 300);
-        for Standing { share, .. } in &standings {
+        for Refinement { share, .. } in &standings {
             let context = format!("{widths:?} {seed}: {share:?} against {exact:?}");
             assert!(
                 share.low <= exact.upper && exact.lower <= share.high,
@@ -164,20 +164,20 @@ fn forty_inputs_are_bounded_where_worst_cases_say_nothing() {
 fn an_abort_at_any_moment_loses_nothing() {
     let case = Case::dense(&[3, 5, 4, 3], 1);
     let (devices, rate) = (cpu(), oracle::solve(&case).rate);
-    let mut engine = engine(&devices, &case, Rule::Tails);
+    let mut dispatcher = dispatcher(&devices, &case, Rule::Tails);
     for patience in (0..40).chain([usize::MAX; 3]) {
         let asked = AtomicUsize::new(0);
-        let standing = engine.refine(&|| asked.fetch_add(1, Relaxed) >= patience);
-        assert!(holds(&standing, &rate), "{patience}: {standing:?}");
+        let refinement = dispatcher.refine(&|| asked.fetch_add(1, Relaxed) >= patience);
+        assert!(holds(&refinement, &rate), "{patience}: {refinement:?}");
     }
-    let frontier = engine.take_frontier();
+    let frontier = dispatcher.take_frontier();
     let (settled, open) = (frontier.settled(), frontier.open_share());
     assert!(from_float(settled.low) <= rate && rate <= from_float(settled.high + open));
     assert!(open < 0.9, "{open}");
 }
 
 #[test]
-fn the_race_ends_alike_on_any_number_of_threads() {
+fn the_portfolio_ends_alike_on_any_number_of_threads() {
     let case = Case::dense(&[4, 14, 14, 14, 2], 3);
     let [one, three] = [1, 3].map(|threads| proved(&case, 0.03, BYTES, threads));
     assert_eq!((one.certified, one.work), (three.certified, three.work));

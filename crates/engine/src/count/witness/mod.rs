@@ -32,7 +32,7 @@ pub(super) struct Replay<'a> {
 }
 
 /// What a few random inputs suggest, for when a search does not get far.
-pub(super) struct Glance {
+pub(super) struct FirstEstimate {
     /// The share of them that violate. `None` if none fell into the region.
     pub estimate: Option<f64>,
     pub counterexamples: Vec<Counterexample>,
@@ -56,11 +56,11 @@ pub(super) fn from_points(replay: &Replay, mut candidates: Vec<Candidate>) -> Ve
     choose(replay, trials)
 }
 
-pub(super) fn glance(replay: &Replay) -> Glance {
+pub(super) fn first_estimate(replay: &Replay) -> FirstEstimate {
     let (query, options) = (replay.query, replay.options);
     let samples = draw::affordable(query);
     let Draw { trials, inside } = Draw::new(query, options.arithmetic, samples, options.seed);
-    Glance {
+    FirstEstimate {
         estimate: (inside > 0).then(|| trials.len() as f64 / inside as f64),
         counterexamples: choose(replay, trials),
     }

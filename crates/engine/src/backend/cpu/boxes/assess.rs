@@ -4,14 +4,14 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::combine::{Chance, Combiner, Comparisons, open_record};
-use super::propagate::Forms;
 use super::uniform_sum::UniformSum;
+use super::zonotope::Zonotope;
 use crate::backend::frontier::{Code, Record, side};
 use crate::backend::{Bounding, Program, Propagation};
 
 /// The scratch space of one thread.
 pub(super) struct Assessor {
-    forms: Forms,
+    zonotope: Zonotope,
     sum: UniformSum,
     factors: Vec<f64>,
     combiner: Combiner,
@@ -21,7 +21,7 @@ pub(super) struct Assessor {
 
 struct View<'a, S> {
     simd: S,
-    forms: &'a Forms,
+    zonotope: &'a Zonotope,
     /// The column of the first comparison.
     first: usize,
     sum: &'a mut UniformSum,
@@ -31,7 +31,7 @@ struct View<'a, S> {
 impl Assessor {
     pub(super) fn new(program: &Program, bounding: Bounding) -> Self {
         Self {
-            forms: Forms::new(program, bounding.propagation),
+            zonotope: Zonotope::new(program, bounding.propagation),
             sum: UniformSum::default(),
             factors: Vec::new(),
             combiner: Combiner::default(),
@@ -48,11 +48,11 @@ impl Assessor {
         codes: &[Code],
         depth: u32,
     ) -> Record {
-        let is_bounded = self.forms.propagate(simd, program, codes);
+        let is_bounded = self.zonotope.propagate(simd, program, codes);
         let first = program.layers.last().map_or(0, |layer| layer.writes.start);
         let mut view = View {
             simd,
-            forms: &self.forms,
+            zonotope: &self.zonotope,
             first,
             sum: &mut self.sum,
             factors: &mut self.factors,
@@ -63,7 +63,7 @@ impl Assessor {
         }
 
         let is_affine = is_bounded && bounding.propagation == Propagation::Affine;
-        let chance = if is_bounded && !bounding.whole_boxes && self.forms.axes > 0 {
+        let chance = if is_bounded && !bounding.whole_boxes && self.zonotope.axes > 0 {
             self.combiner.chance(&program.formula, &mut view, is_affine)
         } else {
             [0.0, 1.0]
@@ -81,7 +81,9 @@ impl Assessor {
     /// Shares out what is undecided among the axes. An open ReLU's error goes to the axes that its
     /// input varies along, and what no error explains to those that the comparisons vary along.
     fn score_axes(&mut self, first: usize, whole_boxes: bool) {
-        let Self { forms, scores, .. } = self;
+        let Self {
+            zonotope, scores, ..
+        } = self;
         let Combiner { truths, chances } = &self.combiner;
         let matters =
             |index: &usize| truths[*index].is_none() && (whole_boxes || chances[*index].is_some());
@@ -92,8 +94,8 @@ impl Assessor {
         // The weighted widths stay in, too small to do more than break ties.
         scores.iter_mut().for_each(|score| *score *= 1e-30);
         let mut share_out = |column: usize, blame: f64| {
-            let along = |axis: usize| forms.middle(1 + axis, column).abs();
-            let total: f64 = (0..forms.axes).map(along).sum();
+            let along = |axis: usize| zonotope.middle(1 + axis, column).abs();
+            let total: f64 = (0..zonotope.axes).map(along).sum();
             if total > 0.0 {
                 scores
                     .iter_mut()
@@ -101,11 +103,11 @@ impl Assessor {
                     .for_each(|(axis, score)| *score += blame * along(axis) / total);
             }
         };
-        for (row, &origin) in (1 + forms.axes..).zip(&forms.origins) {
+        for (row, &origin) in (1 + zonotope.axes..).zip(&zonotope.origins) {
             share_out(
                 origin,
                 open.iter()
-                    .map(|&column| forms.middle(row, column).abs())
+                    .map(|&column| zonotope.middle(row, column).abs())
                     .sum(),
             );
         }
@@ -117,25 +119,26 @@ impl Assessor {
             1e-3
         };
         for &column in &open {
-            let swing: f64 = (1..=forms.axes)
-                .map(|row| forms.middle(row, column).abs())
+            let swing: f64 = (1..=zonotope.axes)
+                .map(|row| zonotope.middle(row, column).abs())
                 .sum();
-            share_out(column, weight * swing + forms.slack(column));
+            share_out(column, weight * swing + zonotope.slack(column));
         }
     }
 }
 
 impl<S: Simd> Comparisons for View<'_, S> {
     fn range(&self, index: usize) -> (f64, f64) {
-        self.forms.range(self.first + index)
+        self.zonotope.range(self.first + index)
     }
 
     fn exceeds(&self, a: usize, b: usize) -> bool {
-        let (forms, a, b) = (self.forms, self.first + a, self.first + b);
-        let swing: f64 = (1..forms.rows)
-            .map(|row| (forms.middle(row, a) - forms.middle(row, b)).abs())
+        let (zonotope, a, b) = (self.zonotope, self.first + a, self.first + b);
+        let swing: f64 = (1..zonotope.rows)
+            .map(|row| (zonotope.middle(row, a) - zonotope.middle(row, b)).abs())
             .sum();
-        forms.middle(0, a) - forms.middle(0, b) > swing + forms.slack(a) + forms.slack(b)
+        zonotope.middle(0, a) - zonotope.middle(0, b)
+            > swing + zonotope.slack(a) + zonotope.slack(b)
     }
 
     fn chance(&mut self, index: usize) -> Chance {
@@ -146,16 +149,16 @@ impl<S: Simd> Comparisons for View<'_, S> {
 /// A comparison lies between two parallel linear functions, so its chance between two half-spaces'.
 #[simd]
 fn between_half_spaces<S: Simd>(simd: S, view: &mut View<S>, column: usize) -> Chance {
-    let forms = view.forms;
-    let errors: f64 = (1 + forms.axes..forms.rows)
-        .map(|row| forms.middle(row, column).abs())
+    let zonotope = view.zonotope;
+    let errors: f64 = (1 + zonotope.axes..zonotope.rows)
+        .map(|row| zonotope.middle(row, column).abs())
         .sum();
-    let reach = errors + forms.slack(column);
+    let reach = errors + zonotope.slack(column);
     let limits = [
-        forms.middle(0, column) - reach,
-        forms.middle(0, column) + reach,
+        zonotope.middle(0, column) - reach,
+        zonotope.middle(0, column) + reach,
     ];
     view.factors.clear();
-    (view.factors).extend((1..=forms.axes).map(|row| forms.middle(row, column)));
+    (view.factors).extend((1..=zonotope.axes).map(|row| zonotope.middle(row, column)));
     view.sum.chances(simd, view.factors, limits)
 }

@@ -3,11 +3,11 @@
 mod assess;
 mod combine;
 mod product;
-mod propagate;
 mod tails;
 mod tiling;
 mod uniform_sum;
 mod worker;
+mod zonotope;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -20,7 +20,7 @@ pub(crate) use self::worker::Rule;
 use self::worker::Worker;
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, share};
 use crate::backend::traits::{Abort, Bounder};
-use crate::backend::{Backend, Frontier, Program, Standing};
+use crate::backend::{Backend, Frontier, Program, Refinement};
 
 /// A batch costs about this many multiplications, and halves at least and at most this many boxes.
 /// It depends on neither the clock nor the threads, so that the frontier does not.
@@ -39,7 +39,7 @@ pub(in crate::backend) struct Boxes {
     /// The most threads at work, from 1 to [`MOST_WORKERS`]. The frontier does not depend on it.
     most_workers: usize,
     /// The open boxes, by the binary logarithm of their undecided share.
-    shelves: [Shelf; 64],
+    buckets: [Bucket; 64],
     settled: [u64; 2],
     total: [u64; 2],
     /// The cube itself has yet to be bounded.
@@ -53,12 +53,12 @@ pub(in crate::backend) struct Boxes {
 }
 
 #[derive(Default)]
-struct Shelf {
+struct Bucket {
     codes: Vec<Code>,
     records: Vec<Record>,
 }
 
-impl Shelf {
+impl Bucket {
     fn push(&mut self, codes: &[Code], record: Record) {
         // Growing by a quarter rather than by doubling keeps the memory near the cap.
         if self.records.len() == self.records.capacity() {
@@ -70,8 +70,8 @@ impl Shelf {
         self.records.push(record);
     }
 
-    /// Moves up to `count` boxes to another shelf.
-    fn give(&mut self, count: usize, dimension: usize, to: &mut Shelf) {
+    /// Moves up to `count` boxes to another bucket.
+    fn give(&mut self, count: usize, dimension: usize, to: &mut Bucket) {
         let keep = self.records.len().saturating_sub(count);
         to.codes.extend(self.codes.drain(keep * dimension..));
         to.records.extend(self.records.drain(keep..));
@@ -96,7 +96,7 @@ impl Boxes {
             program,
             rule,
             level: Level::new(),
-            shelves: std::array::from_fn(|_| Shelf::default()),
+            buckets: std::array::from_fn(|_| Bucket::default()),
             settled: [0, 0],
             total: [0, WHOLE],
             is_fresh: true,
@@ -115,7 +115,7 @@ impl Boxes {
     }
 
     fn open(&self) -> usize {
-        self.shelves.iter().map(|shelf| shelf.records.len()).sum()
+        self.buckets.iter().map(|bucket| bucket.records.len()).sum()
     }
 
     fn halve_batch(&mut self, abort: &(dyn Fn() -> bool + Sync)) {
@@ -123,9 +123,9 @@ impl Boxes {
         let size = (BATCH_WORK / self.halving_work)
             .clamp(BATCH_BOXES.0, BATCH_BOXES.1)
             .min(self.open() / (2 * self.rule.reach()) + 1);
-        let mut batch = Shelf::default();
-        for shelf in self.shelves.iter_mut().rev() {
-            shelf.give(size - batch.records.len(), dimension, &mut batch);
+        let mut batch = Bucket::default();
+        for bucket in self.buckets.iter_mut().rev() {
+            bucket.give(size - batch.records.len(), dimension, &mut batch);
         }
         if batch.records.is_empty() {
             return;
@@ -137,7 +137,7 @@ impl Boxes {
             .par_chunks(chunk)
             .zip(batch.codes.par_chunks(chunk * dimension));
         let halve_all = |(records, codes): (&[Record], &[Code])| {
-            let mut halves = Shelf::default();
+            let mut halves = Bucket::default();
             self.with_worker(|worker| {
                 for (&record, codes) in records.iter().zip(codes.chunks_exact(dimension)) {
                     worker.halve(&self.cube, (codes, record), &mut halves, abort);
@@ -145,7 +145,7 @@ impl Boxes {
             });
             halves
         };
-        let results: Vec<Shelf> = chunks.with_max_len(1).map(halve_all).collect();
+        let results: Vec<Bucket> = chunks.with_max_len(1).map(halve_all).collect();
         let work = self.collect_work() as usize;
         if work > 0 {
             self.halving_work = work.div_ceil(batch.records.len());
@@ -163,7 +163,7 @@ impl Boxes {
                 .zip(halves.codes.chunks_exact(dimension))
             {
                 self.total = [self.total[0] + record.low, self.total[1] + record.high];
-                self.shelve(codes, record);
+                self.insert(codes, record);
             }
         }
     }
@@ -178,27 +178,27 @@ impl Boxes {
         result
     }
 
-    fn shelve(&mut self, codes: &[Code], record: Record) {
+    fn insert(&mut self, codes: &[Code], record: Record) {
         if record.axis == NO_AXIS {
             self.settled = [self.settled[0] + record.low, self.settled[1] + record.high];
         } else {
-            self.shelves[(record.high - record.low).max(1).ilog2() as usize].push(codes, record);
+            self.buckets[(record.high - record.low).max(1).ilog2() as usize].push(codes, record);
         }
     }
 
     /// Gives up the boxes with the least undecided volume. It stays between the bounds.
     fn make_room(&mut self) {
         let excess = self.open().saturating_sub(self.capacity);
-        let mut retired = Shelf::default();
-        for shelf in self.shelves.iter_mut().filter(|_| excess > 0) {
-            shelf.give(
+        let mut retired = Bucket::default();
+        for bucket in self.buckets.iter_mut().filter(|_| excess > 0) {
+            bucket.give(
                 excess - retired.records.len(),
                 self.program.dimension,
                 &mut retired,
             );
         }
         for record in retired.records {
-            self.shelve(
+            self.insert(
                 &[],
                 Record {
                     axis: NO_AXIS,
@@ -215,11 +215,11 @@ impl Bounder for Boxes {
     }
 
     fn resume(&mut self, frontier: Frontier, bounded: u64) {
-        self.shelves.fill_with(Shelf::default);
+        self.buckets.fill_with(Bucket::default);
         (self.settled, self.total) = (frontier.settled, frontier.total());
         (self.is_fresh, self.bounded) = (false, bounded);
         for (index, &record) in frontier.records.iter().enumerate() {
-            self.shelve(
+            self.insert(
                 &frontier.codes[index * frontier.dimension..][..frontier.dimension],
                 record,
             );
@@ -227,7 +227,7 @@ impl Bounder for Boxes {
         self.make_room();
     }
 
-    fn refine(&mut self, abort: Abort) -> Option<(Standing, f64)> {
+    fn refine(&mut self, abort: Abort) -> Option<(Refinement, f64)> {
         let before = self.work;
         if !self.is_fresh {
             self.halve_batch(abort);
@@ -235,15 +235,15 @@ impl Bounder for Boxes {
         } else if let Some((table, record)) = self.with_worker(|worker| worker.cube(abort)) {
             (self.is_fresh, self.cube) = (false, table);
             (self.total, self.bounded) = ([record.low, record.high], 1);
-            self.shelve(&vec![1; self.program.dimension], record);
+            self.insert(&vec![1; self.program.dimension], record);
             self.collect_work();
         }
-        let standing = Standing {
+        let refinement = Refinement {
             share: share(self.total),
             open: self.open() + usize::from(self.is_fresh),
             bounded: self.bounded,
         };
-        Some((standing, (self.work - before) as f64))
+        Some((refinement, (self.work - before) as f64))
     }
 
     fn into_frontier(self: Box<Self>) -> Frontier {
@@ -258,9 +258,9 @@ impl Bounder for Boxes {
             records: Vec::new(),
             settled: self.settled,
         };
-        for shelf in self.shelves.into_iter().rev() {
-            frontier.codes.extend(shelf.codes);
-            frontier.records.extend(shelf.records);
+        for bucket in self.buckets.into_iter().rev() {
+            frontier.codes.extend(bucket.codes);
+            frontier.records.extend(bucket.records);
         }
         frontier
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use safecount_core::number::with_simd;
 
 use super::assess::Assessor;
-use super::propagate::Forms;
+use super::zonotope::Zonotope;
 use crate::backend::frontier::{Code, NO_AXIS, side};
 use crate::backend::{Bounding, Program, Propagation};
 
@@ -59,7 +59,7 @@ impl Tiling {
     /// Bounds the cube. The tree will take at most about `bytes`, and the threads as much again.
     pub(crate) fn new(program: Arc<Program>, bytes: usize) -> Self {
         let mut tiling = Self {
-            workers: (bytes / Forms::bytes(&program, BOUNDING.propagation)).max(1),
+            workers: (bytes / Zonotope::bytes(&program, BOUNDING.propagation)).max(1),
             program,
             level: Level::new(),
             nodes: Vec::new(),

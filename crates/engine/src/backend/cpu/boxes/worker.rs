@@ -5,10 +5,10 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use safecount_core::number::with_simd;
 
-use super::Shelf;
+use super::Bucket;
 use super::assess::Assessor;
-use super::propagate::Forms;
 use super::tails::{self, Descent, Table};
+use super::zonotope::Zonotope;
 use crate::backend::frontier::{Code, Record};
 use crate::backend::{Bounding, Program};
 
@@ -24,7 +24,7 @@ impl Rule {
     /// The memory that one thread needs.
     pub(crate) fn scratch_bytes(self, program: &Program) -> usize {
         match self {
-            Self::Worst(bounding) => Forms::bytes(program, bounding.propagation),
+            Self::Worst(bounding) => Zonotope::bytes(program, bounding.propagation),
             Self::Tails => Descent::bytes(program),
         }
     }
@@ -90,7 +90,7 @@ impl Worker {
         &mut self,
         cube: &Table,
         (codes, record): (&[Code], Record),
-        halves: &mut Shelf,
+        halves: &mut Bucket,
         abort: &dyn Fn() -> bool,
     ) {
         match self {

@@ -46,15 +46,15 @@ fn published(name: &str) -> (Query, f64) {
 
 /// Boxes a second, and the bounds reached.
 fn boxes(devices: &Devices, program: &Arc<Program>) -> (f64, Interval) {
-    let mut engine = devices.engine(program.clone(), Bounding::default(), 1 << 30);
+    let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 1 << 30);
     let start = Instant::now();
     let is_over = || start.elapsed() > TIME;
     loop {
-        let standing = engine.refine(&is_over);
-        if is_over() || standing.open == 0 {
+        let refinement = dispatcher.refine(&is_over);
+        if is_over() || refinement.open == 0 {
             return (
-                standing.bounded as f64 / start.elapsed().as_secs_f64(),
-                standing.share,
+                refinement.bounded as f64 / start.elapsed().as_secs_f64(),
+                refinement.share,
             );
         }
     }
@@ -62,12 +62,14 @@ fn boxes(devices: &Devices, program: &Arc<Program>) -> (f64, Interval) {
 
 /// Samples a second, and bounds on the rate that are six standard errors wide on each side.
 fn samples(devices: &Devices, program: &Arc<Program>) -> (f64, Interval) {
-    let mut engine = devices.engine(program.clone(), Bounding::default(), 0);
+    let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 0);
     let (cube, start) = (Arc::new(Strata::cube(program.dimension)), Instant::now());
     let (mut drawn, mut violating, mut undecided) = (0, 0, 0);
     while start.elapsed() < TIME {
         let end = drawn + drawn / 2 + 1024;
-        let hits = engine.sample(&cube, 0, drawn..end, 0, &|| false).unwrap();
+        let hits = dispatcher
+            .sample(&cube, 0, drawn..end, 0, &|| false)
+            .unwrap();
         (drawn, violating, undecided) =
             (end, violating + hits.violating, undecided + hits.undecided);
     }

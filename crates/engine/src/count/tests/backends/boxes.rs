@@ -9,7 +9,7 @@ use safecount_core::query::{Comparison, Formula, Side};
 use super::super::cases::{Case, Kind, at_least, ratio, reaches};
 use super::super::{closed_forms, counted, oracle};
 use super::{Backends, MEMORY, balanced, boundings, holds, nested};
-use crate::backend::{Bounding, Devices, Frontier, Program, Standing};
+use crate::backend::{Bounding, Devices, Frontier, Program, Refinement};
 
 const BYTES: usize = 1 << 26;
 
@@ -18,9 +18,9 @@ pub(super) fn refined(
     program: &Arc<Program>,
     bounding: Bounding,
     rounds: usize,
-) -> Vec<Standing> {
-    let mut engine = devices.engine(program.clone(), bounding, BYTES);
-    (0..rounds).map(|_| engine.refine(&|| false)).collect()
+) -> Vec<Refinement> {
+    let mut dispatcher = devices.dispatcher(program.clone(), bounding, BYTES);
+    (0..rounds).map(|_| dispatcher.refine(&|| false)).collect()
 }
 
 /// What is settled and what is open must enclose the rate together.
@@ -64,12 +64,12 @@ fn every_bounding_encloses_the_rate_after_every_round() {
             let (program, truth) = (case.program(), oracle::solve(&case));
             for bounding in boundings() {
                 for (target, devices) in backends.each() {
-                    for standing in refined(devices, &program, bounding, 7) {
+                    for refinement in refined(devices, &program, bounding, 7) {
                         let context =
-                            format!("{target:?} {kind:?} {seed} {bounding:?}: {standing:?}");
-                        assert!(holds(&standing, &truth.rate), "{context}");
+                            format!("{target:?} {kind:?} {seed} {bounding:?}: {refinement:?}");
+                        assert!(holds(&refinement, &truth.rate), "{context}");
                         assert!(
-                            standing.share.high > 0.0 || !truth.is_violated,
+                            refinement.share.high > 0.0 || !truth.is_violated,
                             "false safe: {context}"
                         );
                     }
@@ -109,10 +109,10 @@ fn half_spaces_need_no_halving() {
             let layers = vec![vec![(vec![1.0; inputs], 0.0)]];
             let program = Case::new(layers, Formula::Atom(reaches(0, limit))).program();
             for (target, devices) in backends.each() {
-                let standing = refined(devices, &program, Bounding::default(), 1)[0];
+                let refinement = refined(devices, &program, Bounding::default(), 1)[0];
                 assert!(
-                    holds(&standing, &rate) && standing.share.width() < 1e-4,
-                    "{target:?} {inputs}: {standing:?}"
+                    holds(&refinement, &rate) && refinement.share.width() < 1e-4,
+                    "{target:?} {inputs}: {refinement:?}"
                 );
             }
         }
@@ -138,10 +138,10 @@ fn a_thousand_inputs() {
         }
         for (target, devices) in backends.each() {
             for (program, width) in [(&program, f64::INFINITY), (&case.program(), 0.01)] {
-                let standing = refined(devices, program, Bounding::default(), 3)[2];
+                let refinement = refined(devices, program, Bounding::default(), 3)[2];
                 assert!(
-                    holds(&standing, &ratio(1, 2)) && standing.share.width() <= width,
-                    "{target:?}: {standing:?}"
+                    holds(&refinement, &ratio(1, 2)) && refinement.share.width() <= width,
+                    "{target:?}: {refinement:?}"
                 );
             }
         }
@@ -321,15 +321,16 @@ fn a_full_frontier_and_a_full_device_lose_no_volume() {
     for (memory, bytes, open) in [(MEMORY, 1000, 10..=14), (12_000, BYTES, 200..=usize::MAX)] {
         Backends::check(memory, |backends| {
             for (target, devices) in backends.each() {
-                let mut engine = devices.engine(program.clone(), Bounding::default(), bytes);
-                let standings: Vec<_> = (0..30).map(|_| engine.refine(&|| false)).collect();
+                let mut dispatcher =
+                    devices.dispatcher(program.clone(), Bounding::default(), bytes);
+                let standings: Vec<_> = (0..30).map(|_| dispatcher.refine(&|| false)).collect();
                 assert!(
                     standings.iter().all(|it| holds(it, &rate)),
                     "{target:?}: {standings:?}"
                 );
                 let most = standings.iter().map(|it| it.open).max().unwrap();
                 assert!(open.contains(&most), "{target:?}: {most} were open");
-                assert_covers(&engine.take_frontier(), &rate);
+                assert_covers(&dispatcher.take_frontier(), &rate);
             }
         });
     }
@@ -341,19 +342,19 @@ fn an_aborted_round_loses_nothing() {
     let (program, rate) = (case.program(), oracle::solve(&case).rate);
     Backends::check(MEMORY, |backends| {
         for (target, devices) in backends.each() {
-            let mut engine = devices.engine(program.clone(), Bounding::default(), BYTES);
-            let mut before = engine.refine(&|| false);
+            let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), BYTES);
+            let mut before = dispatcher.refine(&|| false);
             for _ in 0..12 {
-                assert_eq!(engine.refine(&|| true), before, "{target:?}");
+                assert_eq!(dispatcher.refine(&|| true), before, "{target:?}");
                 let asked = AtomicUsize::new(0);
-                let after = engine.refine(&|| asked.fetch_add(1, Ordering::Relaxed) > 0);
+                let after = dispatcher.refine(&|| asked.fetch_add(1, Ordering::Relaxed) > 0);
                 assert!(
                     holds(&after, &rate) && after.bounded > before.bounded,
                     "{target:?}: {after:?}"
                 );
                 before = after;
             }
-            assert_covers(&engine.take_frontier(), &rate);
+            assert_covers(&dispatcher.take_frontier(), &rate);
         }
     });
 }
@@ -363,9 +364,9 @@ fn the_frontier_does_not_depend_on_scheduling() {
     let program = balanced(&[4, 40, 6, 3], 2).program();
     Backends::check(MEMORY, |backends| {
         let frontier = |devices: &Devices| {
-            let mut engine = devices.engine(program.clone(), Bounding::default(), BYTES);
-            while engine.refine(&|| false).open < 1100 {}
-            format!("{:?}", engine.take_frontier())
+            let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), BYTES);
+            while dispatcher.refine(&|| false).open < 1100 {}
+            format!("{:?}", dispatcher.take_frontier())
         };
         // The emulator's two orders differ in scheduling, and so do two runs on a GPU.
         let frontiers: Vec<_> = backends.0[1..]

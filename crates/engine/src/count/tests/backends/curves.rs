@@ -120,7 +120,7 @@ fn boxes_enclose_the_rate_of_a_fine_grid_and_close_in_on_it() {
             {
                 let rounds = refined(devices, &program, bounding, 12);
                 let context = format!("{target:?} {curve:?} {bounding:?}: {rate} {rounds:?}");
-                let encloses = |it: &crate::backend::Standing| {
+                let encloses = |it: &crate::backend::Refinement| {
                     it.share.low <= rate + doubt && rate - doubt <= it.share.high
                 };
                 assert!(rounds.iter().all(encloses), "{context}");
@@ -153,10 +153,10 @@ fn boxes_enclose_the_rational_rate_of_leaky_relus_and_clips() {
             for (bounding, (target, devices)) in
                 boundings().flat_map(|it| backends.each().map(move |on| (it, on)))
             {
-                for standing in refined(devices, &program, bounding, 6) {
-                    let is_right = holds(&standing, &truth.rate)
-                        && (standing.share.high > 0.0 || !truth.is_violated);
-                    assert!(is_right, "{target:?} {bounding:?}: {standing:?} {case:?}");
+                for refinement in refined(devices, &program, bounding, 6) {
+                    let is_right = holds(&refinement, &truth.rate)
+                        && (refinement.share.high > 0.0 || !truth.is_violated);
+                    assert!(is_right, "{target:?} {bounding:?}: {refinement:?} {case:?}");
                 }
             }
         }

@@ -33,25 +33,29 @@ fn a_failure_at_any_call_loses_no_box() {
         let (emulator, devices) = demanded(6000);
         let first = emulator.calls();
         fault.inspect(|&(calls, fault)| emulator.fail_after(calls, fault));
-        let mut engine = devices.engine(program.clone(), whole, 1 << 20);
+        let mut dispatcher = devices.dispatcher(program.clone(), whole, 1 << 20);
         let mut share = Interval::UNIT;
         for _ in 0..18 {
-            let standing = engine.refine(&|| false);
-            assert!(holds(&standing, &rate), "{fault:?}: {standing:?}");
-            assert_eq!(standing.share.intersect(share), standing.share, "{fault:?}");
-            share = standing.share;
+            let refinement = dispatcher.refine(&|| false);
+            assert!(holds(&refinement, &rate), "{fault:?}: {refinement:?}");
+            assert_eq!(
+                refinement.share.intersect(share),
+                refinement.share,
+                "{fault:?}"
+            );
+            share = refinement.share;
         }
         let calls = emulator.calls() - first;
         // A frontier that lacked a box, or had one twice, would in the end exclude the rate.
         while devices.has_fallen_back() && share.width() > 2e-3 {
-            let standing = engine.refine(&|| false);
+            let refinement = dispatcher.refine(&|| false);
             assert!(
-                holds(&standing, &rate) && standing.open > 0,
-                "{fault:?}: {standing:?}"
+                holds(&refinement, &rate) && refinement.open > 0,
+                "{fault:?}: {refinement:?}"
             );
-            share = standing.share;
+            share = refinement.share;
         }
-        assert_covers(&engine.take_frontier(), &rate);
+        assert_covers(&dispatcher.take_frontier(), &rate);
         (calls, devices.has_fallen_back())
     };
     let (calls, has_fallen_back) = run(None);
@@ -69,12 +73,12 @@ fn a_failure_redoes_nothing_if_the_frontier_can_be_read_and_little_if_not() {
     let program = balanced(&[3, 5, 4, 3], 1).program();
     for (fault, kept) in [(Fault::Passing, 1.0), (Fault::Lasting, 0.25)] {
         let (emulator, devices) = demanded(MEMORY);
-        let mut engine = devices.engine(program.clone(), Bounding::default(), 1 << 26);
-        let before = std::iter::repeat_with(|| engine.refine(&|| false))
+        let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 1 << 26);
+        let before = std::iter::repeat_with(|| dispatcher.refine(&|| false))
             .find(|it| it.open > 1500)
             .unwrap();
         emulator.fail_after(0, fault);
-        let after = engine.refine(&|| true);
+        let after = dispatcher.refine(&|| true);
         assert!(devices.has_fallen_back() && after.share == before.share);
         assert!(
             after.open as f64 >= kept * before.open as f64,
@@ -91,7 +95,7 @@ fn a_failure_at_any_call_changes_no_sample() {
     );
     let sample = |devices: &Devices| {
         devices
-            .engine(program.clone(), Bounding::default(), 0)
+            .dispatcher(program.clone(), Bounding::default(), 0)
             .sample(&cube, 3, 10..900, 300, &|| false)
     };
     let reference = sample(&Target::Cpu.open(0));
@@ -147,16 +151,16 @@ fn allocations_stay_under_any_limit_and_are_freed() {
 }
 
 #[test]
-fn later_engines_allocate_nothing() {
+fn later_dispatchers_allocate_nothing() {
     let (program, cube) = (
         balanced(&[3, 5, 4, 3], 1).program(),
         Arc::new(Strata::cube(3)),
     );
     let (emulator, devices) = demanded(MEMORY);
     let allocations = [0; 4].map(|_| {
-        let mut engine = devices.engine(program.clone(), Bounding::default(), 1 << 20);
-        (0..5).for_each(|_| _ = engine.refine(&|| false));
-        engine.sample(&cube, 0, 0..200, 1, &|| false).unwrap();
+        let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 1 << 20);
+        (0..5).for_each(|_| _ = dispatcher.refine(&|| false));
+        dispatcher.sample(&cube, 0, 0..200, 1, &|| false).unwrap();
         emulator.allocations()
     });
     assert_eq!(allocations[1], allocations[3]);
@@ -166,7 +170,7 @@ fn later_engines_allocate_nothing() {
 fn an_abort_is_heard_between_the_launches_of_a_round() {
     let program = balanced(&[900, 110, 2], 1).program();
     let (_, devices) = demanded(MEMORY);
-    let mut engine = devices.engine(
+    let mut dispatcher = devices.dispatcher(
         program,
         Bounding {
             propagation: crate::backend::Propagation::Interval,
@@ -174,17 +178,17 @@ fn an_abort_is_heard_between_the_launches_of_a_round() {
         },
         1 << 26,
     );
-    let before = std::iter::repeat_with(|| engine.refine(&|| false))
+    let before = std::iter::repeat_with(|| dispatcher.refine(&|| false))
         .find(|it| it.open > 40)
         .unwrap();
     let asked = AtomicUsize::new(0);
-    let after = engine.refine(&|| asked.fetch_add(1, Ordering::Relaxed) > 1);
+    let after = dispatcher.refine(&|| asked.fetch_add(1, Ordering::Relaxed) > 1);
     assert!(
         (1..before.open / 2).contains(&(after.open - before.open)),
         "{before:?} {after:?}"
     );
-    assert!(engine.refine(&|| false).open > after.open && !devices.has_fallen_back());
-    assert_eq!(engine.take_frontier().strata().unwrap().share, 1.0);
+    assert!(dispatcher.refine(&|| false).open > after.open && !devices.has_fallen_back());
+    assert_eq!(dispatcher.take_frontier().strata().unwrap().share, 1.0);
 }
 
 #[test]
@@ -217,27 +221,29 @@ fn without_a_demand_only_large_work_goes_to_the_gpu() {
     let open = || Devices::emulated(&emulator, None, MEMORY, threshold).unwrap();
 
     let devices = open();
-    let mut engine = devices.engine(program.clone(), Bounding::default(), 1 << 20);
-    let mut standing = engine.refine(&|| false);
-    while standing.bounded < 100 {
+    let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 1 << 20);
+    let mut refinement = dispatcher.refine(&|| false);
+    while refinement.bounded < 100 {
         assert_eq!((emulator.calls(), devices.used()), (0, Backend::Cpu));
-        standing = engine.refine(&|| false);
+        refinement = dispatcher.refine(&|| false);
     }
     for _ in 0..3 {
-        let next = engine.refine(&|| false);
-        assert!(holds(&next, &rate) && next.share.width() < standing.share.width());
-        standing = next;
+        let next = dispatcher.refine(&|| false);
+        assert!(holds(&next, &rate) && next.share.width() < refinement.share.width());
+        refinement = next;
     }
     assert_eq!(
         (devices.used(), devices.has_fallen_back()),
         (Backend::Cuda, false)
     );
-    assert_covers(&engine.take_frontier(), &rate);
+    assert_covers(&dispatcher.take_frontier(), &rate);
 
     let (devices, cube) = (open(), Arc::new(Strata::cube(3)));
-    let mut engine = devices.engine(program, Bounding::default(), 0);
+    let mut dispatcher = devices.dispatcher(program, Bounding::default(), 0);
     for (samples, backend) in [(1000, Backend::Cpu), (30_000, Backend::Cuda)] {
-        engine.sample(&cube, 0, 0..samples, 0, &|| false).unwrap();
+        dispatcher
+            .sample(&cube, 0, 0..samples, 0, &|| false)
+            .unwrap();
         assert_eq!(devices.used(), backend);
     }
 }

@@ -19,8 +19,8 @@ pub(super) fn sampled(
     indices: Range<u64>,
     keep: usize,
 ) -> Hits {
-    let mut engine = devices.engine(program.clone(), Bounding::default(), 0);
-    engine
+    let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 0);
+    dispatcher
         .sample(strata, SEED, indices, keep, &|| false)
         .unwrap()
 }
@@ -204,11 +204,12 @@ fn wide_layers_and_many_inputs() {
 fn strata_and_far_indices_give_the_cpus_samples() {
     let case = balanced(&[3, 5, 4, 3], 1);
     Backends::check(MEMORY, |backends| {
-        let mut engine = backends
-            .cpu()
-            .engine(case.program(), Bounding::default(), 1 << 20);
-        while engine.refine(&|| false).open < 100 {}
-        let halved = engine.take_frontier().strata().unwrap();
+        let mut dispatcher =
+            backends
+                .cpu()
+                .dispatcher(case.program(), Bounding::default(), 1 << 20);
+        while dispatcher.refine(&|| false).open < 100 {}
+        let halved = dispatcher.take_frontier().strata().unwrap();
         let sides = vec![
             [-0.6, 0.4],
             [0.0, 1.0],
@@ -239,8 +240,11 @@ fn many_launches_keep_the_lowest_indices_and_hear_an_abort() {
                 );
                 assert_eq!(hits.indices.len(), keep);
             }
-            let mut engine = devices.engine(program.clone(), Bounding::default(), 0);
-            assert_eq!(engine.sample(&cube, SEED, 0..1 << 40, 0, &|| true), None);
+            let mut dispatcher = devices.dispatcher(program.clone(), Bounding::default(), 0);
+            assert_eq!(
+                dispatcher.sample(&cube, SEED, 0..1 << 40, 0, &|| true),
+                None
+            );
         }
     });
 }

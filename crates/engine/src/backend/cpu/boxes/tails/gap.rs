@@ -64,7 +64,7 @@ fn rectified<S: Simd>(simd: S, [up, down]: &Tails, flatness: Flatness) -> Line {
     let excess = up.excess_over(short / rise.max(TINY)) * rise
         + down.excess_over(short / fall.max(TINY)) * fall;
 
-    // The gap is below `depth` only on a stretch of `z` that is `share * width` long.
+    // The gap is below `depth` only on a segment of `z` that is `share * width` long.
     let share = f64x8::load_array(simd, SHARES);
     let depth = share * (rise * fall * flatness.width);
     let (helps, zero) = (depth.simd_gt(2.0 * flatness.slack), f64x8::splat(simd, 0.0));
@@ -89,7 +89,7 @@ struct Stop {
 
 /// The gap between two points. Each pair has the most of something, and the most of its negative.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct Segment {
     length: f64,
     heights: [f64; 2],
     slopes: [f64; 2],
@@ -97,13 +97,13 @@ struct Stretch {
 
 #[inline(always)]
 fn curved<S: Simd>(simd: S, curve: Curve, tails: &Tails) -> Line {
-    let (slope, stretches) = survey(curve, &points(tails));
+    let (slope, segments) = survey(curve, &points(tails));
     Line {
         slope,
         offset: 0.0,
         gap: Some([
-            curved_tail(simd, &stretches, tails, 0),
-            curved_tail(simd, &stretches, tails, 1),
+            curved_tail(simd, &segments, tails, 0),
+            curved_tail(simd, &segments, tails, 1),
         ]),
     }
 }
@@ -122,7 +122,7 @@ fn points([up, down]: &Tails) -> [f64; 16] {
 }
 
 /// A slope that fits the usual range, and the gap that it leaves from each point to the next.
-fn survey(curve: Curve, points: &[f64; 16]) -> (f64, [Stretch; 15]) {
+fn survey(curve: Curve, points: &[f64; 16]) -> (f64, [Segment; 15]) {
     let (low, high) = (points[WORST - USUAL], points[8 + USUAL]);
     // For a cubic, the chord over this part of a range has the slope of the least-squares line.
     let (middle, reach) = (low.midpoint(high), 0.39 * (high - low));
@@ -143,24 +143,24 @@ fn survey(curve: Curve, points: &[f64; 16]) -> (f64, [Stretch; 15]) {
     let size = points[0].abs().max(points[15].abs()) * 2.0 * curve.steepest().max(1.0)
         + stops[0].height.abs();
     let errors = (8.0 * curve.error(size), curve.error(1.0));
-    let stretch = |index: usize| {
+    let segment = |index: usize| {
         let (mut start, last) = (stops[index], stops[index + 1]);
-        let mut stretch = Stretch::new(start, last.z);
+        let mut segment = Segment::new(start, last.z);
         for bend in curve.bends() {
             if start.z < bend && bend < last.z {
                 let end = stop(bend);
-                stretch.cover(std::mem::replace(&mut start, end), end);
+                segment.cover(std::mem::replace(&mut start, end), end);
             }
         }
-        stretch.cover(start, last);
-        stretch.heights = stretch.heights.map(|it| it + errors.0);
-        stretch.slopes = stretch.slopes.map(|it| it + errors.1);
-        stretch
+        segment.cover(start, last);
+        segment.heights = segment.heights.map(|it| it + errors.0);
+        segment.slopes = segment.slopes.map(|it| it + errors.1);
+        segment
     };
-    (slope, std::array::from_fn(stretch))
+    (slope, std::array::from_fn(segment))
 }
 
-impl Stretch {
+impl Segment {
     fn new(start: Stop, end: f64) -> Self {
         Self {
             length: end - start.z,
@@ -188,10 +188,10 @@ impl Stretch {
 }
 
 /// A lane's level is the gap's most between the same lane's levels of `z`. Further out the gap stays
-/// under a convex line of ramps, which steepens at a level of `z` only if the next stretch needs it.
+/// under a convex line of ramps, which steepens at a level of `z` only if the next segment needs it.
 #[inline(always)]
-fn curved_tail<S: Simd>(simd: S, stretches: &[Stretch; 15], tails: &Tails, sign: usize) -> Tail {
-    let height = |index: usize| stretches[index].heights[sign];
+fn curved_tail<S: Simd>(simd: S, segments: &[Segment; 15], tails: &Tails, sign: usize) -> Tail {
+    let height = |index: usize| segments[index].heights[sign];
     let mut level = [height(WORST); 8];
     for lane in 1..=WORST {
         level[lane] = level[lane - 1].max(height(WORST + lane).max(height(WORST - lane)));
@@ -201,11 +201,11 @@ fn curved_tail<S: Simd>(simd: S, stretches: &[Stretch; 15], tails: &Tails, sign:
     for (side, tail) in tails.iter().enumerate() {
         let (mut steepness, mut ramps) = (f64x8::splat(simd, 0.0), level);
         for lane in 0..WORST {
-            let stretch = &stretches[[8 + lane, 6 - lane][side]];
-            let steeper = steepness.max(stretch.slopes[sign ^ side]);
-            let next = (ramps.simd_lt(stretch.heights[sign])).select(steeper, steepness);
+            let segment = &segments[[8 + lane, 6 - lane][side]];
+            let steeper = steepness.max(segment.slopes[sign ^ side]);
+            let next = (ramps.simd_lt(segment.heights[sign])).select(steeper, steepness);
             excess = (next - steepness).mul_add(tail.excess[lane], excess);
-            (steepness, ramps) = (next, next.mul_add(stretch.length, ramps));
+            (steepness, ramps) = (next, next.mul_add(segment.length, ramps));
         }
     }
     Tail::new(level, excess * inflate(1.0))

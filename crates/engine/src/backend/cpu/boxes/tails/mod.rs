@@ -22,7 +22,7 @@ use self::judge::Judge;
 use self::narrow::{Failure, Input, Narrower, Part, TILE};
 pub(super) use self::table::Table;
 use self::tail::Tails;
-use super::Shelf;
+use super::Bucket;
 use crate::backend::Program;
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, side};
 use crate::backend::program::PADDING;
@@ -57,7 +57,7 @@ struct Task<'a> {
     codes: Vec<Code>,
     /// Halves with no more undecided volume than this are left for later.
     floor: u64,
-    halves: &'a mut Shelf,
+    halves: &'a mut Bucket,
     abort: &'a dyn Fn() -> bool,
 }
 
@@ -107,7 +107,7 @@ impl Descent {
         &mut self,
         cube: &Table,
         (codes, record): (&[Code], Record),
-        halves: &mut Shelf,
+        halves: &mut Bucket,
         abort: &dyn Fn() -> bool,
     ) {
         let known = halves.records.len();

@@ -1,4 +1,4 @@
-//! The attack: climbs the margin's gradient, from eight points at once.
+//! Projected gradient descent (PGD) on the safety margin, from eight points at once.
 
 use fearless_simd::{Level, Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -15,7 +15,7 @@ const LAST_STEP: f64 = 0.002;
 /// What each lane tries to make true.
 pub(crate) type Goals<'a> = [&'a Formula<usize>; LANES];
 
-pub(crate) struct Climber<'a> {
+pub(crate) struct Pgd<'a> {
     net: &'a Net,
     level: Level,
     values: Vec<Lanes>,
@@ -25,7 +25,7 @@ pub(crate) struct Climber<'a> {
     momentum: Vec<Lanes>,
 }
 
-impl<'a> Climber<'a> {
+impl<'a> Pgd<'a> {
     pub(crate) fn new(net: &'a Net) -> Self {
         let row = vec![Lanes::ZERO; net.columns];
         Self {
@@ -52,7 +52,7 @@ impl<'a> Climber<'a> {
     }
 
     /// For each lane whose margin reaches `least` on the way up, its best margin and point.
-    pub(crate) fn climb(
+    pub(crate) fn ascend(
         &mut self,
         goals: &Goals,
         steps: usize,

@@ -4,10 +4,10 @@ use safecount_core::network::Activation;
 use safecount_core::number::Interval;
 use safecount_core::query::Formula;
 
-use super::climb::Climber;
 use super::dual::Dual;
 use super::linear;
 use super::net::LANES;
+use super::pgd::Pgd;
 use super::root::{Root, is_open};
 
 /// The steps of tuning for a new set of comparisons, and for a split, which starts from its parent.
@@ -29,14 +29,14 @@ const PROGRAMS_FOR_SUCCESS: i64 = 8;
 
 /// Those points of the cube where some neurons are in narrower ranges, and part of the formula holds.
 #[derive(Clone)]
-pub(super) struct Domain<'a> {
+pub(super) struct Subproblem<'a> {
     /// All of these comparisons hold, and one of each list of alternatives.
     pub comparisons: Vec<usize>,
     alternatives: Vec<&'a [Formula<usize>]>,
     /// Each index into the root's open neurons appears once.
     pub splits: Vec<(usize, Interval)>,
     pub depth: u32,
-    /// The comparisons' weighted mean is at most this. It is infinite until the domain is bounded.
+    /// The comparisons' weighted mean is at most this. It is infinite until the subproblem is bounded.
     pub bound: f64,
     has_stalled: bool,
     /// Where tuning starts: for each of the root's open neurons, and then for each comparison.
@@ -46,16 +46,16 @@ pub(super) struct Domain<'a> {
 }
 
 pub(super) struct Expansion<'a> {
-    /// Those that are not safe come with their domain.
-    pub children: Vec<Option<Domain<'a>>>,
+    /// Those that are not safe come with their subproblem.
+    pub children: Vec<Option<Subproblem<'a>>>,
     pub bounded: u64,
     /// Points of the cube that seem to violate.
     pub points: Vec<Vec<f64>>,
-    /// The domain is not shown to be safe, and cannot be divided.
+    /// The subproblem is not shown to be safe, and cannot be divided.
     pub is_stuck: bool,
 }
 
-impl<'a> Domain<'a> {
+impl<'a> Subproblem<'a> {
     pub(super) fn whole(formula: &'a Formula<usize>) -> Self {
         Self {
             comparisons: Vec::new(),
@@ -103,7 +103,7 @@ pub(super) struct Expander<'a> {
     root: &'a Root,
     formula: &'a Formula<usize>,
     dual: Dual<'a>,
-    climber: Climber<'a>,
+    pgd: Pgd<'a>,
     /// What may be spent on linear programs, in splits.
     credit: i64,
 }
@@ -114,15 +114,15 @@ impl<'a> Expander<'a> {
             root,
             formula,
             dual: Dual::new(&root.net),
-            climber: Climber::new(&root.net),
+            pgd: Pgd::new(&root.net),
             credit: 0,
         }
     }
 
-    /// Divides a domain and bounds its parts. Their candidates climb for this many steps.
+    /// Divides a subproblem and bounds its parts. Their candidates ascend for this many steps.
     pub(super) fn expand<'d>(
         &mut self,
-        mut domain: Domain<'d>,
+        mut subproblem: Subproblem<'d>,
         steps: usize,
         abort: &dyn Fn() -> bool,
     ) -> Expansion<'d> {
@@ -132,34 +132,35 @@ impl<'a> Expander<'a> {
             points: Vec::new(),
             is_stuck: false,
         };
-        if let Some(parts) = domain.alternatives.pop() {
+        if let Some(parts) = subproblem.alternatives.pop() {
             let (now, later) = parts.split_at(parts.len().min(ALTERNATIVES));
             for parts in now.chunks(LANES) {
-                expansion.children.extend(self.choose(&domain, parts));
+                expansion.children.extend(self.choose(&subproblem, parts));
                 expansion.points.extend(self.candidates(steps));
             }
             if !later.is_empty() {
-                domain.alternatives.push(later);
-                expansion.children.push(Some(domain));
+                subproblem.alternatives.push(later);
+                expansion.children.push(Some(subproblem));
             }
         } else {
-            if domain.trials.is_empty() || (domain.has_stalled && self.credit >= 0) {
-                self.load(&domain);
-                let Err(point) = linear::decide(&mut self.dual, self.root, &domain, abort) else {
+            if subproblem.trials.is_empty() || (subproblem.has_stalled && self.credit >= 0) {
+                self.load(&subproblem);
+                let Err(point) = linear::decide(&mut self.dual, self.root, &subproblem, abort)
+                else {
                     self.credit += PROGRAMS_FOR_SUCCESS * SPLITS_FOR_PROGRAM;
                     return expansion;
                 };
                 if abort() {
-                    expansion.children.push(Some(domain));
+                    expansion.children.push(Some(subproblem));
                     return expansion;
                 }
                 self.credit -= SPLITS_FOR_PROGRAM;
                 expansion.points.extend(point);
             }
-            expansion.is_stuck = domain.trials.is_empty();
+            expansion.is_stuck = subproblem.trials.is_empty();
             if !expansion.is_stuck {
                 self.credit += 1;
-                expansion.children = self.split(&domain);
+                expansion.children = self.split(&subproblem);
                 expansion.points.extend(self.candidates(steps));
             }
         }
@@ -169,10 +170,10 @@ impl<'a> Expander<'a> {
 
     fn choose<'d>(
         &mut self,
-        domain: &Domain<'d>,
+        subproblem: &Subproblem<'d>,
         parts: &'d [Formula<usize>],
-    ) -> Vec<Option<Domain<'d>>> {
-        let mut children = vec![domain.clone(); parts.len()];
+    ) -> Vec<Option<Subproblem<'d>>> {
+        let mut children = vec![subproblem.clone(); parts.len()];
         self.dual.reset(&self.root.facts);
         for (child, part) in children.iter_mut().zip(parts) {
             child.require(part);
@@ -188,21 +189,21 @@ impl<'a> Expander<'a> {
         let bounds = self
             .dual
             .optimise(if is_empty { 0 } else { FIRST_STEPS }, 0.0);
-        let keep = |(lane, child): (usize, Domain<'d>)| match child.comparisons.is_empty() {
+        let keep = |(lane, child): (usize, Subproblem<'d>)| match child.comparisons.is_empty() {
             true => Some(child),
             false => self.keep(child, lane, bounds[lane]),
         };
         children.into_iter().enumerate().map(keep).collect()
     }
 
-    /// Puts a domain in every lane, with its settings.
-    fn load(&mut self, domain: &Domain) {
+    /// Puts a subproblem in every lane, with its settings.
+    fn load(&mut self, subproblem: &Subproblem) {
         let root = self.root;
         self.dual.reset(&root.facts);
-        for &(neuron, range) in &domain.splits {
+        for &(neuron, range) in &subproblem.splits {
             self.narrow(0..LANES, neuron, range);
         }
-        let columns = domain
+        let columns = subproblem
             .comparisons
             .iter()
             .map(|index| root.net.first_comparison + index);
@@ -210,7 +211,7 @@ impl<'a> Expander<'a> {
             (0..LANES).for_each(|lane| self.dual.aim(lane, column, 0.0, true));
         }
         let columns = root.open.iter().map(|neuron| neuron.column).chain(columns);
-        for (column, &setting) in columns.zip(&domain.settings) {
+        for (column, &setting) in columns.zip(&subproblem.settings) {
             self.dual.set(0..LANES, column, setting.into());
         }
     }
@@ -222,12 +223,12 @@ impl<'a> Expander<'a> {
     }
 
     /// Tries splits, and keeps the one that leaves the lowest bounds.
-    fn split<'d>(&mut self, domain: &Domain<'d>) -> Vec<Option<Domain<'d>>> {
-        self.load(domain);
+    fn split<'d>(&mut self, subproblem: &Subproblem<'d>) -> Vec<Option<Subproblem<'d>>> {
+        self.load(subproblem);
         let mut halves = Vec::with_capacity(LANES);
-        for &neuron in domain.trials.iter().cycle().take(TRIALS) {
+        for &neuron in subproblem.trials.iter().cycle().take(TRIALS) {
             let activation = self.root.open[neuron].activation;
-            for range in halve(activation, domain.range(self.root, neuron)) {
+            for range in halve(activation, subproblem.range(self.root, neuron)) {
                 self.narrow(halves.len()..halves.len() + 1, neuron, range);
                 halves.push((neuron, range));
             }
@@ -239,18 +240,23 @@ impl<'a> Expander<'a> {
             .unwrap_or(0);
         let child = |lane: usize| {
             let (neuron, range) = halves[lane];
-            self.keep(domain.narrowed(neuron, range), lane, bounds[lane])
+            self.keep(subproblem.narrowed(neuron, range), lane, bounds[lane])
         };
         vec![child(2 * best), child(2 * best + 1)]
     }
 
-    /// A domain with what one lane has found for it, unless it is safe.
-    fn keep<'d>(&self, mut domain: Domain<'d>, lane: usize, bound: f64) -> Option<Domain<'d>> {
+    /// A subproblem with what one lane has found for it, unless it is safe.
+    fn keep<'d>(
+        &self,
+        mut subproblem: Subproblem<'d>,
+        lane: usize,
+        bound: f64,
+    ) -> Option<Subproblem<'d>> {
         if bound < 0.0 {
             return None;
         }
         let (root, dual) = (self.root, &self.dual);
-        let comparisons = domain
+        let comparisons = subproblem
             .comparisons
             .iter()
             .map(|index| root.net.first_comparison + index);
@@ -259,14 +265,14 @@ impl<'a> Expander<'a> {
             .iter()
             .map(|neuron| neuron.column)
             .chain(comparisons);
-        domain.settings = columns
+        subproblem.settings = columns
             .map(|column| dual.setting(lane, column) as f32)
             .collect();
-        domain.has_stalled = bound > STALLED * domain.bound;
-        domain.bound = bound.min(domain.bound).min(f64::MAX);
+        subproblem.has_stalled = bound > STALLED * subproblem.bound;
+        subproblem.bound = bound.min(subproblem.bound).min(f64::MAX);
 
         let mut is_left = vec![true; root.open.len()];
-        for &(neuron, range) in &domain.splits {
+        for &(neuron, range) in &subproblem.splits {
             is_left[neuron] = is_open(&root.open[neuron], range);
         }
         // A line adds its offset to the bound. A ReLU's lower line has none, so that comes last.
@@ -291,20 +297,20 @@ impl<'a> Expander<'a> {
         if harms.len() > TRIALS {
             harms.select_nth_unstable_by(TRIALS, order);
         }
-        domain.trials = harms.iter().take(TRIALS).map(|harm| harm.1).collect();
-        Some(domain)
+        subproblem.trials = harms.iter().take(TRIALS).map(|harm| harm.1).collect();
+        Some(subproblem)
     }
 
     /// Tries the corners at which the lanes' bounds are reached.
     fn candidates(&mut self, steps: usize) -> Vec<Vec<f64>> {
         for lane in 0..LANES {
             let factors = (0..self.root.net.dimension).map(|axis| self.dual.factor(lane, axis));
-            self.climber
+            self.pgd
                 .place(lane, factors.map(|factor| 1f64.copysign(factor)));
         }
         let tops = self
-            .climber
-            .climb(&[self.formula; LANES], steps, 0.0, &|| false);
+            .pgd
+            .ascend(&[self.formula; LANES], steps, 0.0, &|| false);
         tops.into_iter().map(|top| top.1).collect()
     }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::cell::Knowledge;
-use super::tally::Outcome;
+use super::cell::CellBounds;
+use super::totals::Outcome;
 use crate::bounds::Residual;
 use crate::geometry::{HalfSpace, Polytope};
 
-pub(super) struct Fork<'a> {
-    pub parent: Option<&'a Fork<'a>>,
+pub(super) struct Split<'a> {
+    pub parent: Option<&'a Split<'a>>,
     pub polytope: &'a Polytope,
     pub residual: &'a Residual,
-    pub knowledge: &'a Knowledge,
+    pub bounds: &'a CellBounds,
     pub along: Along,
     /// The half-space of the first part.
     pub first: &'a HalfSpace,
@@ -27,10 +27,10 @@ pub(super) enum Along {
     /// It is on in the first part, and off in the second.
     Row(usize),
     /// The second part is decided already.
-    Fence { violates: bool },
+    BoundCut { violates: bool },
 }
 
-impl<'a> Fork<'a> {
+impl<'a> Split<'a> {
     pub(super) fn half_space(&self, side: usize) -> HalfSpace {
         if side == 0 {
             *self.first
@@ -45,8 +45,8 @@ impl<'a> Fork<'a> {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A fork and those that led to it, the latest first.
+    /// A split and those that led to it, the latest first.
     pub(super) fn path(last: Option<&'a Self>) -> impl Iterator<Item = &'a Self> {
-        std::iter::successors(last, |fork| fork.parent)
+        std::iter::successors(last, |split| split.parent)
     }
 }

@@ -10,7 +10,7 @@ use safecount_core::number::Interval;
 use super::Verdict;
 use super::budget::Budget;
 use super::run::Run;
-use crate::backend::{Engine, Frontier, Program, Propagation, Rule, Standing};
+use crate::backend::{Dispatcher, Frontier, Program, Propagation, Refinement, Rule};
 
 /// The rule that is ahead gets this many times the other's work.
 const LEAD: f64 = 8.0;
@@ -24,15 +24,15 @@ const NOTE_RATIO: f64 = 1.05;
 /// About how far apart samples leave the bounds, as a share of the volume that they come from.
 const SAMPLED_WIDTH: f64 = 1e-4;
 
-pub(super) struct Race<'a> {
+pub(super) struct Portfolio<'a> {
     run: &'a Run<'a>,
     piece: usize,
-    worst: Runner<'a>,
-    tails: Option<Runner<'a>>,
+    worst: Member<'a>,
+    tails: Option<Member<'a>>,
 }
 
-struct Runner<'a> {
-    engine: Engine<'a>,
+struct Member<'a> {
+    dispatcher: Dispatcher<'a>,
     /// What its first box costs.
     first_work: f64,
     /// Its work so far, and the distance between its bounds after that work.
@@ -41,7 +41,7 @@ struct Runner<'a> {
     is_open: bool,
 }
 
-impl<'a> Race<'a> {
+impl<'a> Portfolio<'a> {
     /// `frontier_bytes` is the most memory that the open boxes may take.
     pub(super) fn new(
         run: &'a Run<'a>,
@@ -56,13 +56,13 @@ impl<'a> Race<'a> {
             && !program.is_float32
             && program.dimension > 0
             && (rules.iter()).all(|rule| rule.scratch_bytes(&program) <= free / 4);
-        let runners = 1 + usize::from(has_tails);
-        let runner = |rule: Rule| Runner {
-            engine: run.compiled.engine_by(
+        let members = 1 + usize::from(has_tails);
+        let member = |rule: Rule| Member {
+            dispatcher: run.compiled.dispatcher_by(
                 rule,
                 program.clone(),
-                frontier_bytes / runners,
-                free / runners,
+                frontier_bytes / members,
+                free / members,
             ),
             first_work: rule.cube_work(&program),
             notes: vec![(0.0, 1.0)],
@@ -72,14 +72,14 @@ impl<'a> Race<'a> {
         Self {
             run,
             piece,
-            worst: runner(rules[0]),
-            tails: has_tails.then(|| runner(rules[1])),
+            worst: member(rules[0]),
+            tails: has_tails.then(|| member(rules[1])),
         }
     }
 
     /// Whether there is the memory to bound a box.
     pub(super) fn has_room(&self) -> bool {
-        self.worst.engine.has_room()
+        self.worst.dispatcher.has_room()
     }
 
     /// Whether halving can do no more.
@@ -95,15 +95,15 @@ impl<'a> Race<'a> {
 
     /// Roughly the multiplications so far.
     pub(super) fn work(&self) -> f64 {
-        self.worst.engine.work() + self.tails.as_ref().map_or(0.0, |it| it.engine.work())
+        self.worst.dispatcher.work() + self.tails.as_ref().map_or(0.0, |it| it.dispatcher.work())
     }
 
     /// Goes on until it is over, `budget` is spent, or `is_enough` says so.
     pub(super) fn go(&mut self, budget: &Budget, mut is_enough: impl FnMut(&Self) -> bool) {
         while !budget.is_spent() {
             let is_tails_turn = self.is_tails_turn();
-            let runner = self.tails.as_mut().filter(|_| is_tails_turn);
-            runner.unwrap_or(&mut self.worst).step(budget);
+            let member = self.tails.as_mut().filter(|_| is_tails_turn);
+            member.unwrap_or(&mut self.worst).step(budget);
             let share = self.share();
             self.run.certify(self.piece, share, share.high == 0.0);
             if self.is_over() || is_enough(self) {
@@ -113,7 +113,7 @@ impl<'a> Race<'a> {
     }
 
     fn is_tails_turn(&self) -> bool {
-        let is_started = self.worst.engine.work() >= HEAD_START;
+        let is_started = self.worst.dispatcher.work() >= HEAD_START;
         let Some(tails) = self.tails.as_ref().filter(|it| it.is_open && is_started) else {
             return false;
         };
@@ -130,10 +130,10 @@ impl<'a> Race<'a> {
     /// The open boxes whose samples would give the closest bounds. Boxes that were given up stay
     /// between those, so that may be the whole cube.
     pub(super) fn into_frontier(self) -> Frontier {
-        let whole = Frontier::whole(self.worst.engine.program().dimension);
+        let whole = Frontier::whole(self.worst.dispatcher.program().dimension);
         let width = |it: &Frontier| it.settled().width() + SAMPLED_WIDTH * it.open_share();
-        let runners = std::iter::once(self.worst).chain(self.tails);
-        let frontiers = runners.map(|mut runner| runner.engine.take_frontier());
+        let members = std::iter::once(self.worst).chain(self.tails);
+        let frontiers = members.map(|mut member| member.dispatcher.take_frontier());
         frontiers.fold(whole, |best, own| match width(&own) < width(&best) {
             true => own,
             false => best,
@@ -141,9 +141,9 @@ impl<'a> Race<'a> {
     }
 }
 
-impl Runner<'_> {
+impl Member<'_> {
     fn work(&self) -> f64 {
-        self.engine.work().max(self.first_work)
+        self.dispatcher.work().max(self.first_work)
     }
 
     fn width_after(&self, work: f64) -> f64 {
@@ -151,9 +151,9 @@ impl Runner<'_> {
     }
 
     fn step(&mut self, budget: &Budget) {
-        let Standing { share, open, .. } = self.engine.refine(&|| budget.is_spent());
+        let Refinement { share, open, .. } = self.dispatcher.refine(&|| budget.is_spent());
         (self.share, self.is_open) = (share, open > 0);
-        let work = self.engine.work();
+        let work = self.dispatcher.work();
         if self
             .notes
             .last()

@@ -41,7 +41,7 @@ pub(super) struct Shown {
 }
 
 /// The running totals of one search.
-pub(super) struct Tally {
+pub(super) struct Totals {
     shown: Mutex<Shown>,
     doubt: AtomicU64,
     /// Microseconds into the count.
@@ -113,7 +113,7 @@ impl Shown {
     }
 }
 
-impl Tally {
+impl Totals {
     pub(super) fn new(now: Duration) -> Self {
         let next_report = AtomicU64::new((now + REPORT_INTERVAL).as_micros() as u64);
         Self {

@@ -7,7 +7,7 @@ use safecount_core::number::Interval;
 
 use super::traits::{Abort, Bounder, Sampler};
 use super::{
-    Backend, Bounding, Devices, Frontier, Hits, Program, Rule, Standing, Strata, cpu, cuda,
+    Backend, Bounding, Devices, Frontier, Hits, Program, Refinement, Rule, Strata, cpu, cuda,
 };
 
 /// Drawing a coordinate is worth about this many multiplications.
@@ -17,7 +17,7 @@ const COORDINATE_WORK: usize = 32;
 const FEW_WORKERS: usize = 8;
 
 /// Runs one program. No call fails: if a GPU does, the work goes on on the CPU.
-pub(crate) struct Engine<'a> {
+pub(crate) struct Dispatcher<'a> {
     devices: &'a Devices,
     program: Arc<Program>,
     rule: Rule,
@@ -27,19 +27,19 @@ pub(crate) struct Engine<'a> {
     work: f64,
     /// `None` before the cube is bounded.
     bounder: Option<Box<dyn Bounder + 'a>>,
-    standing: Standing,
+    refinement: Refinement,
     sampler: Option<Box<dyn Sampler + 'a>>,
     /// False once the GPU has failed this program, or if it is none for the GPU.
     may_use_gpu: bool,
 }
 
-const UNBOUNDED: Standing = Standing {
+const UNBOUNDED: Refinement = Refinement {
     share: Interval::UNIT,
     open: 1,
     bounded: 0,
 };
 
-impl<'a> Engine<'a> {
+impl<'a> Dispatcher<'a> {
     pub(super) fn new(
         devices: &'a Devices,
         program: Arc<Program>,
@@ -55,7 +55,7 @@ impl<'a> Engine<'a> {
             workers: cpu::MOST_WORKERS,
             work: 0.0,
             bounder: None,
-            standing: UNBOUNDED,
+            refinement: UNBOUNDED,
             sampler: None,
         }
     }
@@ -90,8 +90,8 @@ impl<'a> Engine<'a> {
 
     /// Bounds the cube or, from the second call on, halves one batch of the boxes with the most
     /// undecided volume. `abort` ends a batch early, and loses nothing. The bounds never widen.
-    pub(crate) fn refine(&mut self, abort: Abort) -> Standing {
-        let (standing, work) = loop {
+    pub(crate) fn refine(&mut self, abort: Abort) -> Refinement {
+        let (refinement, work) = loop {
             self.choose_bounder();
             let is_cpu = self.bounds_on() != Some(Backend::Cuda);
             let Some(bounder) = self
@@ -100,9 +100,9 @@ impl<'a> Engine<'a> {
                 .filter(|_| !is_cpu || self.workers > 0)
             else {
                 break (
-                    Standing {
+                    Refinement {
                         open: 0,
-                        ..self.standing
+                        ..self.refinement
                     },
                     0.0,
                 );
@@ -113,12 +113,15 @@ impl<'a> Engine<'a> {
             }
         };
         self.work += work;
-        (self.devices).add_work(standing.bounded.saturating_sub(self.standing.bounded), 0);
-        self.standing = Standing {
-            share: standing.share.intersect(self.standing.share),
-            ..standing
+        (self.devices).add_work(
+            refinement.bounded.saturating_sub(self.refinement.bounded),
+            0,
+        );
+        self.refinement = Refinement {
+            share: refinement.share.intersect(self.refinement.share),
+            ..refinement
         };
-        self.standing
+        self.refinement
     }
 
     fn bounds_on(&self) -> Option<Backend> {
@@ -131,7 +134,10 @@ impl<'a> Engine<'a> {
             return;
         }
         // As much work is likely to come as has been done, but only while boxes are open.
-        let boxes = self.standing.bounded.min(64 * self.standing.open as u64);
+        let boxes = self
+            .refinement
+            .bounded
+            .min(64 * self.refinement.open as u64);
         let work = boxes as f64 * self.program.box_work() as f64;
         if let (Rule::Worst(bounding), true) = (self.rule, self.may_use_gpu)
             && let Some(gpu) = self.devices.gpu_for_boxes(work)
@@ -159,15 +165,15 @@ impl<'a> Engine<'a> {
     }
 
     fn move_to(&mut self, mut bounder: Box<dyn Bounder + 'a>) {
-        if let Some(begun) = self.bounder.take().filter(|_| self.standing.bounded > 0) {
-            bounder.resume(begun.into_frontier(), self.standing.bounded);
+        if let Some(begun) = self.bounder.take().filter(|_| self.refinement.bounded > 0) {
+            bounder.resume(begun.into_frontier(), self.refinement.bounded);
         }
         self.bounder = Some(bounder);
     }
 
-    /// Ends the refining, and returns its state. A later [`Engine::refine`] starts again.
+    /// Ends the refining, and returns its state. A later [`Dispatcher::refine`] starts again.
     pub(crate) fn take_frontier(&mut self) -> Frontier {
-        self.standing = UNBOUNDED;
+        self.refinement = UNBOUNDED;
         let whole = || Frontier::whole(self.program.dimension);
         self.bounder
             .take()
@@ -176,12 +182,12 @@ impl<'a> Engine<'a> {
 
     /// The boxes that are undecided now. The refining can go on.
     pub(crate) fn strata(&mut self) -> Option<Strata> {
-        let (standing, frontier) = (self.standing, self.take_frontier());
+        let (refinement, frontier) = (self.refinement, self.take_frontier());
         let strata = frontier.strata();
-        if standing.bounded > 0 {
+        if refinement.bounded > 0 {
             let mut bounder = self.cpu_bounder();
-            bounder.resume(frontier, standing.bounded);
-            (self.bounder, self.standing) = (Some(bounder), standing);
+            bounder.resume(frontier, refinement.bounded);
+            (self.bounder, self.refinement) = (Some(bounder), refinement);
         }
         strata
     }

@@ -1,13 +1,13 @@
 //! Pushes a box through a program, as rows of coefficients over the program's columns.
 //!
-//! With `t` in `[-1, 1]^d` for the place in the box, each column's value is within its `spread` of
+//! With `t` in `[-1, 1]^d` for the place in the box, each column's value is within its `remainder` of
 //! `middle[0] + sum(middle[1 + i] t[i]) + sum(middle[k] e[k])`, for some `e` in `[-1, 1]` that all
 //! columns share. Intervals keep only the constant row. The symbolic propagations add the axes: their
 //! lower and upper functions always get the same slope, so they stay parallel. Affine arithmetic also
 //! keeps an error `e` for each open ReLU, and for each curve that is not nearly straight there.
 //!
-//! A layer multiplies `middle` by its weights and `spread` by their magnitudes. Rounding goes into
-//! the spread, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
+//! A layer multiplies `middle` by its weights and `remainder` by their magnitudes. Rounding goes into
+//! the remainder, as a multiple of each column's `size`: the sum of the magnitudes in its rows.
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -19,7 +19,7 @@ use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Program, Propagation};
 use crate::relax::ReluLines;
 
-/// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
+/// The most error rows. The errors of further open ReLUs go into the remainder, and cannot cancel.
 pub(in crate::backend) const MAX_ERRORS: usize = 256;
 
 /// A curve's error below this share of its size is not worth a row.
@@ -28,7 +28,7 @@ const STRAIGHT: f64 = 1e-9;
 /// Float32's noise gets a row once it is this share of how much its neuron varies.
 const NOISY: f64 = 0.01;
 
-pub(super) struct Forms {
+pub(super) struct Zonotope {
     propagation: Propagation,
     /// The length of a row.
     columns: usize,
@@ -37,19 +37,19 @@ pub(super) struct Forms {
     middle: Vec<f64>,
     /// The rows of `middle` in use.
     pub rows: usize,
-    spread: Vec<f64>,
+    remainder: Vec<f64>,
     /// For each error row, the column of the neuron that it comes from.
     pub origins: Vec<usize>,
     /// For each column, its size; 0 if it is exactly 0 throughout the box.
     size: Vec<f64>,
     /// For each column of the last layer done, the magnitudes of its varying rows added up.
-    swing: Vec<f64>,
+    variation: Vec<f64>,
     live: Vec<usize>,
     /// What the activations of a layer multiply their columns by.
     slopes: Vec<f64>,
 }
 
-impl Forms {
+impl Zonotope {
     /// How many rows stand for axes, and the most that stand for errors.
     fn shape(program: &Program, propagation: Propagation) -> (usize, usize) {
         match propagation {
@@ -73,10 +73,10 @@ impl Forms {
             axes,
             middle: vec![0.0; (1 + axes + errors) * columns],
             rows: 0,
-            spread: vec![0.0; columns],
+            remainder: vec![0.0; columns],
             origins: Vec::new(),
             size: vec![0.0; columns],
-            swing: vec![0.0; columns],
+            variation: vec![0.0; columns],
             live: Vec::new(),
             slopes: vec![0.0; columns],
         }
@@ -87,10 +87,10 @@ impl Forms {
         self.middle[row * self.columns + column]
     }
 
-    /// The spread, with the rounding of any sum over the column's rows.
+    /// The remainder, with the rounding of any sum over the column's rows.
     #[inline(always)]
     pub(super) fn slack(&self, column: usize) -> f64 {
-        self.spread[column] + self.allowance(column)
+        self.remainder[column] + self.allowance(column)
     }
 
     /// Covers the rounding of any sum over one column's rows, or of scaling them all.
@@ -104,7 +104,7 @@ impl Forms {
     pub(super) fn range(&self, column: usize) -> (f64, f64) {
         let (centre, reach) = (
             self.middle(0, column),
-            self.slack(column) + self.swing[column],
+            self.slack(column) + self.variation[column],
         );
         (centre - reach, centre + reach)
     }
@@ -147,7 +147,7 @@ impl Forms {
             let [centre, reach] = side(code);
             self.middle[axis] = centre;
             if self.axes == 0 {
-                self.spread[axis] = reach;
+                self.remainder[axis] = reach;
             } else {
                 self.middle[(1 + axis) * self.columns + axis] = reach;
             }
@@ -180,7 +180,7 @@ impl Forms {
         );
         let Self {
             middle,
-            spread,
+            remainder,
             size,
             live,
             columns,
@@ -197,7 +197,7 @@ impl Forms {
                 let weights = f64x8::from_slice(simd, &layer.row(column)[outputs.clone()]);
                 sum = weights
                     .abs()
-                    .mul_add(spread[column] + rounding * size[column], sum);
+                    .mul_add(remainder[column] + rounding * size[column], sum);
             }
             // A sum of nothing stays exactly 0. Other sizes are at least TINY, so no product vanishes.
             let underflow = (sum + bias.abs())
@@ -207,28 +207,29 @@ impl Forms {
                 .abs()
                 .mul_add(rounding, sum.mul_add(1.0 + rounding, underflow));
             let outputs = layer.writes.start + block..layer.writes.start + block + PADDING;
-            sum.store_slice(&mut spread[outputs.clone()]);
+            sum.store_slice(&mut remainder[outputs.clone()]);
             (f64x8::from_slice(simd, &middle[outputs.clone()]) + bias)
                 .store_slice(&mut middle[outputs]);
         }
     }
 
-    /// Sets the swing and the size of a layer's columns, and says whether they can be trusted.
+    /// Sets the variation and the size of a layer's columns, and says whether they can be trusted.
     #[inline(always)]
     fn measure<S: Simd>(&mut self, simd: S, layer: &Layer) -> bool {
         let mut largest = f64x8::splat(simd, 0.0);
         for at in (layer.writes.start..layer.writes.start + layer.stride).step_by(PADDING) {
-            let mut swing = f64x8::splat(simd, 0.0);
+            let mut variation = f64x8::splat(simd, 0.0);
             for row in self.middle[..self.rows * self.columns]
                 .chunks_exact(self.columns)
                 .skip(1)
             {
-                swing += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
+                variation += f64x8::from_slice(simd, &row[at..at + PADDING]).abs();
             }
             let centre = f64x8::from_slice(simd, &self.middle[at..at + PADDING]);
-            let size =
-                swing + centre.abs() + f64x8::from_slice(simd, &self.spread[at..at + PADDING]);
-            swing.store_slice(&mut self.swing[at..at + PADDING]);
+            let size = variation
+                + centre.abs()
+                + f64x8::from_slice(simd, &self.remainder[at..at + PADDING]);
+            variation.store_slice(&mut self.variation[at..at + PADDING]);
             size.store_slice(&mut self.size[at..at + PADDING]);
             largest += size;
         }
@@ -281,7 +282,7 @@ impl Forms {
         let allowance = self.allowance(column) + TINY;
         self.slopes[column] = slope;
         self.middle[column] = slope * self.middle[column] + half_gap;
-        self.spread[column] = slope * self.spread[column] + allowance;
+        self.remainder[column] = slope * self.remainder[column] + allowance;
         self.size[column] = slope * self.size[column] + 2.0 * half_gap + allowance;
         self.add_error(layer, column, half_gap);
     }
@@ -299,27 +300,27 @@ impl Forms {
         let allowance = steepness * self.allowance(column) + 4.0 * ROUNDOFF * band.offset.abs();
         self.slopes[column] = band.slope;
         self.middle[column] = band.slope * self.middle[column] + band.offset;
-        self.spread[column] = inflate(steepness * self.spread[column] + allowance);
+        self.remainder[column] = inflate(steepness * self.remainder[column] + allowance);
         self.size[column] =
             inflate(steepness * self.size[column] + band.offset.abs() + band.reach + allowance);
         if band.reach > STRAIGHT * self.size[column] {
             self.add_error(layer, column, band.reach);
         } else {
-            self.spread[column] = inflate(self.spread[column] + band.reach);
+            self.remainder[column] = inflate(self.remainder[column] + band.reach);
         }
     }
 
-    /// A spread grows by the weights' magnitudes, which over many layers is hundreds of times too much.
+    /// A remainder grows by the weights' magnitudes, which over many layers is hundreds of times too much.
     fn move_noise_to_rows(&mut self, layer: &Layer) {
         for column in layer.writes.clone() {
-            if self.size[column] != 0.0 && self.spread[column] > NOISY * self.swing[column] {
-                let spread = std::mem::take(&mut self.spread[column]);
-                self.add_error(layer, column, spread);
+            if self.size[column] != 0.0 && self.remainder[column] > NOISY * self.variation[column] {
+                let remainder = std::mem::take(&mut self.remainder[column]);
+                self.add_error(layer, column, remainder);
             }
         }
     }
 
-    /// Gives a column a new error of its own: in a row if one is left, and otherwise in its spread.
+    /// Gives a column a new error of its own: in a row if one is left, and otherwise in its remainder.
     #[inline(always)]
     fn add_error(&mut self, layer: &Layer, column: usize, half_gap: f64) {
         if (self.rows + 1) * self.columns <= self.middle.len() {
@@ -329,7 +330,7 @@ impl Forms {
             self.rows += 1;
             self.origins.push(column);
         } else {
-            self.spread[column] += half_gap;
+            self.remainder[column] += half_gap;
         }
     }
 }

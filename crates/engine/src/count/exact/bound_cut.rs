@@ -5,41 +5,41 @@
 use fearless_simd::Simd;
 use safecount_core::query::Formula;
 
-use super::cell::Knowledge;
-use super::fork::{Along, Fork};
-use crate::bounds::{LookAhead, Residual};
+use super::cell::CellBounds;
+use super::split::{Along, Split};
+use crate::bounds::{Crown, Residual};
 use crate::circuit::{Model, Phase};
 use crate::geometry::{HalfSpace, Points};
 
 /// With fewer open neurons, cutting along them is as quick.
 const FEWEST_NEURONS: usize = 4;
 
-/// How much of a cell must go, judged by its vertices' distances from the fence.
+/// How much of a cell must go, judged by its vertices' distances from the bound cut.
 const LEAST_GAIN: f64 = 0.3;
 
-/// Fences alone can close in on a point without end.
+/// Bound cuts alone can close in on a point without end.
 const MOST_IN_A_ROW: usize = 3;
 
 /// Outside the half-space, the cell violates throughout or not at all.
-pub(super) struct Fence {
+pub(super) struct BoundCut {
     pub inside: HalfSpace,
     pub violates: bool,
 }
 
-pub(super) fn may_follow(last: Option<&Fork>) -> bool {
-    let is_fence = |fork: &&Fork| matches!(fork.along, Along::Fence { .. });
-    Fork::path(last).take_while(is_fence).count() < MOST_IN_A_ROW
+pub(super) fn may_follow(last: Option<&Split>) -> bool {
+    let is_bound_cut = |split: &&Split| matches!(split.along, Along::BoundCut { .. });
+    Split::path(last).take_while(is_bound_cut).count() < MOST_IN_A_ROW
 }
 
-impl Knowledge {
-    /// A fence that is worth a cut. `heights` become those of its normal.
-    pub(super) fn fence<S: Simd>(
+impl CellBounds {
+    /// A bound cut that gains enough. `heights` become those of its normal.
+    pub(super) fn bound_cut<S: Simd>(
         &self,
-        (simd, look_ahead, heights): (S, &mut LookAhead<S>, &mut Vec<f64>),
+        (simd, crown, heights): (S, &mut Crown<S>, &mut Vec<f64>),
         model: &Model,
         residual: &Residual,
         points: &Points,
-    ) -> Option<Fence> {
+    ) -> Option<BoundCut> {
         let neurons = residual
             .units()
             .filter(|&unit| self.phases[unit] == Phase::Open && !model.is_comparison(unit))
@@ -63,13 +63,13 @@ impl Knowledge {
             });
         }
         let (row, violates) = best.1?;
-        let inside = look_ahead.fence(simd, residual, points, &self.ranges, row, violates)?;
+        let inside = crown.bound_cut(simd, residual, points, &self.ranges, row, violates)?;
         points.heights(simd, &inside.normal, heights);
         let (mut sum, mut distance) = (0.0, 0.0);
         for height in heights.iter().map(|height| height + inside.offset) {
             (sum, distance) = (sum + height, distance + height.abs());
         }
-        (distance - sum > 2.0 * LEAST_GAIN * distance).then_some(Fence { inside, violates })
+        (distance - sum > 2.0 * LEAST_GAIN * distance).then_some(BoundCut { inside, violates })
     }
 
     /// Visits the comparisons that give an undecided formula this truth by having it themselves.

@@ -26,17 +26,17 @@ const SIGNS: [f64; 2 * BLOCK] = {
 /// Lines around a ReLU: `below * z <= relu(z) <= above * z + gap` on the row's range.
 #[derive(Clone, Copy)]
 struct Relaxation {
-    /// The row's own column, its first block and its slop.
+    /// The row's own column, its first block and its error bound.
     column: usize,
     start: usize,
-    slop: f64,
+    error_bound: f64,
     below: f64,
     above: f64,
     gap: f64,
 }
 
 /// Storage that is kept from one cell to the next.
-pub(crate) struct LookAhead<S: Simd> {
+pub(crate) struct Crown<S: Simd> {
     /// The rows of the layers done so far that may be positive, and each layer's part of them and width.
     relaxations: Vec<Relaxation>,
     layers: Vec<(Range<usize>, usize)>,
@@ -62,7 +62,7 @@ impl Relaxation {
         Self {
             column,
             start: row.start,
-            slop: row.slop,
+            error_bound: row.error_bound,
             below,
             above,
             gap,
@@ -70,7 +70,7 @@ impl Relaxation {
     }
 }
 
-impl<S: Simd> LookAhead<S> {
+impl<S: Simd> Crown<S> {
     pub(crate) fn new() -> Self {
         Self {
             relaxations: Vec::new(),
@@ -127,7 +127,7 @@ impl<S: Simd> LookAhead<S> {
     /// A half-space that holds every point of the cell where a row of the last layer is at least 0,
     /// or its negative if `negated`. On its boundary and beyond, that is strictly below 0.
     #[simd]
-    pub(crate) fn fence(
+    pub(crate) fn bound_cut(
         &mut self,
         simd: S,
         residual: &Residual,
@@ -187,7 +187,9 @@ impl<S: Simd> LookAhead<S> {
         let mut allowance = zero;
         for (index, (term, &row)) in terms.iter_mut().zip(targets).enumerate() {
             let signs = S::f64s::from_slice(simd, &SIGNS[BLOCK - 2 * index..][..S::f64s::LEN]);
-            allowance = signs.abs().mul_add(residual.rows[row].slop, allowance);
+            allowance = signs
+                .abs()
+                .mul_add(residual.rows[row].error_bound, allowance);
             *term = (signs, residual.rows[row].start);
         }
         let columns = &mut factors[..BLOCK * residual.rows[targets[0]].width];
@@ -205,7 +207,7 @@ impl<S: Simd> LookAhead<S> {
                 let factor = factors[it.column];
                 let rising = factor.max(zero);
                 let factor = rising.mul_add(it.above, (factor - rising) * it.below);
-                added += rising.mul_add(it.gap, factor.abs() * it.slop);
+                added += rising.mul_add(it.gap, factor.abs() * it.error_bound);
                 *term = (factor, it.start);
             }
             allowance += added;
