@@ -55,16 +55,19 @@ def points(shape, rng, wanted=12):
     return np.array([*inside, *ends])
 
 
-@pytest.mark.parametrize("kind", [CELLS, BOXES], ids=["half-spaces", "boxes"])
-def test_regions_hold_at_their_corners_and_faces(safecount, kind):
+@pytest.mark.parametrize(
+    "kind, lost",
+    [([*CELLS, "--arithmetic", "real"], 1e-9), (CELLS, 0.03), (BOXES, 1)],
+    ids=["real half-spaces", "half-spaces", "boxes"],
+)
+def test_regions_hold_at_their_corners_and_faces(safecount, kind, lost):
     results = json.loads(count(safecount).stdout)["results"]
     document = exported(safecount, "--export-regions", *kind)
     runtime, rng, checked = session(POLICY), np.random.default_rng(0), 0
     for result, found in zip(results, document["results"], strict=True):
         rate = result["estimate"]
         for cover, sign, share in [(found["unsafe"], 1, rate), (found["safe"], -1, 1 - rate)]:
-            assert cover["share"] <= share + 1e-9
-            assert kind == BOXES or cover["share"] > share - 1e-9
+            assert share - lost <= cover["share"] <= share + 1e-9
             for region in cover["regions"][:15]:
                 for units, scales in [("network", 1), ("physical", SCALES)]:
                     inputs = points(region[units], rng)
