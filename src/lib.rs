@@ -29,19 +29,25 @@
 //! | Ask about real arithmetic alone | [`Options::arithmetic`] |
 //! | Follow a count, or stop it | [`count_with_progress`] and [`Cancel`] |
 //! | Find where the policy violates, and where it never does | [`regions`] |
+//! | Rank many policies, gate them on limits or a baseline, and store results | [`fleet`] |
+//! | Decide on each lidar scan whether it is fine to drive | [`monitor`] |
+//! | See what the monitor would have done in a recording | [`replay`] |
+//! | Set either up from ROS parameters and their files | [`parameters`] |
+//! | Show results to people | [`report`] and [`figures`] |
 //! | Choose the threads | Call from within a rayon pool's `install`; else all cores are used |
 //!
 //! The library neither prints nor exits. Warnings go to the `log` crate. What is documented here
-//! follows semantic versioning; the hidden module `unstable` does not.
+//! follows semantic versioning; the crates `safecount-*` beneath it do not.
 
 #![warn(missing_docs)]
 
 mod count;
-mod fleet;
-mod monitor;
-mod report;
-#[doc(hidden)]
-pub mod unstable;
+pub mod figures;
+pub mod fleet;
+pub mod monitor;
+pub mod parameters;
+pub mod replay;
+pub mod report;
 
 pub use safecount_core::error::{Error, ErrorKind};
 pub use safecount_engine::{
@@ -55,3 +61,6 @@ pub use safecount_spec::property::{NamedValue, Problem, Properties, Property, Sc
 pub use count::{
     Counterexample, Report, count, count_with_progress, many_counterexamples, regions,
 };
+
+/// The version of the JSON documents, which they give as `schema`.
+pub const SCHEMA: u32 = 1;

@@ -1,61 +1,13 @@
-//! The command line.
+//! The arguments that several subcommands share.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use safecount::{Arithmetic, Options, Policy, Problem, Properties};
 
 use crate::methods::MethodArguments;
 use crate::{Result, values};
-
-const STATUSES: &str = "\
-Exit status:
-  0  it ran, and every stated limit is met
-  1  a limit is exceeded, or eval found a mismatch
-  2  bad input or environment
-  3  a limit was stated, and the run could not decide it";
-
-/// Exact violation rates and counterexamples for neural robot policies
-#[derive(Parser)]
-#[command(version, after_help = STATUSES)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Count violation rates and find counterexamples
-    #[command(after_help = STATUSES, allow_negative_numbers = true)]
-    Count(Box<Count>),
-    /// Say safe or unsafe, as soon as either is known
-    #[command(after_help = crate::verify::STATUSES, allow_negative_numbers = true)]
-    Verify(Box<crate::verify::Verify>),
-    /// Order policies, safest first, and gate them on limits or a baseline
-    #[command(after_help = STATUSES, allow_negative_numbers = true)]
-    Rank(Box<crate::rank::Rank>),
-    /// Run the network on recorded inputs, and check recorded outputs
-    #[command(allow_negative_numbers = true)]
-    Eval(Eval),
-    /// Show what was loaded, and which beams and bounds each property means
-    Inspect(Inspect),
-    /// Run the monitor over a rosbag2 recording, and list the risky moments
-    #[command(after_help = crate::replay::STATUSES, allow_negative_numbers = true)]
-    Replay(Box<crate::replay::Replay>),
-    /// Send a checkpoint or properties to a running ROS 2 node
-    #[command(after_help = crate::send_arguments::STATUSES)]
-    Send(Box<crate::send_arguments::SendArguments>),
-    /// Write a property as VNN-LIB, or a network and a property as Horn clauses
-    Export(crate::export::Export),
-    /// Score our searches and other solvers on a list of instances
-    #[cfg(unix)]
-    #[command(after_help = crate::compete::STATUSES, allow_negative_numbers = true)]
-    Compete(Box<crate::compete::Compete>),
-    /// Print a script that makes a shell complete these commands and options
-    #[command(after_help = crate::completions::SETUP)]
-    Completions(crate::completions::Completions),
-}
 
 #[derive(Args)]
 pub struct PolicyFiles {
@@ -64,21 +16,6 @@ pub struct PolicyFiles {
     /// A YAML description of the checkpoint's inputs and actions
     #[arg(long, value_name = "FILE")]
     describe: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Count {
-    #[command(flatten)]
-    pub policy: PolicyFiles,
-    /// A YAML or VNN-LIB file
-    pub properties: PathBuf,
-    /// Print JSON instead of a table
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub counting: Counting,
-    #[command(flatten)]
-    pub exports: crate::exports::Exports,
 }
 
 // The options of every subcommand that counts.
@@ -134,32 +71,6 @@ enum ArithmeticName {
     Real,
 }
 
-#[derive(Args)]
-pub struct Eval {
-    #[command(flatten)]
-    pub policy: PolicyFiles,
-    /// JSON like {"inputs": [[...], ...]}, with "outputs" too if they are to be checked
-    #[arg(long, value_name = "FILE")]
-    pub inputs: PathBuf,
-    /// The largest accepted difference, relative for recorded outputs larger than 1
-    #[arg(long, value_name = "WIDTH", default_value = "1e-4", value_parser = values::fraction)]
-    pub tolerance: f64,
-    /// Changes nothing: eval always prints JSON
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Args)]
-pub struct Inspect {
-    #[command(flatten)]
-    pub policy: PolicyFiles,
-    /// A YAML or VNN-LIB file
-    pub properties: Option<PathBuf>,
-    /// Print JSON instead of text
-    #[arg(long)]
-    pub json: bool,
-}
-
 impl PolicyFiles {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         [self.policy.as_path()]
@@ -191,7 +102,9 @@ impl Resources {
 
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
         let threads = self.threads();
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        // As much stack as the main thread has, since properties are resolved on either.
+        let builder = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
+        let pool = builder.num_threads(threads).build();
         Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?)
     }
 

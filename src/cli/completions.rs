@@ -1,9 +1,8 @@
 //! `safecount completions`.
 
-use clap::{Arg, Args, CommandFactory, ValueHint};
+use clap::{Arg, Args, Command, ValueHint};
 use clap_complete::Shell;
 
-use crate::arguments::Arguments;
 use crate::{Result, Status, output};
 
 pub const SETUP: &str = "\
@@ -18,8 +17,8 @@ pub struct Completions {
     shell: Shell,
 }
 
-pub fn run(arguments: &Completions) -> Result<Status> {
-    let mut command = Arguments::command().mut_subcommands(|it| it.mut_args(as_file));
+pub fn run(arguments: &Completions, command: Command) -> Result<Status> {
+    let mut command = command.mut_subcommands(|it| it.mut_args(as_file));
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "safecount", &mut script);
     // `print` would escape a tab.

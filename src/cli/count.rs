@@ -1,20 +1,33 @@
 //! `safecount count`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::Args;
 use rayon::ThreadPool;
 use safecount::{
-    Cancel, Error, ErrorKind, LimitOutcome, Options, Policy, Problem, Report, count_with_progress,
+    Cancel, Error, ErrorKind, Options, Policy, Problem, Report, count_with_progress, fleet,
 };
 use serde::Serialize;
 
-use crate::arguments::{self, Count};
-use crate::exports::Counted;
-use crate::progress::Progress;
+use crate::arguments::{self, Counting, PolicyFiles};
+use crate::exports::{Counted, Exports, Identity};
+use crate::progress::Bar;
 use crate::{Result, SCHEMA, Status, logger, output, table};
 
-/// What a shell reports for a program that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
+#[derive(Args)]
+pub struct Count {
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// A YAML or VNN-LIB file
+    properties: PathBuf,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    counting: Counting,
+    #[command(flatten)]
+    exports: Exports,
+}
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -24,26 +37,11 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Identity<'a> {
-    name: &'a str,
-    sha256: &'a str,
-}
-
-#[derive(Serialize)]
 struct Noted<'a> {
     #[serde(flatten)]
     identity: Identity<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
-}
-
-impl<'a> Identity<'a> {
-    pub fn of(policy: &'a Policy) -> Self {
-        Self {
-            name: policy.name(),
-            sha256: policy.sha256(),
-        }
-    }
 }
 
 pub fn run(arguments: &Count) -> Result<Status> {
@@ -88,7 +86,7 @@ pub fn each(
         .map_err(in_file)?;
     let mut reports = Vec::new();
     for (number, problem) in (1..).zip(problems) {
-        let progress = Progress::start(problem.name(), number, problems.len())?;
+        let progress = Bar::for_property(problem.name(), number, problems.len())?;
         let show = |report: &Report| progress.show(report);
         let report = pool.install(|| count_with_progress(problem, options, cancel, &show));
         reports.push(report.map_err(in_file)?);
@@ -121,7 +119,7 @@ pub fn cancel_on_interrupt() -> Result<Cancel> {
     let signal = cancel.clone();
     ctrlc::set_handler(move || {
         if signal.is_cancelled() {
-            std::process::exit(INTERRUPTED);
+            std::process::exit(Status::Interrupted as i32);
         }
         signal.cancel();
     })
@@ -130,13 +128,6 @@ pub fn cancel_on_interrupt() -> Result<Cancel> {
 }
 
 fn status(reports: &[Report]) -> Status {
-    let limits = || reports.iter().filter_map(|report| report.limit);
-    let any = |outcome| limits().any(|limit| limit.outcome == outcome);
-    if any(LimitOutcome::Exceeded) {
-        Status::Exceeded
-    } else if any(LimitOutcome::Undecided) {
-        Status::Undecided
-    } else {
-        Status::Met
-    }
+    let limits = reports.iter().filter_map(|report| report.limit);
+    fleet::worst(limits.map(|limit| limit.outcome)).into()
 }

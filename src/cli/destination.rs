@@ -1,10 +1,10 @@
 //! Files that the command writes.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 
-use safecount::unstable::fleet;
+use safecount::fleet;
+use safecount_core::storage::{Survives, temporary_beside, unwritable, write_atomically};
 
 use crate::Result;
 
@@ -33,13 +33,10 @@ pub fn check<'a>(
         }
         // Replacing a file takes the right to make one beside it.
         let probe = match is_new {
-            true => Ok(real.clone()),
-            false => {
-                let probe = real.with_file_name(format!(".{}.tmp", std::process::id()));
-                File::create(&probe).map(|_| probe)
-            }
+            true => fs::remove_file(&real),
+            false => temporary_beside(&real).map(drop),
         };
-        (probe.and_then(fs::remove_file)).map_err(|error| unwritable(path, &error))?;
+        probe.map_err(|error| unwritable(path, &error))?;
         taken.push(real);
     }
     Ok(())
@@ -51,14 +48,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         return Ok(fs::write(path, bytes).map_err(|error| unwritable(path, &error))?);
     }
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
-    Ok(fleet::write_atomically(&real, bytes)?)
+    Ok(write_atomically(&real, bytes, Survives::PowerCut)?)
 }
 
 /// A pipe or a device, which must be written to and never replaced.
 fn is_stream(path: &Path) -> bool {
     path.exists() && !path.is_file() && !path.is_dir()
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> String {
-    format!("{}: cannot write: {error}", path.display())
 }

@@ -1,9 +1,27 @@
 //! `safecount eval`.
 
-use safecount::unstable::Recording;
+use std::path::PathBuf;
 
-use crate::arguments::Eval;
-use crate::{Result, Status, output};
+use clap::Args;
+use safecount_spec::policy::recording::Recording;
+
+use crate::arguments::PolicyFiles;
+use crate::{Result, Status, output, values};
+
+#[derive(Args)]
+pub struct Eval {
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// JSON like {"inputs": [[...], ...]}, with "outputs" too if they are to be checked
+    #[arg(long, value_name = "FILE")]
+    inputs: PathBuf,
+    /// The largest accepted difference, relative for recorded outputs larger than 1
+    #[arg(long, value_name = "WIDTH", default_value = "1e-4", value_parser = values::fraction)]
+    tolerance: f64,
+    /// Changes nothing: eval always prints JSON
+    #[arg(long)]
+    json: bool,
+}
 
 pub fn run(arguments: &Eval) -> Result<Status> {
     let policy = arguments.policy.load()?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use safecount::Problem;
-use safecount::unstable::export;
+use safecount_spec::export;
 
 use crate::arguments::{self, PolicyFiles};
 use crate::{Result, Status, destination, logger, output};

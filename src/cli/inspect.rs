@@ -1,10 +1,24 @@
 //! `safecount inspect`.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use safecount::Problem;
 use serde::Serialize;
 
-use crate::arguments::{self, Inspect};
+use crate::arguments::{self, PolicyFiles};
 use crate::{Result, SCHEMA, Status, output};
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// A YAML or VNN-LIB file
+    properties: Option<PathBuf>,
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+}
 
 #[derive(Serialize)]
 struct Document<P, Q> {

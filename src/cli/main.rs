@@ -12,12 +12,11 @@ mod exports;
 mod inspect;
 mod logger;
 mod methods;
-mod output;
 mod progress;
 mod rank;
 mod replay;
 mod send;
-mod send_arguments;
+mod spreadsheet;
 mod table;
 mod threads;
 mod values;
@@ -25,16 +24,57 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use safecount::unstable::report::figures;
+use clap::{CommandFactory, Parser, Subcommand};
+use safecount::{LimitOutcome, SCHEMA, figures};
+use safecount_programs::{Result, output};
 
-use arguments::{Arguments, Command};
+const STATUSES: &str = "\
+Exit status:
+  0  it ran, and every stated limit is met
+  1  a limit is exceeded, or eval found a mismatch
+  2  bad input or environment
+  3  a limit was stated, and the run could not decide it";
 
-/// Bad input or environment, in words for the user.
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+/// Exact violation rates and counterexamples for neural robot policies
+#[derive(Parser)]
+#[command(version, after_help = STATUSES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
 
-/// The version of the JSON documents.
-const SCHEMA: u32 = 1;
+#[derive(Subcommand)]
+enum Command {
+    /// Count violation rates and find counterexamples
+    #[command(after_help = STATUSES, allow_negative_numbers = true)]
+    Count(Box<count::Count>),
+    /// Say safe or unsafe, as soon as either is known
+    #[command(after_help = verify::STATUSES, allow_negative_numbers = true)]
+    Verify(Box<verify::Verify>),
+    /// Order policies, safest first, and gate them on limits or a baseline
+    #[command(after_help = STATUSES, allow_negative_numbers = true)]
+    Rank(Box<rank::Rank>),
+    /// Run the network on recorded inputs, and check recorded outputs
+    #[command(allow_negative_numbers = true)]
+    Eval(eval::Eval),
+    /// Show what was loaded, and which beams and bounds each property means
+    Inspect(inspect::Inspect),
+    /// Run the monitor over a rosbag2 recording, and list the risky moments
+    #[command(after_help = replay::STATUSES, allow_negative_numbers = true)]
+    Replay(Box<replay::Replay>),
+    /// Send a checkpoint or properties to a running ROS 2 node
+    #[command(after_help = safecount_programs::send::STATUSES)]
+    Send(Box<safecount_programs::send::SendArguments>),
+    /// Write a property as VNN-LIB, or a network and a property as Horn clauses
+    Export(export::Export),
+    /// Score our searches and other solvers on a list of instances
+    #[cfg(unix)]
+    #[command(after_help = compete::STATUSES, allow_negative_numbers = true)]
+    Compete(Box<compete::Compete>),
+    /// Print a script that makes a shell complete these commands and options
+    #[command(after_help = completions::SETUP)]
+    Completions(completions::Completions),
+}
 
 #[derive(Clone, Copy)]
 enum Status {
@@ -43,6 +83,16 @@ enum Status {
     BadInput = 2,
     Undecided = 3,
     Interrupted = 130,
+}
+
+impl From<Option<LimitOutcome>> for Status {
+    fn from(worst: Option<LimitOutcome>) -> Self {
+        match worst {
+            None | Some(LimitOutcome::Met) => Self::Met,
+            Some(LimitOutcome::Exceeded) => Self::Exceeded,
+            Some(LimitOutcome::Undecided) => Self::Undecided,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -56,7 +106,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
-        Command::Completions(arguments) => completions::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Send(_) => send::run(),
     };
     let status = outcome.unwrap_or_else(|error| {

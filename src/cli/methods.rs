@@ -1,6 +1,7 @@
 //! The options that choose and tune a counting method.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use safecount::parameters::{BACKENDS, METHODS};
 use safecount::{Backend, CountingOptions, Method, Options, Propagation};
 
 use crate::values;
@@ -9,13 +10,13 @@ use crate::values;
 #[command(next_help_heading = "Methods")]
 pub struct MethodArguments {
     /// How to count
-    #[arg(long, default_value = "auto")]
-    method: MethodName,
+    #[arg(long, default_value = "auto", value_parser = values::choice(METHODS))]
+    method: Method,
     #[command(flatten)]
     backend: BackendArguments,
     /// How boxes are bounded
-    #[arg(long, default_value = "affine")]
-    propagation: PropagationName,
+    #[arg(long, default_value = "affine", value_parser = values::choice(PROPAGATIONS))]
+    propagation: Propagation,
     /// Count a box only once all of it is decided, as ProVe does
     #[arg(long)]
     whole_boxes: bool,
@@ -36,52 +37,25 @@ pub struct MethodArguments {
 #[derive(Args)]
 pub struct BackendArguments {
     /// Where to bound boxes and run samples; exact counting always runs on the CPU
-    #[arg(long, default_value = "auto")]
-    backend: BackendName,
+    #[arg(long, default_value = "auto", value_parser = values::choice(BACKENDS))]
+    // With its path, clap takes `None` for a value and not for its absence.
+    backend: std::option::Option<Backend>,
     /// The most memory to allocate on a GPU
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = values::size)]
     device_memory_limit: usize,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum MethodName {
-    Auto,
-    Exact,
-    Prove,
-    Counting,
-    Sample,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum BackendName {
-    Auto,
-    Cpu,
-    Cuda,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum PropagationName {
-    Affine,
-    Interval,
-    Symbolic,
-    Slr,
-}
+const PROPAGATIONS: &[(&str, Propagation)] = &[
+    ("affine", Propagation::Affine),
+    ("interval", Propagation::Interval),
+    ("symbolic", Propagation::Symbolic),
+    ("slr", Propagation::Slr),
+];
 
 impl MethodArguments {
     pub fn apply(&self, options: &mut Options) {
-        options.method = match self.method {
-            MethodName::Auto => Method::Auto,
-            MethodName::Exact => Method::Exact,
-            MethodName::Prove => Method::Prove,
-            MethodName::Counting => Method::Counting,
-            MethodName::Sample => Method::Sample,
-        };
-        options.propagation = match self.propagation {
-            PropagationName::Affine => Propagation::Affine,
-            PropagationName::Interval => Propagation::Interval,
-            PropagationName::Symbolic => Propagation::Symbolic,
-            PropagationName::Slr => Propagation::Slr,
-        };
+        options.method = self.method;
+        options.propagation = self.propagation;
         self.backend.apply(options);
         options.whole_boxes = self.whole_boxes;
         options.counting = CountingOptions {
@@ -95,11 +69,7 @@ impl MethodArguments {
 
 impl BackendArguments {
     pub fn apply(&self, options: &mut Options) {
-        options.backend = match self.backend {
-            BackendName::Auto => None,
-            BackendName::Cpu => Some(Backend::Cpu),
-            BackendName::Cuda => Some(Backend::Cuda),
-        };
+        options.backend = self.backend;
         options.device_memory_limit = self.device_memory_limit;
     }
 }

@@ -1,33 +1,50 @@
-//! A bar that shows how far the bounds have narrowed. It draws only if stderr is a terminal.
+//! A bar of progress. It draws only if stderr is a terminal.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use safecount::Report;
+use safecount::fleet::Progress;
 
 use crate::{Result, figures, output};
 
 const STEPS: u64 = 1000;
 
-pub struct Progress(ProgressBar);
+pub struct Bar(ProgressBar);
 
-impl Progress {
-    pub fn start(property: &str, number: usize, total: usize) -> Result<Self> {
-        let template = "{prefix} [{bar:24}] {percent:>3}% {elapsed:>3}  {wide_msg}";
-        let style = ProgressStyle::with_template(template)?.progress_chars("=> ");
+impl Bar {
+    pub fn for_property(property: &str, number: usize, total: usize) -> Result<Self> {
         let mut title = output::printable(property);
         if total > 1 {
             title += &format!(" ({number}/{total})");
         }
-        let bar = ProgressBar::new(STEPS).with_style(style).with_prefix(title);
+        Self::start(title, "{percent:>3}%", STEPS)
+    }
+
+    /// `figure` is the part of indicatif's template that follows the bar.
+    pub fn start(title: String, figure: &str, steps: u64) -> Result<Self> {
+        let template = ["{prefix} [{bar:24}] ", figure, " {elapsed:>3}  {wide_msg}"].concat();
+        let style = ProgressStyle::with_template(&template)?.progress_chars("=> ");
+        let bar = ProgressBar::new(steps).with_style(style).with_prefix(title);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         Ok(Self(bar))
     }
 
+    pub fn show_pair(&self, pair: &Progress) {
+        if pair.round > 0 {
+            self.0.set_prefix("recounts");
+        }
+        self.0.set_length(pair.pairs as u64);
+        self.0.set_position(pair.done as u64);
+        let name = format!("{}: {}", pair.policy, pair.property);
+        self.0.set_message(output::printable(&name));
+    }
+
+    /// Shows how far the bounds have narrowed.
     pub fn show(&self, report: &Report) {
-        let closest = figures::closest(report);
+        let closest = report.closest();
         let decided = 1.0 - (closest.upper - closest.lower);
         let kind = if report.statistical.is_some() {
             "statistical"
@@ -40,7 +57,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Bar {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }

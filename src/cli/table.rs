@@ -68,10 +68,7 @@ fn row(report: &Report) -> Vec<String> {
     });
     let statistical = report.statistical.map_or(NOTHING.into(), |statistical| {
         let percent = figures::rounded(100.0 * statistical.confidence, 12);
-        format!(
-            "{} at {percent}%",
-            figures::bounds(figures::closest(report), 4)
-        )
+        format!("{} at {percent}%", figures::bounds(report.closest(), 4))
     });
     vec![
         printable(&report.property),
@@ -97,7 +94,7 @@ pub fn time(report: &Report) -> String {
 
 /// It reads 0 only where that is certified, and gives no estimate that the bounds say nothing of.
 fn rate(report: &Report) -> String {
-    let Bounds { lower, upper } = figures::closest(report);
+    let Bounds { lower, upper } = report.closest();
     let share = |digits: usize| {
         let percent = rounded(100.0 * report.estimate, digits.min(4));
         format!("{} ({percent}%)", rounded(report.estimate, digits))

@@ -4,7 +4,7 @@
 #[cfg(unix)]
 const SPACE_FOR_EACH: nix::libc::rlim_t = 256 << 20;
 
-/// As many as asked for, or as rayon would start, and no more than `ulimit -v` has room for.
+/// As many as asked for, or as rayon would start, and no more than `ulimit -v` allows.
 pub fn count(asked: Option<u16>) -> usize {
     let from_environment = || std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok();
     let wanted = (asked.or_else(from_environment).map(usize::from)).filter(|&it| it > 0);

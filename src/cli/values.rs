@@ -3,7 +3,21 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 type Checked<T> = Result<T, String>;
+
+/// One of some named values.
+pub fn choice<T: Copy + Send + Sync>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(move |word| {
+        let found = choices.iter().find(|choice| choice.0 == word);
+        found
+            .map(|choice| choice.1)
+            .ok_or("it is none of the choices")
+    })
+}
 
 pub fn seconds(text: &str) -> Checked<Duration> {
     number(text, 0.0..=1e9, "seconds from 0 to 1e9").map(Duration::from_secs_f64)

@@ -8,14 +8,14 @@ use crate::count::{Bounds, EXACT_WIDTH, Evidence, LimitOutcome, Verdict};
 
 /// How a rate stands to the baseline's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Judgement {
+pub struct Comparison {
     /// Met if it is no worse.
     pub outcome: LimitOutcome,
     /// What decided the outcome; `None` while it is undecided.
     pub decided_by: Option<Evidence>,
 }
 
-impl Judgement {
+impl Comparison {
     /// No worse, for certain.
     pub const MET: Self = Self::new(LimitOutcome::Met, Evidence::Certified);
     /// The bounds do not tell.
@@ -36,25 +36,25 @@ impl Judgement {
 ///
 /// Exact rates whose bounds overlap count as equal. Without a margin, a safe baseline is a limit of
 /// 0, which the verdict decides.
-pub fn against_baseline(rate: &Rate, baseline: &Rate, margin: f64) -> Judgement {
+pub fn against_baseline(rate: &Rate, baseline: &Rate, margin: f64) -> Comparison {
     if baseline.verdict == Verdict::Safe && margin == 0.0 {
         return match rate.verdict {
-            Verdict::Safe => Judgement::MET,
-            Verdict::Unsafe => Judgement::new(LimitOutcome::Exceeded, Evidence::Certified),
-            Verdict::Unknown => Judgement::UNDECIDED,
+            Verdict::Safe => Comparison::MET,
+            Verdict::Unsafe => Comparison::new(LimitOutcome::Exceeded, Evidence::Certified),
+            Verdict::Unknown => Comparison::UNDECIDED,
         };
     }
     let judge = |own: Bounds, other: Bounds, evidence| {
         let allowed = Interval::new(other.lower, other.upper) + Interval::new(margin, margin);
         if own.upper <= allowed.low {
-            Some(Judgement::new(LimitOutcome::Met, evidence))
+            Some(Comparison::new(LimitOutcome::Met, evidence))
         } else {
-            (own.lower > allowed.high).then_some(Judgement::new(LimitOutcome::Exceeded, evidence))
+            (own.lower > allowed.high).then_some(Comparison::new(LimitOutcome::Exceeded, evidence))
         }
     };
     let is_exact = |rate: &Rate| rate.certified.upper - rate.certified.lower <= EXACT_WIDTH;
     judge(rate.certified, baseline.certified, Evidence::Certified)
-        .or((is_exact(rate) && is_exact(baseline)).then_some(Judgement::MET))
+        .or((is_exact(rate) && is_exact(baseline)).then_some(Comparison::MET))
         .or_else(|| judge(rate.bounds, baseline.bounds, Evidence::Statistical))
-        .unwrap_or(Judgement::UNDECIDED)
+        .unwrap_or(Comparison::UNDECIDED)
 }

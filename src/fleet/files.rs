@@ -234,7 +234,8 @@ fn yaml_kind(path: &Path) -> Kind {
     }
 }
 
-fn named_checkpoint(text: &str) -> Option<String> {
+/// The checkpoint that a description names, as it is written.
+pub fn named_checkpoint(text: &str) -> Option<String> {
     #[derive(Deserialize)]
     struct Description {
         checkpoint: Option<String>,

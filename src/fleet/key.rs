@@ -3,9 +3,9 @@
 //! Stores outlive this code, so tests pin the hashes. A change to them, or to what a result means,
 //! needs a new version of the store.
 
+use safecount_core::digest::sha256;
 use safecount_spec::property::Problem;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::count::{Arithmetic, Options};
 
@@ -60,18 +60,10 @@ impl Key {
 
 impl Names {
     fn new(question: &Value, effort: &Value) -> Self {
-        let question = hash(&[question.to_string().as_bytes()]);
+        let question = sha256(&[question.to_string().as_bytes()]);
         Self {
-            attempt: hash(&[question.as_bytes(), effort.to_string().as_bytes()]),
+            attempt: sha256(&[question.as_bytes(), effort.to_string().as_bytes()]),
             question,
         }
     }
-}
-
-/// The SHA-256 of the parts end to end, in hexadecimal.
-pub fn hash(parts: &[&[u8]]) -> String {
-    let mut hasher = Sha256::new();
-    parts.iter().for_each(|part| hasher.update(part));
-    let digest = hasher.finalize();
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,14 +1,14 @@
 //! A folder of results, one file for each, that several processes may share without locks.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use safecount_core::error::{Error, ErrorKind, Result};
+use safecount_core::error::{Error, Result};
+use safecount_core::storage::{RecordFormat, Survives, unwritable, write_atomically};
 use safecount_spec::property::Problem;
 
-use super::key::{Key, Names, hash};
+use super::key::{Key, Names};
 use crate::count::{Arithmetic, Method, Report, Stop, Verdict, may_have_stretch};
 
 /// Names the format, in the folder of the entries and in each one's first line.
@@ -52,9 +52,9 @@ impl Store {
         };
         let path = self.path(VERSION, name);
         let body = serde_json::to_vec(report).map_err(Error::invalid)?;
-        let entry = [header(VERSION, name, &body).into_bytes(), body].concat();
+        let entry = format(VERSION, name).encode(&body);
         // The checksum shows what a power cut has torn, so no count waits for the disk.
-        replace(&path, &entry, false).map_err(|error| unwritable(&path, &error))
+        write_atomically(&path, &entry, Survives::Crash)
     }
 
     fn path(&self, version: u32, name: &str) -> PathBuf {
@@ -98,53 +98,15 @@ fn migrated(mut report: Report, key: &Key, problem: &Problem) -> Option<Report> 
     (holds && !is_short).then_some(report)
 }
 
-/// The checksum covers the entry's name, so that it is of no use under another.
-fn header(version: u32, name: &str, body: &[u8]) -> String {
-    let checksum = hash(&[name.as_bytes(), body]);
-    format!("safecount-result {version} {checksum}\n")
+fn format(version: u32, key: &str) -> RecordFormat<'_> {
+    let name = "safecount-result";
+    RecordFormat { name, version, key }
 }
 
 fn read_entry(path: &Path, version: u32, name: &str) -> io::Result<Report> {
     let mut entry = Vec::new();
     (File::open(path)?.take(MOST_ENTRY_BYTES)).read_to_end(&mut entry)?;
-    let line = entry.iter().position(|&byte| byte == b'\n');
-    let (first_line, body) = entry.split_at(line.map_or(0, |end| end + 1));
-    if first_line != header(version, name, body).as_bytes() {
-        return Err(io::Error::other("the stored result is damaged"));
-    }
+    let body = format(version, name).decode(&entry);
+    let body = body.ok_or_else(|| io::Error::other("the stored result is damaged"))?;
     serde_json::from_slice(body).map_err(io::Error::other)
-}
-
-/// Replaces or creates a file, and its folder. After a crash or a power cut it holds the old bytes or the new.
-///
-/// A killed writer may leave a file `.*.tmp` beside it, which readers of the folder should pass over.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, true).map_err(|error| unwritable(path, &error))
-}
-
-fn replace(path: &Path, bytes: &[u8], is_durable: bool) -> io::Result<()> {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    // Process ids repeat across the machines and containers that share a folder.
-    let unique = RandomState::new().hash_one(std::process::id());
-    let temporary = folder.join(format!(".{unique:016x}.tmp"));
-    let mut file = File::create_new(&temporary)?;
-    let mut finish = || {
-        file.write_all(bytes)?;
-        if is_durable {
-            file.sync_all()?;
-        }
-        fs::rename(&temporary, path)
-    };
-    finish().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-    if is_durable {
-        // Not every file system can sync a folder, and the file is whole either way.
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    }
-    Ok(())
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("cannot write: {error}")).in_file(path.display())
 }

@@ -2,9 +2,12 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use safecount_core::number::Rational;
 use safecount_core::number::rational::from_float;
+use safecount_core::storage::{Survives, write_atomically};
 use serde_json::json;
 
+use super::baseline::against_baseline;
 use super::key::Names;
+use super::rounds::{deciding_terms, round_confidence};
 use super::*;
 use crate::count::{Bounds, Evidence, LimitOutcome, Report, StatisticalBounds, Stop, Verdict};
 use crate::{Policy, Problem, Properties};
@@ -54,7 +57,7 @@ fn problem() -> Problem {
 fn stored_report() -> Report {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("results-v1/00").join("0".repeat(62));
-    write_atomically(&path, include_bytes!("result-v1.txt")).unwrap();
+    write_atomically(&path, include_bytes!("result-v1.txt"), Survives::Crash).unwrap();
     Store::open(&folder)
         .unwrap()
         .get(&key(), &problem())
@@ -81,7 +84,7 @@ fn the_true_score_and_position_lie_within_the_bounds() {
                 Order::Worst => from_float(rates.into_iter().fold(0.0, f64::max)),
             });
         }
-        for place in rank(&policies, order) {
+        for place in super::places(&policies, order) {
             let (truth, bounds) = (&truths[place.index], place.score.bounds);
             assert!(from_float(bounds.lower) <= *truth && *truth <= from_float(bounds.upper));
             let position = 1 + truths.iter().filter(|other| *other < truth).count();
@@ -108,7 +111,7 @@ fn a_missing_or_unfinished_count_lifts_no_policy() {
         vec![term(1.0, cut_short)],
         vec![term(1.0, rate(0.9, 0.9))],
     ];
-    let places = rank(&policies, Order::Mean);
+    let places = super::places(&policies, Order::Mean);
     let ranks: Vec<_> = places
         .iter()
         .map(|it| (it.index, it.rank, it.score.bounds.upper))
@@ -118,11 +121,11 @@ fn a_missing_or_unfinished_count_lifts_no_policy() {
 }
 
 #[test]
-fn the_risks_of_all_looks_at_all_pairs_stay_within_the_tables() {
+fn the_risks_of_all_rounds_of_all_pairs_stay_within_the_tables() {
     let risk = |confidence| Rational::ONE - from_float(confidence);
     for (confidence, pairs) in [(0.99, 1), (0.99, 64), (0.9, 72), (0.999_999, 3000)] {
-        let looks = (0..20).map(|look| risk(look_confidence(confidence, pairs, look)));
-        let spent = looks.fold(Rational::ZERO, |a, b| a + b) * Rational::from(pairs);
+        let rounds = (0..20).map(|round| risk(round_confidence(confidence, pairs, round)));
+        let spent = rounds.fold(Rational::ZERO, |a, b| a + b) * Rational::from(pairs);
         assert!(spent <= risk(confidence) && spent * Rational::from(2) > risk(confidence));
     }
 }
@@ -135,7 +138,7 @@ fn only_wide_terms_of_policies_within_reach_of_a_rival_decide() {
         vec![term(1.0, rate(0.1, 0.3)), term(1.0, rate(0.8, 0.81))],
     ];
     let deciding = |order| {
-        let places = rank(&policies, order);
+        let places = super::places(&policies, order);
         let terms = |place: &Place| {
             let rivals = places.iter().filter(|it| it.index != place.index);
             deciding_terms(place, &policies[place.index], order, rivals)
@@ -175,15 +178,15 @@ fn a_baseline_is_met_only_on_evidence() {
 }
 
 #[test]
-fn a_later_look_narrows_the_bounds_and_loses_nothing() {
-    let look = |lower: f64, upper: f64, confidence: f64| {
-        let mut look = serde_json::to_value(stored_report()).unwrap();
-        look["work"] = json!({"boxes": 1, "samples": 2, "nodes": 3});
-        look["certified"] = json!({"lower": 0, "upper": 1});
-        look["statistical"] = json!({"lower": lower, "upper": upper, "confidence": confidence});
-        serde_json::from_value::<Report>(look).unwrap()
+fn a_recount_narrows_the_bounds_and_loses_nothing() {
+    let round = |lower: f64, upper: f64, confidence: f64| {
+        let mut round = serde_json::to_value(stored_report()).unwrap();
+        round["work"] = json!({"boxes": 1, "samples": 2, "nodes": 3});
+        round["certified"] = json!({"lower": 0, "upper": 1});
+        round["statistical"] = json!({"lower": lower, "upper": upper, "confidence": confidence});
+        serde_json::from_value::<Report>(round).unwrap()
     };
-    let (mut known, mut later) = (look(0.3, 0.6, 0.875), look(0.28, 0.45, 0.9375));
+    let (mut known, mut later) = (round(0.3, 0.6, 0.875), round(0.28, 0.45, 0.9375));
     (later.verdict, later.stopped) = (Verdict::Unknown, Some(Stop::Cancelled));
     later.counterexamples.clear();
     known.add_look(later);

@@ -8,7 +8,8 @@ use safecount_core::number::Rational;
 use safecount_core::source::decimal;
 use safecount_spec::policy::{Actions, Description, Policy};
 
-use super::{Twist, Value};
+use super::Twist;
+use crate::parameters::Value;
 
 /// The velocity of a discrete action, or that of one unit of a continuous action.
 #[derive(Clone, Debug, PartialEq)]

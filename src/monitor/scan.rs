@@ -82,7 +82,8 @@ impl Rays<'_> {
             invalid = invalid.or(reading.err());
             reading.unwrap_or(ANY)
         };
-        let nearest = self.nearest(settings.scan_angle(beam.angle));
+        let mounting = settings.mounting();
+        let nearest = self.nearest(mounting.scan_angle(beam.angle));
         // Two rays may be as near as each other, and the policy may be given either.
         let either = |a: Interval, b: Interval| Interval::new(a.low.min(b.low), a.high.max(b.high));
         let Some(mut distance) = nearest.into_iter().map(&mut read).reduce(either) else {
@@ -90,7 +91,7 @@ impl Rays<'_> {
         };
         if settings.resampling == Resampling::Minimum {
             let [from, to] = beam.sector;
-            let middle = settings.scan_angle(from.midpoint(to));
+            let middle = mounting.scan_angle(from.midpoint(to));
             let reach = (to - from).to_radians() / 2.0;
             // Likewise a ray on the sector's edge may belong to this beam or to the next.
             for (ray, away) in self.rays_around(middle, reach + SAME_ANGLE) {

@@ -28,11 +28,11 @@ pub struct Watch {
     /// With their nearest ranges extended.
     properties: Vec<Prepared>,
     monitored: Vec<Monitored>,
-    standings: Mutex<Vec<Standing>>,
+    regions: Mutex<Vec<WholeRegion>>,
 }
 
 /// What is known about one property's whole region.
-struct Standing {
+struct WholeRegion {
     max_rate: Option<f64>,
     outcome: LimitOutcome,
     estimate: f64,
@@ -81,7 +81,7 @@ impl Watch {
         if queries.is_empty() {
             return Err(Error::invalid("there is no property to watch"));
         }
-        let standing = |it: &Monitored| Standing {
+        let region = |it: &Monitored| WholeRegion {
             max_rate: (it.written.query.max_rate.into_iter())
                 .chain(max_rate)
                 .reduce(f64::min),
@@ -94,7 +94,7 @@ impl Watch {
             settings: settings.clone(),
             layout: Layout::new(policy, settings)?,
             mapping,
-            standings: Mutex::new(monitored.iter().map(standing).collect()),
+            regions: Mutex::new(monitored.iter().map(region).collect()),
             properties: Prepared::all(policy.network(), queries)
                 .map_err(|it| it.at(policy.name()))?,
             monitored,
@@ -126,7 +126,7 @@ impl Watch {
 
     /// The limit on the whole region of the property at this position.
     pub fn max_rate(&self, property: usize) -> Option<f64> {
-        self.standings().get(property)?.max_rate
+        self.regions().get(property)?.max_rate
     }
 
     /// Which of the policy's lidar blocks the scan fills.
@@ -134,7 +134,7 @@ impl Watch {
         self.layout.block
     }
 
-    /// The ranges to which the properties narrow each beam. [`Settings::scan_angle`] turns their
+    /// The ranges to which the properties narrow each beam. [`Settings::mounting`] turns their
     /// angles into the scan's frame.
     pub fn sectors(&self) -> Vec<Sector> {
         let each = self.properties.iter().map(|it| &it.query).enumerate();
@@ -144,41 +144,35 @@ impl Watch {
     /// Takes a count of the whole region of the property at this position, for this very policy.
     pub fn record(&self, property: usize, report: &Report) {
         let name = self.problems().nth(property).map(Problem::name);
-        let mut standings = self.standings();
-        let Some(standing) = standings.get_mut(property) else {
+        let mut regions = self.regions();
+        let Some(region) = regions.get_mut(property) else {
             return;
         };
         if name != Some(&report.property) {
             return;
         }
-        standing.is_safe |= report.verdict == Verdict::Safe;
+        region.is_safe |= report.verdict == Verdict::Safe;
         let limit = report
             .limit
-            .filter(|it| Some(it.max_rate) == standing.max_rate);
+            .filter(|it| Some(it.max_rate) == region.max_rate);
         match limit.map(|limit| limit.outcome) {
-            _ if standing.is_safe => standing.outcome = LimitOutcome::Met,
+            _ if region.is_safe => region.outcome = LimitOutcome::Met,
             None | Some(LimitOutcome::Undecided) => {}
-            Some(outcome) => (standing.outcome, standing.estimate) = (outcome, report.estimate),
+            Some(outcome) => (region.outcome, region.estimate) = (outcome, report.estimate),
         }
     }
 
-    fn standings(&self) -> MutexGuard<'_, Vec<Standing>> {
-        self.standings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    fn regions(&self) -> MutexGuard<'_, Vec<WholeRegion>> {
+        self.regions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The first `max_rate` with this outcome, in words.
     pub(super) fn limit(&self, outcome: LimitOutcome) -> Option<Finding> {
-        let standings = self.standings();
-        let (problem, standing, max_rate) = (self.problems().zip(standings.iter()))
-            .filter(|(_, standing)| standing.outcome == outcome)
-            .find_map(|(problem, standing)| Some((problem, standing, standing.max_rate?)))?;
-        let (name, limit, rate) = (
-            problem.name(),
-            percent(max_rate),
-            percent(standing.estimate),
-        );
+        let regions = self.regions();
+        let (problem, region, max_rate) = (self.problems().zip(regions.iter()))
+            .filter(|(_, region)| region.outcome == outcome)
+            .find_map(|(problem, region)| Some((problem, region, region.max_rate?)))?;
+        let (name, limit, rate) = (problem.name(), percent(max_rate), percent(region.estimate));
         Some(match outcome {
             LimitOutcome::Exceeded => (
                 State::OverLimit,
@@ -232,8 +226,8 @@ impl Watch {
             tolerance: self.settings.live_tolerance,
             end: start + self.settings.live_deadline,
         };
-        let proofs: Vec<bool> = (self.standings().iter().zip(&self.monitored))
-            .map(|(standing, monitored)| standing.is_safe && !monitored.is_nearer(seen))
+        let proofs: Vec<bool> = (self.regions().iter().zip(&self.monitored))
+            .map(|(region, monitored)| region.is_safe && !monitored.is_nearer(seen))
             .collect();
         live::count(self.properties.iter().zip(proofs), seen, &goal)
     }

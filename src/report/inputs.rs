@@ -5,7 +5,7 @@ use safecount_spec::policy::{Lidar, Policy, Sensor};
 use safecount_spec::property::{Problem, Situation};
 use serde::Serialize;
 
-use super::figures::rounded;
+use crate::figures::rounded;
 
 /// One input of a network.
 #[derive(Clone, Debug, Serialize)]

@@ -1,14 +1,14 @@
-//! Results for people to read: figures, and the HTML page.
+//! Results for people to read: the HTML pages, and the names of inputs.
 
-pub mod figures;
 mod inputs;
 mod page;
 mod polar;
 mod rates;
 mod rule;
 mod spread;
+mod studies;
 mod study;
 
 pub use inputs::{Input, blank_situation, inputs};
-pub use page::{Ranking, Standing, count_page, rank_page, stochastic};
+pub use page::{count_page, rank_page, stochastic};
 pub use study::Study;

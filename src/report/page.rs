@@ -6,42 +6,13 @@ use safecount_core::source::counted;
 use safecount_spec::policy::Policy;
 
 use super::rates::{Axis, Cell, Figure, Marks, percent};
+use super::studies::studies;
 use super::study::Study;
-use crate::count::{Evidence, LimitOutcome, Report, Verdict};
-use crate::fleet::{Order, Place};
+use crate::count::{Cancel, Evidence, LimitOutcome, Options, Report, Verdict};
+use crate::fleet::{Order, Ranking, Row};
 
 /// More policies than this are counted in a sentence, and not named.
 const MOST_LABELS: usize = 6;
-
-/// A ranking, as the page needs it.
-pub struct Ranking<'a> {
-    /// What the scores are.
-    pub order: Order,
-    /// Each property's name and weight, and the studies of it.
-    pub properties: Vec<(&'a str, f64, Vec<Study>)>,
-    /// Safest first.
-    pub standings: Vec<Standing<'a>>,
-    /// The probability with which all statistical bounds hold together.
-    pub confidence: f64,
-    /// The path of each policy without results, and why it has none.
-    pub failures: Vec<(&'a str, &'a str)>,
-}
-
-/// One policy of a ranking.
-pub struct Standing<'a> {
-    /// Its name.
-    pub label: &'a str,
-    /// Where it stands.
-    pub place: Place,
-    /// One for each property.
-    pub reports: &'a [Report],
-    /// How it stands to its limits and the baseline, if it has any.
-    pub gate: Option<LimitOutcome>,
-    /// Whether the others are compared with it.
-    pub is_baseline: bool,
-    /// Whether it draws its actions at random.
-    pub is_stochastic: bool,
-}
 
 struct Section<'a> {
     name: &'a str,
@@ -88,12 +59,12 @@ struct RankPage<'a> {
     confidence: Option<String>,
     has_limits: bool,
     has_gates: bool,
-    failures: &'a [(&'a str, &'a str)],
+    failures: Vec<(&'a str, &'a str)>,
     sections: Vec<Section<'a>>,
 }
 
 struct PolicyRow<'a> {
-    standing: &'a Standing<'a>,
+    ranked: &'a Row<'a>,
     score: String,
     marks: Marks,
     cells: Vec<Cell>,
@@ -127,22 +98,27 @@ pub fn count_page(policy: &Policy, reports: &[Report], studies: &[Study]) -> Res
     })
 }
 
-/// The page for a ranking.
-pub fn rank_page(ranking: &Ranking) -> Result<String> {
-    let (standings, properties) = (&ranking.standings, &ranking.properties);
-    let axis = Axis::holding(standings.iter().map(|it| it.place.score.bounds.upper));
-    let reports = || standings.iter().flat_map(|it| it.reports);
-    let is_weighted =
-        ranking.order == Order::Mean && properties.windows(2).any(|it| it[0].1 != it[1].1);
-    let of = |index: usize| standings.iter().filter_map(move |it| it.reports.get(index));
+/// The page for a ranking. It studies a few pairs on the current rayon pool, for up to a minute.
+pub fn rank_page(ranking: &Ranking, options: &Options, cancel: &Cancel) -> Result<String> {
+    let (rows, properties) = (&ranking.rows(), &ranking.run.properties);
+    let studies = studies(ranking, rows, options, cancel)?;
+    let failures = ranking.without_results().into_iter();
+    let axis = Axis::holding(rows.iter().map(|it| it.place.score.bounds.upper));
+    let reports = || rows.iter().flat_map(|it| &it.entry.reports);
+    let is_weighted = ranking.run.order == Order::Mean
+        && properties.windows(2).any(|it| it[0].weight != it[1].weight);
+    let of = |index: usize| {
+        rows.iter()
+            .filter_map(move |it| it.entry.reports.get(index))
+    };
     render(&RankPage {
-        title: format!(
-            "Ranking of {}",
-            plural(standings.len(), ["policy", "policies"])
+        title: format!("Ranking of {}", plural(rows.len(), ["policy", "policies"])),
+        summary: lead(rows),
+        stochastic: stochastic(
+            rows.iter()
+                .map(|it| (&*it.entry.policy.label, it.entry.policy.note.is_some())),
         ),
-        summary: lead(ranking),
-        stochastic: stochastic(standings.iter().map(|it| (it.label, it.is_stochastic))),
-        score: match ranking.order {
+        score: match ranking.run.order {
             Order::Mean if is_weighted => "Weighted mean",
             Order::Mean => "Mean rate",
             Order::Worst => "Worst rate",
@@ -150,21 +126,20 @@ pub fn rank_page(ranking: &Ranking) -> Result<String> {
         axis: axis.labels(),
         columns: properties
             .iter()
-            .map(|it| (it.0, is_weighted.then_some(it.1)))
+            .map(|it| (&*it.name, is_weighted.then_some(it.weight)))
             .collect(),
-        rows: standings
-            .iter()
-            .map(|it| PolicyRow::new(it, &axis))
-            .collect(),
+        rows: rows.iter().map(|it| PolicyRow::new(it, &axis)).collect(),
         confidence: (reports().any(|it| it.statistical.is_some()))
-            .then(|| percent(ranking.confidence, 12)),
+            .then(|| percent(ranking.run.confidence, 12)),
         has_limits: reports().any(|it| it.limit.is_some()),
-        has_gates: standings.iter().any(|it| it.gate.is_some()),
-        failures: &ranking.failures,
+        has_gates: rows.iter().any(|it| it.gate().is_some()),
+        failures: failures
+            .map(|(_, path, error)| (path, cause(path, error)))
+            .collect(),
         sections: Vec::from_iter(properties.iter().enumerate().map(|(index, it)| Section {
-            name: it.0,
+            name: &it.name,
             summary: verdicts(of(index), ["policy", "policies"]),
-            studies: &it.2,
+            studies: &studies[index],
         })),
     })
 }
@@ -211,25 +186,32 @@ fn verdicts<'a>(reports: impl Iterator<Item = &'a Report> + Clone, nouns: [&str;
     }
 }
 
-fn lead(ranking: &Ranking) -> String {
-    let standings = &ranking.standings;
-    let Some(first) = standings.first() else {
+/// Most errors start with the path.
+fn cause<'a>(path: &str, error: &'a str) -> &'a str {
+    let rest = error.strip_prefix(&format!("{path}: "));
+    rest.unwrap_or(error)
+}
+
+fn lead(rows: &[Row]) -> String {
+    let Some(first) = rows.first() else {
         return "No policy was ranked.".into();
     };
-    let is_safe = |it: &&Standing| it.reports.iter().all(|it| it.verdict == Verdict::Safe);
-    let rivals = standings
-        .iter()
-        .filter(|it| it.place.possible[0] == 1)
-        .count();
+    let is_safe = |it: &&Row| {
+        it.entry
+            .reports
+            .iter()
+            .all(|it| it.verdict == Verdict::Safe)
+    };
+    let rivals = rows.iter().filter(|it| it.place.possible[0] == 1).count();
     let mut text = match rivals.saturating_sub(1) {
-        0 => format!("{} ranks first.", first.label),
+        0 => format!("{} ranks first.", first.entry.policy.label),
         others => format!(
             "{} ranks first, tied with {}.",
-            first.label,
+            first.entry.policy.label,
             counted(others, "other")
         ),
     };
-    text += &match standings.iter().filter(is_safe).count() {
+    text += &match rows.iter().filter(is_safe).count() {
         0 => " None is proved safe on every property.".into(),
         1 => " One is proved safe on every property.".into(),
         count => format!(" {count} are proved safe on every property."),
@@ -238,7 +220,7 @@ fn lead(ranking: &Ranking) -> String {
         (LimitOutcome::Exceeded, "Failing"),
         (LimitOutcome::Undecided, "Undecided at"),
     ] {
-        let count = standings.iter().filter(|it| it.gate == Some(gate)).count();
+        let count = rows.iter().filter(|it| it.gate() == Some(gate)).count();
         if count > 0 {
             text += &format!(" {words} a gate: {count}.");
         }
@@ -270,20 +252,20 @@ impl<'a> PropertyRow<'a> {
 }
 
 impl<'a> PolicyRow<'a> {
-    fn new(standing: &'a Standing, axis: &Axis) -> Self {
-        let score = standing.place.score;
+    fn new(ranked: &'a Row, axis: &Axis) -> Self {
+        let score = ranked.place.score;
         let figure = Figure {
             estimate: score.estimate,
             certified: score.certified,
             statistical: (score.bounds != score.certified).then_some(score.bounds),
-            is_exact: standing.reports.iter().all(|it| it.exact),
+            is_exact: ranked.entry.reports.iter().all(|it| it.exact),
         };
         Self {
-            standing,
+            ranked,
             score: figure.text(),
             marks: axis.marks(&figure, None),
-            cells: standing.reports.iter().map(Cell::new).collect(),
-            gate: standing.gate,
+            cells: ranked.entry.reports.iter().map(Cell::new).collect(),
+            gate: ranked.gate(),
         }
     }
 }

@@ -3,8 +3,8 @@
 use safecount_spec::policy::Lidar;
 use safecount_spec::property::Scan;
 
-use super::figures::rounded;
 use super::rates::round_up;
+use crate::figures::rounded;
 
 const RADIUS: f64 = 160.0;
 const MARGIN: f64 = 38.0;

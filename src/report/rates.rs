@@ -1,7 +1,7 @@
 //! A rate as words, as a cell of the heat map, and as marks along an axis.
 
-use super::figures::{closest, directed, rounded};
 use crate::count::{Bounds, LimitOutcome, Report, Verdict};
+use crate::figures::{directed, rounded};
 
 /// A cell takes the next colour from each of these rates on.
 const STEPS: [f64; 5] = [1e-4, 1e-3, 1e-2, 0.1, 0.5];
@@ -52,7 +52,7 @@ impl From<&Report> for Figure {
         Self {
             estimate: report.estimate,
             certified: report.certified,
-            statistical: report.statistical.map(|_| closest(report)),
+            statistical: report.statistical.map(|_| report.closest()),
             is_exact: report.exact,
         }
     }

@@ -6,7 +6,7 @@ use safecount_core::query::{Comparison, Condition, Formula};
 use safecount_spec::policy::{Actions, Policy};
 use safecount_spec::property::{Problem, wording};
 
-use super::figures::rounded;
+use crate::figures::rounded;
 
 /// Longer wordings are cut short; `inspect` has them whole.
 const MOST_CHARACTERS: usize = 240;

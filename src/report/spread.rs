@@ -2,9 +2,9 @@
 
 use safecount_spec::property::Problem;
 
-use super::figures::rounded;
 use super::inputs::{Input, extent, inputs, physical};
 use super::rates::percent;
+use crate::figures::rounded;
 
 const BINS: usize = 12;
 

@@ -1,16 +1,16 @@
-//! A close look at one policy and one property: the region, some counterexamples, and where the rest lie.
+//! A study of one policy and one property: the region, some counterexamples, and where the rest lie.
 
 use safecount_core::error::Result;
 use safecount_core::query::Condition;
 use safecount_spec::property::{Problem, Scan, Situation};
 
-use super::figures::rounded;
 use super::inputs::{blank_situation, extent};
 use super::polar::Polar;
 use super::rates::{Cell, Figure};
 use super::rule::{forbidden, output_name};
 use super::spread::{self, Spread};
 use crate::count::{Cancel, Counterexample, Options, Report, Verdict, Violations, described};
+use crate::figures::rounded;
 
 /// The style sheet has a rule for each.
 const MOST_EXAMPLES: usize = 6;
@@ -63,6 +63,9 @@ pub(super) struct Output {
 }
 
 impl Study {
+    /// The most time that a page should give to one study.
+    pub const TIME: std::time::Duration = std::time::Duration::from_secs(4);
+
     /// Gathers violations for as long as `options` allow. Without `problem`, it has only the report to show.
     pub fn new(
         problem: Option<&Problem>,
@@ -113,7 +116,7 @@ impl Study {
     }
 
     /// Says which policy of a ranking this is, and why it is shown.
-    pub fn of(self, policy: &str, role: &str) -> Self {
+    pub(super) fn of(self, policy: &str, role: &str) -> Self {
         Self {
             policy: policy.into(),
             role: role.into(),

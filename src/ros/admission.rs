@@ -1,17 +1,17 @@
-//! Puts each message and request through the `gate`, and answers those that are dropped.
+//! Puts each message and request through the `throttle`, and answers those that are dropped.
 
 use std::time::Instant;
 
 use r2r::safecount::srv::{GetRegions, LoadPolicy, LoadProperties, WithdrawPolicy};
-use safecount::unstable::limits::{Excess, node};
+use safecount_core::limits::{Excess, node};
 
 use crate::convert::text;
-use crate::coordinator::{Event, Refusal};
 use crate::diagnostics::Health;
-use crate::gate::{Dropped, Gate, Head, Place, Room};
+use crate::event::{Event, Refusal};
 use crate::services::respond;
+use crate::throttle::{Dropped, Head, Permit, Quota, Throttle};
 
-/// Each kind has a room and a gate of its own, so that a flood of one does not shut out another.
+/// Each kind has a quota and a throttle of its own, so that a flood of one does not shut out another.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Policy,
@@ -19,16 +19,16 @@ pub enum Kind {
     Query,
 }
 
-/// A message that has asked for room. If there was none, only its head is left.
-pub struct Parcel {
+/// A message that has asked for a permit. If it got none, only its head is left.
+pub struct Arrival {
     kind: Kind,
     pub head: Head,
-    content: Result<(Event, Place), Excess>,
+    content: Result<(Event, Permit), Excess>,
 }
 
 pub struct Admission {
-    rooms: [Room; 3],
-    gates: [Gate; 3],
+    quotas: [Quota; 3],
+    throttles: [Throttle; 3],
     health: Health,
 }
 
@@ -36,25 +36,25 @@ impl Admission {
     /// With the ids of the stored policies and sources.
     pub fn new([policies, sources]: [Vec<String>; 2], health: Health) -> Self {
         Self {
-            rooms: [
+            quotas: [
                 node::WAITING_CHECKPOINTS,
                 node::WAITING_TEXT,
                 node::WAITING_TEXT,
             ]
-            .map(Room::new),
-            gates: [
-                Gate::new(node::POLICIES, policies),
-                Gate::new(node::SOURCES, sources),
-                Gate::new(node::SOURCES, Vec::new()),
+            .map(Quota::new),
+            throttles: [
+                Throttle::new(node::POLICIES, policies),
+                Throttle::new(node::SOURCES, sources),
+                Throttle::new(node::SOURCES, Vec::new()),
             ],
             health,
         }
     }
 
-    pub fn wrap(&self, event: Event) -> Parcel {
+    pub fn wrap(&self, event: Event) -> Arrival {
         let (kind, head, bytes) = describe(&event);
-        let content = match self.rooms[kind as usize].take(bytes) {
-            Ok(place) => Ok((event, place)),
+        let content = match self.quotas[kind as usize].take(bytes) {
+            Ok(permit) => Ok((event, permit)),
             Err(excess) => {
                 decline(
                     event,
@@ -63,25 +63,25 @@ impl Admission {
                 Err(excess)
             }
         };
-        Parcel {
+        Arrival {
             kind,
             head,
             content,
         }
     }
 
-    /// The event to pass on, and the place to keep until that is handled.
-    pub fn admit(&mut self, parcel: Parcel) -> Option<(Event, Option<Place>)> {
-        let Parcel {
+    /// The event to pass on, and the permit to keep until that is handled.
+    pub fn admit(&mut self, arrival: Arrival) -> Option<(Event, Option<Permit>)> {
+        let Arrival {
             kind,
             head,
             content,
-        } = parcel;
-        let room = content.as_ref().map(|_| ()).map_err(|excess| *excess);
+        } = arrival;
+        let quota = content.as_ref().map(|_| ()).map_err(|excess| *excess);
         let Err(Dropped { cause, entry }) =
-            self.gates[kind as usize].admit(head, room, Instant::now())
+            self.throttles[kind as usize].admit(head, quota, Instant::now())
         else {
-            return content.ok().map(|(event, place)| (event, Some(place)));
+            return content.ok().map(|(event, permit)| (event, Some(permit)));
         };
         if let Ok((event, _)) = content {
             decline(event, &cause);

@@ -1,4 +1,4 @@
-//! The ledger's contents as messages.
+//! The table's contents as messages.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -6,13 +6,14 @@ use r2r::Clock;
 use r2r::safecount::msg::{Counterexample, ErrorReport, NamedValue, ViolationRate};
 use r2r::std_msgs::msg::Header;
 use safecount::{LimitOutcome, Policy, Property, Report, Scan, Verdict};
-use serde::Serialize;
+use safecount_programs::output::word;
 
-use crate::coordinator::Results;
-use crate::ledger::{self, Pair, State};
 use crate::scan::laser_scan;
+use crate::table::{self, Pair, State};
 
-pub type Row = ledger::Row<Policy, Property, Report>;
+/// The table, with the library's types.
+pub type Results = table::Table<Policy, Property, Report>;
+pub type Row = table::Row<Policy, Property, Report>;
 
 /// A string that r2r can send: it panics on NUL, which names in a bad file may hold.
 pub fn text(text: &str) -> String {
@@ -26,14 +27,6 @@ pub fn header(clock: &Mutex<Clock>) -> r2r::Result<Header> {
         stamp: Clock::to_builtin_time(&clock.get_now()?),
         frame_id: String::new(),
     })
-}
-
-/// The word that the JSON result has for one of the library's enums.
-pub fn word(value: impl Serialize) -> String {
-    match serde_json::to_value(value) {
-        Ok(serde_json::Value::String(word)) => word,
-        _ => String::new(),
-    }
 }
 
 /// The rate of one pair. A pair without figures claims nothing: its bounds are 0 and 1.
@@ -149,16 +142,16 @@ pub fn counterexamples(pair: &Pair, row: &Row, header: &Header) -> Vec<Counterex
 }
 
 /// The errors of policies, then of sources, then of pairs.
-pub fn errors(ledger: &Results) -> Vec<ErrorReport> {
+pub fn errors(table: &Results) -> Vec<ErrorReport> {
     let report = |policy_id: &str, source_id: &str, property: &str, message: &str| ErrorReport {
         policy_id: text(policy_id),
         source_id: text(source_id),
         property: text(property),
         message: text(message),
     };
-    let policies = ledger.bad_policies().map(|(id, e)| report(id, "", "", e));
-    let sources = ledger.bad_sources().map(|(id, e)| report("", id, "", e));
-    let pairs = ledger.rows().filter_map(|(pair, row)| {
+    let policies = table.bad_policies().map(|(id, e)| report(id, "", "", e));
+    let sources = table.bad_sources().map(|(id, e)| report("", id, "", e));
+    let pairs = table.rows().filter_map(|(pair, row)| {
         let State::Failed(error) = &row.state else {
             return None;
         };

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use r2r::diagnostic_msgs::msg::{DiagnosticArray, DiagnosticStatus, KeyValue};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::unstable::monitor::{Judgement, State};
+use safecount::monitor::{Judgement, State};
 
+use crate::convert::Results;
 use crate::convert::{self, text};
-use crate::coordinator::Results;
-use crate::ledger;
 use crate::live::{Live, Snapshot};
+use crate::table;
 
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -35,13 +35,13 @@ struct Counting {
 }
 
 impl Health {
-    pub fn observe(&self, ledger: &Results) {
-        use ledger::State::{Narrowing, Waiting};
-        let states = ledger.rows().map(|(_, row)| &row.state);
+    pub fn observe(&self, table: &Results) {
+        use table::State::{Narrowing, Waiting};
+        let states = table.rows().map(|(_, row)| &row.state);
         let unfinished = states.filter(|it| matches!(it, Waiting | Narrowing(_)));
-        let figures = (unfinished.count(), convert::errors(ledger).len());
+        let figures = (unfinished.count(), convert::errors(table).len());
         let mut counting = self.lock();
-        counting.pairs = ledger.pairs();
+        counting.pairs = table.pairs();
         (counting.unfinished, counting.errors) = figures;
     }
 

@@ -8,15 +8,17 @@ use std::time::Duration;
 use r2r::Node;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::admission::{Admission, Parcel};
-use crate::coordinator::{Coordinator, Event};
+use crate::admission::{Admission, Arrival};
+use crate::coordinator::Coordinator;
 use crate::diagnostics::{Diagnostics, Health};
+use crate::event::Event;
 use crate::inbox::Inbox;
-use crate::live::{Inputs, Live, Markers, Swaps};
+use crate::live::{Inputs, Live, Markers};
 use crate::services::Services;
-use crate::{Fatal, context, logging, parameters};
+use crate::swaps::Swaps;
+use crate::{Fatal, logging, panics, parameters};
 
-/// How long the executor waits for a message before it looks at held ones and at stopping.
+/// How long the executor waits for a message before it checks held ones and whether to stop.
 const SPIN_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// How long the publishers outlive the last lock, so that it is delivered.
@@ -28,7 +30,7 @@ pub async fn run() -> Result<(), Fatal> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
 
-    let mut node = Node::create(context::create()?, "safecount", "")?;
+    let mut node = Node::create(panics::start_ros(r2r::Context::create)??, "safecount", "")?;
     logging::start(node.logger())?;
     let settings = Arc::new(parameters::declare(&mut node)?);
     let live = (settings.live.is_on).then(|| Live::start(&mut node, &settings.live));
@@ -93,11 +95,11 @@ impl Executor {
     fn spin(mut self, coordinator: thread::JoinHandle<Result<(), Fatal>>) -> Result<(), Fatal> {
         while !coordinator.is_finished() {
             self.node.spin_once(SPIN_TIMEOUT);
-            for parcel in self.checkpoints.take(&self.admission) {
-                self.send(parcel);
+            for arrival in self.checkpoints.take(&self.admission) {
+                self.send(arrival);
             }
-            for parcel in self.properties.take(&self.admission) {
-                self.send(parcel);
+            for arrival in self.properties.take(&self.admission) {
+                self.send(arrival);
             }
             while let Some(request) = self.services.take() {
                 self.send(self.admission.wrap(request));
@@ -115,13 +117,13 @@ impl Executor {
             .map_err(|_| "internal error: the coordinator panicked")?
     }
 
-    fn send(&mut self, parcel: Parcel) {
-        let Some((event, place)) = self.admission.admit(parcel) else {
+    fn send(&mut self, arrival: Arrival) {
+        let Some((event, permit)) = self.admission.admit(arrival) else {
             return;
         };
         let swap = (self.monitor.as_mut()).and_then(|(.., swaps)| swaps.notice(&event));
-        let event = match place {
-            Some(place) => Event::Admitted(Box::new(event), place),
+        let event = match permit {
+            Some(permit) => Event::Admitted(Box::new(event), permit),
             None => event,
         };
         for event in [event].into_iter().chain(swap.map(Event::Resume)) {

@@ -8,8 +8,8 @@ use futures::{FutureExt, StreamExt};
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::{Node, QosProfile, WrappedTypesupport};
 
-use crate::admission::{Admission, Parcel};
-use crate::coordinator::Event;
+use crate::admission::{Admission, Arrival};
+use crate::event::Event;
 use crate::merge::{Merge, Route};
 
 /// How often held messages are looked at. Under a flood, each spin would be too often.
@@ -18,7 +18,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_millis(50);
 /// Two subscriptions to one topic, read as one. Each message comes with a hash of all of it.
 pub struct Inbox {
     subscriptions: [(Route, BoxStream<'static, (u64, Event)>); 2],
-    merge: Merge<Parcel>,
+    merge: Merge<Arrival>,
     swept: Instant,
 }
 
@@ -69,18 +69,18 @@ impl Inbox {
     ///
     /// Call it after every spin. A spin adds one message to each of r2r's ten-slot queues, and a
     /// full queue drops messages.
-    pub fn take(&mut self, admission: &Admission) -> Vec<Parcel> {
-        let (now, mut parcels) = (Instant::now(), Vec::new());
+    pub fn take(&mut self, admission: &Admission) -> Vec<Arrival> {
+        let (now, mut arrivals) = (Instant::now(), Vec::new());
         if now >= self.swept + SWEEP_INTERVAL {
-            (parcels, self.swept) = (self.merge.release(now), now);
+            (arrivals, self.swept) = (self.merge.release(now), now);
         }
         for (route, subscription) in &mut self.subscriptions {
             while let Some(Some((hash, event))) = subscription.next().now_or_never() {
-                let parcel = admission.wrap(event);
-                let id = parcel.head.id.clone();
-                parcels.extend(self.merge.arrive(id, *route, (hash, parcel), now));
+                let arrival = admission.wrap(event);
+                let id = arrival.head.id.clone();
+                arrivals.extend(self.merge.arrive(id, *route, (hash, arrival), now));
             }
         }
-        parcels
+        arrivals
     }
 }

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::PolicyCheckpoint;
-use safecount::unstable::fleet::hash;
 use safecount::{Policy, Properties, Property};
+use safecount_core::digest::sha256;
 
 use crate::archive::Record;
-use crate::ledger::{Entry, Loaded};
 use crate::panics;
 use crate::settings::Settings;
+use crate::table::{Entry, Loaded};
 
 /// Loads a checkpoint. It never follows the description's `checkpoint:`.
 pub fn policy(message: &PolicyCheckpoint, settings: &Settings) -> Entry<Policy> {
@@ -30,7 +30,7 @@ pub fn policy(message: &PolicyCheckpoint, settings: &Settings) -> Entry<Policy> 
 pub fn record(message: &PolicyCheckpoint, policy: &Policy, settings: &Settings) -> Record {
     let copy = || {
         let file = fs::read(admit(&message.path, settings).ok()?).ok()?;
-        (hash(&[&file]) == policy.sha256()).then_some(file)
+        (sha256(&[&file]) == policy.sha256()).then_some(file)
     };
     Record {
         id: message.policy_id.clone(),

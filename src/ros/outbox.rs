@@ -10,7 +10,7 @@ use r2r::std_msgs::msg::Header;
 use r2r::{Clock, Node, Publisher, QosProfile};
 
 use crate::convert;
-use crate::coordinator::Results;
+use crate::convert::Results;
 use crate::ranking::ranking;
 use crate::settings::Settings;
 
@@ -48,10 +48,10 @@ impl Outbox {
     }
 
     /// Publishes the ranking and the rates, after the errors and counterexamples if those have changed.
-    pub fn publish(&mut self, ledger: &Results, settings: &Settings) -> r2r::Result<()> {
+    pub fn publish(&mut self, table: &Results, settings: &Settings) -> r2r::Result<()> {
         let header = convert::header(&self.clock)?;
 
-        let errors = convert::errors(ledger);
+        let errors = convert::errors(table);
         if self.latched_errors.as_ref() != Some(&errors) {
             let header = header.clone();
             let message = ErrorReportArray { header, errors };
@@ -59,7 +59,7 @@ impl Outbox {
             self.latched_errors = Some(message.errors);
         }
 
-        let counterexamples: Vec<_> = ledger
+        let counterexamples: Vec<_> = table
             .rows()
             .flat_map(|(pair, row)| convert::counterexamples(pair, row, &self.scan_header))
             .collect();
@@ -74,10 +74,10 @@ impl Outbox {
 
         self.ranking.publish(&PolicyRanking {
             header: header.clone(),
-            ..ranking(ledger, settings)
+            ..ranking(table, settings)
         })?;
 
-        let rates = ledger.rows().map(|(pair, row)| convert::rate(pair, row));
+        let rates = table.rows().map(|(pair, row)| convert::rate(pair, row));
         let rates = rates.collect();
         self.rates.publish(&ViolationRateArray { header, rates })
     }

@@ -4,29 +4,51 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use r2r::indexmap::IndexMap;
 use r2r::{Error, Node, Parameter, ParameterValue, RosParams};
-use safecount::unstable::monitor::Overrides;
+use safecount::parameters::{self, Overrides, Parameters, Value};
 
 use crate::Fatal;
-use crate::settings::{self, Parameters, Settings};
+use crate::settings::Settings;
+
+type Served = IndexMap<String, Parameter>;
 
 /// Validates the start-up parameters, and starts the parameter services on the tokio runtime.
 pub fn declare(node: &mut Node) -> Result<Settings, Fatal> {
-    let parameters = settings::complete(&given(&node.fully_qualified_name()?)?)?;
-    let settings = Settings::new(&parameters)?;
-    let read_only = Arc::new(Mutex::new(ReadOnly(parameters)));
-    let (services, _changes) = node.make_derived_parameter_handler(read_only)?;
+    let given = given(&node.fully_qualified_name()?)?;
+    let settings = Settings::new(given.iter().map(|(name, value)| (&**name, value)))?;
+    let serve = |it: parameters::Parameter| {
+        let (value, description) = (served(given.get(it.name), it.default), it.description);
+        (it.name.to_owned(), Parameter { value, description })
+    };
+    let read_only = ReadOnly(Settings::parameters().into_iter().map(serve).collect());
+    let (services, _changes) =
+        node.make_derived_parameter_handler(Arc::new(Mutex::new(read_only)))?;
     tokio::spawn(services);
     Ok(settings)
 }
 
+fn served(given: Option<&Value>, default: Option<Value>) -> ParameterValue {
+    let is_real = matches!(default, None | Some(Value::Number(_)));
+    match given.cloned().or(default) {
+        None => ParameterValue::NotSet,
+        // People write `time_limit:=10`.
+        Some(Value::Integer(whole)) if is_real => ParameterValue::Double(whole as f64),
+        Some(Value::Integer(whole)) => ParameterValue::Integer(whole),
+        Some(Value::Bool(flag)) => ParameterValue::Bool(flag),
+        Some(Value::Number(number)) => ParameterValue::Double(number),
+        Some(Value::Text(text)) => ParameterValue::String(text),
+        Some(Value::Texts(texts)) => ParameterValue::StringArray(texts),
+    }
+}
+
 /// What the command line gives the node with this full name. r2r's own reading drops most wildcards.
-fn given(node: &str) -> Result<Parameters, Fatal> {
-    let (overrides, mut given) = (overrides()?, Parameters::new());
+fn given(node: &str) -> Result<IndexMap<String, Value>, Fatal> {
+    let (overrides, mut given) = (overrides()?, IndexMap::new());
     for (name, it) in overrides.of(node).unwrap_or_default() {
         let value =
             (it.value()).map_err(|cause| format!("{}: parameter {name}: {cause}", it.source))?;
-        given.insert(name.into(), Parameter::new(settings::to_ros(value.clone())));
+        given.insert(name.into(), value.clone());
     }
     let mut others = overrides.passed_over(node, &|_| true);
     others.retain(|key| key.rsplit('/').next() == node.rsplit('/').next());
@@ -65,14 +87,14 @@ fn overrides() -> Result<Overrides, Fatal> {
 }
 
 /// r2r's own handler accepts every change, though the node would not act on it.
-struct ReadOnly(Parameters);
+struct ReadOnly(Served);
 
 impl RosParams for ReadOnly {
     fn register_parameters(
         &mut self,
         _prefix: &str,
         _parameter: Option<Parameter>,
-        served: &mut Parameters,
+        served: &mut Served,
     ) -> r2r::Result<()> {
         *served = std::mem::take(&mut self.0);
         Ok(())

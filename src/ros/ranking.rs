@@ -1,25 +1,26 @@
-//! The ledger's policies, safest first.
+//! The table's policies, safest first.
 
 use r2r::safecount::msg::{PolicyRanking, RankedPolicy};
-use safecount::unstable::fleet::{self, Place, Term};
+use safecount::fleet::{self, Place, Term};
 use safecount::{LimitOutcome, Report};
+use safecount_programs::output::word;
 
+use crate::convert::Results;
 use crate::convert::{self, Row, text};
-use crate::coordinator::Results;
 use crate::settings::Settings;
 use crate::stored;
 
 /// The ranking, without its header.
-pub fn ranking(ledger: &Results, settings: &Settings) -> PolicyRanking {
-    let needed = stored::for_table(&settings.options, ledger.pairs()).confidence;
-    let policies: Vec<_> = ledger.good_policies().collect();
-    let terms = |id: &str| (ledger.rows_of(id).map(|(_, row)| term(row, needed))).collect();
+pub fn ranking(table: &Results, settings: &Settings) -> PolicyRanking {
+    let needed = stored::for_table(&settings.options, table.pairs()).confidence;
+    let policies: Vec<_> = table.good_policies().collect();
+    let terms = |id: &str| (table.rows_of(id).map(|(_, row)| term(row, needed))).collect();
     let terms: Vec<Vec<Term>> = policies.iter().map(|(id, ..)| terms(id)).collect();
     let ranked = |place: Place| {
         let (id, policy, deployed) = policies[place.index];
-        let outcomes = ledger
+        let outcomes = table
             .rows_of(id)
-            .map(|(_, row)| match row.state.figures() {
+            .filter_map(|(_, row)| match row.state.figures() {
                 Some(report) => report.limit.map(|limit| limit.outcome),
                 None => Some(LimitOutcome::Undecided),
             });
@@ -37,24 +38,24 @@ pub fn ranking(ledger: &Results, settings: &Settings) -> PolicyRanking {
             upper: place.score.bounds.upper,
             certified_lower: place.score.certified.lower,
             certified_upper: place.score.certified.upper,
-            limit_outcome: convert::limit_outcome(outcomes.max_by_key(severity).flatten()),
+            limit_outcome: convert::limit_outcome(fleet::worst(outcomes)),
         }
     };
-    let places = fleet::rank(&terms, settings.order);
+    let places = fleet::places(&terms, settings.order);
     let policies: Vec<_> = places.into_iter().map(ranked).collect();
     let mut rates = terms.iter().flatten().filter_map(|term| term.rate);
     let is_certain = rates.all(|rate| rate.bounds == rate.certified);
     PolicyRanking {
         header: Default::default(),
         policy_ids: policies.iter().map(|it| it.policy_id.clone()).collect(),
-        order: convert::word(settings.order),
+        order: word(settings.order),
         confidence: if is_certain {
             1.0
         } else {
             settings.options.confidence
         },
-        finished: ledger.is_settled(),
-        complete: policies.iter().all(|it| it.complete) && ledger.bad_sources().next().is_none(),
+        finished: table.is_settled(),
+        complete: policies.iter().all(|it| it.complete) && table.bad_sources().next().is_none(),
         policies,
     }
 }
@@ -70,13 +71,4 @@ fn term(row: &Row, needed: f64) -> Term {
         (rate.bounds, rate.finished) = (rate.certified, false);
     }
     term
-}
-
-fn severity(outcome: &Option<LimitOutcome>) -> u8 {
-    match outcome {
-        None => 0,
-        Some(LimitOutcome::Met) => 1,
-        Some(LimitOutcome::Undecided) => 2,
-        Some(LimitOutcome::Exceeded) => 3,
-    }
 }

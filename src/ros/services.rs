@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt};
 use r2r::safecount::srv::{LoadPolicy, LoadProperties};
 use r2r::{Node, QosProfile, ServiceRequest, WrappedServiceTypeSupport};
 
-use crate::coordinator::Event;
+use crate::event::Event;
 
 /// Every service, read as one.
 #[derive(Default)]

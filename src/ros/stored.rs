@@ -1,6 +1,6 @@
 //! Finds results in the store, whatever the size of the table that they were counted for.
 
-use safecount::unstable::fleet::{Key, Store, pair_confidence};
+use safecount::fleet::{Key, Store, pair_confidence};
 use safecount::{Options, Problem, Report};
 
 /// Tables of up to 2 to this power pairs are looked for.

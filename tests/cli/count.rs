@@ -1,16 +1,16 @@
 use serde_json::json;
 
-use crate::{Desk, PROPERTIES, Ran, tiny};
+use crate::{PROPERTIES, Ran, TestDir, tiny};
 
 const COUNT: &str = "count robot.yaml rules.yaml";
 
 #[test]
 fn json_has_the_rates_and_counterexamples() {
-    let desk = Desk::new();
-    desk.write("packed.onnx.gz", tiny::gzip(&tiny::identity(3)));
+    let dir = TestDir::new();
+    dir.write("packed.onnx.gz", tiny::gzip(&tiny::identity(3)));
     let line = "count packed.onnx.gz rules.yaml --describe robot.yaml --json --method exact \
                 --backend cpu --threads 1 --counterexamples 2 --confidence 0.9 --memory-limit 64M";
-    let ran = desk.run(line).exits(0);
+    let ran = dir.run(line).exits(0);
     assert_eq!(ran.stderr, "");
     let document = ran.json();
     assert_eq!(document["schema"], 1);
@@ -41,7 +41,9 @@ fn json_has_the_rates_and_counterexamples() {
 
 #[test]
 fn the_table_has_verdicts_limits_and_a_counterexample_in_metres() {
-    let ran = Desk::new().run(&format!("{COUNT} --max-rate 0.1")).exits(1);
+    let ran = TestDir::new()
+        .run(&format!("{COUNT} --max-rate 0.1"))
+        .exits(1);
     ran.assert_says("third unsafe 0.333333 (33.33%) [0.3333333333, 0.3333333334] 0.1 exceeded");
     ran.assert_says("clear safe 0 [0, 0] 0.1 met");
     for words in ["m at 30°", "goal = ", "chooses ahead"] {
@@ -51,17 +53,17 @@ fn the_table_has_verdicts_limits_and_a_counterexample_in_metres() {
 
 #[test]
 fn a_tiny_rate_does_not_show_as_zero() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let rule = "properties: [{name: rare, when: {inputs: [[-1, 3e-12], 0, 0]}, never: [0]}]";
-    desk.write("rules.yaml", rule);
-    let ran = desk.run(COUNT).exits(0);
+    dir.write("rules.yaml", rule);
+    let ran = dir.run(COUNT).exits(0);
     ran.assert_says("rare unsafe");
     ran.assert_says("e-12");
 }
 
 #[test]
 fn the_status_follows_the_limits() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (options, status) in [
         ("--max-rate 0.34", 0),
         ("--max-rate 0.33", 1),
@@ -69,45 +71,45 @@ fn the_status_follows_the_limits() {
         ("--time-limit 0", 0),
         ("--time-limit 0 --max-rate 0.34", 3),
     ] {
-        desk.run(&format!("{COUNT} {options}")).exits(status);
+        dir.run(&format!("{COUNT} {options}")).exits(status);
     }
-    desk.write(
+    dir.write(
         "rules.yaml",
         PROPERTIES.replace("name: clear", "name: clear, max_rate: 0"),
     );
-    desk.run(COUNT).exits(0);
-    desk.write(
+    dir.run(COUNT).exits(0);
+    dir.write(
         "rules.yaml",
         PROPERTIES.replace("name: third", "name: third, max_rate: 0.1"),
     );
-    desk.run(&format!("{COUNT} --max-rate 0.5")).exits(1);
+    dir.run(&format!("{COUNT} --max-rate 0.5")).exits(1);
 }
 
 #[test]
 fn an_exceeded_limit_outranks_an_undecided_one() {
-    let desk = Desk::new();
-    desk.write("wide.onnx", tiny::identity(200));
+    let dir = TestDir::new();
+    dir.write("wide.onnx", tiny::identity(200));
     let rule = |name: &str, first: &str, rest: &str| {
         let inputs = format!("{first}{}", format!(", {rest}").repeat(199));
         format!("- {{name: {name}, when: {{inputs: [{inputs}]}}, never: [0], max_rate: 0.5}}\n")
     };
     let large = rule("large", "[0, 1]", "[0, 1]");
-    desk.write("rules.yaml", format!("properties:\n{large}"));
-    let ran = desk
+    dir.write("rules.yaml", format!("properties:\n{large}"));
+    let ran = dir
         .run("count wide.onnx rules.yaml --method exact")
         .exits(3);
     ran.assert_says("large: 200 inputs are free");
-    desk.write(
+    dir.write(
         "rules.yaml",
         format!("properties:\n{large}{}", rule("always", "[1, 2]", "0")),
     );
-    desk.run("count wide.onnx rules.yaml --method exact")
+    dir.run("count wide.onnx rules.yaml --method exact")
         .exits(1);
 }
 
 #[test]
 fn bad_options_are_refused() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for option in [
         "--method",
         "--backend",
@@ -123,7 +125,7 @@ fn bad_options_are_refused() {
         "--propagation",
     ] {
         for value in ["NaN", "inf", "-1", "1e300", "99999999999999999999999"] {
-            desk.assert_refused(&format!("{COUNT} {option} {value}"), option);
+            dir.assert_refused(&format!("{COUNT} {option} {value}"), option);
         }
     }
     for option in [
@@ -132,13 +134,13 @@ fn bad_options_are_refused() {
         "--confidence 1",
         "--max-rate 5%",
     ] {
-        desk.assert_refused(&format!("{COUNT} {option}"), "invalid value");
+        dir.assert_refused(&format!("{COUNT} {option}"), "invalid value");
     }
 }
 
 #[test]
 fn mixed_up_files_are_explained() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (files, words) in [
         (
             "rules.yaml robot.onnx",
@@ -159,30 +161,30 @@ fn mixed_up_files_are_explained() {
             "not a checkpoint",
         ),
     ] {
-        desk.assert_refused(&format!("count {files}"), words);
+        dir.assert_refused(&format!("count {files}"), words);
     }
 }
 
 #[test]
 fn a_fault_in_the_last_property_leaves_no_results() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.write(
         "rules.yaml",
         format!("{PROPERTIES}\n  - {{name: last, never: [back]}}"),
     );
-    desk.assert_refused(COUNT, "property `last`: never: robot has no action `back`");
+    dir.assert_refused(COUNT, "property `last`: never: robot has no action `back`");
 }
 
 #[test]
 fn a_closed_pipe_keeps_the_status() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (line, status) in [
         ("count robot.yaml rules.yaml --max-rate 0", 1),
         ("inspect gone", 2),
     ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut command = desk.command(line);
+        let mut command = dir.command(line);
         command.stdout(writer.try_clone().unwrap()).stderr(writer);
         Ran::from(command.output().unwrap()).exits(status);
     }
@@ -191,10 +193,10 @@ fn a_closed_pipe_keeps_the_status() {
 #[test]
 #[cfg(unix)]
 fn control_characters_do_not_reach_the_terminal() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let name = "a\x1b[2J\u{9b}\r";
-    desk.write(&format!("{name}.onnx"), tiny::identity(3));
-    desk.write("bad.yaml", "properties: [{\"\\e[2J\": 1}]");
+    dir.write(&format!("{name}.onnx"), tiny::identity(3));
+    dir.write("bad.yaml", "properties: [{\"\\e[2J\": 1}]");
     let files = format!("{name}.onnx rules.yaml --describe robot.yaml");
     for line in [
         format!("count {files}"),
@@ -202,14 +204,14 @@ fn control_characters_do_not_reach_the_terminal() {
         format!("inspect {files}"),
         format!("count {name}.onnx bad.yaml"),
     ] {
-        let ran = desk.run(&line);
+        let ran = dir.run(&line);
         let shown = ran.stdout + &ran.stderr;
         assert!(
             shown.contains("[2J") && !shown.contains(['\x1b', '\u{9b}', '\r']),
             "{shown:?}"
         );
     }
-    let document = desk.run(&format!("count {files} --json")).json();
+    let document = dir.run(&format!("count {files} --json")).json();
     assert_eq!(document["policy"]["name"], name);
 }
 
@@ -223,7 +225,7 @@ fn every_method_encloses_the_rate() {
         "auto",
     ] {
         let line = format!("{COUNT} --json --backend cpu --tolerance 0.05 --method {method}");
-        let document = Desk::new().run(&line).exits(0).json();
+        let document = TestDir::new().run(&line).exits(0).json();
         let third = &document["results"][0];
         assert_eq!(third["verdict"], "unsafe");
         assert_eq!(third["statistical"].is_null(), method.starts_with("prove"));
@@ -241,7 +243,7 @@ fn every_method_encloses_the_rate() {
 fn the_table_keeps_statistical_bounds_apart() {
     let line =
         format!("{COUNT} --method sample --tolerance 0.02 --max-rate 0.5 --confidence 0.999");
-    let ran = Desk::new().run(&line).exits(0);
+    let ran = TestDir::new().run(&line).exits(0);
     ran.assert_says("certified bounds statistical bounds");
     ran.assert_says("at 99.9% 0.5 met (statistically)");
     ran.assert_says("clear unknown likely at most");
@@ -249,8 +251,8 @@ fn the_table_keeps_statistical_bounds_apart() {
 
 #[test]
 fn demanding_a_gpu_that_is_not_there_is_an_error() {
-    let desk = Desk::new();
-    let mut command = desk.command(&format!("{COUNT} --backend cuda"));
+    let dir = TestDir::new();
+    let mut command = dir.command(&format!("{COUNT} --backend cuda"));
     let ran: Ran = command
         .env("CUDA_VISIBLE_DEVICES", "")
         .output()

@@ -1,4 +1,4 @@
-use super::Desk;
+use super::TestDir;
 
 const SPEEDS: &str = "
 checkpoint: robot.onnx
@@ -10,8 +10,8 @@ actions:
 
 #[test]
 fn exported_vnnlib_has_the_same_rate() {
-    let desk = Desk::new();
-    desk.write("speeds.yaml", SPEEDS);
+    let dir = TestDir::new();
+    dir.write("speeds.yaml", SPEEDS);
     for (policy, property) in [
         ("robot.yaml", "when: {goal: [0, 180]}, never: [ahead, left]"),
         ("robot.yaml", "when: {goal: 60}, always: [right]"),
@@ -24,16 +24,16 @@ fn exported_vnnlib_has_the_same_rate() {
             "when: {goal: [0, 7]}, never: {all: [{a: {above: 2}}, {b: {below: 0.5}}]}",
         ),
     ] {
-        desk.write(
+        dir.write(
             "one.yaml",
             format!("properties: [{{name: one, {property}}}]"),
         );
-        desk.run(&format!(
+        dir.run(&format!(
             "export {policy} one.yaml --format vnnlib -o one.vnnlib"
         ))
         .exits(0);
         let [own, exported] = ["one.yaml", "one.vnnlib"].map(|file| {
-            let ran = desk.run(&format!("count {policy} {file} --json")).exits(0);
+            let ran = dir.run(&format!("count {policy} {file} --json")).exits(0);
             ran.json()["results"][0]["estimate"].as_f64().unwrap()
         });
         assert!(
@@ -45,22 +45,22 @@ fn exported_vnnlib_has_the_same_rate() {
 
 #[test]
 fn one_of_several_properties_must_be_chosen() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "export robot.yaml rules.yaml --format chc";
-    desk.assert_refused(line, "--property from: third, clear");
-    desk.assert_refused(&format!("{line} --property x"), "no property is named `x`");
-    let ran = desk.run(&format!("{line} --property clear")).exits(0);
+    dir.assert_refused(line, "--property from: third, clear");
+    dir.assert_refused(&format!("{line} --property x"), "no property is named `x`");
+    let ran = dir.run(&format!("{line} --property clear")).exits(0);
     ran.assert_says("(set-logic HORN)");
     assert_eq!(ran.stdout.matches("(assert (forall").count(), 3);
 }
 
 #[test]
 fn a_name_stays_in_its_comment() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let name = "a\n(assert false)\r(exit).onnx";
-    desk.write(name, super::tiny::identity(3));
+    dir.write(name, super::tiny::identity(3));
     for format in ["vnnlib", "chc"] {
-        let mut command = desk.command("export --describe robot.yaml --property third --format");
+        let mut command = dir.command("export --describe robot.yaml --property third --format");
         let output = command.args([format, name, "rules.yaml"]).output().unwrap();
         let text = super::Ran::from(output).exits(0).stdout;
         let holders = text

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::{Desk, Ran};
+use crate::{Ran, TestDir};
 
 /// Runs the command in that folder of `faults`, if the data is there.
 fn run(folder: &str, line: &str) -> Option<Ran> {
@@ -15,9 +15,9 @@ fn run(folder: &str, line: &str) -> Option<Ran> {
         );
         return None;
     };
-    let (desk, folder) = (Desk::new(), Path::new(&root).join("faults").join(folder));
+    let (dir, folder) = (TestDir::new(), Path::new(&root).join("faults").join(folder));
     Some(
-        desk.command(line)
+        dir.command(line)
             .current_dir(folder)
             .output()
             .unwrap()

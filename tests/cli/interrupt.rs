@@ -4,7 +4,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::{Desk, Ran, tiny};
+use crate::{Ran, TestDir, tiny};
 
 /// Interrupts a count of two properties, each of which would take days.
 fn interrupted(options: &str) -> Ran {
@@ -17,14 +17,14 @@ fn interrupted(options: &str) -> Ran {
         };
         (0..outputs).map(|_| row()).collect()
     });
-    let desk = Desk::new();
-    desk.write("hard.onnx", tiny::network(&layers, None));
+    let dir = TestDir::new();
+    dir.write("hard.onnx", tiny::network(&layers, None));
     let when = format!("when: {{inputs: [{}]}}", ["[-1, 1]"; 8].join(", "));
     let rules =
         format!("properties: [{{name: a, {when}, never: 0}}, {{name: b, {when}, never: 1}}]");
-    desk.write("rules.yaml", rules);
+    dir.write("rules.yaml", rules);
 
-    let mut command = desk.command(&format!("count hard.onnx rules.yaml --threads 1 {options}"));
+    let mut command = dir.command(&format!("count hard.onnx rules.yaml --threads 1 {options}"));
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     // The main thread, the one that listens for Ctrl-C, and then the one that counts.
     let threads = format!("/proc/{}/task", child.id());

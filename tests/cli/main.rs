@@ -39,7 +39,7 @@ properties:
   - {name: clear, when: {goal: [-180, -90]}, never: [ahead]}";
 
 /// A folder with `robot.onnx`, `robot.yaml` and `rules.yaml`, in which the command runs.
-struct Desk(TempDir);
+struct TestDir(TempDir);
 
 struct Ran {
     status: Option<i32>,
@@ -47,13 +47,13 @@ struct Ran {
     stderr: String,
 }
 
-impl Desk {
+impl TestDir {
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("robot.onnx", tiny::identity(3));
-        desk.write("robot.yaml", DESCRIPTION);
-        desk.write("rules.yaml", PROPERTIES);
-        desk
+        let dir = Self(tempfile::tempdir().unwrap());
+        dir.write("robot.onnx", tiny::identity(3));
+        dir.write("robot.yaml", DESCRIPTION);
+        dir.write("rules.yaml", PROPERTIES);
+        dir
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Desk, tiny};
+use super::{TestDir, tiny};
 
 const DESCRIPTION: &str = "
 checkpoint: robot.onnx
@@ -42,26 +42,26 @@ fn copy(from: &Path, to: &Path) {
 }
 
 /// With the bags, and a policy that goes forward near a wall only if the goal is to its left.
-fn desk() -> Desk {
-    let desk = Desk::new();
+fn dir() -> TestDir {
+    let dir = TestDir::new();
     let rows = vec![vec![0., 0., 0., 1.], vec![0., 1., 0., 0.]];
-    desk.write("robot.onnx", tiny::network(&[rows], None));
-    desk.write("robot.yaml", DESCRIPTION);
-    desk.write("rules.yaml", RULES);
-    desk.write("params.yaml", PARAMETERS);
+    dir.write("robot.onnx", tiny::network(&[rows], None));
+    dir.write("robot.yaml", DESCRIPTION);
+    dir.write("rules.yaml", RULES);
+    dir.write("params.yaml", PARAMETERS);
     copy(
         &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bags"),
-        desk.0.path(),
+        dir.0.path(),
     );
-    desk
+    dir
 }
 
 fn line(bag: &str) -> String {
     format!("replay {bag} robot.yaml rules.yaml --params params.yaml")
 }
 
-fn replayed(desk: &Desk, bag: &str, options: &str, status: i32) -> Value {
-    desk.run(&format!("{} --json{options}", line(bag)))
+fn replayed(dir: &TestDir, bag: &str, options: &str, status: i32) -> Value {
+    dir.run(&format!("{} --json{options}", line(bag)))
         .exits(status)
         .json()
 }
@@ -85,7 +85,7 @@ fn moments(document: &Value) -> Value {
 
 #[test]
 fn every_format_gives_the_same_moments() {
-    let desk = desk();
+    let dir = dir();
     let expected = json!([
         [1.0, 1.3, "clear", ["wall"]],
         [2.5, 2.9, "stale", []],
@@ -108,7 +108,7 @@ fn every_format_gives_the_same_moments() {
         ("other_clock.mcap", " --trust-stamps"),
         ("two_lidars.mcap", " --scan scan"),
     ] {
-        let document = replayed(&desk, bag, options, 1);
+        let document = replayed(&dir, bag, options, 1);
         assert_eq!(moments(&document), expected, "{bag}");
         let totals = [
             "scans",
@@ -128,7 +128,7 @@ fn every_format_gives_the_same_moments() {
 
 #[test]
 fn the_table_lists_the_moments() {
-    let ran = desk().run(&line("mcap")).exits(1);
+    let ran = dir().run(&line("mcap")).exits(1);
     ran.assert_says("robot on /scan: 32 scans in 3.90 s");
     ran.assert_says("wall applied to 8 of 32 scans, 3 at risk");
     ran.assert_says("3.50 3.70 3 at risk wall [1, 1] the policy violates wall");
@@ -137,17 +137,17 @@ fn the_table_lists_the_moments() {
 
 #[test]
 fn a_recording_to_which_no_property_applied_says_so() {
-    let desk = desk();
-    desk.write("rules.yaml", RULES.replace("0.4]", "0.2]"));
+    let dir = dir();
+    dir.write("rules.yaml", RULES.replace("0.4]", "0.2]"));
     let options = " --set scan_timeout=1";
-    let ran = desk.run(&(line("mcap") + options)).exits(0);
+    let ran = dir.run(&(line("mcap") + options)).exits(0);
     ran.assert_says("wall applied to no scan");
     assert!(!ran.stdout.contains("No risky moment"));
     let expected = json!([{"property": "wall", "applied": 0, "at_risk": 0}]);
-    assert_eq!(replayed(&desk, "mcap", options, 0)["properties"], expected);
+    assert_eq!(replayed(&dir, "mcap", options, 0)["properties"], expected);
 
     // Away from the wall, every ray of the recording is +inf.
-    let blind = replayed(&desk, "mcap", &format!("{options} --set open_ground=no"), 3);
+    let blind = replayed(&dir, "mcap", &format!("{options} --set open_ground=no"), 3);
     assert_eq!(blind["moments"][0]["scans"], 10);
     assert!(
         blind["moments"][0]["reason"]
@@ -158,31 +158,31 @@ fn a_recording_to_which_no_property_applied_says_so() {
 
 #[test]
 fn it_asks_which_robots_parameters_are_meant() {
-    let desk = desk();
+    let dir = dir();
     let front = "\n/front: {safecount: {ros__parameters: {lock_hold: 0}}}";
     let back = "\n/back/*: {ros__parameters: {scan_yaw_deg: 180}}";
-    desk.write("params.yaml", format!("{PARAMETERS}{front}{back}"));
-    desk.assert_refused(
+    dir.write("params.yaml", format!("{PARAMETERS}{front}{back}"));
+    dir.assert_refused(
         &line("mcap"),
         "/front/safecount, /back/safecount; choose one with --node",
     );
     assert_eq!(
-        replayed(&desk, "mcap", " --node /front/safecount", 1)["at_risk"],
+        replayed(&dir, "mcap", " --node /front/safecount", 1)["at_risk"],
         3
     );
     assert_eq!(
-        replayed(&desk, "mcap", " --node back/safecount", 3)["at_risk"],
+        replayed(&dir, "mcap", " --node back/safecount", 3)["at_risk"],
         0
     );
 
-    desk.write("params.yaml", format!("{PARAMETERS}{back}"));
-    let ran = desk.run(&line("mcap")).exits(3);
+    dir.write("params.yaml", format!("{PARAMETERS}{back}"));
+    let ran = dir.run(&line("mcap")).exits(3);
     assert!(
         ran.stderr
             .contains("read for /back/safecount, without other_node")
     );
-    desk.write("params.yaml", back);
-    desk.assert_refused(
+    dir.write("params.yaml", back);
+    dir.assert_refused(
         &(line("mcap") + " --node /front/safecount"),
         "no ros__parameters for /front",
     );
@@ -199,8 +199,8 @@ fn recordings_of_known_faults() {
         );
         return;
     };
-    let desk = Desk::new();
-    copy(&Path::new(&data).join("faults/lock"), desk.0.path());
+    let dir = TestDir::new();
+    copy(&Path::new(&data).join("faults/lock"), dir.0.path());
     for (bag, rest, status, words) in [
         (
             "open_floor",
@@ -221,9 +221,9 @@ fn recordings_of_known_faults() {
         ("range_max_zero", "wall.yaml", 3, "range_max is 0"),
     ] {
         let line = format!("replay {bag} policy.yaml {rest} --set live_deadline=60");
-        desk.run(&line).exits(status).assert_says(words);
+        dir.run(&line).exits(status).assert_says(words);
     }
-    let ran = desk
+    let ran = dir
         .run("replay three_lidars policy.yaml wall.yaml")
         .exits(2);
     let (_, topics) = ran.stderr.split_once("each of").unwrap();
@@ -232,16 +232,16 @@ fn recordings_of_known_faults() {
 
 #[test]
 fn the_exit_status_tells_clear_from_unknown_from_over_a_limit() {
-    let desk = desk();
+    let dir = dir();
     let lenient = " --set action_velocities=[] --set max_live_rate=1";
-    replayed(&desk, "mcap", lenient, 3);
+    replayed(&dir, "mcap", lenient, 3);
     let lenient = format!("{lenient} --set scan_timeout=1");
-    assert_eq!(replayed(&desk, "mcap", &lenient, 0)["moments"], json!([]));
-    replayed(&desk, "mcap", &format!("{lenient} --max-rate 0.5"), 0);
-    let over = replayed(&desk, "mcap", &format!("{lenient} --max-rate 0.4"), 1);
+    assert_eq!(replayed(&dir, "mcap", &lenient, 0)["moments"], json!([]));
+    replayed(&dir, "mcap", &format!("{lenient} --max-rate 0.5"), 0);
+    let over = replayed(&dir, "mcap", &format!("{lenient} --max-rate 0.4"), 1);
     assert_eq!(moments(&over), json!([[0.0, 3.9, "over_limit", []]]));
     assert!(
-        desk.run(&line("other_clock.mcap"))
+        dir.run(&line("other_clock.mcap"))
             .exits(3)
             .stderr
             .contains("--trust-stamps")
@@ -250,7 +250,7 @@ fn the_exit_status_tells_clear_from_unknown_from_over_a_limit() {
 
 #[test]
 fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
-    let desk = desk();
+    let dir = dir();
     let lenient = " --set action_velocities=[] --set max_live_rate=1 --set scan_timeout=9";
     for (bag, missing, least_scans) in [
         ("mcap/mcap.mcap", 12_000, 10),
@@ -259,9 +259,9 @@ fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
         ("sqlite/sqlite.db3", 10, 10),
         ("lz4.mcap", 3000, 10),
     ] {
-        let bytes = fs::read(desk.0.path().join(bag)).unwrap();
-        desk.write("cut", &bytes[..bytes.len() - missing]);
-        let document = replayed(&desk, "cut", lenient, 3);
+        let bytes = fs::read(dir.0.path().join(bag)).unwrap();
+        dir.write("cut", &bytes[..bytes.len() - missing]);
+        let document = replayed(&dir, "cut", lenient, 3);
         assert!(
             document["scans"].as_u64().unwrap() >= least_scans,
             "{bag}: {document}"
@@ -270,8 +270,8 @@ fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
     }
     let listing =
         "rosbag2_bagfile_information: {relative_file_paths: [lost.mcap, split/run_10.mcap]}";
-    desk.write("split/metadata.yaml", listing);
-    let document = replayed(&desk, "split", lenient, 3);
+    dir.write("split/metadata.yaml", listing);
+    let document = replayed(&dir, "split", lenient, 3);
     let unlisted = "split/run_9.mcap: it is not read, since metadata.yaml does not list it; \
                     is that cut short?";
     let lost = "split/lost.mcap: no such file";
@@ -280,19 +280,19 @@ fn a_damaged_bag_is_read_up_to_the_fault_and_is_never_clear() {
 
 #[test]
 fn no_flipped_byte_makes_it_panic() {
-    let desk = desk();
+    let dir = dir();
     for bag in [
         "mcap/mcap.mcap",
         "sqlite/sqlite.db3",
         "lz4.mcap",
         "messages.mcap",
     ] {
-        let bytes = fs::read(desk.0.path().join(bag)).unwrap();
+        let bytes = fs::read(dir.0.path().join(bag)).unwrap();
         for at in (0..bytes.len()).step_by(bytes.len() / 12) {
             let mut flipped = bytes.clone();
             flipped[at] ^= 0xff;
-            desk.write("flipped", flipped);
-            let ran = desk.run(&line("flipped"));
+            dir.write("flipped", flipped);
+            let ran = dir.run(&line("flipped"));
             assert!(
                 matches!(ran.status, Some(1..=3)),
                 "{bag} at {at}: {}",
@@ -304,10 +304,10 @@ fn no_flipped_byte_makes_it_panic() {
 
 #[test]
 fn bad_input_is_refused_with_its_cause() {
-    let desk = desk();
-    desk.write("old.bag", "#ROSBAG V2.0\n");
-    desk.write("bad.yaml", "/**: {ros__parameters: {lock_hold: soon}}");
-    fs::create_dir(desk.0.path().join("empty")).unwrap();
+    let dir = dir();
+    dir.write("old.bag", "#ROSBAG V2.0\n");
+    dir.write("bad.yaml", "/**: {ros__parameters: {lock_hold: soon}}");
+    fs::create_dir(dir.0.path().join("empty")).unwrap();
     for (bag, options, words) in [
         ("lost", "", "lost: no such file"),
         ("empty", "", "no .mcap or .db3"),
@@ -326,9 +326,9 @@ fn bad_input_is_refused_with_its_cause() {
         ("mcap", " --set lock_hol=1", "lock_hol: unknown"),
         ("mcap", " --set lock_hold", "NAME=VALUE"),
     ] {
-        desk.assert_refused(&(line(bag) + options), words);
+        dir.assert_refused(&(line(bag) + options), words);
     }
-    desk.assert_refused(
+    dir.assert_refused(
         &line("mcap").replace("params.yaml", "bad.yaml"),
         "bad.yaml: lock_hold",
     );

@@ -4,22 +4,22 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::Desk;
+use crate::TestDir;
 
-fn stored() -> Desk {
-    let desk = Desk::new();
+fn stored() -> TestDir {
+    let dir = TestDir::new();
     let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stores/.");
     let copied = Command::new("cp")
         .args(["-R", fixture])
-        .arg(desk.0.path())
+        .arg(dir.0.path())
         .status();
     assert!(copied.unwrap().success());
-    desk
+    dir
 }
 
-fn ranked(desk: &Desk, options: &str) -> (Value, Value) {
+fn ranked(dir: &TestDir, options: &str) -> (Value, Value) {
     let line = format!("rank sigmoid.onnx --properties rules.yaml --store . --json {options}");
-    let document = desk.run(line.trim_end()).exits(0).json();
+    let document = dir.run(line.trim_end()).exits(0).json();
     let results = document["ranking"][0]["results"].as_array().unwrap().iter();
     let verdicts = results.map(|result| result["verdict"].clone());
     (document["counts"]["reused"].clone(), verdicts.collect())
@@ -33,17 +33,17 @@ fn version_1_of_the_store_serves_real_arithmetic_whole() {
 
 #[test]
 fn in_float32_its_proofs_and_its_stretches_are_counted_again() {
-    let (desk, verdicts) = (stored(), json!(["unsafe", "safe", "unsafe", "unsafe"]));
-    assert_eq!(ranked(&desk, ""), (json!(1), verdicts.clone()));
-    assert_eq!(ranked(&desk, ""), (json!(4), verdicts));
-    assert_eq!(ranked(&desk, "--method sample --tolerance 0.1").0, 1);
+    let (dir, verdicts) = (stored(), json!(["unsafe", "safe", "unsafe", "unsafe"]));
+    assert_eq!(ranked(&dir, ""), (json!(1), verdicts.clone()));
+    assert_eq!(ranked(&dir, ""), (json!(4), verdicts));
+    assert_eq!(ranked(&dir, "--method sample --tolerance 0.1").0, 1);
     // The key of an exact result, and that of one which depends on every setting.
     for name in [
         "57/ae4e15c7d485e168c617b9b6fc643f321ea488e31722b8c1f3f61eb697baf5",
         "ff/94d04b53504a55b120998f09f135848a07c6ff95c2c82267ca2ac1b15a81c6",
     ] {
         assert!(
-            desk.0.path().join("results-v2").join(name).exists(),
+            dir.0.path().join("results-v2").join(name).exists(),
             "{name}"
         );
     }
@@ -51,8 +51,8 @@ fn in_float32_its_proofs_and_its_stretches_are_counted_again() {
 
 #[test]
 fn version_1_of_the_journal_repeats_only_what_our_searches_left_undecided() {
-    let desk = stored();
-    let mut command = desk.command("compete list.csv -o . --threads 1");
+    let dir = stored();
+    let mut command = dir.command("compete list.csv -o . --threads 1");
     for solver in [
         "auto",
         "attack --time-limit=0",

@@ -1,33 +1,33 @@
-use super::{Desk, PROPERTIES};
+use super::{PROPERTIES, TestDir};
 
 const CLEAR: &str = "properties: [{name: clear, when: {goal: [-180, -90]}, never: [ahead]}]";
 
-fn result(desk: &Desk) -> String {
-    std::fs::read_to_string(desk.0.path().join("result")).unwrap()
+fn result(dir: &TestDir) -> String {
+    std::fs::read_to_string(dir.0.path().join("result")).unwrap()
 }
 
 #[test]
 fn every_search_gives_the_verdicts() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for search in ["auto", "polytopes", "inputs", "abonn", "breadth-first"] {
         let line = format!("verify robot.yaml rules.yaml --json --no-attack --search {search}");
-        let results = &desk.run(&line).exits(1).json()["results"];
+        let results = &dir.run(&line).exits(1).json()["results"];
         assert_eq!(results[0]["verdict"], "unsafe", "{search}");
         assert_eq!(results[0]["counterexamples"][0]["actions"][0], "ahead");
         assert_eq!(results[1]["verdict"], "safe", "{search}");
         assert_eq!(results[1]["certified"]["upper"], 0.0);
     }
-    desk.run("verify robot.yaml rules.yaml")
+    dir.run("verify robot.yaml rules.yaml")
         .exits(1)
         .assert_says("third unsafe attack");
 }
 
 #[test]
 fn the_status_and_the_result_file_follow_the_verdict() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "verify robot.yaml rules.yaml --result-file result";
-    desk.run(line).exits(1);
-    let text = result(&desk);
+    dir.run(line).exits(1);
+    let text = result(&dir);
     let number = |line: &str| {
         line.trim_matches(['(', ')', ' '])[4..]
             .parse::<f64>()
@@ -40,25 +40,25 @@ fn the_status_and_the_result_file_follow_the_verdict() {
     );
     assert!(values[..3] == values[3..] && values[2] >= values[0].max(values[1]));
 
-    desk.write("rules.yaml", CLEAR);
-    desk.run(line).exits(0);
-    assert_eq!(result(&desk), "unsat\n");
-    desk.run(&format!("{line} --time-limit 0")).exits(3);
-    assert_eq!(result(&desk), "timeout\n");
-    desk.write("rules.yaml", PROPERTIES.replace("goal", "goat"));
-    desk.assert_refused(line, "goat");
-    assert_eq!(result(&desk), "error\n");
+    dir.write("rules.yaml", CLEAR);
+    dir.run(line).exits(0);
+    assert_eq!(result(&dir), "unsat\n");
+    dir.run(&format!("{line} --time-limit 0")).exits(3);
+    assert_eq!(result(&dir), "timeout\n");
+    dir.write("rules.yaml", PROPERTIES.replace("goal", "goat"));
+    dir.assert_refused(line, "goat");
+    assert_eq!(result(&dir), "error\n");
 }
 
 #[test]
 fn bad_options_are_refused() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (options, words) in [
         ("--lambda 2", "from 0 to 1"),
         ("-c -1", "exploration: -1"),
         ("--search attack --no-attack", "contradicts"),
         ("--result-file rules.yaml", "not overwritten"),
     ] {
-        desk.assert_refused(&format!("verify robot.yaml rules.yaml {options}"), words);
+        dir.assert_refused(&format!("verify robot.yaml rules.yaml {options}"), words);
     }
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use safecount::unstable::Recording;
 use safecount::{ErrorKind, Policy};
+use safecount_spec::policy::recording::Recording;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

@@ -1,5 +1,6 @@
 //! What every part of safecount shares: numbers, the network, queries, limits and errors.
 
+pub mod digest;
 pub mod error;
 pub mod limits;
 pub mod messages;
@@ -8,3 +9,5 @@ pub mod number;
 pub mod query;
 #[cfg(feature = "source")]
 pub mod source;
+#[cfg(feature = "storage")]
+pub mod storage;

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use safecount::Verdict;
-use safecount::unstable::{file, fleet, limits};
+use safecount_core::digest::sha256;
+use safecount_core::limits;
+use safecount_core::source::file;
 
 use crate::{Result, values};
 
@@ -43,7 +45,7 @@ pub fn read(list: &Path, expected: Option<&Path>) -> Result<Vec<Instance>> {
             if !hashes.contains_key(path) {
                 let bytes =
                     file::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-                hashes.insert(path.clone(), fleet::hash(&[&bytes]));
+                hashes.insert(path.clone(), sha256(&[&bytes]));
             }
         }
         let names = [policy, property].map(String::from);

@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use safecount::unstable::{export, file, fleet};
 use safecount::{Cancel, Policy, Verdict};
+use safecount_core::digest::sha256;
+use safecount_core::source::file;
+use safecount_spec::export;
 use serde::{Deserialize, Serialize};
 
 use super::instances::Instance;
 use super::process::{self, Ending};
-use super::solver::{self, Program, Solver};
+use super::solver::{self, Invocation, Solver};
 use crate::output::printable;
 use crate::{Result, arguments};
 
@@ -69,9 +71,11 @@ impl Job<'_> {
             let texts: Vec<_> = texts.iter().map(|text| format!("{text:?}")).collect();
             texts.join(", ")
         };
-        let solver = match &self.solver.program {
-            Program::Own(words) => format!("Own([{}])", quoted(words)),
-            Program::Shell(command) => format!("Shell({})", quoted(std::slice::from_ref(command))),
+        let solver = match &self.solver.invocation {
+            Invocation::Own(words) => format!("Own([{}])", quoted(words)),
+            Invocation::Shell(command) => {
+                format!("Shell({})", quoted(std::slice::from_ref(command)))
+            }
         };
         let Limits {
             time,
@@ -83,7 +87,7 @@ impl Job<'_> {
         let job = format!(
             "0.1.0 {solver} [{files}] Limits {{ time: {time:?}, memory: {memory}, threads: {threads} }}"
         );
-        fleet::hash(&[job.as_bytes()])
+        sha256(&[job.as_bytes()])
     }
 
     /// Whether a run from version 1 of the journal stands. Our own searches may now decide more, and
@@ -94,7 +98,7 @@ impl Job<'_> {
         let is_plain = [".onnx", ".nnet"]
             .iter()
             .any(|it| name.trim_end_matches(".gz").ends_with(it));
-        matches!(self.solver.program, Program::Shell(_))
+        matches!(self.solver.invocation, Invocation::Shell(_))
             || (run.verdict != Verdict::Unknown && is_plain && Policy::load(policy).is_ok())
     }
 
@@ -124,8 +128,8 @@ impl Job<'_> {
         let finished = process::run(command, self.limits.time, self.limits.memory, cancel)?;
         (run.cpu_seconds, run.wall_seconds) = (finished.cpu_seconds, finished.wall_seconds);
 
-        let has_file =
-            self.solver.asks_for("{result}") || matches!(self.solver.program, Program::Own(_));
+        let has_file = self.solver.asks_for("{result}")
+            || matches!(self.solver.invocation, Invocation::Own(_));
         let answer = self
             .solver
             .read_answer(&ends(if has_file { &result } else { &stdout }));
@@ -157,9 +161,9 @@ impl Job<'_> {
 
     fn command(&self, folder: &Path, result: &Path) -> Result<Command> {
         let ([policy, property], seconds) = (&self.instance.paths, self.limits.time.as_secs_f64());
-        let script = match &self.solver.program {
-            Program::Shell(command) => solver::script(command),
-            Program::Own(words) => {
+        let script = match &self.solver.invocation {
+            Invocation::Shell(command) => solver::script(command),
+            Invocation::Own(words) => {
                 let mut command = Command::new(std::env::current_exe()?);
                 command
                     .arg("verify")

@@ -76,7 +76,7 @@ struct Row<'a> {
     runs: Vec<Run>,
 }
 
-struct Arena<'a> {
+struct Runner<'a> {
     arguments: &'a Compete,
     journal: Journal,
     cancel: Cancel,
@@ -93,7 +93,7 @@ pub fn run(arguments: &Compete) -> Result<Status> {
         .into_iter()
         .chain(&arguments.expected);
     outputs::prepare(&arguments.output, inputs.map(PathBuf::as_path))?;
-    let mut arena = Arena {
+    let mut runner = Runner {
         arguments,
         journal: Journal::open(&arguments.output)?,
         cancel: count::cancel_on_interrupt()?,
@@ -101,7 +101,7 @@ pub fn run(arguments: &Compete) -> Result<Status> {
 
     let (mut chosen, mut rated): (Vec<_>, _) = (instances.iter().collect(), Vec::new());
     if let Some(count) = arguments.select {
-        let Some(rows) = arena.play(&chosen, &solvers[..2], Some(arguments.rating_time_limit))?
+        let Some(rows) = runner.run(&chosen, &solvers[..2], Some(arguments.rating_time_limit))?
         else {
             return Ok(interrupted());
         };
@@ -113,14 +113,14 @@ pub fn run(arguments: &Compete) -> Result<Status> {
             rows,
         );
     }
-    let Some(rows) = arena.play(&chosen, solvers, arguments.time_limit)? else {
+    let Some(rows) = runner.run(&chosen, solvers, arguments.time_limit)? else {
         return Ok(interrupted());
     };
 
-    let standings = score::standings(solvers, &rows, arguments.wall_time);
+    let scores = score::scores(solvers, &rows, arguments.wall_time);
     let contradictions = score::contradictions(solvers, rated.iter().chain(&rows));
-    outputs::write_results(arguments, &rows, &standings)?;
-    outputs::print(arguments, &rows, &standings, &contradictions)?;
+    outputs::write_results(arguments, &rows, &scores)?;
+    outputs::print(arguments, &rows, &scores, &contradictions)?;
     Ok(if contradictions.is_empty() {
         Status::Met
     } else {
@@ -133,9 +133,9 @@ fn interrupted() -> Status {
     Status::Interrupted
 }
 
-impl Arena<'_> {
+impl Runner<'_> {
     /// Runs one job at a time, so that none slows another. `None` if that was interrupted.
-    fn play<'a>(
+    fn run<'a>(
         &mut self,
         instances: &[&'a Instance],
         solvers: &[Solver],

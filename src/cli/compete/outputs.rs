@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::instances::Instance;
 use super::rating::Rating;
-use super::score::{Contradiction, Standing};
+use super::score::{Contradiction, SolverScore};
 use super::{Compete, Row, plot};
-use crate::output::{self, csv_text, csv_writer, printable};
+use crate::output::{self, printable};
+use crate::spreadsheet::{csv_text, csv_writer};
 use crate::table::aligned;
 use crate::{Result, SCHEMA, destination};
 
@@ -56,7 +57,7 @@ pub fn write_selection(
     )
 }
 
-pub fn write_results(arguments: &Compete, rows: &[Row], standings: &[Standing]) -> Result<()> {
+pub fn write_results(arguments: &Compete, rows: &[Row], scores: &[SolverScore]) -> Result<()> {
     let folder = &arguments.output;
     let results = rows.iter().flat_map(|row| {
         arguments
@@ -78,12 +79,12 @@ pub fn write_results(arguments: &Compete, rows: &[Row], standings: &[Standing]) 
     let titles = "policy,property,solver,verdict,known,cpu_seconds,wall_seconds,failure";
     write_csv(&folder.join(RESULTS), titles, results)?;
     let titles = "rank,solver,score,safe,unsafe,unique,wrong,cpu_seconds,wall_seconds";
-    write_csv(&folder.join(SCORES), titles, standings.iter().map(cells))?;
-    let cactus = plot::cactus(standings, rows.len(), arguments.wall_time)?;
+    write_csv(&folder.join(SCORES), titles, scores.iter().map(cells))?;
+    let cactus = plot::cactus(scores, rows.len(), arguments.wall_time)?;
     destination::write(&folder.join(CACTUS), cactus.as_bytes())
 }
 
-fn cells(it: &Standing) -> Vec<String> {
+fn cells(it: &SolverScore) -> Vec<String> {
     let counts = [it.score, it.safe, it.r#unsafe, it.unique, it.wrong].map(|it| it.to_string());
     let times = [it.cpu_seconds, it.wall_seconds].map(|seconds| format!("{seconds:.2}"));
     [
@@ -97,7 +98,7 @@ fn cells(it: &Standing) -> Vec<String> {
 pub fn print(
     arguments: &Compete,
     rows: &[Row],
-    standings: &[Standing],
+    scores: &[SolverScore],
     contradictions: &[Contradiction],
 ) -> Result<()> {
     let known = rows
@@ -109,17 +110,13 @@ pub fn print(
             "schema": SCHEMA,
             "instances": rows.len(),
             "known": known,
-            "standings": standings,
+            "standings": scores,
             "contradictions": contradictions,
         }));
     }
     let titles = "rank,solver,score,safe,unsafe,#unique,wrong,CPU s,wall s".split(',');
     let titles = [titles.map(String::from).collect()].into_iter();
-    let table = aligned(
-        &titles
-            .chain(standings.iter().map(cells))
-            .collect::<Vec<_>>(),
-    );
+    let table = aligned(&titles.chain(scores.iter().map(cells)).collect::<Vec<_>>());
     let mut text = format!(
         "instances: {}, with a known answer: {known}\n\n{table}",
         rows.len()

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::score::Standing;
+use super::score::SolverScore;
 use crate::output::printable;
 
 /// The plot's area in the template.
@@ -38,14 +38,9 @@ struct Curve {
     points: Vec<(f64, f64)>,
 }
 
-pub fn cactus(standings: &[Standing], instances: usize, by_wall: bool) -> askama::Result<String> {
+pub fn cactus(scores: &[SolverScore], instances: usize, by_wall: bool) -> askama::Result<String> {
     let decade = |seconds: f64| seconds.max(SHORTEST).log10();
-    let decades = || {
-        standings
-            .iter()
-            .flat_map(|it| &it.times)
-            .map(|&it| decade(it))
-    };
+    let decades = || scores.iter().flat_map(|it| &it.times).map(|&it| decade(it));
     let low = decades().fold(0.0, f64::min).floor();
     let high = decades().fold(low + 1.0, f64::max).ceil();
     let x = |count: usize| (WIDTH * count as f64 / instances as f64 * 10.0).round() / 10.0;
@@ -56,7 +51,7 @@ pub fn cactus(standings: &[Standing], instances: usize, by_wall: bool) -> askama
         .find(|step| instances / step <= 10)
         .unwrap_or(1);
 
-    let curve = |(index, it): (usize, &Standing)| Curve {
+    let curve = |(index, it): (usize, &SolverScore)| Curve {
         label: format!("{} ({})", printable(it.solver), it.score),
         colour: COLOURS[index % COLOURS.len()],
         dashes: DASHES[index % DASHES.len()],
@@ -65,7 +60,7 @@ pub fn cactus(standings: &[Standing], instances: usize, by_wall: bool) -> askama
             .map(|(count, &time)| (x(count), y(decade(time))))
             .collect(),
     };
-    let curves: Vec<_> = standings.iter().enumerate().map(curve).collect();
+    let curves: Vec<_> = scores.iter().enumerate().map(curve).collect();
     let longest = curves.iter().map(|it| it.label.chars().count()).max();
     Cactus {
         width: 700 + 8 * longest.unwrap_or(0),

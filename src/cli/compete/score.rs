@@ -8,7 +8,7 @@ use super::job::Run;
 use super::solver::Solver;
 
 #[derive(Serialize)]
-pub struct Standing<'a> {
+pub struct SolverScore<'a> {
     pub rank: usize,
     pub solver: &'a str,
     /// The instances that it decided, but for those against a known answer.
@@ -49,8 +49,8 @@ impl Row<'_> {
 }
 
 /// The highest score first, and among equal ones the least time.
-pub fn standings<'a>(solvers: &'a [Solver], rows: &[Row], by_wall: bool) -> Vec<Standing<'a>> {
-    let standing = |(index, solver): (usize, &'a Solver)| {
+pub fn scores<'a>(solvers: &'a [Solver], rows: &[Row], by_wall: bool) -> Vec<SolverScore<'a>> {
+    let total = |(index, solver): (usize, &'a Solver)| {
         let scored: Vec<&Row> = rows
             .iter()
             .filter(|row| row.scores(&row.runs[index]))
@@ -60,7 +60,7 @@ pub fn standings<'a>(solvers: &'a [Solver], rows: &[Row], by_wall: bool) -> Vec<
         let total = |by_wall| runs().fold(0.0, |sum, run| sum + run.seconds(by_wall));
         let mut times: Vec<f64> = runs().map(|run| run.seconds(by_wall)).collect();
         times.sort_by(f64::total_cmp);
-        Standing {
+        SolverScore {
             rank: 0,
             solver: &solver.name,
             score: scored.len(),
@@ -76,13 +76,11 @@ pub fn standings<'a>(solvers: &'a [Solver], rows: &[Row], by_wall: bool) -> Vec<
             times,
         }
     };
-    let mut standings: Vec<_> = solvers.iter().enumerate().map(standing).collect();
-    let time = |it: &Standing| it.times.iter().sum::<f64>();
-    standings.sort_by(|a, b| b.score.cmp(&a.score).then(time(a).total_cmp(&time(b))));
-    (1..)
-        .zip(&mut standings)
-        .for_each(|(rank, it)| it.rank = rank);
-    standings
+    let mut scores: Vec<_> = solvers.iter().enumerate().map(total).collect();
+    let time = |it: &SolverScore| it.times.iter().sum::<f64>();
+    scores.sort_by(|a, b| b.score.cmp(&a.score).then(time(a).total_cmp(&time(b))));
+    (1..).zip(&mut scores).for_each(|(rank, it)| it.rank = rank);
+    scores
 }
 
 /// A row may have runs of the first solvers only.

@@ -1,10 +1,10 @@
 //! A solver: one of our searches, or a shell command.
 
-use clap::ValueEnum;
+use clap::{Args, Command, ValueEnum};
 use safecount::Verdict;
 
 use crate::Result;
-use crate::verify::SearchName;
+use crate::verify::{SearchName, Verify};
 
 /// What a command can ask for. The shell gets them as its arguments, so it never reads a file's name.
 pub const BLANKS: [&str; 5] = ["{onnx}", "{vnnlib}", "{chc}", "{timeout}", "{result}"];
@@ -12,11 +12,11 @@ pub const BLANKS: [&str; 5] = ["{onnx}", "{vnnlib}", "{chc}", "{timeout}", "{res
 #[derive(Clone, Debug)]
 pub struct Solver {
     pub name: String,
-    pub program: Program,
+    pub invocation: Invocation,
 }
 
 #[derive(Clone, Debug)]
-pub enum Program {
+pub enum Invocation {
     /// The arguments of `verify` that follow `--search`.
     Own(Vec<String>),
     Shell(String),
@@ -31,7 +31,7 @@ impl Solver {
         {
             return Ok(Self {
                 name: words.join(" "),
-                program: Program::Own(words),
+                invocation: Invocation::Own(words),
             });
         }
         let named = text.split_once('=').filter(|it| !it.0.trim().is_empty());
@@ -51,12 +51,12 @@ impl Solver {
         }
         Ok(Self {
             name: name.trim().into(),
-            program: Program::Shell(command.into()),
+            invocation: Invocation::Shell(command.into()),
         })
     }
 
     pub fn asks_for(&self, blank: &str) -> bool {
-        matches!(&self.program, Program::Shell(command) if command.contains(blank))
+        matches!(&self.invocation, Invocation::Shell(command) if command.contains(blank))
     }
 
     /// The first line that is an answer and nothing else. For Horn clauses, `sat` means safe.
@@ -97,10 +97,11 @@ pub fn check(solvers: &[Solver]) -> Result<()> {
         {
             return Err(format!("two solvers are named `{}`", solver.name).into());
         }
-        if let Program::Own(words) = &solver.program {
-            let start = ["safecount", "verify", "POLICY", "PROPERTIES", "--search"];
+        if let Invocation::Own(words) = &solver.invocation {
+            let start = ["verify", "POLICY", "PROPERTIES", "--search"];
             let line = start.into_iter().chain(words.iter().map(String::as_str));
-            if let Err(error) = <crate::Arguments as clap::Parser>::try_parse_from(line) {
+            let verify = Verify::augment_args(Command::new("verify").allow_negative_numbers(true));
+            if let Err(error) = verify.try_get_matches_from(line) {
                 let cause = error.to_string();
                 let cause = cause
                     .lines()

@@ -1,12 +1,12 @@
 //! Counterexamples as CSV: a row for each, in the description's units and then in the network's.
 
-use safecount::unstable::report::blank_situation;
+use safecount::report::blank_situation;
 use safecount::{Counterexample, Problem};
 
 use super::{Counted, Examples};
 use crate::Result;
 use crate::figures::plain;
-use crate::output::{csv_text, csv_writer};
+use crate::spreadsheet::{csv_text, csv_writer};
 
 pub fn render(counted: &Counted, results: &[Examples]) -> Result<Vec<u8>> {
     let mut writer = csv_writer();

@@ -6,20 +6,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, ValueEnum};
-use safecount::unstable::report::{self, Input, Study};
+use safecount::report::{self, Input, Study};
 use safecount::{
     Cancel, Counterexample, Options, Policy, Problem, RegionKind, RegionOptions, Report, Verdict,
 };
 use serde::Serialize;
 
-use crate::count::Identity;
 use crate::{Result, destination, values};
 
 /// The version of the two JSON files.
 const SCHEMA: u32 = 1;
-
-/// The most time that the page takes to look at one pair.
-pub const STUDY_TIME: Duration = Duration::from_secs(4);
 
 #[derive(Args)]
 #[command(next_help_heading = "Reports and exports")]
@@ -181,7 +177,7 @@ impl Exports {
 
 fn page(counted: &Counted) -> Result<Vec<u8>> {
     let mut options = counted.options.clone();
-    options.time_limit = STUDY_TIME;
+    options.time_limit = Study::TIME;
     let pairs = counted.problems.iter().zip(counted.reports);
     let study =
         |(problem, report)| Ok(Study::new(Some(problem), report, &options, counted.cancel)?);
@@ -203,4 +199,19 @@ fn json(policy: &Policy, results: &[impl Serialize]) -> Result<Vec<u8>> {
 fn ends_in(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
+#[derive(Serialize)]
+pub struct Identity<'a> {
+    name: &'a str,
+    sha256: &'a str,
+}
+
+impl<'a> Identity<'a> {
+    pub fn of(policy: &'a Policy) -> Self {
+        Self {
+            name: policy.name(),
+            sha256: policy.sha256(),
+        }
+    }
 }

@@ -1,13 +1,10 @@
 //! The command line of `safecount rank`.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use safecount::unstable::fleet::Order;
-use serde::{Deserialize, Serialize};
+use safecount::fleet::{Compare, Order, RankOptions, Shard};
 
 use crate::arguments::Counting;
 use crate::values;
@@ -58,7 +55,7 @@ pub struct Rank {
     pub baseline: Option<PathBuf>,
     /// What must be no worse than the baseline's [default: each]
     #[arg(long, value_name = "WHAT", requires = "baseline")]
-    pub compare: Option<Compare>,
+    compare: Option<What>,
     /// How far a rate may lie above the baseline's [default: 0]
     #[arg(long, value_name = "RATE", requires = "baseline", value_parser = values::fraction)]
     pub margin: Option<f64>,
@@ -102,46 +99,31 @@ enum By {
     Worst,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Compare {
+#[derive(Clone, Copy, ValueEnum)]
+enum What {
     /// The rate of each property
-    #[default]
     Each,
     /// Only the score
     Score,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
-    pub number: u32,
-    pub of: u32,
-}
-
 impl Rank {
-    pub fn order(&self) -> Option<Order> {
-        self.by.map(|by| match by {
+    pub fn options(&self) -> RankOptions {
+        let mut options = RankOptions::default();
+        options.counting = self.counting.options();
+        options.threads = self.counting.resources.threads();
+        options.describe.clone_from(&self.describe);
+        options.order = self.by.map(|by| match by {
             By::Mean => Order::Mean,
             By::Worst => Order::Worst,
-        })
-    }
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = || {
-            let (number, of) = text.split_once('/')?;
-            let (number, of) = (number.parse().ok()?, of.parse().ok()?);
-            (1..=of).contains(&number).then_some(Self { number, of })
-        };
-        parse().ok_or("expected K/N with K from 1 to N, such as 3/8")
-    }
-}
-
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.number, self.of)
+        });
+        options.baseline.clone_from(&self.baseline);
+        if let Some(What::Score) = self.compare {
+            options.compare = Compare::Score;
+        }
+        options.margin = self.margin.unwrap_or(0.0);
+        options.spare_time = self.spare_time;
+        options.shard = self.shard;
+        options
     }
 }

@@ -3,12 +3,13 @@
 use std::iter::repeat_n;
 
 use safecount::Report;
+use safecount::fleet::{Ranking, Row, worst};
 
-use super::fleet::{Fleet, Row, worst};
-use super::gates::{Gate, Gates, word};
+use super::gates::{Gate, Gates};
 use crate::Result;
 use crate::figures::plain;
-use crate::output::{csv_text as text, csv_writer};
+use crate::output::word;
+use crate::spreadsheet::{csv_text as text, csv_writer};
 
 const TITLES: [&str; 24] = [
     "policy",
@@ -37,20 +38,20 @@ const TITLES: [&str; 24] = [
     "note",
 ];
 
-pub fn render(fleet: &Fleet, rows: &[Row]) -> Result<String> {
+pub fn render(ranking: &Ranking, rows: &[Row]) -> Result<String> {
     let mut writer = csv_writer();
     writer.write_record(TITLES)?;
-    let all_gates = Gates::new(fleet, rows);
+    let all_gates = Gates::new(ranking, rows);
     for row in rows {
         let (policy, gates) = (policy(row), all_gates.of(row));
         let note = text(row.entry.policy.note.as_deref().unwrap_or_default());
         for (index, report) in row.entry.reports.iter().enumerate() {
             let gates = gates.iter().filter(|gate| gate.property == Some(index));
-            let pair = pair(report, fleet.run.properties[index].weight, gates);
+            let pair = pair(report, ranking.run.properties[index].weight, gates);
             writer.write_record(policy.iter().chain(&pair).chain([&note]))?;
         }
     }
-    for (name, path, error) in fleet.without_results() {
+    for (name, path, error) in ranking.without_results() {
         let blanks = repeat_n(String::new(), TITLES.len() - 4);
         writer.write_record(
             [text(name), text(path)]

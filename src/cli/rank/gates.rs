@@ -1,11 +1,10 @@
 //! The gates that a policy faces, in words.
 
-use safecount::unstable::fleet::Rate;
+use safecount::fleet::{Compare, Ranking, Rate, Row};
 use safecount::{Bounds, Evidence, LimitOutcome};
 
-use super::arguments::Compare;
-use super::fleet::{Fleet, Row};
 use crate::figures;
+use crate::output::word;
 
 pub struct Gate {
     /// `None` for the score.
@@ -15,14 +14,14 @@ pub struct Gate {
 }
 
 pub struct Gates<'a> {
-    fleet: &'a Fleet,
+    ranking: &'a Ranking,
     baseline: Option<&'a Row<'a>>,
 }
 
 impl<'a> Gates<'a> {
-    pub fn new(fleet: &'a Fleet, rows: &'a [Row<'a>]) -> Self {
+    pub fn new(ranking: &'a Ranking, rows: &'a [Row<'a>]) -> Self {
         let baseline = rows.iter().find(|row| row.entry.is_baseline);
-        Self { fleet, baseline }
+        Self { ranking, baseline }
     }
 
     pub fn of(&self, row: &Row) -> Vec<Gate> {
@@ -51,10 +50,10 @@ impl<'a> Gates<'a> {
                 add(Some(property), limit.outcome, limit.decided_by, bar);
             }
         }
-        let Some(baseline) = &self.fleet.run.baseline else {
+        let Some(baseline) = &self.ranking.run.baseline else {
             return gates;
         };
-        for (index, judgement) in row.against_baseline.iter().enumerate() {
+        for (index, comparison) in row.against_baseline.iter().enumerate() {
             let property = (baseline.compare == Compare::Each).then_some(index);
             let theirs = self
                 .baseline
@@ -63,7 +62,7 @@ impl<'a> Gates<'a> {
             if baseline.margin > 0.0 {
                 bar += &format!(" plus {}", figures::plain(baseline.margin));
             }
-            add(property, judgement.outcome, judgement.decided_by, bar);
+            add(property, comparison.outcome, comparison.decided_by, bar);
         }
         gates
     }
@@ -78,13 +77,5 @@ fn shown(row: &Row, property: Option<usize>) -> String {
             format!("{} ({})", figures::bounds(bounds, 6), word(rate.verdict))
         }
         _ => figures::bounds(bounds, 6),
-    }
-}
-
-/// The name that a verdict, an outcome or the like has in JSON. Nothing for `None`.
-pub fn word(value: impl serde::Serialize) -> String {
-    match serde_json::to_value(value) {
-        Ok(serde_json::Value::String(word)) => word,
-        _ => String::new(),
     }
 }

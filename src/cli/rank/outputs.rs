@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::fleet::{Fleet, Row};
-use super::html::Source;
-use super::{Rank, csv, html, json, junit, table};
+use safecount::fleet::{Ranking, Row};
+use safecount::{Cancel, report};
+
+use super::{Rank, csv, junit, table};
 use crate::{Result, destination, output};
 
 const STDOUT: &str = "-";
@@ -34,22 +35,30 @@ pub fn check(arguments: &Rank) -> Result<()> {
 }
 
 /// One output that fails does not cost the others.
-pub fn write(arguments: &Rank, fleet: &Fleet, rows: &[Row], source: Source) -> Result<()> {
+pub fn write(arguments: &Rank, ranking: &Ranking, rows: &[Row], cancel: &Cancel) -> Result<()> {
     let mut outcomes = Vec::new();
     if arguments.json {
-        outcomes.push(json::print(fleet, rows));
+        outcomes.push(output::print_json(ranking));
     } else if !files(arguments).any(|path| is_stdout(path)) {
-        outcomes.push(output::print(&table::render(fleet, rows)));
+        outcomes.push(output::print(&table::render(ranking, rows)));
     }
     if let Some(path) = &arguments.csv {
-        outcomes.push(csv::render(fleet, rows).and_then(|text| deliver(path, &text)));
+        outcomes.push(csv::render(ranking, rows).and_then(|text| deliver(path, &text)));
     }
     if let Some(path) = &arguments.junit {
-        outcomes.push(deliver(path, &junit::render(fleet, rows)));
+        outcomes.push(junit::render(ranking, rows).and_then(|text| deliver(path, &text)));
     }
     if let Some(path) = &arguments.html {
-        let page = html::render(arguments, fleet, rows, source);
-        outcomes.push(page.and_then(|text| deliver(path, &text)));
+        let (options, pool) = (
+            arguments.counting.options(),
+            arguments.counting.resources.thread_pool(),
+        );
+        outcomes.push(pool.and_then(|pool| {
+            deliver(
+                path,
+                &pool.install(|| report::rank_page(ranking, &options, cancel))?,
+            )
+        }));
     }
     outcomes.into_iter().collect()
 }

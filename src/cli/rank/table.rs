@@ -1,13 +1,12 @@
 //! The ranking, for people to read.
 
-use safecount::unstable::fleet::{Order, Rate};
-use safecount::unstable::report;
+use safecount::fleet::{Failure, Order, Ranking, Rate, Row};
+use safecount::report;
 use safecount::{Bounds, LimitOutcome, Report, Verdict};
 
-use super::fleet::{Fleet, Row};
-use super::gates::{Gates, word};
+use super::gates::Gates;
 use crate::figures::{self, rounded};
-use crate::output::printable;
+use crate::output::{printable, word};
 use crate::table::aligned;
 
 /// With more properties than this, only each policy's worst is shown.
@@ -15,25 +14,25 @@ const MOST_COLUMNS: usize = 6;
 
 const MOST_GATE_LINES: usize = 20;
 
-pub fn render(fleet: &Fleet, rows: &[Row]) -> String {
+pub fn render(ranking: &Ranking, rows: &[Row]) -> String {
     let sections = [
-        standings(fleet, rows),
-        legend(fleet, rows),
-        open_gates(fleet, rows),
-        failures(fleet),
+        places(ranking, rows),
+        legend(ranking, rows),
+        open_gates(ranking, rows),
+        failures(ranking),
     ];
     let sections: Vec<_> = sections.into_iter().filter(|it| !it.is_empty()).collect();
     sections.join("\n")
 }
 
-fn standings(fleet: &Fleet, rows: &[Row]) -> String {
+fn places(ranking: &Ranking, rows: &[Row]) -> String {
     if rows.is_empty() {
         return "No policy was ranked.\n".into();
     }
-    let properties = &fleet.run.properties;
+    let properties = &ranking.run.properties;
     let is_wide = properties.len() > MOST_COLUMNS;
     let has_gates = rows.iter().any(|row| row.gate().is_some());
-    let score = match fleet.run.order {
+    let score = match ranking.run.order {
         Order::Mean => "mean rate",
         Order::Worst => "worst rate",
     };
@@ -111,8 +110,8 @@ fn figure(estimate: f64, Bounds { lower, upper }: Bounds, is_exact: bool) -> Str
     }
 }
 
-fn legend(fleet: &Fleet, rows: &[Row]) -> String {
-    let (run, mut lines) = (&fleet.run, Vec::new());
+fn legend(ranking: &Ranking, rows: &[Row]) -> String {
+    let (run, mut lines) = (&ranking.run, Vec::new());
     let is_weighted = run
         .properties
         .windows(2)
@@ -130,7 +129,7 @@ fn legend(fleet: &Fleet, rows: &[Row]) -> String {
     if rows.iter().any(|row| row.place.tied) {
         lines.push("A tied policy may hold any rank in its range: the bounds do not tell.".into());
     }
-    if fleet.has_statistics() {
+    if ranking.has_statistics() {
         let percent = rounded(100.0 * run.confidence, 12);
         lines.push(format!(
             "Some bounds are statistical. All hold together with {percent}% confidence."
@@ -159,8 +158,8 @@ fn legend(fleet: &Fleet, rows: &[Row]) -> String {
     lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
-fn open_gates(fleet: &Fleet, rows: &[Row]) -> String {
-    let gates = Gates::new(fleet, rows);
+fn open_gates(ranking: &Ranking, rows: &[Row]) -> String {
+    let gates = Gates::new(ranking, rows);
     let all = rows
         .iter()
         .flat_map(|row| gates.of(row).into_iter().map(move |gate| (row, gate)));
@@ -169,7 +168,7 @@ fn open_gates(fleet: &Fleet, rows: &[Row]) -> String {
     for (row, gate) in open.by_ref().take(MOST_GATE_LINES) {
         let subject = gate
             .property
-            .map_or("score", |it| &fleet.run.properties[it].name);
+            .map_or("score", |it| &ranking.run.properties[it].name);
         let label = &row.entry.policy.label;
         text += &printable(&format!(
             "{}: {label}: {subject}: {}",
@@ -184,7 +183,7 @@ fn open_gates(fleet: &Fleet, rows: &[Row]) -> String {
     }
 }
 
-fn failures(fleet: &Fleet) -> String {
-    let line = |it: &super::fleet::Failure| format!("failed: {}\n", printable(&it.policy.path));
-    fleet.failed.iter().map(line).collect()
+fn failures(ranking: &Ranking) -> String {
+    let line = |it: &Failure| format!("failed: {}\n", printable(&it.policy.path));
+    ranking.failed.iter().map(line).collect()
 }

@@ -1,23 +1,18 @@
 //! `safecount replay`: the monitor's decisions over a recording.
 
-mod moments;
 mod parameters;
-mod player;
 mod table;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
-use safecount::unstable::bag;
-use safecount::unstable::monitor::{State, Watch};
-use safecount::{Limit, Properties, count};
+use safecount::Properties;
+use safecount::replay::{self, replay};
 use serde::Serialize;
 
-use self::moments::{Moment, Totals};
-use self::parameters::Parameters;
-use self::player::{Player, Topics};
+use self::parameters::ParameterArguments;
 use crate::arguments::{Counting, PolicyFiles};
+use crate::exports::Identity;
 use crate::{Result, SCHEMA, Status, logger, output};
 
 pub const STATUSES: &str = "\
@@ -36,9 +31,16 @@ pub struct Replay {
     /// A YAML or VNN-LIB file
     properties: PathBuf,
     #[command(flatten)]
-    parameters: Parameters,
-    #[command(flatten)]
-    topics: Topics,
+    parameters: ParameterArguments,
+    /// The LaserScan topic, if there are several
+    #[arg(long, value_name = "TOPIC")]
+    scan: Option<String>,
+    /// The Features topic, if there are several
+    #[arg(long, value_name = "TOPIC")]
+    features: Option<String>,
+    /// The Twist or TwistStamped topic, if there are several; it needs the actions' velocities
+    #[arg(long, value_name = "TOPIC")]
+    command: Option<String>,
     /// Take the time from the scans' stamps, if the recorder's clock was another
     #[arg(long)]
     trust_stamps: bool,
@@ -52,112 +54,37 @@ pub struct Replay {
 #[derive(Serialize)]
 struct Document<'a> {
     schema: u32,
-    policy: PolicyName<'a>,
-    scan_topic: String,
-    /// When the bag starts, in seconds on the recorder's clock. The moments count from there.
-    start: f64,
-    duration: f64,
+    policy: Identity<'a>,
     #[serde(flatten)]
-    totals: Totals,
-    limits: Vec<PropertyLimit>,
-    moments: Vec<Moment>,
-    damage: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct PolicyName<'a> {
-    name: &'a str,
-    sha256: &'a str,
-}
-
-#[derive(Serialize)]
-struct PropertyLimit {
-    property: String,
-    #[serde(flatten)]
-    limit: Limit,
+    replay: &'a replay::Replay,
 }
 
 pub fn run(arguments: &Replay) -> Result<Status> {
     logger::install(arguments.counting.resources.verbose);
-    let mut options = arguments.counting.options();
-    let (settings, max_rate) = arguments.parameters.read()?;
-    options.max_rate = options.max_rate.or(max_rate);
-    // Only the limit matters here.
-    options.tolerance = options.tolerance.or(Some(1.0));
+    let mut options = arguments.parameters.read()?;
+    let max_rate_of_file = options.counting.max_rate;
+    options.counting = arguments.counting.options();
+    options.counting.max_rate = options.counting.max_rate.or(max_rate_of_file);
+    options.scan_topic.clone_from(&arguments.scan);
+    options.features_topic.clone_from(&arguments.features);
+    options.command_topic.clone_from(&arguments.command);
+    options.trust_stamps = arguments.trust_stamps;
     let policy = arguments.policy.load()?;
     let properties = Properties::load(&arguments.properties)?;
-    let watch = Arc::new(Watch::new(
-        &policy,
-        properties.iter(),
-        options.max_rate,
-        &settings,
-    )?);
-    let mut player = Player::new(
-        &settings,
-        watch.clone(),
-        &arguments.topics,
-        arguments.trust_stamps,
-    )?;
-    bag::check(&arguments.bag)?;
-
-    let (pool, mut limits) = (arguments.counting.resources.thread_pool()?, Vec::new());
-    for (index, problem) in watch.problems().enumerate() {
-        if watch.max_rate(index).is_some() {
-            let report = pool.install(|| count(problem, &options))?;
-            watch.record(index, &report);
-            let property = report.property;
-            limits.extend(report.limit.map(|limit| PropertyLimit { property, limit }));
-        }
-    }
-    let summary = pool.install(|| bag::read(&arguments.bag, &mut player))?;
-    for fault in &summary.damage {
-        output::log(&format!(
-            "warning: {}",
-            output::printable(&fault.to_string())
-        ));
-    }
-    let finished = player.finish(&summary);
-    let (scan_topic, journal) =
-        finished.map_err(|it| format!("{}: {it}", arguments.bag.display()))?;
-    let [start, end] = summary.span.unwrap_or_default();
-    let (totals, moments) = journal.finish(start);
-    let document = Document {
-        schema: SCHEMA,
-        policy: PolicyName {
-            name: policy.name(),
-            sha256: policy.sha256(),
-        },
-        scan_topic,
-        start: moments::seconds(0, start),
-        duration: moments::seconds(start, end),
-        totals,
-        limits,
-        moments,
-        damage: summary.damage.iter().map(ToString::to_string).collect(),
-    };
+    let pool = arguments.counting.resources.thread_pool()?;
+    let replay = &pool.install(|| replay(&arguments.bag, &policy, properties.iter(), &options))?;
     match arguments.json {
-        true => output::print_json(&document)?,
-        false => output::print(&table::render(&document))?,
+        true => output::print_json(&Document {
+            schema: SCHEMA,
+            policy: Identity::of(&policy),
+            replay,
+        })?,
+        false => output::print(&table::render(policy.name(), replay))?,
     }
-    if document.totals.stale == document.totals.scans && !arguments.trust_stamps {
+    if replay.totals.stale == replay.totals.scans && !arguments.trust_stamps {
         output::log(
             "note: every scan was stale; if the recorder had another clock, add --trust-stamps",
         );
     }
-    Ok(status(&document))
-}
-
-fn status(document: &Document) -> Status {
-    let is_bad = |moment: &Moment| {
-        matches!(moment.state, State::AtRisk | State::OverLimit)
-            || !moment.command_forbidden_by.is_empty()
-            || moment.command_not_finite
-    };
-    if document.moments.iter().any(is_bad) {
-        Status::Exceeded
-    } else if document.moments.is_empty() && document.damage.is_empty() {
-        Status::Met
-    } else {
-        Status::Undecided
-    }
+    Ok(Some(replay.outcome()).into())
 }

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use safecount::unstable::monitor::{Overrides, Settings, Value};
+use safecount::parameters::{Overrides, Parameters, Value};
+use safecount::replay::ReplayOptions;
 
 use crate::Result;
 use crate::output::{log, printable};
 
 #[derive(Args)]
-pub struct Parameters {
+pub struct ParameterArguments {
     /// The node's parameter file, for the monitor's settings and max_rate; it may be repeated
     #[arg(long, value_name = "FILE")]
     params: Vec<PathBuf>,
@@ -21,10 +22,9 @@ pub struct Parameters {
     set: Vec<String>,
 }
 
-impl Parameters {
-    /// The settings, and the node's `max_rate`.
-    pub fn read(&self) -> Result<(Settings, Option<f64>)> {
-        let (mut settings, max_rate) = match self.params.is_empty() {
+impl ParameterArguments {
+    pub fn read(&self) -> Result<ReplayOptions> {
+        let mut options = match self.params.is_empty() {
             true => Default::default(),
             false => self.read_files()?,
         };
@@ -32,20 +32,20 @@ impl Parameters {
             let parts = assignment.split_once('=');
             let (name, value) = parts.ok_or(format!("--set {assignment}: expected NAME=VALUE"))?;
             let (name, value) = (name.trim_end_matches(':'), Value::from_text(value));
-            (settings.set(name, &value)).map_err(|error| format!("--set {error}"))?;
+            (options.monitor.set(name, &value)).map_err(|error| format!("--set {error}"))?;
         }
-        Ok((settings, max_rate))
+        Ok(options)
     }
 
-    fn read_files(&self) -> Result<(Settings, Option<f64>)> {
+    fn read_files(&self) -> Result<ReplayOptions> {
         let mut overrides = Overrides::default();
         (self.params.iter()).try_for_each(|path| overrides.read_file(path))?;
         let files = self.params.iter().map(|path| path.display().to_string());
         let files = files.collect::<Vec<_>>().join(", ");
         let note = |text: String| log(&printable(&format!("note: {files}: {text}")));
 
-        let known = Settings::parameters();
-        let is_used = |name: &str| name == "max_rate" || known.iter().any(|it| it.name == name);
+        let known = ReplayOptions::parameters();
+        let is_used = |name: &str| known.iter().any(|it| it.name == name);
         let node = match (&self.node, &overrides.nodes("safecount", &is_used)[..]) {
             (Some(node), _) => format!("/{}", node.trim_start_matches('/')),
             (None, []) => "/safecount".into(),
@@ -66,23 +66,17 @@ impl Parameters {
             _ => {}
         }
 
-        let (mut settings, mut max_rate) = (Settings::default(), None);
+        let mut options = ReplayOptions::default();
         let (used, unused): (Vec<_>, Vec<_>) = given.into_iter().partition(|it| is_used(it.0));
         for (name, given) in used {
-            let refuse = |cause: &str| format!("{}: {name}: {cause}", given.source);
-            let value = given.value().map_err(refuse)?;
-            if name == "max_rate" {
-                let rate = value.number().filter(|rate| (0.0..=1.0).contains(rate));
-                max_rate = Some(rate.ok_or_else(|| refuse("expected a number from 0 to 1"))?);
-            } else {
-                (settings.set(name, value))
-                    .map_err(|error| format!("{}: {error}", given.source))?;
-            }
+            let source = &given.source;
+            let value = (given.value()).map_err(|cause| format!("{source}: {name}: {cause}"))?;
+            (options.set(name, value)).map_err(|error| format!("{source}: {error}"))?;
         }
         if !unused.is_empty() {
             let names: Vec<_> = unused.iter().map(|it| it.0).collect();
             note(format!("replay does not use {}", names.join(", ")));
         }
-        Ok((settings, max_rate))
+        Ok(options)
     }
 }

@@ -1,21 +1,18 @@
 //! A replay as text.
 
-use super::Document;
-use super::moments::Moment;
+use safecount::replay::{Moment, Replay};
+
 use crate::figures;
 use crate::output::printable;
 use crate::table::aligned;
 
-pub(super) fn render(document: &Document) -> String {
-    let Document { totals, .. } = document;
-    let (policy, topic) = (
-        printable(document.policy.name),
-        printable(&document.scan_topic),
-    );
+pub(super) fn render(policy: &str, replay: &Replay) -> String {
+    let totals = &replay.totals;
+    let (policy, topic) = (printable(policy), printable(&replay.scan_topic));
     let mut text = format!(
         "{policy} on {topic}: {} scans in {:.2} s, {} locked, {} at risk, {} stale, {} not decided in time\n",
         totals.scans,
-        document.duration,
+        replay.duration,
         totals.locked,
         totals.at_risk,
         totals.stale,
@@ -43,9 +40,9 @@ pub(super) fn render(document: &Document) -> String {
             totals.bad_features
         );
     }
-    if document.moments.is_empty() {
+    if replay.moments.is_empty() {
         let is_checked = totals.properties.iter().any(|it| it.applied > 0);
-        text += match (is_checked, document.damage.is_empty()) {
+        text += match (is_checked, replay.damage.is_empty()) {
             (true, true) => "No risky moment.\n",
             (true, false) => "No risky moment in what could be read.\n",
             (false, true) => "Clear, but no property applied, so the policy was never checked.\n",
@@ -63,7 +60,7 @@ pub(super) fn render(document: &Document) -> String {
         "reason",
     ];
     let mut rows = vec![titles.map(String::from).to_vec()];
-    rows.extend(document.moments.iter().map(row));
+    rows.extend(replay.moments.iter().map(row));
     text + "\n" + &aligned(&rows)
 }
 

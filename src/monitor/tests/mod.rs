@@ -3,7 +3,6 @@
 mod commands;
 mod hazards;
 mod nearer;
-mod parameter_files;
 mod scans;
 mod settings;
 
@@ -11,7 +10,8 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Judgement, LaserScan, Monitor, Settings, State, Status, Time, Twist, Value, Watch};
+use super::{Judgement, LaserScan, Monitor, Settings, State, Status, Time, Twist, Watch};
+use crate::parameters::{Parameters, Value};
 use crate::{Policy, Properties};
 
 #[allow(dead_code)]

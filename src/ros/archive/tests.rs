@@ -10,7 +10,7 @@ fn record(id: &str) -> Record {
 }
 
 fn records(archive: &Archive) -> Vec<Record> {
-    archive.records(Shelf::Sources).unwrap().collect()
+    archive.records(Category::Sources).unwrap().collect()
 }
 
 #[test]
@@ -18,9 +18,9 @@ fn any_id_comes_back_and_stays_inside_the_folder() {
     let store = tempfile::tempdir().unwrap();
     let archive = Archive::open(store.path(), "/robot/safecount").unwrap();
     for id in ["plain", "../../up", ".hidden", "50%2f é", &"x".repeat(999)] {
-        archive.put(Shelf::Sources, &record(id)).unwrap();
+        archive.put(Category::Sources, &record(id)).unwrap();
         assert_eq!(records(&archive), [record(id)]);
-        archive.remove(Shelf::Sources, id).unwrap();
+        archive.remove(Category::Sources, id).unwrap();
         assert_eq!(records(&archive), []);
     }
 }
@@ -30,9 +30,9 @@ fn a_damaged_record_is_a_refusal_under_its_id_and_loses_nothing_else() {
     let store = tempfile::tempdir().unwrap();
     let archive = Archive::open(store.path(), "/safecount").unwrap();
     for id in ["site/é.yaml", "whole"] {
-        archive.put(Shelf::Sources, &record(id)).unwrap();
+        archive.put(Category::Sources, &record(id)).unwrap();
     }
-    let path = archive.path(Shelf::Sources, "site/é.yaml");
+    let path = archive.path(Category::Sources, "site/é.yaml");
     let whole = fs::read(&path).unwrap();
     for length in 0..whole.len() {
         fs::write(&path, &whole[..length]).unwrap();
@@ -44,10 +44,15 @@ fn a_damaged_record_is_a_refusal_under_its_id_and_loses_nothing_else() {
 }
 
 #[test]
+fn file_names_are_those_of_version_1() {
+    assert_eq!(file_name("Site_A-1/É.yaml"), "Site_A-1%2f%c3%89%2eyaml");
+}
+
+#[test]
 fn nodes_share_a_store_only_under_different_names() {
     let store = tempfile::tempdir().unwrap();
     let first = Archive::open(store.path(), "/a/safecount").unwrap();
-    first.put(Shelf::Sources, &record("rules")).unwrap();
+    first.put(Category::Sources, &record("rules")).unwrap();
     let other = Archive::open(store.path(), "/b/safecount").unwrap();
     assert_eq!(records(&other), []);
     let twin = Archive::open(store.path(), "/a/safecount");
@@ -70,6 +75,6 @@ fn a_file_of_version_1_is_read() {
         deployed: true,
         data: b"weights".to_vec(),
     };
-    let found: Vec<_> = archive.records(Shelf::Policies).unwrap().collect();
+    let found: Vec<_> = archive.records(Category::Policies).unwrap().collect();
     assert_eq!(found, [expected]);
 }

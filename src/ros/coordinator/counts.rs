@@ -2,17 +2,18 @@
 
 use std::time::Instant;
 
-use safecount::unstable::fleet::Key;
+use safecount::fleet::Key;
 use safecount::{Bounds, LimitOutcome, Policy, Property, Report, count_with_progress};
+use safecount_programs::output::word;
 
 use super::{Coordinator, Event};
-use crate::ledger::{Figures, Job, State};
-use crate::{convert, panics, stored};
+use crate::table::{Figures, Job, State};
+use crate::{panics, stored};
 
 impl Coordinator {
     /// Follows a change of the policies or the properties.
     pub(super) fn take_stock(&mut self) {
-        self.ledger.restore(|policy, property| {
+        self.table.restore(|policy, property| {
             let store = self.store.as_ref()?;
             let problem = panics::catch(|| property.resolve(policy)).ok()?.ok()?;
             stored::find(store, &problem, &self.settings.options)
@@ -22,36 +23,36 @@ impl Coordinator {
     }
 
     fn require_confidence(&mut self) {
-        let options = stored::for_table(&self.settings.options, self.ledger.pairs());
-        self.ledger.require_confidence(options.confidence);
+        let options = stored::for_table(&self.settings.options, self.table.pairs());
+        self.table.require_confidence(options.confidence);
     }
 
-    /// Starts or interrupts work. Returns when to look again, if no event comes before.
+    /// Starts or interrupts work. Returns when to check again, if no event comes before.
     pub(super) fn schedule(&mut self) -> Option<Instant> {
-        if self.ledger.has_urgent_work() {
+        if self.table.has_urgent_work() {
             self.searches.cancel();
         } else if self.searches.is_wanted() {
-            self.ledger.give_way();
-            if !self.ledger.is_counting() {
+            self.table.give_way();
+            if !self.table.is_counting() {
                 (self.searches).start(&self.counter, &self.settings.regions, &self.events);
             }
             return None;
         }
         if !self.searches.is_running()
-            && let Some(job) = self.ledger.next_job()
+            && let Some(job) = self.table.next_job()
         {
             self.start(job);
         }
-        let end = self.ledger.turn_ends(self.settings.options.time_limit)?;
+        let end = self.table.turn_ends(self.settings.options.time_limit)?;
         if end > Instant::now() {
             return Some(end);
         }
-        self.ledger.give_way();
+        self.table.give_way();
         None
     }
 
     fn start(&self, job: Job<Policy, Property>) {
-        let options = stored::for_table(&self.settings.options, self.ledger.pairs());
+        let options = stored::for_table(&self.settings.options, self.table.pairs());
         let (narrowed, finished) = (self.events.clone(), self.events.clone());
         let (store, health) = (self.store.clone(), self.health.clone());
         // Sending fails only while the node shuts down, when the figures are of no use.
@@ -71,7 +72,7 @@ impl Coordinator {
     }
 
     pub(super) fn finish(&mut self, outcome: Result<Report, String>) {
-        let Some((pair, row)) = self.ledger.finish(outcome) else {
+        let Some((pair, row)) = self.table.finish(outcome) else {
             return;
         };
         let (policy, source, property) = (&pair.policy_id, &pair.source_id, row.property.name());
@@ -79,7 +80,7 @@ impl Coordinator {
         match &row.state {
             State::Finished(report) => log::info!(
                 "{pair}: {}, rate from {} to {}",
-                convert::word(report.verdict),
+                word(report.verdict),
                 report.certified.lower,
                 report.certified.upper
             ),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use safecount::unstable::monitor::Watch;
+use safecount::monitor::Watch;
 
 use super::Results;
 use crate::live::{Live, Swap, Watched};
@@ -42,32 +42,32 @@ impl Deployment {
     }
 
     /// Ends the suspension that began with `swap`, unless a later one has begun.
-    pub fn resume(&mut self, swap: Swap, ledger: &Results, settings: &Settings) {
+    pub fn resume(&mut self, swap: Swap, table: &Results, settings: &Settings) {
         self.swap = swap;
         let Some(live) = self.live.clone().filter(|live| live.is_latest(swap)) else {
             return;
         };
         let watched = match self.watched.clone() {
             Some(unchanged) => Ok(unchanged),
-            None => self.prepare(&live, ledger, settings).map(Arc::new),
+            None => self.prepare(&live, table, settings).map(Arc::new),
         };
         self.watched = watched.clone().ok();
-        self.record(ledger);
+        self.record(table);
         live.resume(swap, watched);
     }
 
-    /// Follows a change for which nothing was suspended: a repeated message that now finds room.
-    pub fn retry(&mut self, ledger: &Results, settings: &Settings) {
+    /// Follows a change for which nothing was suspended: a repeated message that now fits.
+    pub fn retry(&mut self, table: &Results, settings: &Settings) {
         if self.watched.is_none() {
-            self.resume(self.swap, ledger, settings);
+            self.resume(self.swap, table, settings);
         }
     }
 
-    pub fn record(&self, ledger: &Results) {
+    pub fn record(&self, table: &Results) {
         let Some(watched) = &self.watched else {
             return;
         };
-        for (index, (_, row)) in ledger.rows_of(&watched.policy_id).enumerate() {
+        for (index, (_, row)) in table.rows_of(&watched.policy_id).enumerate() {
             if let Some(report) = row.state.figures() {
                 watched.watch.record(index, report);
             }
@@ -77,18 +77,18 @@ impl Deployment {
     fn prepare(
         &self,
         live: &Live,
-        ledger: &Results,
+        table: &Results,
         settings: &Settings,
     ) -> Result<Watched, String> {
         let id = self.policy_id().ok_or("no policy is deployed")?;
-        let policy = match ledger.policy(id).ok_or("no policy is deployed")?.0 {
+        let policy = match table.policy(id).ok_or("no policy is deployed")?.0 {
             Ok(policy) => &policy.value,
             Err(error) => return Err(format!("the deployed policy {id:?} was refused: {error}")),
         };
-        if let Some((source, error)) = ledger.bad_sources().next() {
+        if let Some((source, error)) = table.bad_sources().next() {
             return Err(format!("the properties {source:?} were refused: {error}"));
         }
-        let rows: Vec<_> = ledger.rows_of(id).collect();
+        let rows: Vec<_> = table.rows_of(id).collect();
         let (max_rate, monitor) = (settings.options.max_rate, &settings.live.monitor);
         let properties = rows.iter().map(|(_, row)| &row.property);
         let watch = live.on_its_threads(|| {

@@ -1,4 +1,4 @@
-//! Enters checkpoints and properties in the ledger and the archive, and brings them back.
+//! Enters checkpoints and properties in the table and the archive, and brings them back.
 
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
@@ -6,28 +6,28 @@ use r2r::safecount::srv::{LoadPolicy, LoadProperties, WithdrawPolicy};
 use safecount::{Policy, Property};
 
 use super::{Coordinator, Refusal, Reply, capacity, requests};
-use crate::archive::{Archive, Record, Shelf};
+use crate::archive::{Archive, Category, Record};
 use crate::convert::text;
-use crate::ledger::{Change, Entry};
 use crate::services::respond;
+use crate::table::{Change, Entry};
 use crate::{Fatal, load};
 
 impl Coordinator {
     /// The ids of the policies and of the sources that a run starts with.
     pub fn stored_ids(&self) -> Result<[Vec<String>; 2], String> {
-        let ids = |shelf| match &self.archive {
-            Some(archive) => (archive.records(shelf)).map(|all| all.map(|it| it.id).collect()),
+        let ids = |category| match &self.archive {
+            Some(archive) => (archive.records(category)).map(|all| all.map(|it| it.id).collect()),
             None => Ok(Vec::new()),
         };
-        Ok([ids(Shelf::Policies)?, ids(Shelf::Sources)?])
+        Ok([ids(Category::Policies)?, ids(Category::Sources)?])
     }
 
     pub(super) fn restore_inputs(&mut self) -> Result<(), Fatal> {
         let Some(archive) = &self.archive else {
             return Ok(());
         };
-        let sources = archive.records(Shelf::Sources)?;
-        let policies = archive.records(Shelf::Policies)?;
+        let sources = archive.records(Category::Sources)?;
+        let policies = archive.records(Category::Policies)?;
         for record in sources {
             let source = match record.refusal {
                 Some(refusal) => Err(refusal),
@@ -35,12 +35,12 @@ impl Coordinator {
             };
             self.enter_source(
                 &record.id,
-                capacity::source(&self.ledger, &record.id, source),
+                capacity::source(&self.table, &record.id, source),
             );
         }
         for record in policies {
             let policy = load::recorded(&record, &self.settings);
-            let policy = capacity::policy(&self.ledger, &record.id, policy);
+            let policy = capacity::policy(&self.table, &record.id, policy);
             self.enter_policy(&record.id, policy, record.deployed);
         }
         Ok(())
@@ -52,10 +52,10 @@ impl Coordinator {
         reply: Reply<LoadPolicy::Service>,
     ) {
         let id = &message.policy_id;
-        let policy = capacity::policy(&self.ledger, id, load::policy(message, &self.settings));
+        let policy = capacity::policy(&self.table, id, load::policy(message, &self.settings));
         let loaded = self.take_policy(message, policy);
         if let Some(request) = reply {
-            respond(request, requests::policy_loaded(&self.ledger, id, loaded));
+            respond(request, requests::policy_loaded(&self.table, id, loaded));
         }
     }
 
@@ -75,7 +75,7 @@ impl Coordinator {
     ) -> Result<Policy, String> {
         let (id, deployed) = (&message.policy_id, message.deployed);
         let loaded = (policy.as_ref().map(|it| it.value.clone())).map_err(String::clone);
-        let was_deployed = self.ledger.policy(id).map(|(_, deployed)| deployed);
+        let was_deployed = self.table.policy(id).map(|(_, deployed)| deployed);
         let change = self.enter_policy(id, policy, deployed);
 
         // Between the writes no policy is deployed, so a crash there locks.
@@ -86,8 +86,11 @@ impl Coordinator {
         // A repeat is written too if it may mend a record that could not be.
         if change == Change::Replaced || was_deployed != Some(deployed) || self.health.has_lost() {
             self.keep(|archive| match &loaded {
-                Ok(it) => archive.put(Shelf::Policies, &load::record(message, it, &self.settings)),
-                Err(error) => archive.put(Shelf::Policies, &refusal(id, error)),
+                Ok(it) => archive.put(
+                    Category::Policies,
+                    &load::record(message, it, &self.settings),
+                ),
+                Err(error) => archive.put(Category::Policies, &refusal(id, error)),
             });
             self.take_stock();
         }
@@ -95,7 +98,7 @@ impl Coordinator {
             self.deploy(Some(id));
         }
         if deployed && change == Change::Replaced {
-            self.deployment.retry(&self.ledger, &self.settings);
+            self.deployment.retry(&self.table, &self.settings);
         }
         loaded
     }
@@ -109,13 +112,13 @@ impl Coordinator {
         let loaded = if definition.is_empty() {
             self.withdraw_source(id).map(|()| Vec::new())
         } else {
-            let source = capacity::source(&self.ledger, id, load::properties(id, definition));
+            let source = capacity::source(&self.table, id, load::properties(id, definition));
             let loaded = (source.as_ref().map(|it| it.value.clone())).map_err(String::clone);
             self.take_source(id, source);
             loaded
         };
         if let Some(request) = reply {
-            respond(request, requests::source_loaded(&self.ledger, id, loaded));
+            respond(request, requests::source_loaded(&self.table, id, loaded));
         }
     }
 
@@ -129,21 +132,21 @@ impl Coordinator {
             Err(error) => refusal(id, error),
         };
         if self.enter_source(id, source) == Change::Replaced || self.health.has_lost() {
-            self.keep(|archive| archive.put(Shelf::Sources, &record));
+            self.keep(|archive| archive.put(Category::Sources, &record));
             self.take_stock();
-            self.deployment.retry(&self.ledger, &self.settings);
+            self.deployment.retry(&self.table, &self.settings);
         }
     }
 
     pub(super) fn withdraw_policy(&mut self, request: ServiceRequest<WithdrawPolicy::Service>) {
         let id = &request.message.policy_id;
         let mut response = WithdrawPolicy::Response::default();
-        if self.ledger.withdraw_policy(id) == Change::Replaced {
+        if self.table.withdraw_policy(id) == Change::Replaced {
             log::info!("policy {id:?} withdrawn");
             if self.deployed() == Some(id) {
                 self.deploy(None);
             }
-            self.keep(|archive| archive.remove(Shelf::Policies, id));
+            self.keep(|archive| archive.remove(Category::Policies, id));
             self.take_stock();
             response.success = true;
         } else {
@@ -153,12 +156,12 @@ impl Coordinator {
     }
 
     fn withdraw_source(&mut self, id: &str) -> Result<(), String> {
-        if self.ledger.withdraw_source(id) == Change::None {
+        if self.table.withdraw_source(id) == Change::None {
             return Err(format!("there is no source {id:?}"));
         }
         log::info!("source {id:?} withdrawn");
         self.deployment.invalidate();
-        self.keep(|archive| archive.remove(Shelf::Sources, id));
+        self.keep(|archive| archive.remove(Category::Sources, id));
         self.take_stock();
         Ok(())
     }
@@ -166,7 +169,7 @@ impl Coordinator {
     fn enter_policy(&mut self, id: &str, policy: Entry<Policy>, deployed: bool) -> Change {
         let loaded = policy.as_ref().map(|it| it.value.sha256().to_owned());
         let loaded = loaded.map_err(String::clone);
-        let change = self.ledger.set_policy(id, policy, deployed);
+        let change = self.table.set_policy(id, policy, deployed);
         match (loaded, change) {
             (Err(error), _) => log::error!("policy {id:?} refused: {error}"),
             (Ok(sha256), Change::Replaced) => log::info!("policy {id:?} loaded, sha256 {sha256}"),
@@ -180,7 +183,7 @@ impl Coordinator {
 
     fn enter_source(&mut self, id: &str, source: Entry<Vec<Property>>) -> Change {
         let loaded = (source.as_ref().map(|it| it.value.len())).map_err(String::clone);
-        let change = self.ledger.set_source(id, source);
+        let change = self.table.set_source(id, source);
         match (loaded, change) {
             (Err(error), _) => log::error!("source {id:?} refused: {error}"),
             (Ok(count), Change::Replaced) => {
@@ -198,14 +201,14 @@ impl Coordinator {
         const RECORD: &str = "policy";
         self.deployment.set(policy_id);
         self.keep(|archive| match policy_id {
-            None => archive.remove(Shelf::Deployed, RECORD),
+            None => archive.remove(Category::Deployed, RECORD),
             Some(id) => {
                 let record = Record {
                     id: RECORD.into(),
                     text: id.into(),
                     ..Record::default()
                 };
-                archive.put(Shelf::Deployed, &record)
+                archive.put(Category::Deployed, &record)
             }
         });
     }

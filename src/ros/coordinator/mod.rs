@@ -1,4 +1,4 @@
-//! The thread that owns the ledger: it loads messages, starts counts, answers and publishes.
+//! The thread that owns the table: it loads messages, starts counts, answers and publishes.
 //!
 //! It handles one event at a time, so nothing is published between taking up a message and
 //! removing the results that it replaces.
@@ -14,20 +14,16 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use r2r::ServiceRequest;
-use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
-use r2r::safecount::srv::{GetRegions, ListResults, LoadPolicy, LoadProperties, WithdrawPolicy};
-use safecount::unstable::fleet::Store;
-use safecount::{Policy, Property, Regions, Report};
+use safecount::fleet::Store;
 
 use self::deployment::Deployment;
 use self::regions::Searches;
 use crate::Fatal;
-use crate::archive::{Archive, Shelf};
+use crate::archive::{Archive, Category};
+use crate::convert::Results;
 use crate::counter::Counter;
 use crate::diagnostics::Health;
-use crate::gate::Place;
-use crate::ledger::Ledger;
+use crate::event::{Event, Refusal, Reply};
 use crate::live::{Live, Swap};
 use crate::outbox::Outbox;
 use crate::settings::Settings;
@@ -35,41 +31,9 @@ use crate::settings::Settings;
 /// The least time between two publications. Each holds every pair, so a burst would flood.
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The ledger, with the library's types.
-pub type Results = Ledger<Policy, Property, Report>;
-
-/// The request to answer, if a message came by a service.
-pub type Reply<T> = Option<ServiceRequest<T>>;
-
-/// What is left of a message that was past a limit. It counts as one that does not load.
-pub struct Refusal {
-    pub id: String,
-    pub deployed: bool,
-    pub cause: String,
-}
-
-/// What the coordinator acts on.
-pub enum Event {
-    Checkpoint(Arc<PolicyCheckpoint>, Reply<LoadPolicy::Service>),
-    Properties(Arc<PropertyDefinition>, Reply<LoadProperties::Service>),
-    WithdrawPolicy(ServiceRequest<WithdrawPolicy::Service>),
-    ListResults(ServiceRequest<ListResults::Service>),
-    GetRegions(ServiceRequest<GetRegions::Service>),
-    /// One of the above, with the place that it takes until it is handled.
-    Admitted(Box<Event>, Place),
-    DroppedPolicy(Refusal),
-    DroppedSource(Refusal),
-    /// The monitor was suspended for the event before this one.
-    Resume(Swap),
-    Narrowed(Report),
-    Finished(Result<Report, String>),
-    Searched(Result<Regions, String>),
-    Stop,
-}
-
 pub struct Coordinator {
     settings: Arc<Settings>,
-    ledger: Results,
+    table: Results,
     counter: Counter,
     outbox: Outbox,
     events: Sender<Event>,
@@ -78,7 +42,7 @@ pub struct Coordinator {
     deployment: Deployment,
     searches: Searches,
     health: Health,
-    /// Whether the ledger has changed since it was published.
+    /// Whether the table has changed since it was published.
     unpublished: bool,
 }
 
@@ -96,14 +60,14 @@ impl Coordinator {
             let bad = |cause: String| format!("parameter store: {cause}");
             store = Some(Store::open(folder).map_err(|error| bad(error.to_string()))?);
             let opened = Archive::open(folder, &node.fully_qualified_name()?).map_err(bad)?;
-            let mut records = opened.records(Shelf::Deployed).map_err(bad)?;
+            let mut records = opened.records(Category::Deployed).map_err(bad)?;
             deployed = records.find(|it| it.refusal.is_none()).map(|it| it.text);
             archive = Some(opened);
         }
         Ok(Self {
             counter: Counter::new("count", settings.threads, settings.niceness)?,
             outbox: Outbox::new(node, &settings.scan_frame_id)?,
-            ledger: Results::new(),
+            table: Results::new(),
             deployment: Deployment::new(live, deployed),
             searches: Searches::default(),
             // The first sets go out at once, and tell clients that the node is up.
@@ -132,7 +96,7 @@ impl Coordinator {
                 Ok(event) => self.handle(event),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            self.deployment.record(&self.ledger);
+            self.deployment.record(&self.table);
             let turn_ends = self.schedule();
             if self.unpublished && due <= Instant::now() {
                 let start = Instant::now();
@@ -144,7 +108,7 @@ impl Coordinator {
             let wait = wake.map(|at| at.saturating_duration_since(Instant::now()));
             event = events.recv_timeout(wait.min().unwrap_or(Duration::MAX));
         }
-        self.ledger.cancel();
+        self.table.cancel();
         self.searches.cancel();
         Ok(())
     }
@@ -154,25 +118,25 @@ impl Coordinator {
             Event::Checkpoint(message, reply) => self.load_policy(&message, reply),
             Event::Properties(message, reply) => self.load_properties(&message, reply),
             Event::WithdrawPolicy(request) => self.withdraw_policy(request),
-            Event::ListResults(request) => requests::list_results(&self.ledger, request),
-            Event::GetRegions(request) => self.searches.request(&self.ledger, request),
-            Event::Admitted(event, _place) => self.handle(*event),
+            Event::ListResults(request) => requests::list_results(&self.table, request),
+            Event::GetRegions(request) => self.searches.request(&self.table, request),
+            Event::Admitted(event, _permit) => self.handle(*event),
             Event::DroppedPolicy(refusal) => self.refuse_policy(refusal),
             Event::DroppedSource(Refusal { id, cause, .. }) => self.take_source(&id, Err(cause)),
-            Event::Resume(swap) => self.deployment.resume(swap, &self.ledger, &self.settings),
+            Event::Resume(swap) => self.deployment.resume(swap, &self.table, &self.settings),
             Event::Narrowed(report) => {
-                self.ledger.narrow(report);
+                self.table.narrow(report);
                 self.unpublished = true;
             }
             Event::Finished(outcome) => self.finish(outcome),
-            Event::Searched(outcome) => self.searches.finish(&self.ledger, outcome),
+            Event::Searched(outcome) => self.searches.finish(&self.table, outcome),
             Event::Stop => {}
         }
     }
 
     fn publish(&mut self) {
-        self.health.observe(&self.ledger);
-        match self.outbox.publish(&self.ledger, &self.settings) {
+        self.health.observe(&self.table);
+        match self.outbox.publish(&self.table, &self.settings) {
             Ok(()) => self.unpublished = false,
             Err(error) => log::error!("cannot publish: {error}"),
         }

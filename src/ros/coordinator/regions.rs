@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{Region, RegionShape};
 use r2r::safecount::srv::GetRegions::{self, Request, Response};
-use safecount::unstable::fleet::Key;
+use safecount::fleet::Key;
 use safecount::{Cancel, Options, Problem, RegionKind, RegionOptions, Regions, Shape};
 
 use super::requests::{page, passes};
@@ -39,8 +39,8 @@ pub struct Searches {
 
 impl Searches {
     /// Answers now if it can, and otherwise after a search.
-    pub fn request(&mut self, ledger: &Results, request: Asked) {
-        let response = match question(ledger, &request.message) {
+    pub fn request(&mut self, table: &Results, request: Asked) {
+        let response = match question(table, &request.message) {
             Err(cause) => refusal(&cause),
             Ok((question, problem, policy_sha256)) => {
                 match self.found.iter().find(|found| found.0 == question) {
@@ -90,7 +90,7 @@ impl Searches {
         }
     }
 
-    pub fn finish(&mut self, ledger: &Results, outcome: Result<Regions, String>) {
+    pub fn finish(&mut self, table: &Results, outcome: Result<Regions, String>) {
         if let Some((question, cancel)) = self.running.take()
             && !cancel.is_cancelled()
         {
@@ -104,13 +104,13 @@ impl Searches {
             self.found.push_back((question, id, outcome));
         }
         for (request, ..) in mem::take(&mut self.waiting) {
-            self.request(ledger, request);
+            self.request(table, request);
         }
     }
 }
 
 /// The question, its problem and the policy's hash.
-fn question(ledger: &Results, asked: &Request) -> Result<(Question, Problem, String), String> {
+fn question(table: &Results, asked: &Request) -> Result<(Question, Problem, String), String> {
     let kind = match asked.kind {
         kind if kind == Request::ANY as u8 => None,
         kind if kind == Request::BOXES as u8 => Some(RegionKind::Boxes),
@@ -118,7 +118,7 @@ fn question(ledger: &Results, asked: &Request) -> Result<(Question, Problem, Str
         kind => return Err(format!("kind {kind} is not ANY, BOXES or HALF_SPACES")),
     };
     let (policy, property) = (&asked.policy_id, &asked.property);
-    let mut rows = ledger.rows_of(policy).filter(|(pair, row)| {
+    let mut rows = table.rows_of(policy).filter(|(pair, row)| {
         passes(&asked.source_id, &pair.source_id) && row.property.name() == property
     });
     let row = match (rows.next(), rows.next()) {

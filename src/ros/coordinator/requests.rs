@@ -1,4 +1,4 @@
-//! The answers that need only the ledger.
+//! The answers that need only the table.
 
 use r2r::ServiceRequest;
 use r2r::safecount::srv::{ListResults, LoadPolicy, LoadProperties};
@@ -6,9 +6,9 @@ use safecount::{Policy, Property};
 
 use super::Results;
 use crate::convert::{self, Row, text};
-use crate::ledger::Pair;
 use crate::panics;
 use crate::services::respond;
+use crate::table::Pair;
 
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
@@ -26,9 +26,9 @@ pub fn passes(filter: &str, name: &str) -> bool {
     filter.is_empty() || filter == name
 }
 
-pub fn list_results(ledger: &Results, request: ServiceRequest<ListResults::Service>) {
+pub fn list_results(table: &Results, request: ServiceRequest<ListResults::Service>) {
     let asked = &request.message;
-    let rows = ledger.rows().filter(|(pair, row)| {
+    let rows = table.rows().filter(|(pair, row)| {
         passes(&asked.policy_id, &pair.policy_id)
             && passes(&asked.source_id, &pair.source_id)
             && passes(&asked.property, row.property.name())
@@ -41,23 +41,23 @@ pub fn list_results(ledger: &Results, request: ServiceRequest<ListResults::Servi
 }
 
 pub fn policy_loaded(
-    ledger: &Results,
+    table: &Results,
     id: &str,
     loaded: Result<Policy, String>,
 ) -> LoadPolicy::Response {
     LoadPolicy::Response {
         success: loaded.is_ok(),
         policy_sha256: loaded.as_ref().map_or("", Policy::sha256).into(),
-        message: text(&loaded.err().unwrap_or_else(|| misfits(ledger.rows_of(id)))),
+        message: text(&loaded.err().unwrap_or_else(|| misfits(table.rows_of(id)))),
     }
 }
 
 pub fn source_loaded(
-    ledger: &Results,
+    table: &Results,
     id: &str,
     loaded: Result<Vec<Property>, String>,
 ) -> LoadProperties::Response {
-    let rows = ledger.rows().filter(|(pair, _)| pair.source_id == id);
+    let rows = table.rows().filter(|(pair, _)| pair.source_id == id);
     let properties = loaded.iter().flatten();
     LoadProperties::Response {
         success: loaded.is_ok(),

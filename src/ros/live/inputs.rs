@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt};
 use r2r::safecount::msg::Features;
 use r2r::sensor_msgs::msg::LaserScan;
 use r2r::{Node, QosProfile};
-use safecount::unstable::monitor;
+use safecount::monitor;
 
 use super::Live;
 use super::velocity::Command;
@@ -28,7 +28,7 @@ impl Inputs {
         let needs_commands = settings.gate || !settings.monitor.action_velocities.is_empty();
         Ok(Self {
             live,
-            // A spin looks in this order, so if it finds a scan, it finds the features sent before.
+            // A spin reads in this order, so if it finds a scan, it finds the features sent before.
             scans: node.subscribe("scan", qos.clone().keep_last(1))?.boxed(),
             features: node.subscribe("~/features", qos)?.boxed(),
             commands: match needs_commands {

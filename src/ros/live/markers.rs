@@ -7,7 +7,7 @@ use r2r::geometry_msgs::msg::{Point, Vector3};
 use r2r::std_msgs::msg::ColorRGBA;
 use r2r::visualization_msgs::msg::{Marker, MarkerArray};
 use r2r::{Node, Publisher, QosProfile};
-use safecount::unstable::monitor::{Sector, State};
+use safecount::monitor::{Mounting, Sector, State};
 
 use super::{Live, Snapshot};
 use crate::convert::text;
@@ -36,7 +36,7 @@ impl Markers {
         })
     }
 
-    /// Draws for as long as the node runs, while anyone looks.
+    /// Draws for as long as the node runs, while anyone subscribes.
     pub async fn run(self) {
         while let Ok(viewers) = self.publisher.get_inter_process_subscription_count() {
             if viewers > 0 {
@@ -53,13 +53,13 @@ impl Markers {
             true => &snapshot.frame_id,
             false => &self.settings.scan_frame_id,
         };
+        let mounting = match has_scan {
+            true => self.settings.live.monitor.mounting(),
+            false => Mounting::default(),
+        };
         let point = |degrees: f64, metres: f64| {
-            let angle = match has_scan {
-                true => self.settings.live.monitor.scan_angle(degrees),
-                false => degrees.to_radians(),
-            };
-            let (x, y) = (metres * angle.cos(), metres * angle.sin());
-            Point { x, y, z: 0.0 }
+            let [x, y, z] = mounting.scan_point(degrees, metres);
+            Point { x, y, z }
         };
         let marker = |ns: &str, id: usize, kind, size, state| {
             let mut marker = blank(frame_id, size, state);

@@ -6,7 +6,6 @@
 mod inputs;
 mod markers;
 mod outputs;
-mod swaps;
 mod velocity;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,12 +13,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use r2r::{Clock, Node};
-use safecount::unstable::monitor::{Job, LaserScan, Monitor, Sector, Status, Time, Watch};
+use safecount::monitor::{Job, LaserScan, Monitor, Sector, Status, Time, Watch};
 
 pub use self::inputs::Inputs;
 pub use self::markers::Markers;
 use self::outputs::{Outputs, Refused};
-pub use self::swaps::Swaps;
 use self::velocity::Command;
 use crate::counter::Counter;
 use crate::settings::LiveSettings;
@@ -90,7 +88,10 @@ impl Live {
             state: Mutex::new(state),
             workers: Counter::new("monitor", settings.threads, 0)?,
         });
-        let (watchdog, period) = (live.clone(), settings.lock_period);
+        let (watchdog, period) = (
+            live.clone(),
+            Duration::from_secs_f64(settings.lock_rate.recip()),
+        );
         let thread = thread::Builder::new().name("watchdog".into());
         thread.spawn(move || watchdog.beat(period))?;
         Ok(live)

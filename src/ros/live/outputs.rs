@@ -6,7 +6,7 @@ use r2r::builtin_interfaces::msg::Time as Stamp;
 use r2r::safecount::msg::{LiveRate, SafetyStatus};
 use r2r::std_msgs::msg::{Bool, Header};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::unstable::monitor::{Judgement, Monitor, State, Status, Time};
+use safecount::monitor::{Judgement, Monitor, State, Status, Time};
 use safecount::{Problem, Verdict};
 
 use super::Watched;

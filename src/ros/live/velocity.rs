@@ -6,7 +6,7 @@ use r2r::builtin_interfaces::msg::Time as Stamp;
 use r2r::geometry_msgs::msg::{Twist, TwistStamped};
 use r2r::std_msgs::msg::Header;
 use r2r::{Node, Publisher, QosProfile};
-use safecount::unstable::monitor;
+use safecount::monitor;
 
 /// A plain twist has an empty header.
 pub struct Command(TwistStamped);

@@ -1,16 +1,6 @@
 //! The program behind `safecount send`: it calls a running node's services, and prints the answers.
 
-#[path = "../../cli/send_arguments.rs"]
-mod arguments;
-#[path = "../context.rs"]
-mod context;
 mod messages;
-#[allow(dead_code)]
-#[path = "../../cli/output.rs"]
-mod output;
-#[allow(dead_code)]
-#[path = "../panics.rs"]
-mod panics;
 
 use std::pin::pin;
 use std::process::ExitCode;
@@ -21,14 +11,11 @@ use futures::FutureExt;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::safecount::srv::{LoadPolicy, LoadProperties, WithdrawPolicy};
 use r2r::{Node, QosProfile, WrappedServiceTypeSupport};
-
-use arguments::SendArguments;
-
-type Fatal = Box<dyn std::error::Error + Send + Sync>;
-type Result<T> = std::result::Result<T, Fatal>;
+use safecount_programs::send::{STATUSES, SendArguments};
+use safecount_programs::{Result, output, panics};
 
 #[derive(Parser)]
-#[command(name = "safecount send", after_help = arguments::STATUSES)]
+#[command(name = "safecount send", after_help = STATUSES)]
 struct Arguments {
     #[command(flatten)]
     send: SendArguments,
@@ -50,7 +37,11 @@ fn run(arguments: &SendArguments) -> Result<()> {
     let checkpoint = messages::checkpoint(arguments)?;
 
     let mut caller = Caller {
-        node: Node::create(context::create()?, "safecount_send", "")?,
+        node: Node::create(
+            panics::start_ros(r2r::Context::create)??,
+            "safecount_send",
+            "",
+        )?,
         target: arguments.node.trim_end_matches('/').into(),
         timeout: Duration::from_secs(arguments.timeout.into()),
     };

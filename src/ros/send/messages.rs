@@ -4,12 +4,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
-use safecount::Policy;
-use safecount::unstable::file;
-use serde::Deserialize;
-
-use crate::arguments::SendArguments;
-use crate::{Fatal, Result};
+use safecount::{Policy, fleet};
+use safecount_core::source::file;
+use safecount_programs::send::SendArguments;
+use safecount_programs::{Fatal, Result};
 
 pub fn source(arguments: &SendArguments) -> Result<Option<PropertyDefinition>> {
     let Some(path) = &arguments.properties else {
@@ -61,12 +59,8 @@ fn needs_its_folder(path: &Path, message: &PolicyCheckpoint) -> bool {
 
 /// The checkpoint that `path` names, if it is a description.
 fn named_checkpoint(path: &Path) -> Option<PathBuf> {
-    #[derive(Deserialize)]
-    struct Description {
-        checkpoint: PathBuf,
-    }
-    let description: Description = serde_yaml::from_str(&file::read_text(path).ok()?).ok()?;
-    Some(path.parent()?.join(description.checkpoint))
+    let named = fleet::named_checkpoint(&file::read_text(path).ok()?)?;
+    Some(path.parent()?.join(named))
 }
 
 fn text(path: &Path) -> Result<String> {

@@ -1,6 +1,5 @@
 //! The node's parameters: their names, defaults and valid values.
 
-mod live;
 #[cfg(test)]
 mod tests;
 
@@ -9,19 +8,13 @@ use std::path::PathBuf;
 use std::thread::available_parallelism;
 use std::time::Duration;
 
-use r2r::ParameterValue::{Bool, Double, Integer, NotSet, String as Text, StringArray};
-use r2r::indexmap::IndexMap;
-use r2r::{Parameter, ParameterValue};
-use safecount::unstable::fleet::Order;
-use safecount::{Backend, Method, Options, RegionOptions};
+use safecount::fleet::Order;
+use safecount::parameters::{BACKENDS, Field, Fields, METHODS, Parameters, Value};
+use safecount::{Options, RegionOptions, monitor};
 
-pub use self::live::{LiveSettings, to_ros};
 use crate::folders::AllowedFolders;
 
-pub type Parameters = IndexMap<String, Parameter>;
-
-/// A parameter's name, default and description.
-type Declared = (&'static str, ParameterValue, &'static str);
+const ORDERS: &[(&str, Order)] = &[("mean", Order::Mean), ("worst", Order::Worst)];
 
 /// The parameters, validated.
 #[derive(Debug)]
@@ -34,198 +27,153 @@ pub struct Settings {
     pub store: Option<PathBuf>,
     pub allowed_folders: AllowedFolders,
     pub scan_frame_id: String,
+    /// r2r acts on this one.
+    use_sim_time: bool,
     pub live: LiveSettings,
 }
 
-/// Every parameter, with the value in `given` or else its default. Other names are errors.
-pub fn complete(given: &Parameters) -> Result<Parameters, String> {
-    let (options, regions) = (Options::default(), RegionOptions::default());
-    #[rustfmt::skip]
-    let defaults = [
-        ("threads", Integer(0), "Threads that count; 0 takes every core but one"),
-        ("niceness", Integer(10), "How far those threads' priority is below the monitor's"),
-        ("method", Text("auto".into()), "auto, exact, prove, counting or sample"),
-        ("backend", Text("auto".into()), "auto, cpu or cuda"),
-        ("time_limit", Double(options.time_limit.as_secs_f64()), "Seconds for each pair"),
-        ("tolerance", Double(0.0), "Stop once the bounds are this close; 0 lets the method decide"),
-        ("confidence", Double(options.confidence), "How surely all statistical bounds hold"),
-        ("max_rate", NotSet, "A limit on every rate; a property's own holds if it is stricter"),
-        ("seed", Integer(options.seed as i64), "Seeds the samples and the counterexamples"),
-        ("counterexamples", Integer(options.counterexamples as i64), "The most for each pair"),
-        ("memory_limit_mib", Integer(options.memory_limit as i64 >> 20), "The most for a count"),
-        ("device_memory_limit_mib", Integer(options.device_memory_limit as i64 >> 20), "On a GPU"),
-        ("ranking_order", Text("mean".into()), "mean or worst: how a policy's rates make its score"),
-        ("regions", Integer(regions.most as i64), "The most unsafe regions of a pair, and safe ones"),
-        ("region_time_limit", Double(regions.time_limit.as_secs_f64()), "Seconds to search for them"),
-        ("store", Text(String::new()), "The folder that keeps inputs and results across restarts"),
-        ("allowed_folders", StringArray(Vec::new()), "Where a checkpoint's path may lie"),
-        ("scan_frame_id", Text("base_link".into()), "The frame of the counterexamples' scans"),
-        ("use_sim_time", Bool(false), "Take the time from /clock"),
-    ];
-    let defaults: Vec<Declared> = defaults.into_iter().chain(live::defaults()).collect();
-    let names: Vec<_> = defaults.iter().map(|(name, ..)| *name).collect();
-    if let Some(unknown) = given.keys().find(|name| !names.contains(&name.as_str())) {
-        let names = names.join(", ");
-        return Err(format!("parameter {unknown}: unknown; there are {names}"));
+/// The monitor's parameters: the library's, and those of its edge.
+#[derive(Debug)]
+pub struct LiveSettings {
+    pub is_on: bool,
+    pub threads: usize,
+    pub lock_rate: f64,
+    pub stamped: bool,
+    pub gate: bool,
+    pub passes_unjudged: bool,
+    pub monitor: monitor::Settings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            threads: 0,
+            niceness: 10,
+            options: Options::default(),
+            order: Order::Mean,
+            regions: RegionOptions::default(),
+            store: None,
+            allowed_folders: AllowedFolders::default(),
+            scan_frame_id: "base_link".into(),
+            use_sim_time: false,
+            live: LiveSettings {
+                is_on: true,
+                threads: 1,
+                lock_rate: 20.0,
+                stamped: false,
+                gate: false,
+                passes_unjudged: false,
+                monitor: monitor::Settings::default(),
+            },
+        }
     }
-    let parameter = |(name, default, description): Declared| {
-        let value = match (given.get(name).map(|given| &given.value), default) {
-            (None | Some(NotSet), default) => default,
-            // People write `time_limit:=10`.
-            (Some(&Integer(whole)), Double(_) | NotSet) => Double(whole as f64),
-            (Some(value), _) => value.clone(),
-        };
-        (name.to_owned(), Parameter { value, description })
-    };
-    Ok(defaults.into_iter().map(parameter).collect())
+}
+
+impl Parameters for Settings {
+    #[rustfmt::skip]
+    fn fields(&mut self) -> Fields<'_> {
+        let Self { options, regions, live, .. } = self;
+        let mut fields = vec![
+            ("threads", Field::whole(&mut self.threads, 0..=1024), "Threads that count; 0 takes every core but one"),
+            ("niceness", Field::whole(&mut self.niceness, 0..=19), "How far those threads' priority is below the monitor's"),
+            ("method", Field::choice(&mut options.method, METHODS), "auto, exact, prove, counting or sample"),
+            ("backend", Field::choice(&mut options.backend, BACKENDS), "auto, cpu or cuda"),
+            ("time_limit", time_limit(&mut options.time_limit), "Seconds for each pair"),
+            ("tolerance", tolerance(&mut options.tolerance), "Stop once the bounds are this close; 0 lets the method decide"),
+            ("confidence", confidence(&mut options.confidence), "How surely all statistical bounds hold"),
+            ("max_rate", Field::rate(&mut options.max_rate), "A limit on every rate; a property's own holds if it is stricter"),
+            ("seed", Field::whole(&mut options.seed, 0..=i64::MAX), "Seeds the samples and the counterexamples"),
+            ("counterexamples", Field::whole(&mut options.counterexamples, 1..=1000), "The most for each pair"),
+            ("memory_limit_mib", mebibytes(&mut options.memory_limit), "The most for a count"),
+            ("device_memory_limit_mib", mebibytes(&mut options.device_memory_limit), "On a GPU"),
+            ("ranking_order", Field::choice(&mut self.order, ORDERS), "mean or worst: how a policy's rates make its score"),
+            ("regions", Field::whole(&mut regions.most, 1..=1_000_000), "The most unsafe regions of a pair, and safe ones"),
+            ("region_time_limit", time_limit(&mut regions.time_limit), "Seconds to search for them"),
+            ("store", store(&mut self.store), "The folder that keeps inputs and results across restarts"),
+            ("allowed_folders", folders(&mut self.allowed_folders), "Where a checkpoint's path may lie"),
+            ("scan_frame_id", frame(&mut self.scan_frame_id), "The frame of the counterexamples' scans"),
+            ("use_sim_time", Field::flag(&mut self.use_sim_time), "Take the time from /clock"),
+            ("monitor", Field::flag(&mut live.is_on), "Watch scans, and publish the status and the lock"),
+            ("monitor_threads", Field::whole(&mut live.threads, 1..=1024), "Threads that count scans"),
+            ("lock_rate", Field::number(&mut live.lock_rate, 1.0..=1000.0), "How often a second the lock and the status are repeated"),
+            ("cmd_vel_stamped", Field::flag(&mut live.stamped), "Velocities are TwistStamped instead of Twist"),
+            ("gate_cmd_vel", Field::flag(&mut live.gate), "Pass cmd_vel on to ~/cmd_vel, or zeros if it is locked or forbidden"),
+            ("gate_passes_unjudged", Field::flag(&mut live.passes_unjudged), "The gate passes a command that a property cannot judge"),
+        ];
+        fields.extend(live.monitor.fields());
+        fields
+    }
 }
 
 impl Settings {
-    /// Validates what [`complete`] returned.
-    pub fn new(parameters: &Parameters) -> Result<Self, String> {
-        let reader = Reader(parameters);
-        reader.flag("use_sim_time")?;
-        let folders = reader.read("allowed_folders", "a list of folders", |value| {
-            value.clone().try_into().ok()
-        });
-        let folders: Vec<String> = folders?;
-        let cores = available_parallelism().map_or(1, NonZero::get);
-        Ok(Self {
-            threads: match reader.whole("threads", 0, 1024)? {
-                0 => (cores - 1).max(1),
-                threads => threads as usize,
-            },
-            niceness: reader.whole("niceness", 0, 19)? as i32,
-            options: reader.options()?,
-            order: reader.choice(
-                "ranking_order",
-                &[("mean", Order::Mean), ("worst", Order::Worst)],
-            )?,
-            regions: reader.regions()?,
-            store: reader.read("store", "an absolute path, or ''", |value| match value {
-                Text(path) if path.is_empty() => Some(None),
-                Text(path) => Some(Some(PathBuf::from(path))).filter(|_| path.starts_with('/')),
-                _ => None,
-            })?,
-            live: LiveSettings::new(&reader)?,
-            allowed_folders: AllowedFolders::new(&folders)
-                .map_err(|cause| format!("parameter allowed_folders: {cause}"))?,
-            scan_frame_id: reader.read("scan_frame_id", "a frame's name", |value| match value {
-                Text(name) if !name.is_empty() => Some(name.clone()),
-                _ => None,
-            })?,
-        })
+    /// The defaults, but for what is `given`.
+    pub fn new<'a>(given: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Result<Self, String> {
+        let mut settings = Self::default();
+        for (name, value) in given {
+            (settings.set(name, value)).map_err(|error| format!("parameter {error}"))?;
+        }
+        if settings.live.gate && !settings.live.is_on {
+            return Err("parameter gate_cmd_vel: it needs the parameter monitor".into());
+        }
+        if settings.threads == 0 {
+            settings.threads = (available_parallelism().map_or(1, NonZero::get) - 1).max(1);
+        }
+        settings.regions.memory_limit = settings.options.memory_limit;
+        Ok(settings)
     }
 }
 
-struct Reader<'a>(&'a Parameters);
+fn tolerance(place: &mut Option<f64>) -> Field<'_> {
+    let value = Value::Number(place.unwrap_or(0.0));
+    Field::new(place, value, "a number from 0 to 1", |value| {
+        let width = value.number().filter(|it| (0.0..=1.0).contains(it))?;
+        Some((width > 0.0).then_some(width))
+    })
+}
 
-impl Reader<'_> {
-    fn options(&self) -> Result<Options, String> {
-        let mut options = Options::default();
-        let methods = [
-            ("auto", Method::Auto),
-            ("exact", Method::Exact),
-            ("prove", Method::Prove),
-            ("counting", Method::Counting),
-            ("sample", Method::Sample),
-        ];
-        options.method = self.choice("method", &methods)?;
-        let backends = [
-            ("auto", None),
-            ("cpu", Some(Backend::Cpu)),
-            ("cuda", Some(Backend::Cuda)),
-        ];
-        options.backend = self.choice("backend", &backends)?;
-        options.confidence =
-            self.read(
-                "confidence",
-                "a number above 0 and below 1",
-                |value| match *value {
-                    Double(level) if level > 0.0 && level < 1.0 => Some(level),
-                    _ => None,
-                },
-            )?;
-        options.time_limit = self.seconds("time_limit")?;
-        options.tolerance = self.share("tolerance")?.filter(|&width| width > 0.0);
-        options.max_rate = self.share("max_rate")?;
-        options.seed = self.whole("seed", 0, i64::MAX)?;
-        options.counterexamples = self.whole("counterexamples", 1, 1000)? as usize;
-        options.memory_limit = self.mebibytes("memory_limit_mib")?;
-        options.device_memory_limit = self.mebibytes("device_memory_limit_mib")?;
-        Ok(options)
-    }
+fn time_limit(place: &mut Duration) -> Field<'_> {
+    let value = Value::Number(place.as_secs_f64());
+    Field::new(place, value, "seconds, above 0 and up to 1e9", |value| {
+        let seconds = value.number().filter(|&it| it > 0.0 && it <= 1e9);
+        seconds.map(Duration::from_secs_f64)
+    })
+}
 
-    fn regions(&self) -> Result<RegionOptions, String> {
-        let mut options = RegionOptions::default();
-        options.most = self.whole("regions", 1, 1_000_000)? as usize;
-        options.time_limit = self.seconds("region_time_limit")?;
-        options.memory_limit = self.mebibytes("memory_limit_mib")?;
-        Ok(options)
-    }
+fn confidence(place: &mut f64) -> Field<'_> {
+    let value = Value::Number(*place);
+    Field::new(place, value, "a number above 0 and below 1", |value| {
+        value.number().filter(|&it| it > 0.0 && it < 1.0)
+    })
+}
 
-    fn flag(&self, name: &str) -> Result<bool, String> {
-        self.read(name, "true or false", |value| value.clone().try_into().ok())
-    }
+fn mebibytes(place: &mut usize) -> Field<'_> {
+    let (value, expected) = (*place as i64 >> 20, "a whole number from 1 to 1073741824");
+    Field::new(place, Value::Integer(value), expected, |it| match *it {
+        Value::Integer(it @ 1..=0x4000_0000) => Some((it << 20).try_into().unwrap_or(usize::MAX)),
+        _ => None,
+    })
+}
 
-    fn seconds(&self, name: &str) -> Result<Duration, String> {
-        let expected = "seconds, above 0 and up to 1e9";
-        self.read(name, expected, |value| match *value {
-            Double(s) if s > 0.0 && s <= 1e9 => Some(Duration::from_secs_f64(s)),
-            _ => None,
-        })
-    }
+fn store(place: &mut Option<PathBuf>) -> Field<'_> {
+    let none = Value::Text(String::new());
+    Field::new(place, none, "an absolute path, or ''", |it| match it {
+        Value::Text(path) if path.is_empty() => Some(None),
+        Value::Text(path) if path.starts_with('/') => Some(Some(path.into())),
+        _ => None,
+    })
+}
 
-    fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T, String> {
-        let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
-        self.read(
-            name,
-            &format!("one of {}", words.join(", ")),
-            |value| match value {
-                Text(word) => choices
-                    .iter()
-                    .find(|choice| choice.0 == word)
-                    .map(|choice| choice.1),
-                _ => None,
-            },
-        )
-    }
+fn folders(place: &mut AllowedFolders) -> Field<'_> {
+    Field::checked(place, Value::Texts(Vec::new()), |value| match value {
+        Value::Texts(folders) => AllowedFolders::new(folders),
+        _ => Err(format!("expected a list of folders, found {value}")),
+    })
+}
 
-    fn mebibytes(&self, name: &str) -> Result<usize, String> {
-        Ok(usize::try_from(self.whole(name, 1, 1 << 30)? << 20).unwrap_or(usize::MAX))
-    }
-
-    fn whole(&self, name: &str, least: i64, most: i64) -> Result<u64, String> {
-        let expected = format!("a whole number from {least} to {most}");
-        self.read(name, &expected, |value| match *value {
-            Integer(whole) if (least..=most).contains(&whole) => u64::try_from(whole).ok(),
-            _ => None,
-        })
-    }
-
-    fn share(&self, name: &str) -> Result<Option<f64>, String> {
-        self.read(name, "a number from 0 to 1", |value| match *value {
-            Double(share) if (0.0..=1.0).contains(&share) => Some(Some(share)),
-            NotSet => Some(None),
-            _ => None,
-        })
-    }
-
-    fn read<T>(
-        &self,
-        name: &str,
-        expected: &str,
-        valid: impl FnOnce(&ParameterValue) -> Option<T>,
-    ) -> Result<T, String> {
-        let value = self.0.get(name).map_or(&NotSet, |given| &given.value);
-        valid(value).ok_or_else(|| {
-            let found = match value {
-                Integer(whole) => whole.to_string(),
-                Double(number) => format!("{number:?}"),
-                Text(text) => format!("{text:?}"),
-                other => format!("type {}", other.type_name()),
-            };
-            format!("parameter {name}: expected {expected}, found {found}")
-        })
-    }
+fn frame(place: &mut String) -> Field<'_> {
+    let value = Value::Text(place.clone());
+    Field::new(place, value, "a frame's name", |value| match value {
+        Value::Text(name) if !name.is_empty() => Some(name.clone()),
+        _ => None,
+    })
 }

@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::{POINTER, source};
-use crate::{Desk, tiny};
+use crate::{TestDir, tiny};
 
 const DEEP: usize = 100_000;
 const INSPECT: &str = "inspect {}";
@@ -62,7 +62,7 @@ fn with_member(name: &str, end: &str, content: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_fixture_cut_in_half() {
-    let (desk, files) = (Desk::new(), fixtures());
+    let (dir, files) = (TestDir::new(), fixtures());
     assert!(files.len() > 60);
     for (index, path) in files.iter().filter(|path| path.is_file()).enumerate() {
         let (whole, name) = (fixture(path.to_str().unwrap()), path.file_name().unwrap());
@@ -72,18 +72,18 @@ fn every_fixture_cut_in_half() {
         } else {
             tiny::gzip(cut)
         };
-        desk.assert_file_refused(INSPECT, name.to_str().unwrap(), cut, "truncated");
+        dir.assert_file_refused(INSPECT, name.to_str().unwrap(), cut, "truncated");
     }
     let nnet = "1,1,1,1,\n1,1,\n0,\n0,\n1,\n0,0,\n1,1,\n2.5,\n-1.25,\n";
-    desk.write("whole.nnet", nnet);
-    desk.confined("inspect whole.nnet").exits(0);
-    desk.assert_file_refused(INSPECT, "cut.nnet", &nnet[..20], "ends before");
-    desk.assert_file_refused(INSPECT, "cut.nnet", &nnet[..nnet.len() - 3], "cut short");
+    dir.write("whole.nnet", nnet);
+    dir.confined("inspect whole.nnet").exits(0);
+    dir.assert_file_refused(INSPECT, "cut.nnet", &nnet[..20], "ends before");
+    dir.assert_file_refused(INSPECT, "cut.nnet", &nnet[..nnet.len() - 3], "cut short");
 }
 
 #[test]
 fn the_files_that_belong_to_a_checkpoint() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let saved = [
         "saved_model.pb",
         "keras_metadata.pb",
@@ -95,12 +95,12 @@ fn the_files_that_belong_to_a_checkpoint() {
         "torch_dynamo.onnx.data",
         "torch_dynamo.onnx.policy.yaml",
     ];
-    fs::create_dir(desk.0.path().join("variables")).unwrap();
-    desk.write(
+    fs::create_dir(dir.0.path().join("variables")).unwrap();
+    dir.write(
         "sb3.yaml",
         "checkpoint: ppo_dict.zip\nnetwork: {normalize: ppo_dict.vecnormalize.pkl}",
     );
-    desk.write("saved.yaml", "checkpoint: .\nnetwork: {head: dueling}");
+    dir.write("saved.yaml", "checkpoint: .\nnetwork: {head: dueling}");
     let described = "inspect torch_dynamo.onnx --describe torch_dynamo.onnx.policy.yaml";
     for (folder, files, line, damaged) in [
         (
@@ -118,8 +118,8 @@ fn the_files_that_belong_to_a_checkpoint() {
         ),
     ] {
         let whole = |name: &str| fixture(&format!("{folder}/{name}"));
-        files.iter().for_each(|name| desk.write(name, whole(name)));
-        desk.confined(line).exits(0);
+        files.iter().for_each(|name| dir.write(name, whole(name)));
+        dir.confined(line).exits(0);
         for name in &files[damaged] {
             let bytes = whole(name);
             let shown = match name.split_once('/') {
@@ -132,17 +132,17 @@ fn the_files_that_belong_to_a_checkpoint() {
                 (&bytes[..bytes.len() / 3], ""),
                 (POINTER.as_bytes(), "git lfs pull"),
             ] {
-                desk.write(name, content);
-                desk.confined(line).assert_names(shown, words);
+                dir.write(name, content);
+                dir.confined(line).assert_names(shown, words);
             }
-            desk.write(name, bytes);
+            dir.write(name, bytes);
         }
     }
 }
 
 #[test]
 fn deep_nesting_in_each_format() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let json = "[".repeat(DEEP) + &"]".repeat(DEEP);
     let pickle = [&b"\x80\x02"[..], &[b']'; DEEP], &[b'a'; DEEP - 1], b"."].concat();
     // Each byte opens a group in field 15, which neither schema reads.
@@ -196,13 +196,13 @@ fn deep_nesting_in_each_format() {
         ),
         ("deep.pkl", pickle, ""),
     ] {
-        desk.assert_file_refused(INSPECT, name, content, words);
+        dir.assert_file_refused(INSPECT, name, content, words);
     }
 }
 
 #[test]
 fn archives_past_a_limit() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let listed_as = |size: u32| {
         let mut bytes = zip([("config.json".into(), &b"{}"[..])]);
         let entry = bytes.windows(4).position(|it| it == b"PK\x01\x02").unwrap();
@@ -210,25 +210,25 @@ fn archives_past_a_limit() {
         bytes
     };
     let words = "member `config.json`: the archive expands to more than 512 MiB";
-    desk.assert_file_refused(INSPECT, "bomb.keras", listed_as(4_000_000_000), words);
-    desk.assert_file_refused(INSPECT, "liar.keras", listed_as(1), "damaged");
+    dir.assert_file_refused(INSPECT, "bomb.keras", listed_as(4_000_000_000), words);
+    dir.assert_file_refused(INSPECT, "liar.keras", listed_as(1), "damaged");
     let many = zip((0..=1 << 16).map(|index| (format!("{index}"), &b""[..])));
-    desk.assert_file_refused(INSPECT, "many.zip", many, "more than 65536 members");
+    dir.assert_file_refused(INSPECT, "many.zip", many, "more than 65536 members");
     let long = with_member(
         "keras/keras3_curves.keras.gz",
         "config.json",
         &vec![b' '; (16 << 20) + 1],
     );
-    desk.assert_file_refused(INSPECT, "long.keras", long, "more than 16 MiB");
+    dir.assert_file_refused(INSPECT, "long.keras", long, "more than 16 MiB");
 }
 
 #[test]
 fn networks_past_a_limit() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let deep = |layers| tiny::network(&vec![vec![vec![1.0]]; layers], None);
-    desk.write("deep.onnx", deep(4096));
-    desk.confined("inspect deep.onnx").exits(0);
-    desk.assert_file_refused(INSPECT, "deep.onnx", deep(4097), "more than 4096 layers");
+    dir.write("deep.onnx", deep(4096));
+    dir.confined("inspect deep.onnx").exits(0);
+    dir.assert_file_refused(INSPECT, "deep.onnx", deep(4097), "more than 4096 layers");
     let wide = tiny::network(&[vec![vec![1.0; (1 << 20) + 1]]], None);
-    desk.assert_file_refused(INSPECT, "wide.onnx", wide, "more than 1048576 inputs");
+    dir.assert_file_refused(INSPECT, "wide.onnx", wide, "more than 1048576 inputs");
 }

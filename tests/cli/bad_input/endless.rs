@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::{SLOTS, Slot, desk};
-use crate::{Desk, Ran, tiny};
+use super::{SLOTS, Slot, dir};
+use crate::{Ran, TestDir, tiny};
 
 const REPLAY: &str = "replay {} robot.yaml rules.yaml";
 
@@ -19,21 +19,19 @@ fn zstd_bomb(start: &[u8]) -> Vec<u8> {
     [pack(start), pack(&vec![0; 16 << 20]).repeat(1024)].concat()
 }
 
-fn make_pipe(desk: &Desk, name: &str) {
-    let made = Command::new("mkfifo")
-        .arg(desk.0.path().join(name))
-        .status();
+fn make_pipe(dir: &TestDir, name: &str) {
+    let made = Command::new("mkfifo").arg(dir.0.path().join(name)).status();
     assert!(made.unwrap().success());
 }
 
 #[test]
 fn folders_and_huge_files() {
-    let desk = desk();
-    fs::create_dir(desk.0.path().join("place")).unwrap();
-    let huge = File::create(desk.0.path().join("huge")).unwrap();
+    let dir = dir();
+    fs::create_dir(dir.0.path().join("place")).unwrap();
+    let huge = File::create(dir.0.path().join("huge")).unwrap();
     huge.set_len(3 << 30).unwrap();
     for Slot { line, .. } in SLOTS {
-        let ran = |name| desk.confined(&line.replace("{}", name));
+        let ran = |name| dir.confined(&line.replace("{}", name));
         ran("place").assert_names("place", "folder");
         ran("huge").assert_names("huge", "more than 256 MiB|neither an MCAP");
     }
@@ -42,19 +40,19 @@ fn folders_and_huge_files() {
 /// All slots read through one function, which the test above shows, and each of these takes a while.
 #[test]
 fn endless_files() {
-    let desk = desk();
+    let dir = dir();
     for line in ["inspect {}", "count robot.yaml {}", REPLAY] {
         let words = "more than 256 MiB|neither an MCAP";
-        (desk.confined(&line.replace("{}", "/dev/zero"))).assert_names("/dev/zero", words);
-        desk.assert_file_refused(line, "bomb.gz", gzip_bomb(), words);
+        (dir.confined(&line.replace("{}", "/dev/zero"))).assert_names("/dev/zero", words);
+        dir.assert_file_refused(line, "bomb.gz", gzip_bomb(), words);
     }
 }
 
 #[test]
 fn bombs_in_bags() {
-    let desk = desk();
-    let magic = &desk.content("bag.mcap")[..8];
-    desk.assert_file_refused(
+    let dir = dir();
+    let magic = &dir.content("bag.mcap")[..8];
+    dir.assert_file_refused(
         REPLAY,
         "bomb.zstd",
         zstd_bomb(magic),
@@ -63,7 +61,7 @@ fn bombs_in_bags() {
     let database = zstd_bomb(b"SQLite format 3\0");
     // Few enough frames that the limit is that of any file.
     let words = "unpacks to more than 256 MiB";
-    desk.assert_file_refused(REPLAY, "bomb.zstd", &database[..100_000], words);
+    dir.assert_file_refused(REPLAY, "bomb.zstd", &database[..100_000], words);
     for compression in ["zstd", "lz4"] {
         let name = [
             &(compression.len() as u32).to_le_bytes(),
@@ -86,16 +84,16 @@ fn bombs_in_bags() {
         let length = |bytes: &[u8]| (bytes.len() as u64).to_le_bytes();
         let chunk = [&sizes[..], &[0; 4], &name, &length(&packed), &packed].concat();
         let bag = [magic, &[6], &length(&chunk), &chunk].concat();
-        desk.assert_file_refused(REPLAY, "bomb.mcap", bag, "a record holds more than 256 MiB");
+        dir.assert_file_refused(REPLAY, "bomb.mcap", bag, "a record holds more than 256 MiB");
     }
 }
 
 #[test]
 fn a_pipe_without_a_writer() {
-    let desk = desk();
-    make_pipe(&desk, "pipe");
+    let dir = dir();
+    make_pipe(&dir, "pipe");
     let start = |slot: Slot| {
-        let mut command = desk.confined_command(&slot.line.replace("{}", "pipe"));
+        let mut command = dir.confined_command(&slot.line.replace("{}", "pipe"));
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
     };
@@ -106,11 +104,11 @@ fn a_pipe_without_a_writer() {
 
 #[test]
 fn a_pipe_with_a_writer_is_read_to_its_end() {
-    let desk = desk();
-    make_pipe(&desk, "pipe");
-    let path = desk.0.path().join("pipe");
+    let dir = dir();
+    make_pipe(&dir, "pipe");
+    let path = dir.0.path().join("pipe");
     let padded = [
-        desk.content("rules.yaml"),
+        dir.content("rules.yaml"),
         "\n#".repeat(200_000).into_bytes(),
     ]
     .concat();
@@ -120,7 +118,7 @@ fn a_pipe_with_a_writer_is_read_to_its_end() {
         pipe.write_all(&padded)?;
         pipe.write_all(b"\n  - {name: last, never: [left]}")
     });
-    let document = desk
+    let document = dir
         .confined("inspect robot.yaml pipe --json")
         .exits(0)
         .json();

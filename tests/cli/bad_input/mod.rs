@@ -7,7 +7,7 @@ mod texts;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Desk, Ran};
+use crate::{Ran, TestDir};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n";
 
@@ -52,26 +52,26 @@ fn source(path: &str) -> PathBuf {
 }
 
 /// With a sound file for each slot.
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("rule.vnnlib", VNNLIB);
-    desk.write(
+fn dir() -> TestDir {
+    let dir = TestDir::new();
+    dir.write("rule.vnnlib", VNNLIB);
+    dir.write(
         "io.json",
         r#"{"inputs": [[1, 2, 3]], "outputs": [[1, 2, 3]]}"#,
     );
-    desk.write("list.csv", "robot.onnx,rule.vnnlib,60\n");
-    desk.write("known.csv", "robot.onnx,rule.vnnlib,safe\n");
-    desk.write("params.yaml", "{/**: {ros__parameters: {lock_hold: 1.0}}}");
-    desk.write(
+    dir.write("list.csv", "robot.onnx,rule.vnnlib,60\n");
+    dir.write("known.csv", "robot.onnx,rule.vnnlib,safe\n");
+    dir.write("params.yaml", "{/**: {ros__parameters: {lock_hold: 1.0}}}");
+    dir.write(
         "bag.mcap",
         std::fs::read(source("tests/bags/lz4.mcap")).unwrap(),
     );
-    let run = desk.run("rank robot.yaml --properties rules.yaml --json --threads 1");
-    desk.write("run.json", run.exits(0).stdout);
-    desk
+    let run = dir.run("rank robot.yaml --properties rules.yaml --json --threads 1");
+    dir.write("run.json", run.exits(0).stdout);
+    dir
 }
 
-impl Desk {
+impl TestDir {
     fn content(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
@@ -118,9 +118,9 @@ impl Ran {
 
 #[test]
 fn sound_files_are_served_within_the_same_address_space() {
-    let desk = desk();
+    let dir = dir();
     for Slot { file, line } in SLOTS {
-        let ran = desk.confined(&line.replace("{}", file));
+        let ran = dir.confined(&line.replace("{}", file));
         assert!(
             matches!(ran.status, Some(0 | 1 | 3)),
             "{line}: {}",
@@ -128,17 +128,17 @@ fn sound_files_are_served_within_the_same_address_space() {
         );
     }
     let many = "count robot.yaml rules.yaml --threads 256 --method sample --tolerance 0.01";
-    desk.confined(many).exits(0);
+    dir.confined(many).exits(0);
 }
 
 #[test]
 fn a_bad_policy_among_many_threads_is_named_and_the_rest_is_ranked() {
-    let desk = desk();
-    desk.write("pointer.onnx", POINTER);
-    desk.write("bomb.onnx", endless::gzip_bomb());
+    let dir = dir();
+    dir.write("pointer.onnx", POINTER);
+    dir.write("bomb.onnx", endless::gzip_bomb());
     let line =
         "rank robot.onnx pointer.onnx bomb.onnx --properties rule.vnnlib --threads 256 --json";
-    let document = desk.confined(line).exits(2).json();
+    let document = dir.confined(line).exits(2).json();
     assert_eq!(document["ranking"][0]["results"][0]["verdict"], "safe");
     let failed = document["failed"].to_string();
     assert!(

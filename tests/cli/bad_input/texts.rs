@@ -1,22 +1,22 @@
 //! What can go wrong with any file, in each place that takes one.
 
-use super::{POINTER, SLOTS, Slot, VNNLIB, desk, source};
+use super::{POINTER, SLOTS, Slot, VNNLIB, dir, source};
 use crate::tiny::gzip;
 
 const DEEP: usize = 100_000;
 
 #[test]
 fn empty_files_pointers_and_cut_gzip() {
-    let desk = desk();
+    let dir = dir();
     for Slot { file, line } in SLOTS {
         let name = format!("bad.{file}");
-        desk.assert_file_refused(line, &name, "", "the file is empty");
-        desk.assert_file_refused(line, &name, POINTER, "run `git lfs pull`");
+        dir.assert_file_refused(line, &name, "", "the file is empty");
+        dir.assert_file_refused(line, &name, POINTER, "run `git lfs pull`");
         if file != "bag.mcap" {
-            let (name, packed) = (name + ".gz", gzip(&desk.content(file)));
-            desk.assert_file_refused(line, &name, gzip(b""), "the file is empty");
-            desk.assert_file_refused(line, &name, gzip(POINTER.as_bytes()), "run `git lfs pull`");
-            desk.assert_file_refused(
+            let (name, packed) = (name + ".gz", gzip(&dir.content(file)));
+            dir.assert_file_refused(line, &name, gzip(b""), "the file is empty");
+            dir.assert_file_refused(line, &name, gzip(POINTER.as_bytes()), "run `git lfs pull`");
+            dir.assert_file_refused(
                 line,
                 &name,
                 &packed[..packed.len() - 1],
@@ -28,7 +28,7 @@ fn empty_files_pointers_and_cut_gzip() {
 
 #[test]
 fn truncated_files() {
-    let desk = desk();
+    let dir = dir();
     for Slot { file, line } in SLOTS {
         let (missing, words) = match file {
             "robot.onnx" => (3, "truncated"),
@@ -38,11 +38,11 @@ fn truncated_files() {
             "list.csv" => (5, "line 1: expected three cells"),
             "known.csv" => (3, "line 1: `sa` is not safe"),
             // With a whole message left, a bag is read up to the cut.
-            _ => (desk.content(file).len() - 100, "cut short"),
+            _ => (dir.content(file).len() - 100, "cut short"),
         };
-        let whole = desk.content(file);
+        let whole = dir.content(file);
         let cut = &whole[..whole.len() - missing];
-        desk.assert_file_refused(line, &format!("cut.{file}"), cut, words);
+        dir.assert_file_refused(line, &format!("cut.{file}"), cut, words);
     }
     for bag in [
         "sqlite/sqlite.db3",
@@ -51,30 +51,30 @@ fn truncated_files() {
     ] {
         let whole = std::fs::read(source("tests/bags").join(bag)).unwrap();
         let line = "replay {} robot.yaml rules.yaml";
-        desk.assert_file_refused(line, "cut.bag", &whole[..200], "cut short");
+        dir.assert_file_refused(line, "cut.bag", &whole[..200], "cut short");
     }
 }
 
 #[test]
 fn a_cut_that_leaves_valid_text_is_noticed_where_it_shows() {
-    let desk = desk();
+    let dir = dir();
     let rule = "properties:\n- name: p\n  never: [ahead]\n  when:\n";
     let words = "line 4: the file ends after `when:`";
-    desk.assert_file_refused("count robot.yaml {}", "cut.yaml", rule, words);
+    dir.assert_file_refused("count robot.yaml {}", "cut.yaml", rule, words);
     let limit = rule.replace("when", "max_rate");
-    desk.assert_file_refused("count robot.yaml {}", "cut.yaml", limit, "max_rate");
+    dir.assert_file_refused("count robot.yaml {}", "cut.yaml", limit, "max_rate");
     let description = "checkpoint: robot.onnx\nobservation:";
-    desk.assert_file_refused("inspect {}", "cut.yaml", description, "describes 0 inputs");
+    dir.assert_file_refused("inspect {}", "cut.yaml", description, "describes 0 inputs");
     let (region, _) = VNNLIB.split_once("(assert (>=").unwrap();
     let zeros = format!("{region}; the outp\0\0\0\0");
-    desk.assert_file_refused(
+    dir.assert_file_refused(
         "count robot.onnx {}",
         "cut.vnnlib",
         zeros,
         "line 5: this is not UTF-8",
     );
-    desk.write("cut.vnnlib", region);
-    let ran = desk.confined("verify robot.onnx cut.vnnlib").exits(1);
+    dir.write("cut.vnnlib", region);
+    let ran = dir.confined("verify robot.onnx cut.vnnlib").exits(1);
     assert!(
         ran.stderr.contains("is the file cut short?"),
         "{}",
@@ -84,8 +84,8 @@ fn a_cut_that_leaves_valid_text_is_noticed_where_it_shows() {
 
 #[test]
 fn a_file_of_another_kind() {
-    let desk = desk();
-    desk.write("page.html", "<!DOCTYPE html>\n<title>Sign in</title>\n");
+    let dir = dir();
+    dir.write("page.html", "<!DOCTYPE html>\n<title>Sign in</title>\n");
     let policies = ["robot.onnx", "robot.yaml"];
     let properties = ["rules.yaml", "rule.vnnlib"];
     let mut files: Vec<_> = SLOTS.iter().map(|slot| slot.file).collect();
@@ -99,7 +99,7 @@ fn a_file_of_another_kind() {
             _ => &[file],
         };
         for other in files.iter().filter(|other| !own.contains(other)) {
-            let ran = desk.confined(&line.replace("{}", other));
+            let ran = dir.confined(&line.replace("{}", other));
             ran.assert_names(other, "");
             assert_eq!(ran.stdout, "");
         }
@@ -127,13 +127,13 @@ fn a_file_of_another_kind() {
         ),
         ("inspect bag.mcap", "bag.mcap", "but an MCAP recording"),
     ] {
-        desk.confined(line).assert_names(file, words);
+        dir.confined(line).assert_names(file, words);
     }
 }
 
 #[test]
 fn deeply_nested_text() {
-    let desk = desk();
+    let dir = dir();
     let lists = "[".repeat(DEEP) + &"]".repeat(DEEP);
     for Slot { file, line } in SLOTS {
         let (texts, words) = match file {
@@ -163,11 +163,11 @@ fn deeply_nested_text() {
             _ => (vec![lists.clone()], "not a checkpoint|neither an MCAP"),
         };
         for text in texts {
-            desk.assert_file_refused(line, &format!("deep.{file}"), text, words);
+            dir.assert_file_refused(line, &format!("deep.{file}"), text, words);
         }
     }
-    let twice = gzip(&gzip(&desk.content("robot.onnx")));
-    desk.assert_file_refused(
+    let twice = gzip(&gzip(&dir.content("robot.onnx")));
+    dir.assert_file_refused(
         "inspect {}",
         "twice.gz",
         twice,
@@ -177,7 +177,7 @@ fn deeply_nested_text() {
 
 #[test]
 fn text_past_a_limit_is_refused_with_that_limit() {
-    let desk = desk();
+    let dir = dir();
     let rules = |count: usize| {
         let each = (0..count).map(|index| format!("- {{name: p{index}, never: 0}}\n"));
         format!("properties:\n{}", each.collect::<String>())
@@ -188,7 +188,7 @@ fn text_past_a_limit_is_refused_with_that_limit() {
         outputs(0),
         outputs(300)
     );
-    desk.write(
+    dir.write(
         "wide.onnx",
         crate::tiny::network(&[vec![vec![1.0]; 600]], None),
     );
@@ -220,8 +220,8 @@ fn text_past_a_limit_is_refused_with_that_limit() {
         ),
         ("job.yaml", job, "more than 65536 comparisons"),
     ] {
-        desk.assert_file_refused("inspect wide.onnx {}", name, text, words);
+        dir.assert_file_refused("inspect wide.onnx {}", name, text, words);
     }
     let cells = ",".repeat((16 << 20) + 1);
-    desk.assert_file_refused("compete {}", "long.csv", cells, "more than 16 MiB");
+    dir.assert_file_refused("compete {}", "long.csv", cells, "more than 16 MiB");
 }

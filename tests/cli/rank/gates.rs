@@ -4,23 +4,23 @@ use super::{RULES, column, fleet, labels, policy};
 
 #[test]
 fn limits_are_judged_on_the_bounds() {
-    let desk = fleet();
-    desk.rank("fleet --max-rate 0.4").exits(0);
-    let document = desk.ranked("fleet --max-rate 0.3", 1);
+    let dir = fleet();
+    dir.rank("fleet --max-rate 0.4").exits(0);
+    let document = dir.ranked("fleet --max-rate 0.3", 1);
     assert_eq!(
         column(&document, "/gate"),
         json!(["met", "exceeded", "met"])
     );
-    let ran = desk.rank("fleet --max-rate 0.3");
+    let ran = dir.rank("fleet --max-rate 0.3");
     ran.assert_says("exceeded: uneven: left: [0.374999, 0.375001] exceeds the limit 0.3");
     // The estimate is within this limit, but nothing shows it.
-    desk.rank("fleet --max-rate 0.9 --time-limit 0 --no-store")
+    dir.rank("fleet --max-rate 0.9 --time-limit 0 --no-store")
         .exits(3);
-    desk.write(
+    dir.write(
         "rules.yaml",
         RULES.replace("right,", "right, max_rate: 0.1,"),
     );
-    let document = desk.ranked("fleet --max-rate 0.4", 1);
+    let document = dir.ranked("fleet --max-rate 0.4", 1);
     assert_eq!(
         column(&document, "/gate"),
         json!(["met", "met", "exceeded"])
@@ -29,8 +29,8 @@ fn limits_are_judged_on_the_bounds() {
 
 #[test]
 fn a_baseline_is_compared_on_each_property_or_on_the_score() {
-    let desk = fleet();
-    let document = desk.ranked("fleet --baseline ./fleet/even.onnx", 1);
+    let dir = fleet();
+    let document = dir.ranked("fleet --baseline ./fleet/even.onnx", 1);
     assert_eq!(column(&document, "/baseline"), json!([false, false, true]));
     assert_eq!(column(&document, "/gate"), json!(["met", "exceeded", null]));
     let outcome =
@@ -43,30 +43,30 @@ fn a_baseline_is_compared_on_each_property_or_on_the_score() {
         ("--margin 0.12", 1),
         ("--time-limit 0 --no-store", 3),
     ] {
-        desk.rank(&format!("fleet --baseline fleet/even.onnx {options}"))
+        dir.rank(&format!("fleet --baseline fleet/even.onnx {options}"))
             .exits(status);
     }
 }
 
 #[test]
 fn an_equal_rate_is_no_worse() {
-    let desk = fleet();
-    desk.add("same.onnx", policy(0.25, 0.125));
-    desk.rank("same.onnx --baseline fleet/even.onnx").exits(0);
-    desk.add("copy.onnx", policy(0.25, 0.25));
-    desk.rank("copy.onnx --baseline fleet/even.onnx --time-limit 0 --no-store")
+    let dir = fleet();
+    dir.add("same.onnx", policy(0.25, 0.125));
+    dir.rank("same.onnx --baseline fleet/even.onnx").exits(0);
+    dir.add("copy.onnx", policy(0.25, 0.25));
+    dir.rank("copy.onnx --baseline fleet/even.onnx --time-limit 0 --no-store")
         .exits(0);
 }
 
 #[test]
 fn a_baseline_that_is_no_candidate_need_not_meet_the_limits() {
-    let desk = fleet();
+    let dir = fleet();
     let options = "--baseline fleet/even.onnx --max-rate 0.2";
-    let document = desk.ranked(&format!("fleet/best.onnx {options}"), 0);
+    let document = dir.ranked(&format!("fleet/best.onnx {options}"), 0);
     assert_eq!(labels(&document), json!(["best", "even"]));
-    desk.rank(&format!("fleet/best.onnx fleet/even.onnx {options}"))
+    dir.rank(&format!("fleet/best.onnx fleet/even.onnx {options}"))
         .exits(1);
-    desk.assert_refused(
+    dir.assert_refused(
         "rank --properties rules.yaml fleet --baseline gone.onnx",
         "--baseline: gone.onnx",
     );
@@ -74,11 +74,11 @@ fn a_baseline_that_is_no_candidate_need_not_meet_the_limits() {
 
 #[test]
 fn spare_time_decides_a_comparison() {
-    let desk = fleet();
-    desk.add("better.onnx", policy(0.234375, 0.125));
+    let dir = fleet();
+    dir.add("better.onnx", policy(0.234375, 0.125));
     let line = "better.onnx --baseline fleet/even.onnx --method sample --tolerance 0.2";
-    desk.rank(&format!("{line} --spare-time 0")).exits(3);
-    let judged = &desk.ranked(line, 0)["ranking"][0]["against_baseline"][0];
+    dir.rank(&format!("{line} --spare-time 0")).exits(3);
+    let judged = &dir.ranked(line, 0)["ranking"][0]["against_baseline"][0];
     assert_eq!(
         *judged,
         json!({"outcome": "met", "decided_by": "statistical"})

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::{Desk, Ran, tiny};
+use crate::{Ran, TestDir, tiny};
 
 const RULES: &str = "
 properties:
@@ -31,16 +31,16 @@ fn policy(left: f32, right: f32) -> Vec<u8> {
 }
 
 /// By the mean the order is `best`, `uneven`, `even`; by the worst rate the last two swap.
-fn fleet() -> Desk {
-    let desk = Desk::new();
-    desk.write("rules.yaml", RULES);
-    desk.add("fleet/even.onnx", policy(0.25, 0.25));
-    desk.add("fleet/uneven.onnx", policy(0.375, 0.0625));
-    desk.add("fleet/best.onnx", policy(0.125, 0.03125));
-    desk
+fn fleet() -> TestDir {
+    let dir = TestDir::new();
+    dir.write("rules.yaml", RULES);
+    dir.add("fleet/even.onnx", policy(0.25, 0.25));
+    dir.add("fleet/uneven.onnx", policy(0.375, 0.0625));
+    dir.add("fleet/best.onnx", policy(0.125, 0.03125));
+    dir
 }
 
-impl Desk {
+impl TestDir {
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -9,7 +9,7 @@ type Hash = [u8; 32];
 
 pub fn of(pieces: &[Piece]) -> String {
     let hash = unordered("safecount problem 1", pieces.iter().map(piece));
-    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::digest::hex(&hash)
 }
 
 fn piece(piece: &Piece) -> Hash {

@@ -6,7 +6,6 @@ use std::path::Path;
 use safecount_core::error::{Error, Result};
 use safecount_core::source::{self, Content, counted, file};
 use safecount_import::{self as import, Companions, Hints, Imported};
-use sha2::{Digest, Sha256};
 
 use super::schema::Document;
 use super::{Loaded, STOCHASTIC, network_keys};
@@ -231,6 +230,5 @@ fn name(file: &Path) -> String {
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    safecount_core::digest::sha256(&[bytes.as_ref()])
 }

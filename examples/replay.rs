@@ -1,0 +1,21 @@
+//! Runs the monitor over a recording. From the repository's root: `cargo run --example replay`
+
+use safecount::replay::{ReplayOptions, replay};
+use safecount::{Policy, Properties};
+
+fn main() -> Result<(), safecount::Error> {
+    let policy = Policy::load("examples/reckless.policy.yaml")?;
+    let properties = Properties::load("examples/collision.properties.yaml")?;
+    let options = ReplayOptions::default();
+    let replay = replay("tests/bags/mcap", &policy, properties.iter(), &options)?;
+
+    let (scans, locked) = (replay.totals.scans, replay.totals.locked);
+    println!("{locked} of {scans} scans locked");
+    for moment in &replay.moments {
+        println!(
+            "{:.2} to {:.2} s: {}",
+            moment.from, moment.to, moment.reason
+        );
+    }
+    Ok(())
+}
