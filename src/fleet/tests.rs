@@ -240,3 +240,13 @@ fn only_an_exact_result_serves_other_settings() {
         );
     }
 }
+
+#[test]
+fn other_users_may_read_a_stored_file_as_they_may_any_new_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let [stored, plain] = ["stored", "plain"].map(|name| folder.path().join(name));
+    write_atomically(&stored, b"", Survives::Crash).unwrap();
+    std::fs::write(&plain, b"").unwrap();
+    let [stored, plain] = [stored, plain].map(|it| it.metadata().unwrap().permissions());
+    assert_eq!(stored, plain);
+}

@@ -1,6 +1,5 @@
 //! Judges a commanded velocity by what the properties forbid where a scan was taken.
 
-use std::fmt;
 use std::sync::Arc;
 
 use safecount_core::messages::Twist;
@@ -9,22 +8,9 @@ use safecount_core::number::{Interval, Rational};
 use safecount_core::query::{Comparison, Condition};
 use safecount_spec::property::Monitored;
 
-use super::Watch;
-use super::mapping::Outputs;
+use super::mapping::holds;
+use super::{Judgement, Watch};
 use crate::count::live::Prepared;
-
-/// What is known of one command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Judgement {
-    /// No applying property forbids it.
-    Allowed,
-    /// One of its fields is NaN or infinite.
-    NotFinite,
-    /// These applying properties forbid it.
-    Forbidden(Vec<String>),
-    /// It moves, and these applying properties speak of actions whose velocities are not known.
-    Unjudged(Vec<String>),
-}
 
 /// What the applying properties forbid on one scan. It takes no count, so no deadline cuts it short.
 pub struct Restrictions {
@@ -32,32 +18,6 @@ pub struct Restrictions {
     /// The position of each applying property, and the outputs that it forbids on some input that
     /// the scan allows.
     forbidden: Vec<(usize, Condition)>,
-}
-
-impl Judgement {
-    /// The properties that are known to forbid the command.
-    pub fn forbidden_by(&self) -> &[String] {
-        match self {
-            Self::Forbidden(names) => names,
-            _ => &[],
-        }
-    }
-}
-
-/// It completes "the command is".
-impl fmt::Display for Judgement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Allowed => f.write_str("allowed"),
-            Self::NotFinite => f.write_str("not finite: a field is NaN or infinite"),
-            Self::Forbidden(names) => write!(f, "forbidden here by {}", names.join(", ")),
-            Self::Unjudged(names) => write!(
-                f,
-                "not known to keep {}: give each action's velocity in action_velocities",
-                names.join(", ")
-            ),
-        }
-    }
 }
 
 impl Restrictions {
@@ -121,17 +81,4 @@ fn somewhere(comparison: &Comparison, seen: &[Interval]) -> Condition {
         rest.constant += from_float(if factor > Rational::ZERO { high } else { low }) * factor;
     }
     rest.into_condition()
-}
-
-/// Whether a condition holds for these outputs and some input. `None` if that rests on an unsettled
-/// output.
-pub(super) fn holds(condition: &Condition, outputs: &Outputs) -> Option<bool> {
-    condition.truth(&mut |comparison| {
-        let mut sum = comparison.constant.clone();
-        for (output, factor) in &comparison.outputs {
-            sum += factor * outputs[*output].as_ref()?;
-        }
-        let is_met = sum > Rational::ZERO || (sum.is_zero() && !comparison.strict);
-        Some(is_met || !comparison.inputs.is_empty())
-    })
 }

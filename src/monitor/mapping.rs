@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use safecount_core::error::{Error, Result};
 use safecount_core::number::Rational;
+use safecount_core::query::Condition;
 use safecount_core::source::decimal;
 use safecount_spec::policy::{Actions, Description, Policy};
 
@@ -252,4 +253,17 @@ fn nearest(choices: &[(Outputs, Exact)], velocity: &Exact) -> Vec<Outputs> {
         |it: Rational| it > Rational::ZERO && outrun.as_ref().is_some_and(|own| it >= *own);
     let meant = ranked().filter(|(choice, is_best)| *is_best || is_fast(speed(&choice.1)));
     meant.map(|(choice, _)| choice.0.clone()).collect()
+}
+
+/// Whether a condition holds for these outputs and some input. `None` if that rests on an unsettled
+/// output.
+pub(super) fn holds(condition: &Condition, outputs: &Outputs) -> Option<bool> {
+    condition.truth(&mut |comparison| {
+        let mut sum = comparison.constant.clone();
+        for (output, factor) in &comparison.outputs {
+            sum += factor * outputs[*output].as_ref()?;
+        }
+        let is_met = sum > Rational::ZERO || (sum.is_zero() && !comparison.strict);
+        Some(is_met || !comparison.inputs.is_empty())
+    })
 }

@@ -55,6 +55,7 @@
 mod command;
 mod decision;
 mod freshness;
+mod job;
 mod mapping;
 mod mounting;
 mod nearer;
@@ -68,12 +69,13 @@ mod watch;
 
 pub use safecount_core::messages::{LaserScan, Twist};
 
-pub use command::{Judgement, Restrictions};
+pub use command::Restrictions;
 pub use decision::Monitor;
 pub use freshness::Time;
+pub use job::{Job, Outcome};
 pub use mapping::ActionVelocity;
 pub use mounting::Mounting;
 pub use observation::Sector;
 pub use settings::{Resampling, Rule, Settings};
-pub use status::{Risk, State, Status};
-pub use watch::{Job, Outcome, Watch};
+pub use status::{Judgement, Risk, State, Status};
+pub use watch::Watch;

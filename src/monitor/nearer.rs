@@ -4,8 +4,7 @@ use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Formula};
 use safecount_spec::policy::{Actions, Policy, Quantity};
 
-use super::command::holds;
-use super::mapping::{Mapping, Outputs, chosen};
+use super::mapping::{Mapping, Outputs, chosen, holds};
 
 /// The names by which a discrete action is known if no velocity is given for it.
 const STILL: [&str; 7] = ["stop", "stay", "wait", "halt", "idle", "brake", "noop"];

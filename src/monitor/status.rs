@@ -1,8 +1,9 @@
 //! What the monitor says.
 
+use std::fmt;
+
 use serde::Serialize;
 
-use super::Judgement;
 use crate::count::{Bounds, Counterexample};
 
 /// Why the robot may or may not drive. The numbers are those of the status message.
@@ -66,6 +67,45 @@ pub struct Risk {
     pub state: State,
     /// A violating input that the scan allows. Its scan is `situation.scans[watch.lidar_block()]`.
     pub counterexample: Option<Counterexample>,
+}
+
+/// What is known of one command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Judgement {
+    /// No applying property forbids it.
+    Allowed,
+    /// One of its fields is NaN or infinite.
+    NotFinite,
+    /// These applying properties forbid it.
+    Forbidden(Vec<String>),
+    /// It moves, and these applying properties speak of actions whose velocities are not known.
+    Unjudged(Vec<String>),
+}
+
+impl Judgement {
+    /// The properties that are known to forbid the command.
+    pub fn forbidden_by(&self) -> &[String] {
+        match self {
+            Self::Forbidden(names) => names,
+            _ => &[],
+        }
+    }
+}
+
+/// It completes "the command is".
+impl fmt::Display for Judgement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Allowed => f.write_str("allowed"),
+            Self::NotFinite => f.write_str("not finite: a field is NaN or infinite"),
+            Self::Forbidden(names) => write!(f, "forbidden here by {}", names.join(", ")),
+            Self::Unjudged(names) => write!(
+                f,
+                "not known to keep {}: give each action's velocity in action_velocities",
+                names.join(", ")
+            ),
+        }
+    }
 }
 
 impl State {

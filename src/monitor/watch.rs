@@ -1,7 +1,6 @@
-//! A deployed policy with its properties, and the count of one scan against them.
+//! A deployed policy with its properties.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use safecount_core::error::{Error, Result};
@@ -12,9 +11,9 @@ use safecount_spec::property::{Monitored, Problem, Property};
 
 use super::mapping::{Mapping, Outputs};
 use super::nearer::holds_nearer;
-use super::observation::{Layout, Observation};
+use super::observation::Layout;
 use super::status::{Finding, percent};
-use super::{LaserScan, Restrictions, Risk, Sector, Settings, State, Time, Twist};
+use super::{Risk, Sector, Settings, State, Twist};
 use crate::count::described;
 use crate::count::live::{self, Goal, Live, Prepared};
 use crate::count::{Bounds, LimitOutcome, Report, Verdict};
@@ -22,8 +21,8 @@ use crate::count::{Bounds, LimitOutcome, Report, Verdict};
 /// Everything that is prepared once for a policy and its properties.
 pub struct Watch {
     policy: Policy,
-    settings: Settings,
-    layout: Layout,
+    pub(super) settings: Settings,
+    pub(super) layout: Layout,
     mapping: Option<Mapping>,
     /// With their nearest ranges extended.
     properties: Vec<Prepared>,
@@ -37,29 +36,6 @@ struct WholeRegion {
     outcome: LimitOutcome,
     estimate: f64,
     is_safe: bool,
-}
-
-/// One scan, ready to be counted on any thread.
-pub struct Job {
-    pub(super) watch: Arc<Watch>,
-    pub(super) number: u64,
-    pub(super) arrival: Time,
-    pub(super) scan: LaserScan,
-    pub(super) features: HashMap<String, f64>,
-}
-
-/// A counted scan.
-pub struct Outcome {
-    pub(super) number: u64,
-    pub(super) arrival: Time,
-    pub(super) stamp: i64,
-    pub(super) seconds: f64,
-    /// The worst first. An error says why nothing was counted.
-    pub(super) risks: std::result::Result<Vec<Risk>, String>,
-    /// `None` if the scan shows nothing.
-    pub(super) restrictions: Option<Restrictions>,
-    /// The beams and the features that may be anything, in words.
-    pub(super) unknowns: Vec<String>,
 }
 
 impl Watch {
@@ -212,15 +188,19 @@ impl Watch {
     }
 
     /// The properties that overlap, the worst first.
-    fn risks(&self, counted: &[Live], restrictions: &Restrictions) -> Vec<Risk> {
-        let near = (restrictions.applying()).filter(|&it| !counted[it].overlaps.is_empty());
+    pub(super) fn risks(
+        &self,
+        counted: &[Live],
+        applying: impl Iterator<Item = usize>,
+    ) -> Vec<Risk> {
+        let near = applying.filter(|&it| !counted[it].overlaps.is_empty());
         let mut risks: Vec<Risk> = near.map(|it| self.risk(it, &counted[it])).collect();
         let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
         risks.sort_by(|a, b| (rank(a).cmp(&rank(b))).then(b.estimate.total_cmp(&a.estimate)));
         risks
     }
 
-    fn count(&self, seen: &[Interval], start: Instant) -> Result<Vec<Live>> {
+    pub(super) fn count(&self, seen: &[Interval], start: Instant) -> Result<Vec<Live>> {
         let goal = Goal {
             limit: self.settings.max_live_rate,
             tolerance: self.settings.live_tolerance,
@@ -230,42 +210,5 @@ impl Watch {
             .map(|(region, monitored)| region.is_safe && !monitored.is_nearer(seen))
             .collect();
         live::count(self.properties.iter().zip(proofs), seen, &goal)
-    }
-}
-
-impl Job {
-    /// Counts on the current rayon pool, for at most about `live_deadline`.
-    pub fn run(self) -> Outcome {
-        let (start, watch) = (Instant::now(), &self.watch);
-        let (mut restrictions, mut unknowns) = (None, Vec::new());
-        let observed = (watch.layout).observe(&self.scan, &self.features, &watch.settings);
-        let risks = observed.and_then(|observation| {
-            let Observation {
-                seen,
-                invalid,
-                missing,
-                stray,
-            } = observation;
-            let restrictions = restrictions.insert(Restrictions::new(watch, &seen));
-            let counted = watch.count(&seen, start).map_err(|it| it.to_string())?;
-            let risks = watch.risks(&counted, restrictions);
-            unknowns.extend(missing.filter(|_| !risks.is_empty()));
-            unknowns.extend(invalid);
-            match risks.first().zip(stray) {
-                Some((worst, stray)) => {
-                    Err(format!("{} may apply here, but {stray}", worst.property))
-                }
-                None => Ok(risks),
-            }
-        });
-        Outcome {
-            number: self.number,
-            arrival: self.arrival,
-            stamp: self.scan.stamp,
-            risks,
-            restrictions,
-            unknowns,
-            seconds: start.elapsed().as_secs_f64(),
-        }
     }
 }

@@ -12,7 +12,7 @@ use crate::admission::{Admission, Arrival};
 use crate::event::Event;
 use crate::merge::{Merge, Route};
 
-/// How often held messages are looked at. Under a flood, each spin would be too often.
+/// How often held messages are checked. Under a flood, each spin would be too often.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Two subscriptions to one topic, read as one. Each message comes with a hash of all of it.

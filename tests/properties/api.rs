@@ -224,6 +224,35 @@ fn certified_regions() -> Result<(), Error> {
     Ok(())
 }
 
+#[test]
+fn shards_merge_into_the_whole_ranking_and_bad_options_are_errors() {
+    use safecount::fleet::{RankOptions, Ranking, Shard, Store, merge, rank};
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = RankOptions::default();
+    options.describe = Some("examples/navigation.policy.yaml".into());
+    options.store = Some(Store::open(folder.path()).unwrap());
+    let properties = ["examples/navigation.properties.yaml"];
+    let ranked = |options: &RankOptions| rank(&["examples/policies"], &properties, options);
+    let whole = ranked(&options).unwrap();
+    let files = [1, 2].map(|number| {
+        options.shard = Some(Shard { number, of: 2 });
+        let (shard, file) = (ranked(&options), folder.path().join(number.to_string()));
+        std::fs::write(&file, serde_json::to_vec(&shard.unwrap()).unwrap()).unwrap();
+        file
+    });
+    let rows = |it: &Ranking| serde_json::to_value(it).unwrap()["ranking"].take();
+    assert_eq!(whole.rows().len(), 4);
+    assert_eq!(rows(&merge(&files, &options).unwrap()), rows(&whole));
+
+    let refusal = |result: Result<Ranking, Error>| result.err().unwrap().kind();
+    assert_eq!(refusal(merge(&files[..1], &options)), ErrorKind::Mismatch);
+    options.shard = Some(Shard { number: 1, of: 0 });
+    assert_eq!(refusal(ranked(&options)), ErrorKind::Settings);
+    (options.shard, options.counting.confidence) = (None, f64::NAN);
+    assert_eq!(refusal(ranked(&options)), ErrorKind::Settings);
+}
+
 /// The compiler checks these.
 const _: () = {
     const fn shared<T: Clone + std::fmt::Debug + Send + Sync + 'static>() {}

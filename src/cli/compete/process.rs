@@ -13,7 +13,7 @@ use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 use safecount::Cancel;
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub enum Ending {
     /// With its status, unless a signal ended it.
@@ -43,7 +43,7 @@ pub fn run(
     let (sender, exits) = mpsc::channel();
     let waiter = std::thread::spawn(move || sender.send(child.wait()));
     let ending = loop {
-        match exits.recv_timeout(LOOK_INTERVAL.min(time.saturating_sub(start.elapsed()))) {
+        match exits.recv_timeout(POLL_INTERVAL.min(time.saturating_sub(start.elapsed()))) {
             _ if cancel.is_cancelled() => break Ending::Cancelled,
             _ if start.elapsed() >= time => break Ending::TimeLimit,
             Ok(status) => break Ending::Exited(status.ok().and_then(|it| it.code())),
