@@ -6,7 +6,9 @@ use safecount::{Policy, Properties};
 fn main() -> Result<(), safecount::Error> {
     let policy = Policy::load("examples/reckless.policy.yaml")?;
     let properties = Properties::load("examples/collision.properties.yaml")?;
-    let options = ReplayOptions::default();
+    let mut options = ReplayOptions::default();
+    // Most of these scans have nothing within reach.
+    options.monitor.open_ground = true;
     let replay = replay("tests/bags/mcap", &policy, properties.iter(), &options)?;
 
     let (scans, locked) = (replay.totals.scans, replay.totals.locked);
