@@ -15,6 +15,7 @@ mod protobuf;
 mod python_json;
 mod safetensors;
 mod sb3;
+mod tensor;
 mod tensorflow;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use super::call::Site;
 use super::config::{Layer, is_standard};
 use super::json::shown;
 use super::lower::{check_kind, major};
-use crate::tensorflow::Tensor;
+use crate::tensor::{SELU, Tensor};
 
 /// The slope of the function `leaky_relu`, and that of the layer `LeakyReLU`.
 pub(super) const FUNCTION_SLOPE: f64 = 0.2;
@@ -53,15 +53,12 @@ pub(super) fn named(site: &mut Site, name: &str, value: &Tensor) -> Result<Optio
     let activation = match name {
         "linear" => return Ok(Some(value.clone())),
         "softmax" | "softmax_v2" => {
-            return site.program.normalise(value, Head::Softmax, -1).map(Some);
+            return site.builder.softmax(value, Head::Softmax, -1).map(Some);
         }
         "log_softmax" | "log_softmax_v2" => {
-            return site
-                .program
-                .normalise(value, Head::LogSoftmax, -1)
-                .map(Some);
+            return site.builder.softmax(value, Head::LogSoftmax, -1).map(Some);
         }
-        "selu" => return site.program.apply("Selu", &[value], &[]).map(Some),
+        "selu" => return site.builder.selu(value, SELU).map(Some),
         "hard_sigmoid" => return hard_sigmoid(site, value).map(Some),
         "relu" => Activation::Relu,
         "relu6" => Activation::clip(0.0, 6.0),
@@ -74,18 +71,18 @@ pub(super) fn named(site: &mut Site, name: &str, value: &Tensor) -> Result<Optio
         "softsign" => Activation::SOFTSIGN,
         _ => return Ok(None),
     };
-    site.program.activate(value, activation).map(Some)
+    site.builder.activate(value, activation).map(Some)
 }
 
 /// Its slope is 1/5 in Keras 2, and 1/6 in Keras 3.
 fn hard_sigmoid(site: &mut Site, value: &Tensor) -> Result<Tensor> {
-    let program = &mut *site.program;
+    let builder = &mut *site.builder;
     match site.source.version.as_deref().and_then(major) {
-        Some(2) => program.apply("HardSigmoid", &[value], &[]),
+        Some(2) => builder.hard_sigmoid(value, 0.2_f32.into(), 0.5),
         Some(3) => {
-            let shifted = program.add(value, &Tensor::scalar(3.0)?)?;
-            let clipped = program.activate(&shifted, Activation::clip(0.0, 6.0))?;
-            program.divide(&clipped, &Tensor::scalar(6.0)?)
+            let shifted = builder.add(value, &Tensor::scalar(3.0)?)?;
+            let clipped = builder.activate(&shifted, Activation::clip(0.0, 6.0))?;
+            builder.divide(&clipped, &Tensor::scalar(6.0)?)
         }
         _ => Err(Error::unsupported(
             "hard_sigmoid differs between Keras 2 and 3, and the file names neither",
@@ -101,28 +98,28 @@ pub(super) fn layer(site: &mut Site, value: &Tensor) -> Result<Option<Tensor>> {
         "LeakyReLU" => {
             let slope = site.number("negative_slope")?.or(site.number("alpha")?);
             let slope = slope.unwrap_or(site.rounded(LAYER_SLOPE));
-            site.program
+            site.builder
                 .activate(value, Activation::leaky_relu(slope))?
         }
         "ELU" => {
             let alpha = site.number("alpha")?.unwrap_or(1.0);
-            site.program.activate(value, Activation::elu(alpha))?
+            site.builder.activate(value, Activation::elu(alpha))?
         }
         "PReLU" => {
             // The slopes' own shape shows which axes share them.
             site.option("shared_axes");
             let slopes = site.weight("alpha")?;
-            site.program.apply("PRelu", &[value, &slopes], &[])?
+            site.builder.prelu(value, &slopes)?
         }
         "ThresholdedReLU" if site.layer.config["theta"] == 0.0 => {
             site.option("theta");
-            site.program.activate(value, Activation::Relu)?
+            site.builder.activate(value, Activation::Relu)?
         }
         "Softmax" => {
             // This concerns only masks, which are refused.
             site.option("robust_masking");
             let axis = site.softmax_axis(value)?;
-            site.program.normalise(value, Head::Softmax, axis)?
+            site.builder.softmax(value, Head::Softmax, axis)?
         }
         _ => return Ok(None),
     }))
@@ -135,13 +132,13 @@ fn relu(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         let cause = "a `threshold` other than 0 makes it jump, which is not supported";
         return Err(Error::unsupported(cause));
     }
-    let program = &mut *site.program;
+    let builder = &mut *site.builder;
     match most {
-        None => program.activate(value, Activation::leaky_relu(slope)),
-        Some(most) if slope == 0.0 => program.activate(value, Activation::clip(0.0, most)),
+        None => builder.activate(value, Activation::leaky_relu(slope)),
+        Some(most) if slope == 0.0 => builder.activate(value, Activation::clip(0.0, most)),
         Some(most) if most >= 0.0 => {
-            let capped = program.activate(value, Activation::clip(f64::NEG_INFINITY, most))?;
-            program.activate(&capped, Activation::leaky_relu(slope))
+            let capped = builder.activate(value, Activation::clip(f64::NEG_INFINITY, most))?;
+            builder.activate(&capped, Activation::leaky_relu(slope))
         }
         Some(_) => Err(Error::invalid("`max_value` is below 0")),
     }

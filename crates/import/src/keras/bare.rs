@@ -6,7 +6,8 @@ use safecount_core::source::counted;
 use super::config::LAYERS;
 use super::hdf5::Hdf5;
 use crate::hints::{Layers, fill_in};
-use crate::tensorflow::{Input, Program, Tensor, recurrent, trace};
+use crate::tensor::{Tensor, TensorBuilder};
+use crate::tensorflow::{Input, recurrent, trace};
 use crate::{Hints, Imported, LayerEnd, dueling};
 
 /// How the default names start of layers that have no weights, yet are more than an activation.
@@ -56,11 +57,11 @@ pub(super) fn read(
         &[input],
         file.size(),
         hints,
-        |program, mut given| {
+        |builder, mut given| {
             let mut values = vec![given.remove(0)?];
             for (index, (layer, &end)) in layers.iter().zip(ends).enumerate() {
                 let result = apply(
-                    program,
+                    builder,
                     file,
                     layer,
                     end,
@@ -71,10 +72,10 @@ pub(super) fn read(
             }
             let mut streams = values.split_off(chain.len());
             streams.sort_by_key(Tensor::elements);
-            let mut result = program.concatenate(&streams, -1)?;
+            let mut result = builder.concatenate(&streams, -1)?;
             if hints.dueling() {
                 result =
-                    program.extend(&result, &[result.elements() - 1], dueling::append_joined)?;
+                    builder.extend(&result, &[result.elements() - 1], dueling::append_joined)?;
             }
             Ok(vec![("output".into(), Ok(result))])
         },
@@ -198,22 +199,22 @@ fn activations<'a>(layers: &[Dense], hints: &'a Hints) -> Result<&'a [LayerEnd]>
 }
 
 fn apply(
-    program: &mut Program,
+    builder: &mut TensorBuilder,
     file: &Hdf5,
     dense: &Dense,
     end: LayerEnd,
     value: &Tensor,
 ) -> Result<Tensor> {
-    let kernel = file.tensor(program, &dense.layer.weights[0])?;
-    let mut result = program.product([value, &kernel], [false; 2])?;
+    let kernel = file.tensor(builder, &dense.layer.weights[0])?;
+    let mut result = builder.product([value, &kernel], [false; 2])?;
     if let Some(bias) = dense.layer.weights.get(1) {
-        let bias = file.tensor(program, bias)?;
-        result = program.add(&result, &bias)?;
+        let bias = file.tensor(builder, bias)?;
+        result = builder.add(&result, &bias)?;
     }
     match end {
         LayerEnd::Linear => Ok(result),
-        LayerEnd::Activation(activation) => program.activate(&result, activation),
-        LayerEnd::Head(head) => program.normalise(&result, head, -1),
+        LayerEnd::Activation(activation) => builder.activate(&result, activation),
+        LayerEnd::Head(head) => builder.softmax(&result, head, -1),
     }
 }
 

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::config::{Layer, Link};
 use super::json::{self, children, expected, shown};
 use super::lower::{Results, Source};
-use crate::tensorflow::{Program, Tensor, quantised};
+use crate::tensor::{Tensor, TensorBuilder};
+use crate::tensorflow::quantised;
 
 /// Options that concern only training, names or the model's input, and the ends of more such.
 #[rustfmt::skip]
@@ -26,7 +27,7 @@ const HARMLESS_ENDS: [&str; 3] = ["_initializer", "_regularizer", "_constraint"]
 const OPTIONAL: &[&str] = &["data_format", "dtype", "keepdims", "max_value", "strides"];
 
 pub(super) struct Site<'a> {
-    pub program: &'a mut Program,
+    pub builder: &'a mut TensorBuilder,
     pub source: &'a Source<'a>,
     pub layer: &'a Layer<'a>,
     results: &'a [Results],
@@ -39,7 +40,7 @@ pub(super) struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub(super) fn new(
-        program: &'a mut Program,
+        builder: &'a mut TensorBuilder,
         source: &'a Source<'a>,
         layer: &'a Layer<'a>,
         results: &'a [Results],
@@ -57,7 +58,7 @@ impl<'a> Site<'a> {
             .filter(|it| matters(it.0))
             .partition(|it| it.1.is_null());
         Self {
-            program,
+            builder,
             source,
             layer,
             results,
@@ -72,7 +73,7 @@ impl<'a> Site<'a> {
 
     /// The same call, for a layer that serves as this one's activation.
     pub(super) fn inner<'b>(&'b mut self, layer: &'b Layer<'b>) -> Site<'b> {
-        Site::new(self.program, self.source, layer, &[], [&Value::Null; 2])
+        Site::new(self.builder, self.source, layer, &[], [&Value::Null; 2])
     }
 
     pub(super) fn option(&mut self, name: &str) -> Option<&'a Value> {
@@ -190,7 +191,7 @@ impl<'a> Site<'a> {
         };
         let keys = self.layer.weights.as_ref().map_err(Error::clone)?;
         let key = keys.get(index).ok_or_else(|| missing(role))?;
-        let tensor = (self.source.fetch)(self.program, key);
+        let tensor = (self.source.fetch)(self.builder, key);
         Ok(Some(tensor.map_err(|error| error.at(format!("`{role}`")))?))
     }
 

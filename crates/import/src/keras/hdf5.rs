@@ -14,7 +14,8 @@ use hdf5_pure::{
 use safecount_core::error::{Error, Result};
 use safecount_core::limits::HDF5_CHUNK;
 
-use crate::tensorflow::{Program, Stored, Tensor, quantised};
+use crate::tensor::{Tensor, TensorBuilder, shape};
+use crate::tensorflow::{Stored, quantised};
 
 /// Links can make a tree endless.
 const MOST_OBJECTS: usize = 20_000;
@@ -157,12 +158,12 @@ impl Hdf5 {
         self.meter.guard(|| shape().map(sizes).map_err(damaged))
     }
 
-    pub(super) fn tensor(&self, program: &mut Program, path: &str) -> Result<Tensor> {
+    pub(super) fn tensor(&self, builder: &mut TensorBuilder, path: &str) -> Result<Tensor> {
         self.meter.guard(|| {
             let dataset = self.file.dataset(path).map_err(damaged)?;
             let shape = sizes(dataset.shape().map_err(damaged)?);
-            let elements = Tensor::count(&shape)?.max(in_chunks(&dataset)?);
-            program.spend(elements)?;
+            let elements = shape::count(&shape)?.max(in_chunks(&dataset)?);
+            builder.spend(elements)?;
             self.meter.allowed.fetch_add(8 * elements as u64, Relaxed);
             floats(&dataset, &shape)
         })

@@ -4,7 +4,7 @@ use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
 use crate::python_json::{self, NOT_FINITE};
-use crate::tensorflow::Tensor;
+use crate::tensor::Tensor;
 
 /// The numbers that are not finite become strings.
 pub(super) fn parse(text: &[u8]) -> Result<Value> {
@@ -14,7 +14,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Value> {
     Ok(value)
 }
 
-/// What reading all of a value costs of a program's budget.
+/// What reading all of a value costs of a builder's budget.
 pub(super) fn cost(value: &Value) -> usize {
     8 + match value {
         Value::String(text) => text.len() / 2,

@@ -4,7 +4,8 @@ use safecount_core::error::{Error, Result};
 
 use super::call::{Site, missing};
 use super::{activations, spatial};
-use crate::tensorflow::{Reduction, Tensor, exactly};
+use crate::tensor::{Reduction, Tensor};
+use crate::tensorflow::exactly;
 
 /// The least that `Normalization` divides by: `keras.backend.epsilon()`.
 const LEAST_DEVIATION: f64 = 1e-7;
@@ -26,7 +27,7 @@ pub(super) fn lower(site: &mut Site) -> Result<Tensor> {
     match site.layer.class {
         "Concatenate" => {
             let (parts, axis) = (site.inputs()?, site.integer("axis")?.unwrap_or(-1));
-            site.program.concatenate(&parts, axis)
+            site.builder.concatenate(&parts, axis)
         }
         "Add" | "Subtract" | "Multiply" | "Average" | "Maximum" | "Minimum" => merge(site),
         _ if site
@@ -52,9 +53,9 @@ fn single(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         "Normalization" => normalization(site, value),
         "Rescaling" => {
             let scale = site.option("scale").ok_or_else(|| missing("scale"))?;
-            let scaled = site.program.multiply(value, &site.tensor(scale)?)?;
+            let scaled = site.builder.multiply(value, &site.tensor(scale)?)?;
             match site.option("offset") {
-                Some(offset) => site.program.add(&scaled, &site.tensor(offset)?),
+                Some(offset) => site.builder.add(&scaled, &site.tensor(offset)?),
                 None => Ok(scaled),
             }
         }
@@ -64,11 +65,11 @@ fn single(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         }
         "Reshape" => {
             let shape = site.integers("target_shape")?.unwrap_or_default();
-            site.program.reshape(value, &[&[1], &shape[..]].concat())
+            site.builder.reshape(value, &[&[1], &shape[..]].concat())
         }
         "Permute" => {
             let order = site.integers("dims")?.unwrap_or_default();
-            site.program.transpose(value, &[&[0], &order[..]].concat())
+            site.builder.transpose(value, &[&[0], &order[..]].concat())
         }
         class if IDLE_OUTSIDE_TRAINING.contains(&class) => {
             for name in ["rate", "noise_shape", "stddev", "data_format", "l1", "l2"] {
@@ -94,7 +95,7 @@ fn dense(site: &mut Site, value: &Tensor) -> Result<Tensor> {
             )));
         }
     }
-    let product = site.program.product([value, &kernel], [false; 2])?;
+    let product = site.builder.product([value, &kernel], [false; 2])?;
     let biased = add_bias(site, product)?;
     activations::follow(site, biased)
 }
@@ -102,7 +103,7 @@ fn dense(site: &mut Site, value: &Tensor) -> Result<Tensor> {
 /// Along the last axis.
 pub(super) fn add_bias(site: &mut Site, value: Tensor) -> Result<Tensor> {
     match site.optional_weight("bias")? {
-        Some(bias) => site.program.add(&value, &along(&bias, &value, &[-1])?),
+        Some(bias) => site.builder.add(&value, &along(&bias, &value, &[-1])?),
         None => Ok(value),
     }
 }
@@ -126,15 +127,15 @@ fn batch_normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let mean = along(&site.weight("moving_mean")?, value, &axes)?;
     let variance = along(&site.weight("moving_variance")?, value, &axes)?;
     let mut result = site
-        .program
+        .builder
         .standardise(value, [&mean, &variance], epsilon)?;
     if let Some(gamma) = site.optional_weight("gamma")? {
         result = site
-            .program
+            .builder
             .multiply(&result, &along(&gamma, value, &axes)?)?;
     }
     match site.optional_weight("beta")? {
-        Some(beta) => site.program.add(&result, &along(&beta, value, &axes)?),
+        Some(beta) => site.builder.add(&result, &along(&beta, value, &axes)?),
         None => Ok(result),
     }
 }
@@ -152,35 +153,35 @@ fn normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         for (&axis, &size) in axes.iter().rev().zip(stored.shape().iter().rev()) {
             shape[value.axis(axis)?] = size;
         }
-        site.program
+        site.builder
             .broadcast(&stored.reshaped(&shape)?, value.shape())
     });
     let least = site.rounded(LEAST_DEVIATION);
     let (mean, deviation) = (mean?, variance?.map(f64::sqrt)?.map(|it| it.max(least))?);
     if site.flag("invert")? {
-        let scaled = site.program.multiply(value, &deviation)?;
-        return site.program.add(&scaled, &mean);
+        let scaled = site.builder.multiply(value, &deviation)?;
+        return site.builder.add(&scaled, &mean);
     }
-    let centred = site.program.subtract(value, &mean)?;
-    site.program.divide(&centred, &deviation)
+    let centred = site.builder.subtract(value, &mean)?;
+    site.builder.divide(&centred, &deviation)
 }
 
 fn merge(site: &mut Site) -> Result<Tensor> {
     let mut terms = site.inputs()?;
-    let program = &mut *site.program;
+    let builder = &mut *site.builder;
     // Unlike NumPy, these layers add a missing axis after the batch.
     let rank = terms.iter().map(|term| term.shape().len()).max();
     for term in &mut terms {
         while Some(term.shape().len()) < rank {
-            *term = program.expand_dims(term, 1)?;
+            *term = builder.unsqueeze(term, &[1])?;
         }
     }
     match site.layer.class {
-        "Add" => program.combine(&terms, Reduction::Sum),
-        "Average" => program.combine(&terms, Reduction::Mean),
-        "Maximum" => program.combine(&terms, Reduction::Max),
-        "Minimum" => program.combine(&terms, Reduction::Min),
-        "Subtract" => exactly(&terms).and_then(|[left, right]| program.subtract(left, right)),
-        _ => exactly(&terms).and_then(|[left, right]| program.multiply(left, right)),
+        "Add" => builder.combine(&terms, Reduction::Sum),
+        "Average" => builder.combine(&terms, Reduction::Mean),
+        "Maximum" => builder.combine(&terms, Reduction::Max),
+        "Minimum" => builder.combine(&terms, Reduction::Min),
+        "Subtract" => exactly(&terms).and_then(|[left, right]| builder.subtract(left, right)),
+        _ => exactly(&terms).and_then(|[left, right]| builder.multiply(left, right)),
     }
 }

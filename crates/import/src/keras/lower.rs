@@ -8,7 +8,8 @@ use super::config::{Call, Layer, Link, Model, Port, is_standard};
 use super::json::{self, children, expected, shown};
 use super::{layers, operations};
 use crate::hints::fill_in;
-use crate::tensorflow::{Input, Program, Tensor, in_order, quantised, recurrent, trace};
+use crate::tensor::{Tensor, TensorBuilder};
+use crate::tensorflow::{Input, in_order, quantised, recurrent, trace};
 use crate::{Hints, Imported, dueling};
 
 /// What a call costs of the budget: nested models can repeat each other endlessly.
@@ -21,7 +22,7 @@ pub(super) struct Source<'a> {
     pub version: Option<String>,
     pub backend: Option<String>,
     /// Reads one of a layer's [`Layer::weights`].
-    pub fetch: &'a dyn Fn(&mut Program, &str) -> Result<Tensor>,
+    pub fetch: &'a dyn Fn(&mut TensorBuilder, &str) -> Result<Tensor>,
 }
 
 /// A call's results. A nested model may fail in some of them only.
@@ -53,8 +54,8 @@ pub(super) fn import(model: &Model, source: &Source, hints: &Hints) -> Result<Im
         &inputs,
         source.size,
         hints,
-        |program, given| {
-            let results = walk.run(program, model, given, "")?;
+        |builder, given| {
+            let results = walk.run(builder, model, given, "")?;
             let result = |(name, link): &(String, Link)| (name.clone(), link.follow(&results));
             Ok(outputs.iter().map(result).collect())
         },
@@ -112,18 +113,18 @@ impl Walk<'_> {
     /// The results of each call. `path` names the models that hold this one.
     fn run(
         &self,
-        program: &mut Program,
+        builder: &mut TensorBuilder,
         model: &Model,
         given: Vec<Result<Tensor>>,
         path: &str,
     ) -> Result<Vec<Results>> {
         let count = model.calls.len();
-        program.spend(CALL_COST * (model.inputs.len() + model.outputs.len()))?;
+        builder.spend(CALL_COST * (model.inputs.len() + model.outputs.len()))?;
         for call in &model.calls {
             let config = call.layer.map(|index| model.layers[index].config);
             let read = config.into_iter().chain([&call.positional, &call.named]);
             let name = call.layer.map_or(0, |index| model.layers[index].name.len());
-            program.spend(CALL_COST + path.len() + name + read.map(json::cost).sum::<usize>())?;
+            builder.spend(CALL_COST + path.len() + name + read.map(json::cost).sum::<usize>())?;
         }
         let mut results: Vec<Results> = vec![Ok(Vec::new()); count];
         for (port, tensor) in model.inputs.iter().zip(given) {
@@ -140,9 +141,9 @@ impl Walk<'_> {
             let call = &model.calls[index];
             let layer = call.layer.map(|index| &model.layers[index]);
             if let Some(layer) = layer.filter(|layer| layer.class != "InputLayer") {
-                results[index] = self.call(program, layer, call, &results, path);
+                results[index] = self.call(builder, layer, call, &results, path);
                 // Running out of budget concerns the whole model.
-                program.spend(0)?;
+                builder.spend(0)?;
             }
         }
         Ok(results)
@@ -150,7 +151,7 @@ impl Walk<'_> {
 
     fn call(
         &self,
-        program: &mut Program,
+        builder: &mut TensorBuilder,
         layer: &Layer,
         call: &Call,
         results: &[Results],
@@ -162,15 +163,15 @@ impl Walk<'_> {
         if let Some(model) = &layer.model {
             let given = arguments(model, call).map_err(here)?;
             let given = given.into_iter().map(|link| link.follow(results)).collect();
-            let inner = self.run(program, model, given, &format!("{path}/"))?;
+            let inner = self.run(builder, model, given, &format!("{path}/"))?;
             return Ok(model.outputs.iter().map(|it| it.1.follow(&inner)).collect());
         }
         check_kind(layer).map_err(here)?;
         for link in call.links() {
-            program.spend_on(&link.follow(results)?)?;
+            builder.spend_on(&link.follow(results)?)?;
         }
         let arguments = [&call.positional, &call.named];
-        let mut site = Site::new(program, self.source, layer, results, arguments);
+        let mut site = Site::new(builder, self.source, layer, results, arguments);
         let tensors = self.lower(&mut site).map_err(here)?;
         Ok(tensors.into_iter().map(Ok).collect())
     }
@@ -211,7 +212,7 @@ impl Walk<'_> {
         parts.sort_by_key(Tensor::elements);
         let joined = match &parts[..] {
             [joined] => joined.clone(),
-            [value, _] if value.elements() == 1 => site.program.concatenate(&parts, -1)?,
+            [value, _] if value.elements() == 1 => site.builder.concatenate(&parts, -1)?,
             _ => return Err(not_dueling("it does not read one value and the advantages")),
         };
         let &[1, width @ (2..)] = joined.shape() else {
@@ -227,7 +228,7 @@ impl Walk<'_> {
             )));
         }
         site.ignore_options();
-        (site.program).extend(&joined, &[1, width - 1], dueling::append_joined)
+        (site.builder).extend(&joined, &[1, width - 1], dueling::append_joined)
     }
 }
 

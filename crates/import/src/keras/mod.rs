@@ -62,7 +62,7 @@ fn from_hdf5(file: &Hdf5, hints: &Hints) -> Result<Imported> {
         size: file.size(),
         version,
         backend: file.text("", "backend")?,
-        fetch: &|program, path| file.tensor(program, path),
+        fetch: &|builder, path| file.tensor(builder, path),
     };
     lower::import(&model, &source, hints)
 }
@@ -89,7 +89,7 @@ fn from_zip(archive: &mut Archive, hints: &Hints) -> Result<Imported> {
         size: file.size(),
         version: version.map(String::from),
         backend: None,
-        fetch: &|program, path| file.tensor(program, path),
+        fetch: &|builder, path| file.tensor(builder, path),
     };
     lower::import(&model, &source, hints)
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::{Site, missing};
 use super::json::{self, expected};
 use super::{activations, saved_model};
-use crate::tensorflow::{Index, Program, Reduction, Tensor};
+use crate::tensor::{Index, Reduction, Tensor, TensorBuilder};
 
 pub(super) fn lower_function(site: &mut Site) -> Result<Vec<Tensor>> {
     let function = site.text("function")?.ok_or_else(|| missing("function"))?;
@@ -33,7 +33,7 @@ pub(super) fn lower_node(site: &mut Site) -> Result<Vec<Tensor>> {
         }
     });
     let operands = operands.collect::<Result<Vec<_>>>()?;
-    saved_model::lower_json_node(site.program, node, &operands)
+    saved_model::lower_json_node(site.builder, node, &operands)
 }
 
 pub(super) fn lower(site: &mut Site, given_name: &str) -> Result<Vec<Tensor>> {
@@ -42,17 +42,17 @@ pub(super) fn lower(site: &mut Site, given_name: &str) -> Result<Vec<Tensor>> {
         .strip_prefix("reduce")
         .map_or(name.clone(), |it| format!("a{it}"));
     let result = match &*name {
-        "add" => binary(site, Program::add),
-        "subtract" => binary(site, Program::subtract),
-        "multiply" => binary(site, Program::multiply),
-        "divide" | "truedivide" | "truediv" | "realdiv" => binary(site, Program::divide),
-        "maximum" => binary(site, Program::maximum),
-        "minimum" => binary(site, Program::minimum),
+        "add" => binary(site, TensorBuilder::add),
+        "subtract" => binary(site, TensorBuilder::subtract),
+        "multiply" => binary(site, TensorBuilder::multiply),
+        "divide" | "truedivide" | "truediv" | "realdiv" => binary(site, TensorBuilder::divide),
+        "maximum" => binary(site, TensorBuilder::maximum),
+        "minimum" => binary(site, TensorBuilder::minimum),
         "concat" | "concatenate" | "stack" => {
             let (parts, axis) = (site.inputs()?, site.integer("axis")?.unwrap_or(0));
             match &*name {
-                "stack" => site.program.stack(&parts, axis),
-                _ => site.program.concatenate(&parts, axis),
+                "stack" => site.builder.stack(&parts, axis),
+                _ => site.builder.concatenate(&parts, axis),
             }
         }
         "split" => return split(site),
@@ -70,11 +70,11 @@ fn unknown(name: &str) -> Error {
 
 fn binary(
     site: &mut Site,
-    apply: fn(&mut Program, &Tensor, &Tensor) -> Result<Tensor>,
+    apply: fn(&mut TensorBuilder, &Tensor, &Tensor) -> Result<Tensor>,
 ) -> Result<Tensor> {
     let (left, right) = (site.input()?, site.argument(1, &["y", "x2"])?);
     let right = site.tensor(right)?;
-    apply(site.program, &left, &right)
+    apply(site.builder, &left, &right)
 }
 
 fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
@@ -82,20 +82,20 @@ fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
         return Ok(None);
     };
     let result = match name {
-        "negative" => site.program.negate(value),
-        "abs" | "absolute" => site.program.apply("Abs", &[value], &[]),
+        "negative" => site.builder.negate(value),
+        "abs" | "absolute" => site.builder.abs(value),
         "identity" | "stopgradient" | "converttotensor" => Ok(value.clone()),
         "cast" if matches!(site.text("dtype")?, Some("float32" | "float64")) => Ok(value.clone()),
         "clip" | "clipbyvalue" => {
             let low = site.argument(1, &["clip_value_min", "x_min"])?;
             let high = site.argument(2, &["clip_value_max", "x_max"])?;
-            site.program
+            site.builder
                 .clip(value, [&site.tensor(low)?, &site.tensor(high)?])
         }
         "matmul" => {
             let weights = site.argument(1, &["b", "x2"])?;
             let flags = [site.flag("transpose_a")?, site.flag("transpose_b")?];
-            site.program.product([value, &site.tensor(weights)?], flags)
+            site.builder.product([value, &site.tensor(weights)?], flags)
         }
         "sum" | "asum" => reduce(site, value, Reduction::Sum),
         "mean" | "amean" => reduce(site, value, Reduction::Mean),
@@ -105,7 +105,7 @@ fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
             site.option("output_type");
             site.option("keepdims");
             let axis = site.integer("axis")?.ok_or_else(|| missing("axis"))?;
-            site.program.arg_max(value, axis)
+            site.builder.arg_max(value, axis, false)
         }
         "softmax" | "logsoftmax" => {
             let head = if name == "softmax" {
@@ -114,16 +114,16 @@ fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
                 Head::LogSoftmax
             };
             let axis = site.softmax_axis(value)?;
-            site.program.normalise(value, head, axis)
+            site.builder.softmax(value, head, axis)
         }
         "leakyrelu" => {
             let slope = site.number("negative_slope")?.or(site.number("alpha")?);
             let slope = slope.unwrap_or(site.rounded(activations::FUNCTION_SLOPE));
-            site.program.activate(value, Activation::leaky_relu(slope))
+            site.builder.activate(value, Activation::leaky_relu(slope))
         }
         "elu" => {
             let alpha = site.number("alpha")?.unwrap_or(1.0);
-            site.program.activate(value, Activation::elu(alpha))
+            site.builder.activate(value, Activation::elu(alpha))
         }
         "silu" if site.number("beta")?.is_some_and(|beta| beta != 1.0) => return Ok(None),
         "hardtanh" => return activations::named(site, "hard_tanh", value),
@@ -140,15 +140,15 @@ fn rearrange(site: &mut Site, name: &str, value: &Tensor) -> Result<Tensor> {
     match name {
         "reshape" => {
             let shape = site.argument(1, &["shape", "newshape", "new_shape"])?;
-            site.program.reshape(value, &json::integers(shape)?)
+            site.builder.reshape(value, &json::integers(shape)?)
         }
         "squeeze" => {
             let axes = site.optional_axes()?.unwrap_or_default();
-            site.program.squeeze(value, &axes)
+            site.builder.squeeze(value, &axes)
         }
         "expanddims" => {
             let axis = site.integer("axis")?.ok_or_else(|| missing("axis"))?;
-            site.program.expand_dims(value, axis)
+            site.builder.unsqueeze(value, &[axis])
         }
         "transpose" => {
             let order = site
@@ -156,7 +156,7 @@ fn rearrange(site: &mut Site, name: &str, value: &Tensor) -> Result<Tensor> {
                 .map(json::integers)
                 .transpose()?;
             let reversed = || (0..value.shape().len() as i64).rev().collect();
-            site.program
+            site.builder
                 .transpose(value, &order.unwrap_or_else(reversed))
         }
         _ => {
@@ -171,7 +171,7 @@ fn rearrange(site: &mut Site, name: &str, value: &Tensor) -> Result<Tensor> {
                     "a subscript of integers alone is ambiguous",
                 ));
             }
-            site.program.index(value, &parts)
+            site.builder.index(value, &parts)
         }
     }
 }
@@ -200,7 +200,7 @@ fn reduce(site: &mut Site, value: &Tensor, by: Reduction) -> Result<Tensor> {
     let all = || (0..value.shape().len() as i64).collect();
     let axes = site.optional_axes()?.unwrap_or_else(all);
     let keep_axes = site.flag("keepdims")?;
-    site.program.reduce(value, by, &axes, keep_axes)
+    site.builder.reduce(value, by, &axes, keep_axes)
 }
 
 fn split(site: &mut Site) -> Result<Vec<Tensor>> {
@@ -211,7 +211,7 @@ fn split(site: &mut Site) -> Result<Vec<Tensor>> {
     let parts = places.or_else(|| site.option("num_or_size_splits"));
     let parts = parts.ok_or_else(|| missing("num_or_size_splits"))?;
     if let Some(count) = parts.as_i64() {
-        return site.program.split_evenly(&value, axis, count);
+        return site.builder.split_evenly(&value, axis, count);
     }
     let mut lengths = json::integers(parts)?;
     if places.is_some() {
@@ -222,5 +222,5 @@ fn split(site: &mut Site) -> Result<Vec<Tensor>> {
         let gaps: Option<_> = gaps.chain([Some(-1)]).collect();
         lengths = gaps.ok_or_else(|| expected("rising positions", parts))?;
     }
-    site.program.split(&value, axis, &lengths)
+    site.builder.split(&value, axis, &lengths)
 }

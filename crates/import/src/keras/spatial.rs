@@ -4,7 +4,7 @@ use safecount_core::error::{Error, Result};
 
 use super::call::{Site, missing};
 use super::{activations, layers};
-use crate::tensorflow::{Index, Padding, Reduction, Tensor, Window};
+use crate::tensor::{Index, Padding, Reduction, Tensor, Window};
 
 pub(super) fn lower(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let class = site.layer.class;
@@ -30,7 +30,7 @@ pub(super) fn lower(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let mut result = lower(site, &value)?;
     if was_first && let rank @ 3.. = result.shape().len() as i64 {
         let order: Vec<_> = [0, rank - 1].into_iter().chain(1..rank - 1).collect();
-        result = site.program.transpose(&result, &order)?;
+        result = site.builder.transpose(&result, &order)?;
     }
     activations::follow(site, result)
 }
@@ -43,7 +43,7 @@ pub(super) fn channels_last(site: &mut Site, value: &Tensor) -> Result<(Tensor, 
         }
         (Some("channels_first"), rank) => {
             let order: Vec<_> = [0].into_iter().chain(2..rank).chain([1]).collect();
-            Ok((site.program.transpose(value, &order)?, true))
+            Ok((site.builder.transpose(value, &order)?, true))
         }
         (Some(other), _) => Err(Error::invalid(format!("{other:?} is no `data_format`"))),
     }
@@ -80,7 +80,7 @@ fn convolve(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         padding: padding(site)?,
     };
     let kernel = kernel.reshaped(&[&[1][axes - 1..], kernel.shape()].concat())?;
-    let result = as_image(value, |it| site.program.convolve(it, &kernel, window))?;
+    let result = as_image(value, |it| site.builder.convolve_nhwc(it, &kernel, window))?;
     layers::add_bias(site, result)
 }
 
@@ -93,13 +93,15 @@ fn pool(site: &mut Site, value: &Tensor) -> Result<Tensor> {
         padding: padding(site)?,
     };
     let by = reduction(site);
-    as_image(value, |image| site.program.pool(image, by, extent, window))
+    as_image(value, |image| {
+        site.builder.pool_nhwc(image, by, extent, window)
+    })
 }
 
 fn pool_all(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let axes: Vec<_> = (1..value.shape().len() as i64 - 1).collect();
     let (by, keep_axes) = (reduction(site), site.flag("keepdims")?);
-    site.program.reduce(value, by, &axes, keep_axes)
+    site.builder.reduce(value, by, &axes, keep_axes)
 }
 
 fn reduction(site: &Site) -> Reduction {
@@ -111,14 +113,14 @@ fn reduction(site: &Site) -> Reduction {
 
 fn pad(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let zeros = margins(site, "padding", value)?;
-    site.program.pad(value, &zeros)
+    site.builder.pad_zeros(value, &zeros)
 }
 
 fn crop(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     let margins = margins(site, "cropping", value)?;
     let part = |&[start, end]: &[i64; 2]| Index::Range(Some(start), (end > 0).then_some(-end), 1);
     let parts: Vec<_> = margins.as_chunks().0.iter().map(part).collect();
-    site.program.index(value, &parts)
+    site.builder.index(value, &parts)
 }
 
 /// Two counts for each axis of `value`, from an option that has them for the spatial ones.

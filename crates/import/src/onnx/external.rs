@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use safecount_core::error::{Error, Result};
 
 use super::proto::{Graph, Tensor};
-use super::shape::Shape;
-use super::value::Element;
+use super::stored;
 use crate::Companions;
+use crate::tensor::Shape;
 
 /// Any number of tensors may name the same bytes, so their total is limited.
 const MAX_MIB: usize = 256;
@@ -47,7 +47,7 @@ fn data(tensor: &Tensor, files: &mut Companions) -> Result<Vec<u8>> {
     };
     let name = entry("location")
         .ok_or_else(|| Error::invalid("its data is in an external file, which it does not name"))?;
-    let element = Element::from_code(tensor.element.into())?;
+    let element = stored::element(tensor.element.into())?;
     let needed = Shape::from_signed(&tensor.dims)?.elements() * element.bytes();
     let (offset, length) = (number("offset")?.unwrap_or(0), number("length")?);
     let length = length.unwrap_or(needed);

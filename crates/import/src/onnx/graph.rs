@@ -4,13 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use safecount_core::error::{Error, Result};
 
-use super::emitter::Emitter;
 use super::inputs::{self, Input};
 use super::node::Node;
-use super::proto::{self, Graph, Tensor, ValueInfo};
-use super::shape::Shape;
-use super::value::{Data, Value, not_finite};
-use super::{batch, ops, tensor};
+use super::proto::{self, Graph, ValueInfo};
+use super::{ops, stored};
+use crate::tensor::{Data, Shape, Tensor, TensorBuilder, check_not_batched, not_finite};
 use crate::{Imported, naming};
 
 /// Which node computes which tensor.
@@ -99,7 +97,7 @@ pub(super) fn real_inputs(graph: &Graph) -> Vec<&ValueInfo> {
     inputs.filter(|info| !stored.contains(&info.name)).collect()
 }
 
-fn sparse(graph: &Graph) -> impl Iterator<Item = &Tensor> {
+fn sparse(graph: &Graph) -> impl Iterator<Item = &proto::Tensor> {
     let tensors = graph.sparse_initializers.iter();
     tensors.filter_map(|tensor| tensor.values.as_ref())
 }
@@ -113,30 +111,33 @@ pub(super) struct Plan {
     pub file_size: usize,
 }
 
-pub(super) fn lower(graph: &Graph, plan: &Plan, mut notes: Vec<String>) -> Result<Imported> {
+pub(super) fn lower<'a>(graph: &'a Graph, plan: &Plan, mut notes: Vec<String>) -> Result<Imported> {
     let nodes = plan.order.iter().map(|&index| (index, &graph.nodes[index]));
     let read = nodes.clone().flat_map(|(_, node)| &node.inputs);
     let read = read.chain([&plan.output]).map(String::as_str).collect();
     let inputs = inputs::sort(graph, &read, &mut notes)?;
-    let (mut emitter, values) = Emitter::new(&inputs.observation, plan.file_size)?;
-    let names = inputs.observation.iter().map(|input| input.name);
+    let shapes: Vec<_> = inputs.observation.iter().map(|it| &*it.shape).collect();
+    let (mut builder, values) = TensorBuilder::new(&shapes, plan.file_size)?;
+    let typed = |(&Input { name, element, .. }, value): (&Input<'a>, _)| {
+        (name, Tensor { element, ..value })
+    };
     let mut scope = Scope {
         graph,
         stored: graph.initializers.iter().map(|t| (&*t.name, t)).collect(),
-        values: names.zip(values).collect(),
+        values: inputs.observation.iter().zip(values).map(typed).collect(),
     };
     for mask in &inputs.masks {
-        scope.values.insert(mask.name, ones(mask, &mut emitter)?);
+        scope.values.insert(mask.name, ones(mask, &mut builder)?);
     }
     for (index, node) in nodes {
         scope
-            .lower(node, plan.opset, &mut emitter)
+            .lower(node, plan.opset, &mut builder)
             .map_err(|error| error.at(place(index, node)))?;
     }
     let at_output = |error: Error| error.at(format!("output `{}`", plan.output));
     let result = scope.get(&plan.output).map_err(at_output)?;
-    let network = emitter.finish(&result, &mut notes).map_err(at_output)?;
-    batch::check_not_fixed(&network, &inputs.observation)?;
+    let network = builder.finish(&result, &mut notes).map_err(at_output)?;
+    check_not_batched(&network, inputs.observation[0].name, &shapes)?;
     let key = |input: &Input| (input.name.into(), input.shape.elements());
     let keys = inputs.observation.iter().map(key);
     Ok(Imported {
@@ -162,25 +163,30 @@ pub(super) fn unused<'a>(graph: &'a Graph, plan: &Plan) -> impl Iterator<Item = 
         .filter(move |name| !used.contains(name))
 }
 
-fn ones(input: &Input, emitter: &mut Emitter) -> Result<Value> {
+fn ones(input: &Input, builder: &mut TensorBuilder) -> Result<Tensor> {
     let one = match input.element {
-        element if element.is_float() => Value::scalar(element, 1.0),
-        element => Value {
+        element if element.is_float() => Tensor::scalar_of(element, 1.0),
+        element => Tensor {
             element,
-            ..Value::integers(Shape::default(), [1])
+            ..Tensor::shaped_integers(Shape::default(), [1])
         },
     };
-    emitter.broadcast(&one, &input.shape)
+    builder.broadcast(&one, &input.shape)
 }
 
 struct Scope<'a> {
     graph: &'a Graph,
-    stored: HashMap<&'a str, &'a Tensor>,
-    values: HashMap<&'a str, Value>,
+    stored: HashMap<&'a str, &'a proto::Tensor>,
+    values: HashMap<&'a str, Tensor>,
 }
 
 impl<'a> Scope<'a> {
-    fn lower(&mut self, node: &'a proto::Node, opset: i64, emitter: &mut Emitter) -> Result<()> {
+    fn lower(
+        &mut self,
+        node: &'a proto::Node,
+        opset: i64,
+        builder: &mut TensorBuilder,
+    ) -> Result<()> {
         let inputs = node.inputs.iter().map(|name| {
             let value = (!name.is_empty()).then(|| self.get(name)).transpose()?;
             match value.as_ref().map(|value| &value.data) {
@@ -191,19 +197,19 @@ impl<'a> Scope<'a> {
             }
         });
         let mut operands = Node::new(node, inputs.collect::<Result<_>>()?, opset);
-        let results = ops::lower(node, &mut operands, emitter)?;
+        let results = ops::lower(node, &mut operands, builder)?;
         operands.check_all_read()?;
         let names = node.outputs.iter().map(String::as_str);
         self.values.extend(names.zip(results));
         Ok(())
     }
 
-    fn get(&mut self, name: &'a str) -> Result<Value> {
+    fn get(&mut self, name: &'a str) -> Result<Tensor> {
         if let Some(value) = self.values.get(name) {
             return Ok(value.clone());
         }
         let value = match self.stored.get(name) {
-            Some(stored) => tensor::decode(stored),
+            Some(stored) => stored::decode(stored),
             None => Err(self.why_missing(name)),
         };
         let value = value.map_err(|error| error.at(format!("tensor `{name}`")))?;

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use safecount_core::error::{Error, Result};
 
-use super::batch;
 use super::graph::{list, real_inputs};
 use super::proto::{Graph, ValueInfo};
-use super::shape::Shape;
-use super::value::Element;
+use super::stored;
+use crate::tensor::{Element, Shape};
 
 const MASKS: [&str; 2] = ["action_masks", "action_mask"];
 
@@ -49,7 +48,7 @@ pub(super) fn sort<'a>(
         if used.len() > 1 {
             check_stateless(name, &outputs).map_err(at_input)?;
         }
-        let (shape, element) = batch::one_observation(info).map_err(at_input)?;
+        let (shape, element) = one_observation(info).map_err(at_input)?;
         let input = Input {
             name,
             shape,
@@ -96,4 +95,31 @@ fn joined(inputs: &[Input]) -> String {
         format!("`{}` ({start} to {})", input.name, next - 1)
     });
     format!("the inputs are {}", parts.collect::<Vec<_>>().join(", "))
+}
+
+/// The input's shape and type, with an open batch size taken as 1.
+fn one_observation(input: &ValueInfo) -> Result<(Shape, Element)> {
+    let tensor = input.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
+    let tensor = tensor.ok_or_else(|| Error::unsupported("it is not a tensor"))?;
+    let element = stored::element(tensor.element.into())?;
+    let Some(shape) = &tensor.shape else {
+        return Err(Error::unsupported("its shape is not stated"));
+    };
+    let sizes = shape.dims.iter().enumerate().map(|(axis, dimension)| {
+        if dimension.size > 0 {
+            return Ok(dimension.size);
+        }
+        if axis == 0 && shape.dims.len() > 1 {
+            return Ok(1);
+        }
+        let symbol = match &*dimension.symbol {
+            "" => String::new(),
+            symbol => format!(" (`{symbol}`)"),
+        };
+        Err(Error::unsupported(format!(
+            "axis {axis}{symbol} has no fixed size, which only a leading batch axis may lack"
+        )))
+    });
+    let sizes = sizes.collect::<Result<Vec<_>>>()?;
+    Ok((Shape::from_signed(&sizes)?, element))
 }

@@ -3,28 +3,21 @@
 //! Every tensor has a known shape once the batch size is 1, so the graph is lowered node by node:
 //! shape computations happen here, and the rest becomes steps over flat vectors.
 
-mod batch;
-mod budget;
-mod emitter;
 mod external;
 mod graph;
 mod inputs;
 mod node;
 mod ops;
 mod output;
-mod program;
 mod proto;
-mod shape;
 mod shape_only;
-mod tensor;
+mod stored;
 #[cfg(test)]
 mod tests;
-mod value;
 
 use safecount_core::error::{Error, Result};
 
 use super::{Companions, Hints, Imported, protobuf};
-pub(super) use program::{Program, Tensor};
 
 /// The last version of the operator specification that the lowering was checked against.
 const NEWEST_OPSET: i64 = 29;

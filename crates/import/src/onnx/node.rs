@@ -6,18 +6,18 @@
 use safecount_core::error::{Error, Result};
 
 use super::proto::{self, Attribute, AttributeKind};
-use super::tensor;
-use super::value::Value;
+use super::stored;
+use crate::tensor::Tensor;
 
 pub(super) struct Node<'a> {
     pub opset: i64,
     pub outputs: usize,
-    unread_inputs: Vec<Option<Value>>,
+    unread_inputs: Vec<Option<Tensor>>,
     unread_attributes: Vec<&'a Attribute>,
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(node: &'a proto::Node, inputs: Vec<Option<Value>>, opset: i64) -> Self {
+    pub(super) fn new(node: &'a proto::Node, inputs: Vec<Option<Tensor>>, opset: i64) -> Self {
         let mut node = Self {
             opset,
             outputs: node.outputs.len(),
@@ -29,21 +29,21 @@ impl<'a> Node<'a> {
         node
     }
 
-    pub(super) fn unread_inputs(&self) -> impl Iterator<Item = &Value> {
+    pub(super) fn unread_inputs(&self) -> impl Iterator<Item = &Tensor> {
         self.unread_inputs.iter().flatten()
     }
 
-    pub(super) fn input(&mut self, index: usize) -> Result<Value> {
+    pub(super) fn input(&mut self, index: usize) -> Result<Tensor> {
         self.optional_input(index)
             .ok_or_else(|| Error::invalid(format!("input {index} is missing")))
     }
 
-    pub(super) fn optional_input(&mut self, index: usize) -> Option<Value> {
+    pub(super) fn optional_input(&mut self, index: usize) -> Option<Tensor> {
         self.unread_inputs.get_mut(index)?.take()
     }
 
     /// The inputs of an operator that takes one or more.
-    pub(super) fn all_inputs(&mut self) -> Result<Vec<Value>> {
+    pub(super) fn all_inputs(&mut self) -> Result<Vec<Tensor>> {
         let count = self.unread_inputs.len().max(1);
         (0..count).map(|index| self.input(index)).collect()
     }
@@ -115,12 +115,12 @@ impl<'a> Node<'a> {
         Ok(attribute.map(|attribute| attribute.floats.iter().map(|&v| v.into()).collect()))
     }
 
-    pub(super) fn tensor(&mut self, name: &str) -> Result<Option<Value>> {
+    pub(super) fn tensor(&mut self, name: &str) -> Result<Option<Tensor>> {
         let Some(attribute) = self.attribute(name, AttributeKind::Tensor)? else {
             return Ok(None);
         };
         let stored = required(attribute.tensor.as_deref(), name)?;
-        tensor::decode(stored).map(Some)
+        stored::decode(stored).map(Some)
     }
 
     /// Accepts an attribute that cannot change the result.

@@ -9,7 +9,9 @@ use super::data::Data;
 use super::options::Options;
 use crate::hints::fill_in;
 use crate::pickle::Array;
-use crate::torch::{self, File, Flow, Tensor, shown};
+use crate::tensor::{Tensor, TensorBuilder};
+use crate::torch::operators::load;
+use crate::torch::{self, File, shown};
 use crate::{Hints, LayerEnd};
 
 pub(super) const EXPORT: &str = "export the policy to ONNX or TorchScript";
@@ -102,17 +104,24 @@ impl<'a> Actor<'a> {
         notes
     }
 
-    pub(super) fn lower(&self, flow: &mut Flow, mut x: Tensor, hints: &Hints) -> Result<Tensor> {
+    pub(super) fn lower(
+        &self,
+        builder: &mut TensorBuilder,
+        mut x: Tensor,
+        hints: &Hints,
+    ) -> Result<Tensor> {
         let hidden = self.hidden_ends(hints)?;
         for (index, layer) in self.layers.iter().enumerate() {
             x = layer
-                .apply(flow, &x)
+                .apply(builder, &x)
                 .map_err(|error| error.at(&layer.name))?;
             if let Some(&LayerEnd::Activation(activation)) = hidden.get(index) {
-                x = flow.activate(&x, activation)?;
+                x = builder.activate(&x, activation)?;
             }
         }
-        self.last.iter().try_fold(x, |x, &it| flow.activate(&x, it))
+        self.last
+            .iter()
+            .try_fold(x, |x, &it| builder.activate(&x, it))
     }
 
     fn hidden_ends(&self, hints: &Hints) -> Result<Vec<LayerEnd>> {
@@ -141,10 +150,10 @@ impl<'a> Actor<'a> {
 }
 
 impl Dense<'_> {
-    fn apply(&self, flow: &mut Flow, x: &Tensor) -> Result<Tensor> {
-        let weight = flow.load(&self.weight)?;
-        let bias = self.bias.as_ref().map(|it| flow.load(it)).transpose()?;
-        flow.linear(x, &weight, bias.as_ref())
+    fn apply(&self, builder: &mut TensorBuilder, x: &Tensor) -> Result<Tensor> {
+        let weight = load(builder, &self.weight)?;
+        let bias = self.bias.as_ref().map(|it| load(builder, it)).transpose()?;
+        builder.linear(x, &weight, bias.as_ref())
     }
 }
 

@@ -13,11 +13,10 @@ mod tests;
 mod zoo;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::Head;
 
 use super::archive::Archive;
 use super::pickle::Pickle;
-use super::torch::{File, Flow};
+use super::torch::{File, operators};
 use super::{ActionSpace, Companions, Hints, Imported};
 use actor::Actor;
 use data::Data;
@@ -37,20 +36,19 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     let (statistics, choice) = normalize::find(&data, &parts, zoo.as_ref(), hints, companions)?;
 
     let width = parts.iter().map(|it| it.space.width()).sum();
-    let (mut flow, mut observation) = Flow::new(vec![1, width])?;
+    let (mut builder, mut observation) = operators::start(&[1, width])?;
     if let Some(statistics) = &statistics {
-        observation = statistics.apply(&mut flow, &observation)?;
+        observation = statistics.apply(&mut builder, &observation)?;
     }
-    let output = actor.lower(&mut flow, observation, hints)?;
-    let output = flow.vector(&output)?;
-    if flow.builder.width(output) != actions.width() {
+    let output = actor.lower(&mut builder, observation, hints)?;
+    if output.elements() != actions.width() {
         return Err(Error::mismatch(
             "the last layer does not fit the action space",
         ));
     }
     let network = match &actions {
-        Space::Choices(counts) => flow.builder.finish_branched(output, Head::None, counts)?,
-        _ => flow.builder.finish(output, Head::None),
+        Space::Choices(counts) => builder.finish_branched(&output, counts)?,
+        _ => builder.finish(&output, &mut Vec::new())?,
     };
 
     let mut imported = Imported::new(network, FORMAT);

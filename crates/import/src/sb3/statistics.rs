@@ -1,11 +1,11 @@
 //! What `VecNormalize.save` writes.
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::{Activation, Step};
+use safecount_core::network::Activation;
 
 use super::space::{Part, Space};
 use crate::pickle::{Pickle, Value};
-use crate::torch::{Flow, Tensor};
+use crate::tensor::{Index, Tensor, TensorBuilder};
 
 pub(super) struct Saved {
     /// `None` unless `norm_obs` is set.
@@ -129,19 +129,20 @@ impl Statistics {
         })
     }
 
-    pub(super) fn apply(&self, flow: &mut Flow, input: &Tensor) -> Result<Tensor> {
-        let (whole, builder) = (flow.vector(input)?, &mut flow.builder);
-        let mut joined = Vec::new();
+    pub(super) fn apply(&self, builder: &mut TensorBuilder, input: &Tensor) -> Result<Tensor> {
+        let (mut parts, mut start) = (Vec::new(), 0);
         for (width, moments) in &self.parts {
-            let sources = (joined.len()..joined.len() + width).map(|at| (whole, at));
-            let mut part = builder.push(Step::Gather(sources.collect()))?;
+            let stop = start + *width as i64;
+            let mut part = builder.along(input, 1, Index::range(start, stop))?;
             if let Some([mean, variance]) = moments {
-                part = builder.standardise(part, mean, variance, self.epsilon)?;
-                part = builder.activate(part, Activation::clip(-self.clip, self.clip))?;
+                part = builder.build(&part, 4, |steps, it| {
+                    steps.standardise(it, mean, variance, self.epsilon)
+                })?;
+                part = builder.activate(&part, Activation::clip(-self.clip, self.clip))?;
             }
-            joined.extend((0..*width).map(|at| (part, at)));
+            parts.push(part);
+            start = stop;
         }
-        let joined = builder.push(Step::Gather(joined))?;
-        Ok(Tensor::computed(input.shape.clone(), joined))
+        builder.concatenate(&parts, 1)
     }
 }

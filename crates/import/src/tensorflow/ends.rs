@@ -2,8 +2,8 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::{Program, Tensor};
 use crate::hints::fill_in;
+use crate::tensor::{Tensor, TensorBuilder, check_not_batched, shape};
 use crate::{Hints, Imported, naming};
 
 /// The model is lowered once more for each input, to learn whether the output reads it.
@@ -29,7 +29,7 @@ impl Input {
                 ))),
             });
             let shape = fixed.collect::<Result<Vec<_>>>()?;
-            Tensor::count(&shape).map(|_| shape)
+            shape::count(&shape).map(|_| shape)
         });
         let name = name.escape_debug().to_string();
         Self {
@@ -53,20 +53,20 @@ pub(crate) fn trace(
     inputs: &[Input],
     file_size: usize,
     hints: &Hints,
-    run: impl Fn(&mut Program, Vec<Result<Tensor>>) -> Result<Outputs>,
+    run: impl Fn(&mut TensorBuilder, Vec<Result<Tensor>>) -> Result<Outputs>,
 ) -> Result<Imported> {
     check_inputs(inputs.len())?;
     let mut cost = 0;
-    let mut attempt = |taken: &[bool]| -> Result<(Program, Outputs)> {
-        let (mut program, tensors) = start(inputs, taken, file_size)?;
-        let outputs = run(&mut program, tensors)?;
-        program.add_cost_to(&mut cost)?;
-        Ok((program, outputs))
+    let mut attempt = |taken: &[bool]| -> Result<(TensorBuilder, Outputs)> {
+        let (mut builder, tensors) = start(inputs, taken, file_size)?;
+        let outputs = run(&mut builder, tensors)?;
+        builder.add_cost_to(&mut cost)?;
+        Ok((builder, outputs))
     };
     let mut taken: Vec<_> = inputs.iter().map(|input| input.shape.is_ok()).collect();
-    let (mut program, mut outputs) = attempt(&taken)?;
+    let (mut builder, mut outputs) = attempt(&taken)?;
     let chosen = choose(&outputs, hints)?;
-    let mut result = join(&mut program, &outputs, &chosen)?;
+    let mut result = join(&mut builder, &outputs, &chosen)?;
     for index in 0..inputs.len() {
         if !taken[index] || taken.iter().filter(|&&it| it).count() == 1 {
             continue;
@@ -74,17 +74,23 @@ pub(crate) fn trace(
         taken[index] = false;
         let (mut smaller, others) = attempt(&taken)?;
         match join(&mut smaller, &others, &chosen) {
-            Ok(tensor) => (program, outputs, result) = (smaller, others, tensor),
+            Ok(tensor) => (builder, outputs, result) = (smaller, others, tensor),
             Err(_) => taken[index] = true,
         }
     }
     let mut notes = input_notes(inputs, &taken);
     notes.extend(output_note(&outputs, &chosen));
-    let network = program.finish(&result, &mut notes)?;
-    let keys = inputs.iter().zip(&taken).filter(|it| *it.1);
-    let keys =
-        keys.flat_map(|(it, _)| Some((it.name.clone(), it.shape.as_ref().ok()?.iter().product())));
-    let keys: Vec<_> = keys.collect();
+    let read = inputs.iter().zip(&taken).filter(|it| *it.1);
+    let read = read.flat_map(|(it, _)| Some((it.name.clone(), it.shape.as_deref().ok()?)));
+    let shapes: Vec<_> = read.clone().map(|it| it.1).collect();
+    if !result.varies() || shapes.is_empty() {
+        return Err(Error::invalid("the output does not depend on any input"));
+    }
+    let network = builder.finish(&result, &mut notes)?;
+    check_not_batched(&network, "observation", &shapes)?;
+    let keys: Vec<_> = read
+        .map(|(name, shape)| (name, shape.iter().product()))
+        .collect();
     let skipped = (0..outputs.len()).filter(|index| !chosen.contains(index));
     Ok(Imported {
         notes,
@@ -100,16 +106,16 @@ fn start(
     inputs: &[Input],
     taken: &[bool],
     file_size: usize,
-) -> Result<(Program, Vec<Result<Tensor>>)> {
+) -> Result<(TensorBuilder, Vec<Result<Tensor>>)> {
     let shapes = inputs.iter().zip(taken).map(|(input, &taken)| {
         let shape = input.shape.as_deref().map_err(Error::clone)?;
         (taken.then_some(shape)).ok_or_else(|| Error::invalid("the input is left out"))
     });
     let present: Vec<_> = shapes.clone().flatten().collect();
-    let (program, tensors) = Program::new(&present, file_size)?;
+    let (builder, tensors) = TensorBuilder::new(&present, file_size)?;
     let mut tensors = tensors.into_iter();
     let all = shapes.flat_map(|shape| shape.map(|_| tensors.next()).transpose());
-    Ok((program, all.collect()))
+    Ok((builder, all.collect()))
 }
 
 /// The positions of the outputs that make the action.
@@ -154,7 +160,7 @@ fn names_critic(name: &str) -> bool {
     words.peek().is_some() && words.all(|word| matches!(word, "critic" | "value" | "vf"))
 }
 
-fn join(program: &mut Program, outputs: &Outputs, chosen: &[usize]) -> Result<Tensor> {
+fn join(builder: &mut TensorBuilder, outputs: &Outputs, chosen: &[usize]) -> Result<Tensor> {
     let flat = chosen.iter().map(|&index| {
         let output = outputs.get(index).map(|output| output.1.clone());
         let tensor = output.ok_or_else(|| Error::invalid("the output is missing"))??;
@@ -162,7 +168,7 @@ fn join(program: &mut Program, outputs: &Outputs, chosen: &[usize]) -> Result<Te
     });
     match &flat.collect::<Result<Vec<_>>>()?[..] {
         [one] => Ok(one.clone()),
-        several => program.concatenate(several, 0),
+        several => builder.concatenate(several, 0),
     }
 }
 

@@ -1,20 +1,16 @@
-//! TensorFlow's operations on tensors, which Keras layers, SavedModel graphs and TFLite share.
+//! What Keras layers, SavedModel graphs and TFLite share, beyond the tensor builder's operators.
 //!
 //! Tensors keep their batch axis, with size 1. A part of a model that cannot be lowered yields an
 //! error in place of its tensor, so it matters only if the chosen output depends on it.
 
-mod arithmetic;
 mod ends;
 mod layout;
 mod windows;
 
 use safecount_core::error::{Error, Result};
 
-pub(super) use super::onnx::{Program, Tensor};
-pub(super) use arithmetic::Reduction;
+use crate::tensor::{Tensor, shape};
 pub(super) use ends::{Input, Outputs, check_inputs, trace};
-pub(super) use layout::Index;
-pub(super) use windows::{Padding, Window};
 
 /// The error for a policy with memory. `what` is the part that has it.
 pub(super) fn recurrent(what: &str) -> Error {
@@ -91,7 +87,7 @@ impl Stored {
         fn all<T, const N: usize>(bytes: &[u8], read: fn([u8; N]) -> T) -> Result<Vec<T>> {
             match bytes.as_chunks() {
                 (chunks, []) => {
-                    Tensor::count(&[chunks.len()])?;
+                    shape::count(&[chunks.len()])?;
                     Ok(chunks.iter().copied().map(read).collect())
                 }
                 _ => Err(Error::invalid("its data ends within a number")),
@@ -111,23 +107,7 @@ impl Stored {
 }
 
 impl Tensor {
-    pub(super) fn scalar(value: f64) -> Result<Self> {
-        Self::floats(&[], &[value])
-    }
-
-    /// The elements of a tensor that must not depend on the input.
-    pub(super) fn constants(&self) -> Result<&[f64]> {
-        let varies = || Error::unsupported("only constant floats are supported here");
-        self.known().ok_or_else(varies)
-    }
-
     pub(super) fn as_integer(&self) -> Result<i64> {
         exactly(self.as_integers()?).map(|&[value]| value)
-    }
-
-    /// Applies `function` to each element of a constant.
-    pub(super) fn map(&self, function: impl Fn(f64) -> f64) -> Result<Self> {
-        let values = self.constants()?.iter().copied();
-        Self::floats(self.shape(), &values.map(function).collect::<Vec<_>>())
     }
 }

@@ -7,9 +7,10 @@ mod options;
 use safecount_core::error::{Error, Result};
 
 use super::tensorflow::{
-    Input, Outputs, Program, Stored, Tensor, check_inputs, quantised, recurrent, size, sizes, trace,
+    Input, Outputs, Stored, check_inputs, quantised, recurrent, size, sizes, trace,
 };
 use super::{Hints, Imported};
+use crate::tensor::{Tensor, TensorBuilder};
 use flatbuffer::{Table, damaged};
 
 /// What each operand and result costs of the budget: operators can share their lists of them.
@@ -56,12 +57,12 @@ pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     check_inputs(numbers.len())?;
     let inputs = numbers.iter().map(|&number| model.input(number));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
-    trace("TFLite", &inputs, bytes.len(), hints, |program, given| {
+    trace("TFLite", &inputs, bytes.len(), hints, |builder, given| {
         let mut values = vec![None; model.tensors.len()];
         for (&number, tensor) in numbers.iter().zip(given) {
             values[size(number)?] = Some(tensor);
         }
-        model.run(program, &mut values)
+        model.run(builder, &mut values)
     })
 }
 
@@ -126,7 +127,7 @@ impl<'a> Model<'a> {
         ))
     }
 
-    fn run(&self, program: &mut Program, values: &mut Values) -> Result<Outputs> {
+    fn run(&self, builder: &mut TensorBuilder, values: &mut Values) -> Result<Outputs> {
         for (index, operator) in self
             .graph
             .tables(field::GRAPH_OPERATORS)?
@@ -135,8 +136,8 @@ impl<'a> Model<'a> {
         {
             let outputs = operator.ints(field::OPERATOR_OUTPUTS)?;
             let operands = operator.ints(field::OPERATOR_INPUTS)?.len();
-            program.spend(TENSOR_COST * (1 + operands + outputs.len()))?;
-            let results = self.lower(program, values, operator, index)?;
+            builder.spend(TENSOR_COST * (1 + operands + outputs.len()))?;
+            let results = self.lower(builder, values, operator, index)?;
             for (at, &number) in outputs.iter().enumerate() {
                 let stored = element(item(&self.tensors, number)?);
                 let result = results.as_ref().map_err(Error::clone).and_then(|results| {
@@ -149,9 +150,9 @@ impl<'a> Model<'a> {
         let aliases = self.signature.tables(field::SIGNATURE_OUTPUTS)?.len();
         let outputs = self.graph.ints(field::GRAPH_OUTPUTS)?.into_iter();
         let outputs = outputs.map(|number| {
-            program.spend(aliases)?;
+            builder.spend(aliases)?;
             let name = self.name(field::SIGNATURE_OUTPUTS, number)?;
-            Ok((name, self.value(program, values, number)))
+            Ok((name, self.value(builder, values, number)))
         });
         outputs.collect()
     }
@@ -159,7 +160,7 @@ impl<'a> Model<'a> {
     /// The outer error concerns the whole model, and the inner one this operator's results.
     fn lower(
         &self,
-        program: &mut Program,
+        builder: &mut TensorBuilder,
         values: &mut Values,
         operator: &Table,
         index: usize,
@@ -172,7 +173,7 @@ impl<'a> Model<'a> {
         numbers.pop_if(|number| *number == -1);
         let operands = numbers
             .into_iter()
-            .map(|number| self.value(program, values, number));
+            .map(|number| self.value(builder, values, number));
         let operands = operands.collect::<Result<Vec<_>>>();
         let custom = entry.name(field::CODE_CUSTOM)?;
         let options = operator.table(field::OPERATOR_OPTIONS)?;
@@ -180,9 +181,9 @@ impl<'a> Model<'a> {
         let output = *item(&operator.ints(field::OPERATOR_OUTPUTS)?, 0).unwrap_or(&0);
         let target = item(&self.tensors, output)?.byte(field::TENSOR_TYPE)?;
         Ok(operands.and_then(|operands| {
-            operands.iter().try_for_each(|it| program.spend_on(it))?;
+            operands.iter().try_for_each(|it| builder.spend_on(it))?;
             let results = match &*custom {
-                "" => operators::lower(program, code, &operands, (kind, options), target),
+                "" => operators::lower(builder, code, &operands, (kind, options), target),
                 name => Err(Error::unsupported(format!(
                     "the custom operator `{}` is not supported",
                     name.escape_debug()
@@ -192,19 +193,24 @@ impl<'a> Model<'a> {
         }))
     }
 
-    fn value(&self, program: &mut Program, values: &mut Values, number: i64) -> Result<Tensor> {
+    fn value(
+        &self,
+        builder: &mut TensorBuilder,
+        values: &mut Values,
+        number: i64,
+    ) -> Result<Tensor> {
         let tensor = item(&self.tensors, number)?;
         let value = values[size(number)?].get_or_insert_with(|| {
             let place = format!(
                 "tensor `{}`",
                 tensor.name(field::TENSOR_NAME)?.escape_debug()
             );
-            (self.constant(program, tensor)).map_err(|error| error.at(place))
+            (self.constant(builder, tensor)).map_err(|error| error.at(place))
         });
         value.clone()
     }
 
-    fn constant(&self, program: &mut Program, tensor: &Table) -> Result<Tensor> {
+    fn constant(&self, builder: &mut TensorBuilder, tensor: &Table) -> Result<Tensor> {
         if tensor.flag(field::TENSOR_IS_VARIABLE)? {
             return Err(recurrent("this tensor keeps a state"));
         }
@@ -220,7 +226,7 @@ impl<'a> Model<'a> {
                 flatbuffer::range(self.file, size(offset)?, length)?
             }
         };
-        program.spend(bytes.len() / 2)?;
+        builder.spend(bytes.len() / 2)?;
         stored.decode(&sizes(&tensor.ints(field::TENSOR_SHAPE)?)?, bytes)
     }
 }

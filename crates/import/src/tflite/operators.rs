@@ -4,9 +4,8 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Head};
 
 use super::flatbuffer::Table;
-use crate::tensorflow::{
-    Index, Padding, Program, Reduction, Stored, Tensor, Window, exactly, quantised, recurrent,
-};
+use crate::tensor::{Index, Padding, Reduction, Tensor, TensorBuilder, Window};
+use crate::tensorflow::{Stored, exactly, quantised, recurrent};
 
 /// The schema's names: of the operators that are lowered, and of those that policies often hold.
 #[rustfmt::skip]
@@ -48,7 +47,7 @@ pub(super) fn check_feed_forward(code: i64) -> Result<()> {
 
 /// `target` is the type of the first result.
 pub(super) fn lower(
-    program: &mut Program,
+    builder: &mut TensorBuilder,
     code: i64,
     operands: &[Tensor],
     (kind, options): (u8, Table),
@@ -58,70 +57,75 @@ pub(super) fn lower(
     let name = name(code).ok_or_else(unknown)?;
     let results = match (name, operands) {
         ("SPLIT", [axis, value]) => {
-            program.split_evenly(value, axis.as_integer()?, options.int(0)?)
+            builder.split_evenly(value, axis.as_integer()?, options.int(0)?)
         }
         ("SPLIT_V", [value, lengths, axis]) => {
-            program.split(value, axis.as_integer()?, lengths.as_integers()?)
+            builder.split(value, axis.as_integer()?, lengths.as_integers()?)
         }
-        ("UNPACK", [value]) => program.unstack(value, options.int(1)?),
+        ("UNPACK", [value]) => builder.unstack(value, options.int(1)?),
         ("CAST", [value]) => match (value.as_integers(), super::stored(target)?) {
             (Ok(_), Stored::Int32 | Stored::Int64) => Ok(vec![value.clone()]),
             (Err(_), Stored::Float32 | Stored::Float64) => Ok(vec![value.clone()]),
             _ => Err(Error::unsupported("this cast may change values")),
         },
-        _ => single(program, name, operands, options)
-            .and_then(|result| fused(program, name, result, options))
+        _ => single(builder, name, operands, options)
+            .and_then(|result| fused(builder, name, result, options))
             .map(|result| vec![result]),
     };
     let results = results.and_then(|all| super::options::check(name, kind, options).map(|()| all));
     results.map_err(|error| error.at(name))
 }
 
-fn single(program: &mut Program, name: &str, all: &[Tensor], options: Table) -> Result<Tensor> {
+fn single(
+    builder: &mut TensorBuilder,
+    name: &str,
+    all: &[Tensor],
+    options: Table,
+) -> Result<Tensor> {
     match (name, all) {
-        ("ADD", [left, right]) => program.add(left, right),
-        ("SUB", [left, right]) => program.subtract(left, right),
-        ("MUL", [left, right]) => program.multiply(left, right),
-        ("DIV", [left, right]) => program.divide(left, right),
-        ("MAXIMUM", [left, right]) => program.maximum(left, right),
-        ("MINIMUM", [left, right]) => program.minimum(left, right),
-        ("NEG", [value]) => program.negate(value),
-        ("ADD_N", _) => program.combine(all, Reduction::Sum),
+        ("ADD", [left, right]) => builder.add(left, right),
+        ("SUB", [left, right]) => builder.subtract(left, right),
+        ("MUL", [left, right]) => builder.multiply(left, right),
+        ("DIV", [left, right]) => builder.divide(left, right),
+        ("MAXIMUM", [left, right]) => builder.maximum(left, right),
+        ("MINIMUM", [left, right]) => builder.minimum(left, right),
+        ("NEG", [value]) => builder.negate(value),
+        ("ADD_N", _) => builder.combine(all, Reduction::Sum),
         // Quantised operands are refused before this, so it widens float16 weights.
         ("DEQUANTIZE", [value]) if value.known().is_some() => Ok(value.clone()),
 
-        ("RELU", [value]) => program.activate(value, Activation::Relu),
-        ("RELU6", [value]) => program.activate(value, Activation::clip(0.0, 6.0)),
-        ("RELU_N1_TO_1", [value]) => program.activate(value, Activation::clip(-1.0, 1.0)),
-        ("RELU_0_TO_1", [value]) => program.activate(value, Activation::clip(0.0, 1.0)),
+        ("RELU", [value]) => builder.activate(value, Activation::Relu),
+        ("RELU6", [value]) => builder.activate(value, Activation::clip(0.0, 6.0)),
+        ("RELU_N1_TO_1", [value]) => builder.activate(value, Activation::clip(-1.0, 1.0)),
+        ("RELU_0_TO_1", [value]) => builder.activate(value, Activation::clip(0.0, 1.0)),
         ("LEAKY_RELU", [value]) => {
-            program.activate(value, Activation::leaky_relu(options.float(0)?))
+            builder.activate(value, Activation::leaky_relu(options.float(0)?))
         }
-        ("PRELU", [value, slopes]) => program.apply("PRelu", &[value, slopes], &[]),
-        ("ABS", [value]) => program.apply("Abs", &[value], &[]),
-        ("ARG_MAX", [value, axis]) => program.arg_max(value, axis.as_integer()?),
-        ("TANH", [value]) => program.activate(value, Activation::TANH),
-        ("LOGISTIC", [value]) => program.activate(value, Activation::SIGMOID),
-        ("ELU", [value]) => program.activate(value, Activation::elu(1.0)),
-        ("LOG_SOFTMAX", [value]) => program.normalise(value, Head::LogSoftmax, -1),
+        ("PRELU", [value, slopes]) => builder.prelu(value, slopes),
+        ("ABS", [value]) => builder.abs(value),
+        ("ARG_MAX", [value, axis]) => builder.arg_max(value, axis.as_integer()?, false),
+        ("TANH", [value]) => builder.activate(value, Activation::TANH),
+        ("LOGISTIC", [value]) => builder.activate(value, Activation::SIGMOID),
+        ("ELU", [value]) => builder.activate(value, Activation::elu(1.0)),
+        ("LOG_SOFTMAX", [value]) => builder.softmax(value, Head::LogSoftmax, -1),
         ("SOFTMAX", [value]) => {
-            let scaled = program.multiply(value, &Tensor::scalar(options.float(0)?)?)?;
-            program.normalise(&scaled, Head::Softmax, -1)
+            let scaled = builder.multiply(value, &Tensor::scalar(options.float(0)?)?)?;
+            builder.softmax(&scaled, Head::Softmax, -1)
         }
 
         ("FULLY_CONNECTED" | "CONV_2D" | "DEPTHWISE_CONV_2D", [value, weights, bias @ ..]) => {
             let product = match name {
-                "FULLY_CONNECTED" => fully_connected(program, value, weights, options)?,
-                _ => convolve(program, name == "CONV_2D", value, weights, options)?,
+                "FULLY_CONNECTED" => fully_connected(builder, value, weights, options)?,
+                _ => convolve(builder, name == "CONV_2D", value, weights, options)?,
             };
             bias.iter()
-                .try_fold(product, |all, bias| program.add(&all, bias))
+                .try_fold(product, |all, bias| builder.add(&all, bias))
         }
         ("BATCH_MATMUL", [left, right]) => {
-            program.product([left, right], [options.flag(0)?, options.flag(1)?])
+            builder.product([left, right], [options.flag(0)?, options.flag(1)?])
         }
-        ("AVERAGE_POOL_2D", [value]) => pool(program, value, Reduction::Mean, options),
-        ("MAX_POOL_2D", [value]) => pool(program, value, Reduction::Max, options),
+        ("AVERAGE_POOL_2D", [value]) => pool(builder, value, Reduction::Mean, options),
+        ("MAX_POOL_2D", [value]) => pool(builder, value, Reduction::Max, options),
         ("MEAN" | "SUM" | "REDUCE_MAX" | "REDUCE_MIN", [value, axes]) => {
             let by = match name {
                 "MEAN" => Reduction::Mean,
@@ -129,37 +133,42 @@ fn single(program: &mut Program, name: &str, all: &[Tensor], options: Table) -> 
                 "REDUCE_MAX" => Reduction::Max,
                 _ => Reduction::Min,
             };
-            program.reduce(value, by, axes.as_integers()?, options.flag(0)?)
+            builder.reduce(value, by, axes.as_integers()?, options.flag(0)?)
         }
-        _ => rearrange(program, name, all, options),
+        _ => rearrange(builder, name, all, options),
     }
 }
 
-fn rearrange(program: &mut Program, name: &str, all: &[Tensor], options: Table) -> Result<Tensor> {
+fn rearrange(
+    builder: &mut TensorBuilder,
+    name: &str,
+    all: &[Tensor],
+    options: Table,
+) -> Result<Tensor> {
     match (name, all) {
-        ("RESHAPE", [value]) => program.reshape(value, &options.ints(0)?),
-        ("RESHAPE", [value, shape]) => program.reshape(value, shape.as_integers()?),
-        ("SQUEEZE", [value]) => program.squeeze(value, &options.ints(0)?),
-        ("EXPAND_DIMS", [value, axis]) => program.expand_dims(value, axis.as_integer()?),
-        ("TRANSPOSE", [value, order]) => program.transpose(value, order.as_integers()?),
-        ("CONCATENATION", _) => program.concatenate(all, options.int(0)?),
-        ("PACK", _) => program.stack(all, options.int(1)?),
-        ("PAD", [value, zeros]) => program.pad(value, zeros.as_integers()?),
-        ("SLICE", _) => program.slice(exactly(all)?),
-        ("SPACE_TO_BATCH_ND", _) => program.space_to_batch(exactly(all)?),
-        ("BATCH_TO_SPACE_ND", _) => program.batch_to_space(exactly(all)?),
+        ("RESHAPE", [value]) => builder.reshape(value, &options.ints(0)?),
+        ("RESHAPE", [value, shape]) => builder.reshape(value, shape.as_integers()?),
+        ("SQUEEZE", [value]) => builder.squeeze(value, &options.ints(0)?),
+        ("EXPAND_DIMS", [value, axis]) => builder.unsqueeze(value, &[axis.as_integer()?]),
+        ("TRANSPOSE", [value, order]) => builder.transpose(value, order.as_integers()?),
+        ("CONCATENATION", _) => builder.concatenate(all, options.int(0)?),
+        ("PACK", _) => builder.stack(all, options.int(1)?),
+        ("PAD", [value, zeros]) => builder.pad_zeros(value, zeros.as_integers()?),
+        ("SLICE", _) => builder.slice(exactly(all)?),
+        ("SPACE_TO_BATCH_ND", _) => builder.space_to_batch(exactly(all)?),
+        ("BATCH_TO_SPACE_ND", _) => builder.batch_to_space(exactly(all)?),
         ("GATHER", [value, positions]) if options.int(1)? == 0 => {
-            program.gather(value, positions, options.int(0)?)
+            builder.gather(value, positions, options.int(0)?)
         }
         ("STRIDED_SLICE", [value, starts, stops, steps]) if !options.flag(5)? => {
             let masks = (0..5).map(|field| options.int(field));
             let masks = *exactly(&masks.collect::<Result<Vec<_>>>()?)?;
-            program.index(value, &Index::strided([starts, stops, steps], masks)?)
+            builder.index(value, &Index::strided([starts, stops, steps], masks)?)
         }
-        ("TILE", [value, repeats]) => program.apply("Tile", &[value, repeats], &[]),
-        ("SHAPE", [value]) => program.apply("Shape", &[value], &[]),
+        ("TILE", [value, repeats]) => builder.tile(value, repeats.as_integers()?),
+        ("SHAPE", [value]) => value.sizes(),
         ("REDUCE_PROD", [value, axes]) => {
-            program.reduce_product(value, axes.as_integers()?, options.flag(0)?)
+            builder.reduce_product(value, axes.as_integers()?, options.flag(0)?)
         }
         _ => Err(Error::unsupported(
             "this operator, or this use of it, is not supported",
@@ -168,7 +177,12 @@ fn rearrange(program: &mut Program, name: &str, all: &[Tensor], options: Table) 
 }
 
 /// Applies the activation that some operators carry in their options.
-fn fused(program: &mut Program, name: &str, result: Tensor, options: Table) -> Result<Tensor> {
+fn fused(
+    builder: &mut TensorBuilder,
+    name: &str,
+    result: Tensor,
+    options: Table,
+) -> Result<Tensor> {
     let field = match name {
         "ADD" | "SUB" | "MUL" | "DIV" | "FULLY_CONNECTED" => 0,
         "CONCATENATION" => 1,
@@ -193,11 +207,11 @@ fn fused(program: &mut Program, name: &str, result: Tensor, options: Table) -> R
             return Err(Error::unsupported(cause));
         }
     };
-    program.activate(&result, activation)
+    builder.activate(&result, activation)
 }
 
 fn fully_connected(
-    program: &mut Program,
+    builder: &mut TensorBuilder,
     value: &Tensor,
     weights: &Tensor,
     options: Table,
@@ -208,13 +222,13 @@ fn fully_connected(
     };
     let rows = match keeps_axes {
         true => value.clone(),
-        false => program.reshape(value, &[-1, inputs as i64])?,
+        false => builder.reshape(value, &[-1, inputs as i64])?,
     };
-    program.product([&rows, weights], [false, true])
+    builder.product([&rows, weights], [false, true])
 }
 
 fn convolve(
-    program: &mut Program,
+    builder: &mut TensorBuilder,
     is_dense: bool,
     value: &Tensor,
     weights: &Tensor,
@@ -231,13 +245,18 @@ fn convolve(
     };
     // Filters come first in a dense kernel, and last in a depthwise one, whose first size is 1.
     let order = if is_dense { [1, 2, 3, 0] } else { [1, 2, 0, 3] };
-    let kernel = program.transpose(weights, &order)?;
-    program.convolve(value, &kernel, window)
+    let kernel = builder.transpose(weights, &order)?;
+    builder.convolve_nhwc(value, &kernel, window)
 }
 
-fn pool(program: &mut Program, value: &Tensor, by: Reduction, options: Table) -> Result<Tensor> {
+fn pool(
+    builder: &mut TensorBuilder,
+    value: &Tensor,
+    by: Reduction,
+    options: Table,
+) -> Result<Tensor> {
     let extent = [options.int(4)?, options.int(3)?];
-    program.pool(value, by, extent, window(options)?)
+    builder.pool_nhwc(value, by, extent, window(options)?)
 }
 
 /// Convolutions and pools start their options alike: padding, then strides across and down.

@@ -3,9 +3,9 @@
 use safecount_core::error::{Error, Result};
 
 use super::Window;
-use super::flow::{Flow, Tensor};
-use super::{module, names};
+use super::{module, names, operators};
 use crate::pickle::{Array, Value};
+use crate::tensor::{Operation, Tensor, TensorBuilder};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -100,7 +100,7 @@ impl<'a> Layer<'a> {
     /// The caller has found the window of a convolution, and the epsilon of a normalisation.
     pub(super) fn apply(
         &self,
-        flow: &mut Flow,
+        builder: &mut TensorBuilder,
         x: &Tensor,
         window: Option<&Window>,
         epsilon: Option<f64>,
@@ -108,25 +108,28 @@ impl<'a> Layer<'a> {
         if self.kind == Kind::Unread {
             return Err(self.unread());
         }
-        let result = self.compute(flow, x, window, epsilon);
+        let result = self.compute(builder, x, window, epsilon);
         result.map_err(|error| error.at(names::quoted(&self.name)))
     }
 
     fn compute(
         &self,
-        flow: &mut Flow,
+        builder: &mut TensorBuilder,
         x: &Tensor,
         window: Option<&Window>,
         epsilon: Option<f64>,
     ) -> Result<Tensor> {
         let mut load = |name: &str| {
             let part = self.parts.iter().find(|it| it.0 == name);
-            part.map(|it| flow.load(&it.1)).transpose()
+            part.map(|it| operators::load(builder, &it.1)).transpose()
         };
         let (weight, bias) = (load("weight")?, load("bias")?);
         let mean = load("running_mean")?.or(load("_mean")?);
         let spread = load("running_var")?.or(load("_std")?);
-        if bias.as_ref().is_some_and(|it| it.len() != self.outputs) {
+        if bias
+            .as_ref()
+            .is_some_and(|it| it.elements() != self.outputs)
+        {
             return Err(Error::mismatch("its bias does not fit its weights"));
         }
         match (
@@ -136,18 +139,23 @@ impl<'a> Layer<'a> {
             epsilon,
             mean.as_ref().zip(spread.as_ref()),
         ) {
-            (Kind::Dense, Some(weight), ..) => flow.linear(x, weight, bias.as_ref()),
+            (Kind::Dense, Some(weight), ..) => builder.linear(x, weight, bias.as_ref()),
             (Kind::Convolution, Some(weight), Some(window), ..) => {
-                flow.convolve(x, weight, bias.as_ref(), window)
+                operators::convolve(builder, x, weight, bias.as_ref(), window)
             }
             (Kind::BatchNorm, _, _, Some(epsilon), _) => {
                 let all = [&mean, &spread, &weight, &bias];
-                flow.batch_norm(x, all.map(Option::as_ref), epsilon)
+                operators::batch_norm(builder, x, all.map(Option::as_ref), epsilon)
             }
             (Kind::Normaliser, _, _, Some(epsilon), Some((mean, deviation))) => {
-                let centred = flow.subtract(x, mean)?;
-                let divisor = flow.add(deviation, &Tensor::scalar(epsilon))?;
-                flow.divide(&centred, &divisor)
+                let centred = builder.subtract(x, mean)?;
+                let divisor = operators::arithmetic(
+                    builder,
+                    Operation::Add,
+                    deviation,
+                    &Tensor::scalar(epsilon)?,
+                )?;
+                builder.divide(&centred, &divisor)
             }
             _ => Err(Error::invalid("its settings are missing")),
         }

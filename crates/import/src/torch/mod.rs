@@ -1,17 +1,15 @@
 //! PyTorch's files: state dicts, whole modules and TorchScript.
 
-mod arithmetic;
 mod choice;
 mod extras;
 mod file;
-mod flow;
 mod inventory;
 mod layer;
 mod module;
 mod names;
+pub(super) mod operators;
 mod order;
 mod script;
-mod shape;
 mod state;
 #[cfg(test)]
 pub(super) mod tests;
@@ -25,7 +23,6 @@ use super::archive::Archive;
 use super::pickle::Array;
 use super::{Hints, Imported};
 pub(super) use file::File;
-pub(super) use flow::{Flow, Tensor};
 use inventory::Inventory;
 pub(super) use inventory::{MAX_FOUND, too_much};
 pub(super) use module::default_end;

@@ -4,11 +4,11 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Head, Network};
 
 use super::Window;
-use super::flow::{Flow, Tensor};
 use super::inventory::{Inventory, MAX_NAME, key_name};
 use super::layer::{Kind, Layer};
-use super::{first_fit, hooked, names, needs_input_shape, with_and_without_batch};
+use super::{first_fit, hooked, names, needs_input_shape, operators, with_and_without_batch};
 use crate::pickle::Value;
+use crate::tensor::{Tensor, TensorBuilder};
 use crate::{Hints, LayerEnd};
 
 const MAX_MODULES: usize = 1024;
@@ -205,7 +205,7 @@ impl<'i, 'a> Sequence<'i, 'a> {
         first_fit(
             with_and_without_batch(&shape.ok_or_else(needs_input_shape)?),
             |shape| {
-                let (mut flow, mut x) = Flow::new(shape)?;
+                let (mut builder, mut x) = operators::start(&shape)?;
                 for (path, module, layer) in &self.steps {
                     x = match layer {
                         Some(layer) => {
@@ -215,14 +215,18 @@ impl<'i, 'a> Sequence<'i, 'a> {
                             } else {
                                 None
                             };
-                            layer.apply(&mut flow, &x, window.as_ref(), layer.stored_epsilon())?
+                            layer.apply(
+                                &mut builder,
+                                &x,
+                                window.as_ref(),
+                                layer.stored_epsilon(),
+                            )?
                         }
-                        None => {
-                            apply(&mut flow, x, *module).map_err(|it| it.at(names::quoted(path)))?
-                        }
+                        None => apply(&mut builder, x, *module)
+                            .map_err(|it| it.at(names::quoted(path)))?,
                     };
                 }
-                flow.finish(&x)
+                operators::finish(builder, &x)
             },
         )
     }
@@ -234,7 +238,7 @@ impl<'i, 'a> Sequence<'i, 'a> {
                 Some((Kind::Dense, inputs)) => return Some(vec![inputs]),
                 _ if name(*module) == Some("Unflatten") => {
                     let sizes = module.attribute("unflattened_size")?.sizes()?;
-                    return Some(vec![super::shape::count(&sizes)]);
+                    return Some(vec![sizes.into_iter().fold(1, usize::saturating_mul)]);
                 }
                 _ => {}
             }
@@ -244,7 +248,7 @@ impl<'i, 'a> Sequence<'i, 'a> {
 }
 
 /// A module without weights.
-fn apply(flow: &mut Flow, x: Tensor, module: Value) -> Result<Tensor> {
+fn apply(builder: &mut TensorBuilder, x: Tensor, module: Value) -> Result<Tensor> {
     let damaged = || Error::invalid("its settings are damaged");
     let int = |key| {
         module
@@ -254,21 +258,26 @@ fn apply(flow: &mut Flow, x: Tensor, module: Value) -> Result<Tensor> {
     };
     match name(module) {
         _ if is_idle(module) => Ok(x),
-        Some("Flatten") => x.flatten(int("start_dim")?, int("end_dim")?),
+        Some("Flatten") => operators::flatten(&x, int("start_dim")?, int("end_dim")?),
         Some("Unflatten") => {
             let sizes = module.attribute("unflattened_size");
             let sizes = sizes.and_then(|it| it.argument(0).unwrap_or(it).items());
             let sizes: Option<Vec<_>> = sizes.and_then(|all| all.map(Value::int).collect());
-            x.unflatten(int("dim")?, &sizes.ok_or_else(damaged)?)
+            operators::unflatten(builder, &x, int("dim")?, &sizes.ok_or_else(damaged)?)
         }
         _ => match stored_end(module)? {
             LayerEnd::Linear => Ok(x),
-            LayerEnd::Activation(activation) => flow.activate(&x, activation),
+            LayerEnd::Activation(activation) => builder.activate(&x, activation),
             LayerEnd::Head(head) => {
                 // PyTorch's choice where no axis is given.
-                let implied = i64::from(!matches!(x.shape.len(), 0 | 1 | 3));
+                let implied = i64::from(!matches!(x.shape.rank(), 0 | 1 | 3));
                 let is_given = module.attribute("dim").is_some_and(|it| !it.is_none());
-                flow.softmax(&x, if is_given { int("dim")? } else { implied }, head)
+                operators::softmax(
+                    builder,
+                    &x,
+                    if is_given { int("dim")? } else { implied },
+                    head,
+                )
             }
         },
     }

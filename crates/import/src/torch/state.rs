@@ -8,12 +8,13 @@ use safecount_core::source::counted;
 
 use super::Window;
 use super::choice::{self, Chain};
-use super::flow::{Flow, Tensor};
 use super::inventory::Inventory;
 use super::layer::{Kind, Layer};
 use super::module::{self, Sequence};
 use super::names;
+use super::operators;
 use crate::hints::{Layers, fill_in};
+use crate::tensor::{Tensor, TensorBuilder};
 use crate::{Hints, Imported, LayerEnd, dueling, naming};
 
 /// A layer with all that its weights do not say.
@@ -57,34 +58,41 @@ fn described(
 ) -> Result<Imported> {
     let stages = stages(inventory, &chain, hints)?;
     let shape = hints.input_shape().map_or(vec![chain[0].inputs], Vec::from);
-    let (mut flow, input) = Flow::new([&[1], &shape[..]].concat())?;
-    let run = |flow: &mut Flow, x: &Tensor, range: Range<usize>| {
+    let (mut builder, input) = operators::start(&[&[1], &shape[..]].concat())?;
+    let run = |builder: &mut TensorBuilder, x: &Tensor, range: Range<usize>| {
         stages[range]
             .iter()
-            .try_fold(x.clone(), |x, stage| stage.apply(flow, x))
+            .try_fold(x.clone(), |x, stage| stage.apply(builder, x))
     };
     let is_dueling = hints.dueling();
     let forks = is_dueling
         .then(|| choice::streams(&chain))
         .transpose()?
         .flatten();
-    let mut output = run(&mut flow, &input, 0..forks.map_or(chain.len(), |it| it[0]))?;
+    let mut output = run(
+        &mut builder,
+        &input,
+        0..forks.map_or(chain.len(), |it| it[0]),
+    )?;
     if is_dueling {
-        let sum = match forks {
+        output = match forks {
             Some([first, second]) => {
-                let value = run(&mut flow, &output, first..second)?;
-                let advantages = run(&mut flow, &output, second..chain.len())?;
-                let (value, advantages) = (flow.vector(&value)?, flow.vector(&advantages)?);
-                dueling::append(&mut flow.builder, value, advantages)?
+                let value = run(&mut builder, &output, first..second)?;
+                let advantages = run(&mut builder, &output, second..chain.len())?;
+                let (value, shape) = (builder.vector(&value)?, [1, advantages.elements()]);
+                builder.extend(&advantages, &shape, |steps, it| {
+                    dueling::append(steps, value, it)
+                })?
             }
-            None => {
-                let joined = flow.vector(&output)?;
-                dueling::append_joined(&mut flow.builder, joined)?
-            }
+            None => builder.extend(&output, &[1, output.elements() - 1], dueling::append_joined)?,
         };
-        output = Tensor::computed(vec![1, flow.builder.width(sum)], sum);
     }
-    Ok(imported(flow.finish(&output)?, inventory, &chain, format))
+    Ok(imported(
+        operators::finish(builder, &output)?,
+        inventory,
+        &chain,
+        format,
+    ))
 }
 
 fn imported(
@@ -271,18 +279,18 @@ fn fill_epsilons(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> 
 }
 
 impl Stage<'_, '_> {
-    fn apply(&self, flow: &mut Flow, mut x: Tensor) -> Result<Tensor> {
+    fn apply(&self, builder: &mut TensorBuilder, mut x: Tensor) -> Result<Tensor> {
         let layer = self.layer;
         if layer.kind == Kind::Dense {
-            x = x.flatten(1, -1)?;
-        } else if layer.kind == Kind::Convolution && layer.inputs == 1 && x.shape.len() == 2 {
-            x = x.reshape(&[1, 1, -1])?;
+            x = operators::flatten(&x, 1, -1)?;
+        } else if layer.kind == Kind::Convolution && layer.inputs == 1 && x.shape.rank() == 2 {
+            x = builder.reshape(&x, &[1, 1, -1])?;
         }
-        let x = layer.apply(flow, &x, self.window.as_ref(), self.epsilon)?;
+        let x = layer.apply(builder, &x, self.window.as_ref(), self.epsilon)?;
         match self.end {
             None | Some(LayerEnd::Linear) => Ok(x),
-            Some(LayerEnd::Activation(activation)) => flow.activate(&x, activation),
-            Some(LayerEnd::Head(head)) => flow.softmax(&x, 1, head),
+            Some(LayerEnd::Activation(activation)) => builder.activate(&x, activation),
+            Some(LayerEnd::Head(head)) => operators::softmax(builder, &x, 1, head),
         }
     }
 }

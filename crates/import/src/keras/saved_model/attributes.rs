@@ -4,7 +4,7 @@ use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
 use super::proto::{Attribute, List, Node};
-use crate::tensorflow::{Padding, Window};
+use crate::tensor::{Padding, Window};
 
 /// These repeat what the operands show, or concern only gradients, speed or messages.
 #[rustfmt::skip]

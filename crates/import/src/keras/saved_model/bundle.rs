@@ -8,7 +8,7 @@ use safecount_core::error::{Error, Result};
 
 use super::proto::{BundleEntry, BundleHeader, TRACKABLES, Trackables};
 use super::{shape, stored};
-use crate::tensorflow::{Program, Tensor};
+use crate::tensor::{Tensor, TensorBuilder};
 use crate::{Companions, protobuf};
 
 const INDEX: &str = "variables/variables.index";
@@ -47,11 +47,11 @@ impl Bundle {
         self.shards.iter().map(|shard| shard.len()).sum()
     }
 
-    pub(super) fn tensor(&self, program: &mut Program, key: &[u8]) -> Result<Tensor> {
-        program.spend(LONGEST / 4)?;
+    pub(super) fn tensor(&self, builder: &mut TensorBuilder, key: &[u8]) -> Result<Tensor> {
+        builder.spend(LONGEST / 4)?;
         let (entry, bytes) = self.entry(key)?;
         let stored = stored(entry.element)?;
-        program.spend(bytes.len() / 4)?;
+        builder.spend(bytes.len() / 4)?;
         if !is_intact(bytes, entry.checksum) {
             return Err(damaged(key));
         }

@@ -9,7 +9,8 @@ use super::proto::{Attribute, Function, MetaGraph, Node, Signature, TensorInfo};
 use super::restore::Keys;
 use super::{operations, stored};
 use crate::keras::lower::Results;
-use crate::tensorflow::{Input, Program, Tensor, check_inputs, in_order, recurrent, size, trace};
+use crate::tensor::{Tensor, TensorBuilder};
+use crate::tensorflow::{Input, check_inputs, in_order, recurrent, size, trace};
 use crate::{Hints, Imported};
 
 const DEEPEST_CALL: usize = 32;
@@ -40,9 +41,9 @@ pub(super) fn import(
         &inputs,
         file_size,
         hints,
-        |program, given| {
+        |builder, given| {
             let fed = ports.iter().map(|port| node_of(&port.1.name)).zip(given);
-            let results = walk.run(program, &meta.graph.nodes, fed.collect(), &wanted, 0)?;
+            let results = walk.run(builder, &meta.graph.nodes, fed.collect(), &wanted, 0)?;
             Ok(signature.outputs.keys().cloned().zip(results).collect())
         },
     )?;
@@ -151,18 +152,18 @@ impl<'a> Walk<'a> {
     /// The tensors named in `wanted`, given those in `fed`.
     fn run(
         &self,
-        program: &mut Program,
+        builder: &mut TensorBuilder,
         nodes: &[Node],
         fed: HashMap<&str, Result<Tensor>>,
         wanted: &[&str],
         depth: usize,
     ) -> Result<Vec<Result<Tensor>>> {
-        program.spend(NODE_COST)?;
+        builder.spend(NODE_COST)?;
         let ends = fed
             .keys()
             .chain(wanted)
             .map(|name| NODE_COST + name.len() / 8);
-        (ends.chain(nodes.iter().map(cost))).try_for_each(|cost| program.spend(cost))?;
+        (ends.chain(nodes.iter().map(cost))).try_for_each(|cost| builder.spend(cost))?;
         let places: HashMap<_, _> = nodes.iter().map(|node| &*node.name).zip(0..).collect();
         let place = |name: &str| {
             places
@@ -194,10 +195,10 @@ impl<'a> Walk<'a> {
             reads,
         )? {
             // Stops here if an earlier node has run out of budget.
-            program.spend(0)?;
+            builder.spend(0)?;
             let inputs = nodes[index].inputs.iter().filter(|it| !it.starts_with('^'));
             let operands = inputs.map(|input| value(&results, input)).collect();
-            results[index] = self.node(program, &nodes[index], operands, depth)?;
+            results[index] = self.node(builder, &nodes[index], operands, depth)?;
         }
         Ok(wanted.iter().map(|name| value(&results, name)).collect())
     }
@@ -205,7 +206,7 @@ impl<'a> Walk<'a> {
     /// The outer error concerns the whole model, and the inner one this node's results.
     fn node(
         &self,
-        program: &mut Program,
+        builder: &mut TensorBuilder,
         node: &Node,
         operands: Vec<Result<Tensor>>,
         depth: usize,
@@ -225,20 +226,20 @@ impl<'a> Walk<'a> {
                 .iter()
                 .map(|it| returned.get(&it.name).map_or("", |it| it));
             let wanted: Vec<_> = wanted.collect();
-            return (self.run(program, &function.nodes, fed.collect(), &wanted, depth + 1)).map(Ok);
+            return (self.run(builder, &function.nodes, fed.collect(), &wanted, depth + 1)).map(Ok);
         }
         let results = match &*node.operation {
-            "VarHandleOp" | "VariableV2" => self.variable(program, node).map_err(here),
+            "VarHandleOp" | "VariableV2" => self.variable(builder, node).map_err(here),
             _ => (operations::check_kind(node).map_err(here))
                 .and_then(|()| operands.into_iter().collect::<Result<Vec<_>>>())
-                .and_then(|operands| operations::lower(program, node, &operands).map_err(here)),
+                .and_then(|operands| operations::lower(builder, node, &operands).map_err(here)),
         };
         Ok(results.map(|all| all.into_iter().map(Ok).collect()))
     }
 
-    fn variable(&self, program: &mut Program, node: &Node) -> Result<Vec<Tensor>> {
+    fn variable(&self, builder: &mut TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
         let key = self.keys.get(&*node.name);
         let key = key.ok_or_else(|| Error::invalid("the checkpoint does not hold it"))?;
-        Ok(vec![self.bundle.tensor(program, key)?])
+        Ok(vec![self.bundle.tensor(builder, key)?])
     }
 }

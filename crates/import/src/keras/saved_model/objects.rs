@@ -49,7 +49,7 @@ pub(super) fn import(
         // Keras 3 writes no such metadata.
         version: Some("2".into()),
         backend: None,
-        fetch: &|program, key| bundle.tensor(program, key.as_bytes()),
+        fetch: &|builder, key| bundle.tensor(builder, key.as_bytes()),
     };
     lower::import(&model, &source, hints).map(Some)
 }

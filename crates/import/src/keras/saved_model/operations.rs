@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::proto::{Attribute, Constant, Node};
 use super::{attributes, shape, stored};
 use crate::keras::call::missing;
-use crate::tensorflow::{
-    Index, Program, Reduction, Stored, Tensor, exactly, quantised, recurrent, sizes,
-};
+use crate::tensor::{Index, Reduction, SELU, Tensor, TensorBuilder, shape};
+use crate::tensorflow::{Stored, exactly, quantised, recurrent, sizes};
 
 pub(super) fn check_kind(node: &Node) -> Result<()> {
     let holds = |parts: &[&str]| parts.iter().any(|part| node.operation.contains(part));
@@ -24,7 +23,7 @@ pub(super) fn check_kind(node: &Node) -> Result<()> {
 
 /// A node as protobuf writes it in JSON, where 64-bit integers are strings.
 pub(in crate::keras) fn lower_json_node(
-    program: &mut Program,
+    builder: &mut TensorBuilder,
     node: &Value,
     operands: &[Tensor],
 ) -> Result<Vec<Tensor>> {
@@ -37,83 +36,91 @@ pub(in crate::keras) fn lower_json_node(
         ..Node::default()
     };
     let place = node.operation.escape_debug().to_string();
-    lower(program, &node, operands).map_err(|error| error.at(place))
+    lower(builder, &node, operands).map_err(|error| error.at(place))
 }
 
-pub(super) fn lower(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Vec<Tensor>> {
+pub(super) fn lower(
+    builder: &mut TensorBuilder,
+    node: &Node,
+    all: &[Tensor],
+) -> Result<Vec<Tensor>> {
     for operand in all {
         match &*node.operation {
-            "Cast" | "Sqrt" | "Rsqrt" => program.spend(operand.elements())?,
-            _ => program.spend_on(operand)?,
+            "Cast" | "Sqrt" | "Rsqrt" => builder.spend(operand.elements())?,
+            _ => builder.spend_on(operand)?,
         }
     }
     let results = match (&*node.operation, all) {
         ("IdentityN" | "NoOp", _) => Ok(all.into()),
-        ("Unpack", [value]) => program.unstack(value, node.int("axis")),
+        ("Unpack", [value]) => builder.unstack(value, node.int("axis")),
         ("Split", [axis, value]) => {
-            program.split_evenly(value, axis.as_integer()?, node.int("num_split"))
+            builder.split_evenly(value, axis.as_integer()?, node.int("num_split"))
         }
         ("SplitV", [value, lengths, axis]) => {
-            program.split(value, axis.as_integer()?, lengths.as_integers()?)
+            builder.split(value, axis.as_integer()?, lengths.as_integers()?)
         }
         // A graph spells a normalisation's factors as arithmetic on its weights.
-        _ => compute(program, node, all).and_then(|result| Ok(vec![program.folded(result)?])),
+        _ => compute(builder, node, all).and_then(|result| Ok(vec![builder.folded(result)?])),
     }?;
     attributes::check(node).map(|()| results)
 }
 
-fn compute(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor> {
+fn compute(builder: &mut TensorBuilder, node: &Node, all: &[Tensor]) -> Result<Tensor> {
     match (&*node.operation, all) {
-        ("Const", []) => constant(program, node),
+        ("Const", []) => constant(builder, node),
         ("Identity" | "ReadVariableOp" | "StopGradient" | "EnsureShape", [value])
         | ("CheckNumerics" | "PlaceholderWithDefault", [value]) => Ok(value.clone()),
         ("Cast", [value]) => cast(value, node.get("DstT").map_or(0, Attribute::element)),
 
-        ("Add" | "AddV2", [left, right]) => program.add(left, right),
+        ("Add" | "AddV2", [left, right]) => builder.add(left, right),
         ("BiasAdd", [value, bias]) => node
             .check_channels_last()
-            .and_then(|()| program.add(value, bias)),
-        ("AddN", _) => program.combine(all, Reduction::Sum),
-        ("Sub", [left, right]) => program.subtract(left, right),
-        ("Mul", [left, right]) => program.multiply(left, right),
-        ("RealDiv", [left, right]) => program.divide(left, right),
-        ("Maximum", [left, right]) => program.maximum(left, right),
-        ("Minimum", [left, right]) => program.minimum(left, right),
-        ("ClipByValue", [value, low, high]) => program.clip(value, [low, high]),
-        ("Neg", [value]) => program.negate(value),
+            .and_then(|()| builder.add(value, bias)),
+        ("AddN", _) => builder.combine(all, Reduction::Sum),
+        ("Sub", [left, right]) => builder.subtract(left, right),
+        ("Mul", [left, right]) => builder.multiply(left, right),
+        ("RealDiv", [left, right]) => builder.divide(left, right),
+        ("Maximum", [left, right]) => builder.maximum(left, right),
+        ("Minimum", [left, right]) => builder.minimum(left, right),
+        ("ClipByValue", [value, low, high]) => builder.clip(value, [low, high]),
+        ("Neg", [value]) => builder.negate(value),
         ("Sqrt", [value]) => value.map(f64::sqrt),
         ("Rsqrt", [value]) => value.map(|square| square.sqrt().recip()),
 
-        ("Relu" | "Tanh" | "Sigmoid" | "Elu" | "Selu" | "Softsign" | "Abs", [value]) => {
-            program.apply(&node.operation, &[value], &[])
-        }
-        ("Relu6", [value]) => program.activate(value, Activation::clip(0.0, 6.0)),
+        ("Relu", [value]) => builder.activate(value, Activation::Relu),
+        ("Tanh", [value]) => builder.activate(value, Activation::TANH),
+        ("Sigmoid", [value]) => builder.activate(value, Activation::SIGMOID),
+        ("Elu", [value]) => builder.activate(value, Activation::elu(1.0)),
+        ("Softsign", [value]) => builder.activate(value, Activation::SOFTSIGN),
+        ("Selu", [value]) => builder.selu(value, SELU),
+        ("Abs", [value]) => builder.abs(value),
+        ("Relu6", [value]) => builder.activate(value, Activation::clip(0.0, 6.0)),
         ("LeakyRelu", [value]) => {
-            program.activate(value, Activation::leaky_relu(node.float("alpha", 0.2)))
+            builder.activate(value, Activation::leaky_relu(node.float("alpha", 0.2)))
         }
-        ("Softmax", [value]) => program.normalise(value, Head::Softmax, -1),
-        ("LogSoftmax", [value]) => program.normalise(value, Head::LogSoftmax, -1),
-        ("ArgMax", [value, axis]) => program.arg_max(value, axis.as_integer()?),
+        ("Softmax", [value]) => builder.softmax(value, Head::Softmax, -1),
+        ("LogSoftmax", [value]) => builder.softmax(value, Head::LogSoftmax, -1),
+        ("ArgMax", [value, axis]) => builder.arg_max(value, axis.as_integer()?, false),
 
-        ("MatMul", [left, right]) => program.product(
+        ("MatMul", [left, right]) => builder.product(
             [left, right],
             [node.flag("transpose_a"), node.flag("transpose_b")],
         ),
         ("BatchMatMul" | "BatchMatMulV2" | "BatchMatMulV3", [left, right]) => {
-            program.product([left, right], [node.flag("adj_x"), node.flag("adj_y")])
+            builder.product([left, right], [node.flag("adj_x"), node.flag("adj_y")])
         }
-        ("Conv2D", [value, kernel]) => program.convolve(value, kernel, node.window()?),
+        ("Conv2D", [value, kernel]) => builder.convolve_nhwc(value, kernel, node.window()?),
         ("DepthwiseConv2dNative", [value, kernel]) => {
-            program.convolve_depthwise(value, kernel, node.window()?)
+            builder.convolve_depthwise(value, kernel, node.window()?)
         }
         ("AvgPool", [value]) => {
-            program.pool(value, Reduction::Mean, node.pair("ksize")?, node.window()?)
+            builder.pool_nhwc(value, Reduction::Mean, node.pair("ksize")?, node.window()?)
         }
         ("MaxPool", [value]) => {
-            program.pool(value, Reduction::Max, node.pair("ksize")?, node.window()?)
+            builder.pool_nhwc(value, Reduction::Max, node.pair("ksize")?, node.window()?)
         }
         ("FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3", _) => {
-            batch_norm(program, node, exactly(all)?)
+            batch_norm(builder, node, exactly(all)?)
         }
         ("Sum" | "Mean" | "Max" | "Min" | "Prod", [value, axes]) => {
             let (axes, keep_axes) = (axes.as_integers()?, node.flag("keep_dims"));
@@ -122,39 +129,39 @@ fn compute(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor>
                 "Mean" => Reduction::Mean,
                 "Max" => Reduction::Max,
                 "Min" => Reduction::Min,
-                _ => return program.reduce_product(value, axes, keep_axes),
+                _ => return builder.reduce_product(value, axes, keep_axes),
             };
-            program.reduce(value, by, axes, keep_axes)
+            builder.reduce(value, by, axes, keep_axes)
         }
-        _ => rearrange(program, node, all),
+        _ => rearrange(builder, node, all),
     }
 }
 
-fn rearrange(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tensor> {
+fn rearrange(builder: &mut TensorBuilder, node: &Node, all: &[Tensor]) -> Result<Tensor> {
     match (&*node.operation, all) {
-        ("Shape", [value]) => program.apply("Shape", &[value], &[]),
-        ("Reshape", [value, shape]) => program.reshape(value, shape.as_integers()?),
-        ("Squeeze", [value]) => program.squeeze(value, node.ints("squeeze_dims")),
-        ("ExpandDims", [value, axis]) => program.expand_dims(value, axis.as_integer()?),
-        ("Transpose", [value, order]) => program.transpose(value, order.as_integers()?),
-        ("ConcatV2", [parts @ .., axis]) => program.concatenate(parts, axis.as_integer()?),
-        ("Pack", _) => program.stack(all, node.int("axis")),
-        ("Pad", [value, zeros]) => program.pad(value, zeros.as_integers()?),
-        ("Tile", [value, repeats]) => program.apply("Tile", &[value, repeats], &[]),
+        ("Shape", [value]) => value.sizes(),
+        ("Reshape", [value, shape]) => builder.reshape(value, shape.as_integers()?),
+        ("Squeeze", [value]) => builder.squeeze(value, node.ints("squeeze_dims")),
+        ("ExpandDims", [value, axis]) => builder.unsqueeze(value, &[axis.as_integer()?]),
+        ("Transpose", [value, order]) => builder.transpose(value, order.as_integers()?),
+        ("ConcatV2", [parts @ .., axis]) => builder.concatenate(parts, axis.as_integer()?),
+        ("Pack", _) => builder.stack(all, node.int("axis")),
+        ("Pad", [value, zeros]) => builder.pad_zeros(value, zeros.as_integers()?),
+        ("Tile", [value, repeats]) => builder.tile(value, repeats.as_integers()?),
         ("BroadcastTo", [value, shape]) | ("Fill", [shape, value]) => {
-            program.broadcast(value, &sizes(shape.as_integers()?)?)
+            builder.broadcast(value, &sizes(shape.as_integers()?)?)
         }
         ("GatherV2", [value, positions, axis]) if node.int("batch_dims") == 0 => {
-            program.gather(value, positions, axis.as_integer()?)
+            builder.gather(value, positions, axis.as_integer()?)
         }
-        ("Slice", _) => program.slice(exactly(all)?),
+        ("Slice", _) => builder.slice(exactly(all)?),
         ("StridedSlice", [value, starts, stops, steps]) => {
             let masks = ["begin", "end", "ellipsis", "new_axis", "shrink_axis"];
             let masks = masks.map(|name| node.int(&format!("{name}_mask")));
-            program.index(value, &Index::strided([starts, stops, steps], masks)?)
+            builder.index(value, &Index::strided([starts, stops, steps], masks)?)
         }
-        ("SpaceToBatchND", _) => program.space_to_batch(exactly(all)?),
-        ("BatchToSpaceND", _) => program.batch_to_space(exactly(all)?),
+        ("SpaceToBatchND", _) => builder.space_to_batch(exactly(all)?),
+        ("BatchToSpaceND", _) => builder.batch_to_space(exactly(all)?),
         (name, _) if name.contains("Random") || name.contains("Multinomial") => Err(
             Error::unsupported("the output is random; export the deterministic action"),
         ),
@@ -164,12 +171,12 @@ fn rearrange(program: &mut Program, node: &Node, all: &[Tensor]) -> Result<Tenso
     }
 }
 
-fn constant(program: &mut Program, node: &Node) -> Result<Tensor> {
+fn constant(builder: &mut TensorBuilder, node: &Node) -> Result<Tensor> {
     let tensor = node.get("value").and_then(|it| it.tensor.as_deref());
     let tensor: &Constant = tensor.ok_or_else(|| missing("value"))?;
     let (stored, shape) = (stored(tensor.element)?, shape(&tensor.shape)?);
-    let count = Tensor::count(&shape)?;
-    program.spend(count.max(tensor.raw.len() / 8))?;
+    let count = shape::count(&shape)?;
+    builder.spend(count.max(tensor.raw.len() / 8))?;
     if !tensor.raw.is_empty() {
         return stored.decode(&shape, &tensor.raw);
     }
@@ -213,13 +220,13 @@ fn cast(value: &Tensor, target: i32) -> Result<Tensor> {
     }
 }
 
-fn batch_norm(program: &mut Program, node: &Node, operands: &[Tensor; 5]) -> Result<Tensor> {
+fn batch_norm(builder: &mut TensorBuilder, node: &Node, operands: &[Tensor; 5]) -> Result<Tensor> {
     let [value, scale, offset, mean, variance] = operands;
     node.check_channels_last()?;
     if node.get("is_training").is_none_or(Attribute::flag) {
         return Err(Error::unsupported("it is in training mode"));
     }
-    let result = program.standardise(value, [mean, variance], node.float("epsilon", 1e-4))?;
-    let result = program.multiply(&result, scale)?;
-    program.add(&result, offset)
+    let result = builder.standardise(value, [mean, variance], node.float("epsilon", 1e-4))?;
+    let result = builder.multiply(&result, scale)?;
+    builder.add(&result, offset)
 }

@@ -3,24 +3,24 @@
 use half::{bf16, f16};
 use safecount_core::error::{Error, Result};
 
-use crate::onnx::emitter::Emitter;
 use crate::onnx::node::{Node, required};
-use crate::onnx::value::{Data, Element, Value};
+use crate::onnx::stored;
+use crate::tensor::{Data, Element, Tensor, TensorBuilder};
 
 /// A float64 holds every integer up to this one.
 const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
 
-pub(super) fn cast(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let target = Element::from_code(required(node.int("to")?, "to")?)?;
-    convert(node, emitter, target)
+pub(super) fn cast(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let target = stored::element(required(node.int("to")?, "to")?)?;
+    convert(node, builder, target)
 }
 
-pub(super) fn cast_like(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn cast_like(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let target = node.input(1)?.element;
-    convert(node, emitter, target)
+    convert(node, builder, target)
 }
 
-fn convert(node: &mut Node, emitter: &mut Emitter, target: Element) -> Result<Value> {
+fn convert(node: &mut Node, builder: &mut TensorBuilder, target: Element) -> Result<Tensor> {
     // These concern only 8-bit floats.
     node.ignore("saturate");
     node.ignore("round_mode");
@@ -29,7 +29,7 @@ fn convert(node: &mut Node, emitter: &mut Emitter, target: Element) -> Result<Va
     if source == target {
         return Ok(value);
     }
-    emitter.spend(value.shape.elements())?;
+    builder.spend(value.shape.elements())?;
     let data = match &value.data {
         Data::Integers(values) if !target.is_float() => {
             let fits = values.iter().all(|&value| holds(target, value as f64));
@@ -62,7 +62,7 @@ fn convert(node: &mut Node, emitter: &mut Emitter, target: Element) -> Result<Va
             "a cast from {source} to {target} changes values; export the policy in float32"
         ))
     })?;
-    Ok(Value {
+    Ok(Tensor {
         shape: value.shape,
         element: target,
         data,

@@ -1,10 +1,9 @@
-//! The supported operators, one module for each family.
+//! The supported operators: their operands and attributes in each opset, one module for each family.
 
 mod activation;
 mod arithmetic;
 mod cast;
 mod constant;
-mod exact;
 mod head;
 mod matrix;
 mod normalise;
@@ -13,25 +12,20 @@ mod reduce;
 mod reshape;
 mod scaler;
 mod select;
-mod spelled;
 mod window;
 
 use std::collections::BTreeSet;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::Activation;
+use safecount_core::network::{Activation, Head};
 
-use super::emitter::Emitter;
 use super::node::Node;
-use super::value::Value;
-use super::{budget, is_standard, proto};
-
-/// Its result and its step take the memory of this many elements, however few they hold.
-const OPERATOR_COST: usize = 32;
+use super::{is_standard, proto};
+use crate::tensor::{Reduction, Tensor, TensorBuilder};
 
 enum Lowering {
-    One(fn(&mut Node, &mut Emitter) -> Result<Value>),
-    Several(fn(&mut Node, &mut Emitter) -> Result<Vec<Value>>),
+    One(fn(&mut Node, &mut TensorBuilder) -> Result<Tensor>),
+    Several(fn(&mut Node, &mut TensorBuilder) -> Result<Vec<Tensor>>),
 }
 
 fn lowering(node: &proto::Node) -> Option<Lowering> {
@@ -42,8 +36,8 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         return None;
     }
     Some(Lowering::One(match &*node.operator {
-        "Abs" => activation::abs,
-        "Add" => arithmetic::add,
+        "Abs" => |node, to| to.abs(&node.input(0)?),
+        "Add" => |node, to| arithmetic::binary(node, to, TensorBuilder::add),
         "ArgMax" => head::arg_max,
         "AveragePool" => window::average_pool,
         "BatchNormalization" => normalise::batch,
@@ -55,7 +49,7 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "Constant" => constant::constant,
         "ConstantOfShape" => constant::constant_of_shape,
         "Conv" => window::conv,
-        "Div" => arithmetic::div,
+        "Div" => |node, to| arithmetic::binary(node, to, TensorBuilder::divide),
         "Dropout" => activation::dropout,
         "Elu" => activation::elu,
         "Equal" => constant::equal,
@@ -68,21 +62,21 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "Identity" => |node, _| node.input(0),
         "LeakyRelu" => activation::leaky_relu,
         "Log" => head::log,
-        "LogSoftmax" => head::log_softmax,
-        "MatMul" => matrix::mat_mul,
-        "Max" => activation::max,
+        "LogSoftmax" => |node, to| head::softmax(node, to, Head::LogSoftmax),
+        "MatMul" => |node, to| to.product([&node.input(0)?, &node.input(1)?], [false; 2]),
+        "Max" => |node, to| to.combine(&node.all_inputs()?, Reduction::Max),
         "MaxPool" => window::max_pool,
-        "Mean" => arithmetic::mean,
-        "Min" => activation::min,
-        "Mul" => arithmetic::mul,
+        "Mean" => |node, to| to.combine(&node.all_inputs()?, Reduction::Mean),
+        "Min" => |node, to| to.combine(&node.all_inputs()?, Reduction::Min),
+        "Mul" => |node, to| arithmetic::binary(node, to, TensorBuilder::multiply),
         "Multinomial" => head::multinomial,
-        "Neg" => arithmetic::neg,
+        "Neg" => |node, to| to.negate(&node.input(0)?),
         "PRelu" => activation::prelu,
         "Pad" => pad::pad,
         "ReduceLogSumExp" => head::log_sum_exp,
-        "ReduceMean" => reduce::mean,
+        "ReduceMean" => |node, to| reduce::reduce(node, to, Reduction::Mean, 18),
         "ReduceProd" => reduce::product,
-        "ReduceSum" => reduce::sum,
+        "ReduceSum" => |node, to| reduce::reduce(node, to, Reduction::Sum, 13),
         "Relu" => |node, to| activation::plain(node, to, Activation::Relu),
         "Reshape" => reshape::reshape,
         "Selu" => activation::selu,
@@ -90,16 +84,16 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "Sigmoid" => |node, to| activation::plain(node, to, Activation::SIGMOID),
         "Size" => constant::size,
         "Slice" => select::slice,
-        "Softmax" => head::softmax,
+        "Softmax" => |node, to| head::softmax(node, to, Head::Softmax),
         "Softsign" => |node, to| activation::plain(node, to, Activation::SOFTSIGN),
         "Split" => return Some(Lowering::Several(select::split)),
         "Sqrt" => normalise::sqrt,
         "Squeeze" => reshape::squeeze,
-        "Sub" => arithmetic::sub,
-        "Sum" => arithmetic::sum,
+        "Sub" => |node, to| arithmetic::binary(node, to, TensorBuilder::subtract),
+        "Sum" => |node, to| to.combine(&node.all_inputs()?, Reduction::Sum),
         "Swish" => activation::swish,
         "Tanh" => |node, to| activation::plain(node, to, Activation::TANH),
-        "Tile" => select::tile,
+        "Tile" => |node, to| to.tile(&node.input(0)?, node.input(1)?.as_integers()?),
         "Transpose" => select::transpose,
         "Unsqueeze" => reshape::unsqueeze,
         "Where" => select::choose,
@@ -161,13 +155,12 @@ pub(super) fn takes_ends(node: &proto::Node) -> bool {
 pub(super) fn lower(
     node: &proto::Node,
     operands: &mut Node,
-    emitter: &mut Emitter,
-) -> Result<Vec<Value>> {
-    emitter.spend(OPERATOR_COST)?;
-    (operands.unread_inputs()).try_for_each(|value| emitter.spend(budget::reading(value)))?;
+    builder: &mut TensorBuilder,
+) -> Result<Vec<Tensor>> {
+    builder.charge(operands.unread_inputs())?;
     match lowering(node).ok_or_else(|| unsupported(&[node]))? {
-        Lowering::One(lower) => Ok(vec![lower(operands, emitter)?]),
-        Lowering::Several(lower) => lower(operands, emitter),
+        Lowering::One(lower) => Ok(vec![lower(operands, builder)?]),
+        Lowering::Several(lower) => lower(operands, builder),
     }
 }
 

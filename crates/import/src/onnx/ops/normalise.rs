@@ -2,12 +2,10 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::arithmetic::{Operation, apply};
-use crate::onnx::emitter::Emitter;
 use crate::onnx::node::Node;
-use crate::onnx::value::{Data, Value};
+use crate::tensor::{Data, Operation, Tensor, TensorBuilder};
 
-pub(super) fn batch(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn batch(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let value = node.input(0)?;
     node.ignore("momentum");
     let epsilon = node.float("epsilon")?.unwrap_or(1e-5_f32.into());
@@ -27,29 +25,26 @@ pub(super) fn batch(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
         sizes.iter_mut().skip(1).for_each(|size| *size = 1);
     }
     let mut each = |index| {
-        let stored = node.input(index)?.reshaped(&*sizes)?;
+        let stored = node.input(index)?.reshaped(&sizes)?;
         stored.as_floats()?;
         // From opset 15 these may have a float type of their own.
         let element = value.element;
-        emitter.broadcast(&Value { element, ..stored }, &value.shape)
+        builder.broadcast(&Tensor { element, ..stored }, &value.shape)
     };
     let (scale, bias, mean, variance) = (each(1)?, each(2)?, each(3)?, each(4)?);
-    let (mean, variance) = (mean.as_floats()?, variance.as_floats()?);
-    let value = emitter.build(&value, 4, |builder, input| {
-        builder.standardise(input, mean, variance, epsilon)
-    })?;
-    let value = apply(emitter, Operation::Multiply, &value, &scale)?;
-    apply(emitter, Operation::Add, &value, &bias)
+    let value = builder.standardise(&value, [&mean, &variance], epsilon)?;
+    let value = builder.apply(Operation::Multiply, &value, &scale)?;
+    builder.apply(Operation::Add, &value, &bias)
 }
 
 /// Only of constants, as in a normaliser that the exporter did not fold. The root is taken in
 /// float64, like that of a batch normalisation.
-pub(super) fn sqrt(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn sqrt(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let value = node.input(0)?;
-    emitter.spend(value.shape.elements())?;
-    let squares = emitter.nearest(&value);
+    builder.spend(value.shape.elements())?;
+    let squares = builder.nearest(&value);
     let squares =
         squares.ok_or_else(|| Error::unsupported("only the root of a constant is supported"))?;
     let data = Data::floats(squares.iter().map(|square| square.sqrt()).collect())?;
-    Ok(Value { data, ..value })
+    Ok(Tensor { data, ..value })
 }

@@ -2,14 +2,11 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::arithmetic::{Operation, apply};
-use crate::onnx::emitter::Emitter;
 use crate::onnx::node::{Node, required};
-use crate::onnx::tensor::float_list;
-use crate::onnx::value::{Element, Value};
+use crate::tensor::{Element, Operation, Tensor, TensorBuilder};
 
 /// `(input - offset) * scale`.
-pub(super) fn scaler(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn scaler(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let value = node.input(0)?;
     if value.element != Element::Float32 || value.shape.rank() > 2 {
         return Err(Error::unsupported(
@@ -17,10 +14,11 @@ pub(super) fn scaler(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
         ));
     }
     let offsets = required(node.floats("offset")?, "offset")?;
-    let shifts = float_list(offsets.iter().map(|offset| -offset).collect())?;
-    let factors = float_list(required(node.floats("scale")?, "scale")?)?;
-    let shifts = emitter.broadcast(&shifts, &value.shape)?;
-    let factors = emitter.broadcast(&factors, &value.shape)?;
-    let centred = apply(emitter, Operation::Add, &value, &shifts)?;
-    apply(emitter, Operation::Multiply, &centred, &factors)
+    let factors = required(node.floats("scale")?, "scale")?;
+    let shifts = Tensor::floats(&[offsets.len()], &offsets)?.map(|offset| -offset)?;
+    let factors = Tensor::floats(&[factors.len()], &factors)?;
+    let shifts = builder.broadcast(&shifts, &value.shape)?;
+    let factors = builder.broadcast(&factors, &value.shape)?;
+    let centred = builder.apply(Operation::Add, &value, &shifts)?;
+    builder.apply(Operation::Multiply, &centred, &factors)
 }

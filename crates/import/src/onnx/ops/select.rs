@@ -2,71 +2,16 @@
 
 use safecount_core::error::{Error, Result};
 
-use crate::onnx::emitter::Emitter;
 use crate::onnx::node::{Node, required};
-use crate::onnx::shape::{self, Offsets, Shape};
-use crate::onnx::value::Value;
+use crate::tensor::{Shape, Tensor, TensorBuilder, shape};
 
-pub(super) fn transpose(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let value = node.input(0)?;
-    let rank = value.shape.rank();
-    let order = match node.ints("perm")? {
-        Some(order) => shape::axes(&order, rank)?,
-        None => (0..rank).rev().collect(),
-    };
-    if order.len() != rank {
-        return Err(Error::invalid(format!(
-            "`perm` does not name each of the {rank} axes"
-        )));
-    }
-    let Offsets(mut axes) = value.shape.offsets();
-    let moved = order.iter().map(|&axis| std::mem::take(&mut axes[axis]));
-    emitter.view(&value, &Offsets(moved.collect()))
-}
-
-pub(super) fn expand(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn expand(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let value = node.input(0)?;
     let target = Shape::from_signed(node.input(1)?.as_integers()?)?;
-    emitter.broadcast(&value, &value.shape.broadcast(&target)?)
+    builder.broadcast(&value, &value.shape.broadcast(&target)?)
 }
 
-pub(super) fn tile(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let value = node.input(0)?;
-    let repeats = Shape::from_signed(node.input(1)?.as_integers()?)?;
-    if repeats.rank() != value.shape.rank() {
-        return Err(Error::invalid(format!(
-            "repeats {repeats} do not fit shape {}",
-            value.shape
-        )));
-    }
-    let pairs = value.shape.iter().zip(&*repeats);
-    let sizes: Vec<_> = pairs.map(|(size, n)| size.saturating_mul(*n)).collect();
-    Shape::new(sizes)?;
-    let axes = value.shape.offsets().0.into_iter().zip(&*repeats);
-    let offsets = Offsets(axes.map(|(axis, &n)| axis.repeat(n)).collect());
-    emitter.view(&value, &offsets)
-}
-
-pub(super) fn gather(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let (value, indices) = (node.input(0)?, node.input(1)?);
-    let axis = shape::axis(node.int("axis")?.unwrap_or(0), value.shape.rank())?;
-    let (size, stride) = (value.shape[axis], value.shape.stride(axis));
-    let chosen = indices.as_integers()?.iter().map(|&index| {
-        let offset = shape::wrap(index, size).map(|index| index * stride);
-        offset.ok_or_else(|| Error::invalid(format!("no index {index} among {size}")))
-    });
-    let mut offsets = value.shape.offsets();
-    offsets.0[axis] = chosen.collect::<Result<_>>()?;
-    let sizes = [
-        &value.shape[..axis],
-        &indices.shape,
-        &value.shape[axis + 1..],
-    ]
-    .concat();
-    emitter.view(&value, &offsets)?.reshaped(sizes)
-}
-
-pub(super) fn slice(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn slice(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let value = node.input(0)?;
     let starts = required(node.moved_ints("starts", 10, 1)?, "starts")?;
     let ends = required(node.moved_ints("ends", 10, 2)?, "ends")?;
@@ -88,7 +33,7 @@ pub(super) fn slice(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
     for (index, &axis) in axes.iter().enumerate() {
         offsets.0[axis] = sliced(&offsets.0[axis], starts[index], ends[index], steps[index])?;
     }
-    emitter.view(&value, &offsets)
+    builder.view(&value, &offsets)
 }
 
 fn sliced(all: &[usize], start: i64, end: i64, step: i64) -> Result<Vec<usize>> {
@@ -115,7 +60,7 @@ fn sliced(all: &[usize], start: i64, end: i64, step: i64) -> Result<Vec<usize>> 
     })
 }
 
-pub(super) fn split(node: &mut Node, emitter: &mut Emitter) -> Result<Vec<Value>> {
+pub(super) fn split(node: &mut Node, builder: &mut TensorBuilder) -> Result<Vec<Tensor>> {
     let value = node.input(0)?;
     let axis = shape::axis(node.int("axis")?.unwrap_or(0), value.shape.rank())?;
     let (size, count) = (value.shape[axis], node.outputs);
@@ -148,48 +93,37 @@ pub(super) fn split(node: &mut Node, emitter: &mut Emitter) -> Result<Vec<Value>
     let mut rest = std::mem::take(&mut offsets.0[axis]).into_iter();
     let results = parts.into_iter().map(|part| {
         offsets.0[axis] = rest.by_ref().take(part).collect();
-        emitter.view(&value, &offsets)
+        builder.view(&value, &offsets)
     });
     results.collect()
 }
 
-pub(super) fn concat(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
-    let parts = node.all_inputs()?;
-    let first = &parts[0].shape;
-    let axis = node.int("axis")?.or((node.opset < 4).then_some(1));
-    let axis = shape::axis(required(axis, "axis")?, first.rank())?;
-    let mut sizes = first.to_vec();
-    for Value { shape, .. } in &parts[1..] {
-        let agrees = |other: usize| other == axis || shape[other] == first[other];
-        if shape.rank() != first.rank() || !(0..first.rank()).all(agrees) {
-            return Err(Error::invalid(format!(
-                "shapes {first} and {shape} cannot be joined along axis {axis}"
-            )));
-        }
-        sizes[axis] = sizes[axis].saturating_add(shape[axis]);
-    }
-    let shape = Shape::new(sizes)?;
-    let (blocks, stride) = (first[..axis].iter().product(), first.stride(axis));
-    let lengths = parts.iter().map(|part| part.shape[axis] * stride);
-    let lengths: Vec<_> = lengths.enumerate().filter(|&(_, n)| n > 0).collect();
-    let picks = (0..blocks).flat_map(|block| {
-        lengths.iter().flat_map(move |&(part, length)| {
-            (block * length..(block + 1) * length).map(move |at| (part, at))
-        })
-    });
-    emitter.pick(&Vec::from_iter(&parts), shape, picks)
-}
-
 /// `Where`, with a constant condition.
-pub(super) fn choose(node: &mut Node, emitter: &mut Emitter) -> Result<Value> {
+pub(super) fn choose(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let (condition, yes, no) = (node.input(0)?, node.input(1)?, node.input(2)?);
     let shape = condition
         .shape
         .broadcast(&yes.shape.broadcast(&no.shape)?)?;
-    let condition = emitter.broadcast(&condition, &shape)?;
-    let yes = emitter.broadcast(&yes, &shape)?;
-    let no = emitter.broadcast(&no, &shape)?;
+    let condition = builder.broadcast(&condition, &shape)?;
+    let yes = builder.broadcast(&yes, &shape)?;
+    let no = builder.broadcast(&no, &shape)?;
     let flags = condition.as_integers()?.iter().enumerate();
     let picks = flags.map(|(at, &flag)| (usize::from(flag == 0), at));
-    emitter.pick(&[&yes, &no], shape, picks)
+    builder.pick(&[&yes, &no], shape, picks)
+}
+
+pub(super) fn transpose(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let value = node.input(0)?;
+    let reversed = || (0..value.shape.rank() as i64).rev().collect();
+    builder.transpose(&value, &node.ints("perm")?.unwrap_or_else(reversed))
+}
+
+pub(super) fn gather(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let (value, indices) = (node.input(0)?, node.input(1)?);
+    builder.gather(&value, &indices, node.int("axis")?.unwrap_or(0))
+}
+
+pub(super) fn concat(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let axis = node.int("axis")?.or((node.opset < 4).then_some(1));
+    builder.concatenate(&node.all_inputs()?, required(axis, "axis")?)
 }

@@ -5,8 +5,8 @@ use safecount_core::error::{Error, Result};
 use super::operators::{in_training, keeps_precision};
 use super::reader::Reader;
 use super::value::{Arguments, Handle, Value};
-use crate::torch::flow::Tensor;
-use crate::torch::shape;
+use crate::tensor::{Index, Reduction, Tensor};
+use crate::torch::operators::{check_no_softmax, flatten, unflatten};
 
 impl<'a> Reader<'a> {
     /// `None` if this is no such operator. Tensors in the result may share memory with the operand.
@@ -16,7 +16,7 @@ impl<'a> Reader<'a> {
         };
         let (x, second, third) = (self.tensors.get(handle)?, all.at(1), all.at(2));
         let view = match name {
-            "dim" => return Ok(Some(Value::Int(x.shape.len() as i64))),
+            "dim" => return Ok(Some(Value::Int(x.shape.rank() as i64))),
             "size" => return self.size(&x, second).map(Some),
             "chunk" | "split" | "split_with_sizes" => {
                 return self.split(handle, name == "chunk", all).map(Some);
@@ -33,19 +33,23 @@ impl<'a> Reader<'a> {
                 let mut types = types.filter(|it| !matches!(it, Value::Bool(_)));
                 types.try_for_each(keeps_precision).map(|()| x)?
             }
-            "flatten" => x.flatten(second.int_or(0)?, third.int_or(-1)?)?,
-            "unsqueeze" => unsqueeze(&x, second.int()?)?,
-            "squeeze" => squeeze(&x, second)?,
+            "flatten" => flatten(&x, second.int_or(0)?, third.int_or(-1)?)?,
+            "unsqueeze" => self.builder.unsqueeze(&x, &[second.int()?])?,
+            "squeeze" => {
+                let mut axes = axes(&x, second)?;
+                axes.retain(|&axis| x.shape[axis] == 1);
+                x.reshaped(&x.shape.reduced(&axes, false))?
+            }
             "view" | "reshape" => {
                 // A single number is a type, as which `view` reads the bits.
                 let sizes = second.items().and_then(|_| second.ints())?;
                 self.fit_sizes(&x, &sizes)?;
-                x.reshape(&sizes)?
+                self.builder.reshape(&x, &sizes)?
             }
             "unflatten" => {
                 let sizes = third.ints()?;
                 self.fit_sizes(&x, &sizes)?;
-                x.unflatten(second.int()?, &sizes)?
+                unflatten(&mut self.builder, &x, second.int()?, &sizes)?
             }
             "slice" | "select" | "t" | "transpose" | "permute" | "expand_as" => {
                 self.measure(&x)?;
@@ -53,33 +57,42 @@ impl<'a> Reader<'a> {
             }
             _ => return Ok(None),
         };
-        self.flow.reserve(&view.shape)?;
-        Ok(Some(self.tensors.add(view, Some(handle))))
+        self.view(view, handle).map(Some)
+    }
+
+    fn view(&mut self, view: Tensor, of: Handle) -> Result<Value<'a>> {
+        if view.elements() == 0 {
+            return Err(Error::unsupported(format!(
+                "a result of shape {} is empty",
+                view.shape
+            )));
+        }
+        self.builder.spend_on(&view)?;
+        Ok(self.tensors.add(view, Some(of)))
     }
 
     fn strided(&mut self, name: &str, x: &Tensor, all: &Arguments) -> Result<Tensor> {
         let (second, third) = (all.at(1), all.at(2));
         match name {
             "slice" => {
-                let ends = [third.int_or(0)?, all.at(3).int_or(i64::MAX)?];
-                let step = usize::try_from(all.at(4).int_or(1)?)
-                    .ok()
-                    .filter(|&it| it > 0);
-                let step = step.ok_or_else(|| all.at(4).unexpected("a positive step"))?;
-                self.flow.slice(x, x.axis(second.int_or(0)?)?, ends, step)
+                let (start, stop) = (third.int_or(0)?, all.at(3).int_or(i64::MAX)?);
+                let step @ 1.. = all.at(4).int_or(1)? else {
+                    return Err(all.at(4).unexpected("a positive step"));
+                };
+                let part = Index::Range(Some(start), Some(stop), step);
+                self.builder.along(x, x.axis(second.int_or(0)?)?, part)
             }
-            "select" => {
-                let axis = x.axis(second.int()?)?;
-                let index = shape::position(third.int()?, x.shape[axis])? as i64;
-                let part = self.flow.slice(x, axis, [index, index + 1], 1)?;
-                Ok(without(&part, &[axis]))
-            }
-            "permute" => self.flow.permute(x, &axes(x, second)?),
-            "expand_as" => self.flow.expand(x, &self.tensor(second)?.shape),
+            "select" => self
+                .builder
+                .along(x, x.axis(second.int()?)?, Index::At(third.int()?)),
+            "permute" => self.builder.transpose(x, &signed(axes(x, second)?)),
+            "expand_as" => self
+                .builder
+                .broadcast(x, &x.shape.broadcast(&self.tensor(second)?.shape)?),
             _ => {
-                let mut order: Vec<_> = (0..x.shape.len()).collect();
+                let mut order: Vec<_> = (0..x.shape.rank() as i64).collect();
                 order.swap(x.axis(second.int_or(0)?)?, x.axis(third.int_or(-1)?)?);
-                self.flow.permute(x, &order)
+                self.builder.transpose(x, &order)
             }
         }
     }
@@ -90,15 +103,15 @@ impl<'a> Reader<'a> {
             self.defer(known.map(|()| Value::Int(x.shape[axis] as i64)))
         };
         match axis {
-            Value::None => Value::list((0..x.shape.len()).map(size).collect()),
+            Value::None => Value::list((0..x.shape.rank()).map(size).collect()),
             _ => Ok(size(x.axis(axis.int()?)?)),
         }
     }
 
     /// Sizes fix the input's width unless a -1 stands for more than the batch.
     fn fit_sizes(&mut self, x: &Tensor, sizes: &[i64]) -> Result<()> {
-        let known: Vec<usize> = sizes.iter().flat_map(|&it| it.try_into()).collect();
-        match shape::count(&known) {
+        let known = sizes.iter().flat_map(|&it| usize::try_from(it));
+        match known.fold(1, usize::saturating_mul) {
             1 => {}
             _ if sizes.iter().skip(1).any(|&it| it < 0) => self.measure(x)?,
             width => self.fit(x, width),
@@ -128,8 +141,10 @@ impl<'a> Reader<'a> {
         }
         let (mut start, mut parts) = (0, Vec::new());
         for size in sizes {
-            let part = self.flow.slice(&x, axis, [start, start + size as i64], 1)?;
-            parts.push(self.tensors.add(part, Some(handle)));
+            let part = self
+                .builder
+                .along(&x, axis, Index::range(start, start + size as i64))?;
+            parts.push(self.view(part, handle)?);
             start += size as i64;
         }
         Value::list(parts)
@@ -140,57 +155,40 @@ impl<'a> Reader<'a> {
         for item in list.items()? {
             let part = self.tensor(item)?;
             self.measure(&part)?;
+            check_no_softmax(&part)?;
             if name == "hstack" {
-                axis = (part.shape.len() > 1).into();
+                axis = (part.shape.rank() > 1).into();
             }
             parts.push(if name == "stack" {
-                unsqueeze(&part, axis)?
+                self.builder.unsqueeze(&part, &[axis])?
             } else {
                 part
             });
         }
-        self.flow.concatenate(&parts, axis)
+        self.builder.concatenate(&parts, axis)
     }
 
     pub(super) fn reduce(&mut self, x: &Tensor, all: &Arguments, is_mean: bool) -> Result<Tensor> {
         self.measure(x)?;
-        let axes = axes(x, all.at(1))?;
-        let mut result = self.flow.sum(x, &axes)?;
-        if is_mean {
-            let count = Tensor::scalar((x.len() / result.len()) as f64);
-            result = self.flow.divide(&result, &count)?;
-        }
-        let keeps_axes = !all.at(2).is_none() && all.at(2).bool()?;
-        Ok(if keeps_axes {
-            result
+        let by = if is_mean {
+            Reduction::Mean
         } else {
-            without(&result, &axes)
-        })
+            Reduction::Sum
+        };
+        let keeps_axes = !all.at(2).is_none() && all.at(2).bool()?;
+        self.builder
+            .reduce(x, by, &signed(axes(x, all.at(1))?), keeps_axes)
     }
 }
 
 /// The axes that a value names. Naming none means all.
 fn axes(x: &Tensor, chosen: &Value) -> Result<Vec<usize>> {
     match chosen.is_none() || chosen.items().is_ok_and(<[_]>::is_empty) {
-        true => Ok((0..x.shape.len()).collect()),
+        true => Ok((0..x.shape.rank()).collect()),
         false => chosen.ints()?.into_iter().map(|it| x.axis(it)).collect(),
     }
 }
 
-/// Drops axes of size 1.
-fn without(x: &Tensor, axes: &[usize]) -> Tensor {
-    let kept = (0..x.shape.len()).filter(|axis| !axes.contains(axis));
-    x.with_shape(kept.map(|axis| x.shape[axis]).collect())
-}
-
-fn unsqueeze(x: &Tensor, axis: i64) -> Result<Tensor> {
-    let mut sizes = x.shape.clone();
-    sizes.insert(shape::position(axis, sizes.len() + 1)?, 1);
-    Ok(x.with_shape(sizes))
-}
-
-fn squeeze(x: &Tensor, chosen: &Value) -> Result<Tensor> {
-    let mut axes = axes(x, chosen)?;
-    axes.retain(|&axis| x.shape[axis] == 1);
-    Ok(without(x, &axes))
+fn signed(axes: Vec<usize>) -> Vec<i64> {
+    axes.into_iter().map(|axis| axis as i64).collect()
 }

@@ -20,7 +20,7 @@ use safecount_core::network::Network;
 
 use super::extras;
 use super::file::File;
-use super::flow::Flow;
+use super::operators::{finish, start};
 use crate::archive::Archive;
 use crate::hints::fill_in;
 use crate::{Hints, Imported, naming, pickle};
@@ -101,8 +101,8 @@ impl Program {
 
     /// The code does not state it, so this follows the input to the first thing that it must fit.
     fn input_width(&self, output: Option<&str>) -> Result<usize> {
-        let (flow, input) = Flow::new(vec![1, 1])?;
-        let mut reader = Reader::new(self, flow, true);
+        let (builder, input) = start(&[1, 1])?;
+        let mut reader = Reader::new(self, builder, true);
         let result = reader.forward(input).and_then(|it| choose(it, output));
         match reader.input_width {
             Some(width) => Ok(width),
@@ -112,11 +112,11 @@ impl Program {
 
     /// The network, and the identities of the stored values that `forward` looked at.
     fn lower(&self, shape: Vec<usize>, output: Option<&str>) -> Result<(Network, HashSet<usize>)> {
-        let (flow, input) = Flow::new(shape)?;
-        let mut reader = Reader::new(self, flow, false);
+        let (builder, input) = start(&shape)?;
+        let mut reader = Reader::new(self, builder, false);
         let result = choose(reader.forward(input)?, output)?;
         let result = reader.tensors.get(result)?;
-        Ok((reader.flow.finish(&result)?, reader.read))
+        Ok((finish(reader.builder, &result)?, reader.read))
     }
 
     /// The names of the stored numbers that are not among those `read`, nor beside a statistic that is.

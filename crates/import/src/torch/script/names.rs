@@ -6,6 +6,7 @@ use super::reader::{Reader, Variables};
 use super::value::Value;
 use crate::pickle;
 use crate::torch::file::File;
+use crate::torch::operators::load;
 
 impl<'a> Reader<'a> {
     pub(super) fn look_up(&mut self, name: &str, variables: &Variables<'a>) -> Result<Value<'a>> {
@@ -45,7 +46,7 @@ impl<'a> Reader<'a> {
     fn stored(&mut self, file: &'a File, value: pickle::Value<'a>) -> Result<Value<'a>> {
         self.work(1 + value.text().map_or(0, str::len))?;
         if let Some(array) = file.tensor(value)? {
-            let tensor = self.flow.load(&array);
+            let tensor = load(&mut self.builder, &array);
             let tensor = tensor.map(|it| self.tensors.add(it, None));
             return Ok(self.defer(tensor));
         }

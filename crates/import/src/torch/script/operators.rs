@@ -7,7 +7,8 @@ use super::reader::Reader;
 use super::scalars::real;
 use super::signatures;
 use super::value::{Arguments, Value};
-use crate::torch::flow::Tensor;
+use crate::tensor::{Operation, Tensor};
+use crate::torch::operators::{arithmetic, batch_norm, convolve, softmax};
 use crate::torch::{Window, needs_input_shape, quantised, recurrent, shown};
 
 impl<'a> Reader<'a> {
@@ -59,7 +60,7 @@ impl<'a> Reader<'a> {
 
     fn in_place(&mut self, name: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
         let handle = all.at(0).handle()?;
-        if self.tensors.get(handle)?.is_constant() {
+        if self.tensors.get(handle)?.known().is_some() {
             let cause = "it changes a stored tensor, as a recurrent policy does; that is not read";
             return Err(Error::unsupported(cause));
         }
@@ -71,7 +72,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn tensor(&self, value: &Value) -> Result<Tensor> {
         match real(value) {
-            Some(number) => Ok(Tensor::scalar(number)),
+            Some(number) => Tensor::scalar(number),
             None => self.tensors.get(value.handle()?),
         }
     }
@@ -82,14 +83,14 @@ impl<'a> Reader<'a> {
 
     /// Says that the last axis of `x` must have this size, which may be the input's unknown width.
     pub(super) fn fit(&mut self, x: &Tensor, width: usize) {
-        if self.is_probing && !x.is_constant() {
+        if self.is_probing && x.known().is_none() {
             self.input_width.get_or_insert(width);
         }
     }
 
     /// Refuses to go on if the shape of `x` only stands in for an unknown one.
     pub(super) fn measure(&self, x: &Tensor) -> Result<()> {
-        match self.is_probing && !x.is_constant() {
+        match self.is_probing && x.known().is_none() {
             true => Err(needs_input_shape()),
             false => Ok(()),
         }
@@ -110,9 +111,10 @@ impl<'a> Reader<'a> {
                 return Ok(Value::Magnitude(x, true));
             }
             ("div", x, &Value::Magnitude(of, true))
-                if self.tensor(x)?.is_same(&self.tensors.get(of)?) =>
+                if is_same(&self.tensor(x)?, &self.tensors.get(of)?) =>
             {
-                self.flow.activate(&self.tensor(x)?, Activation::SOFTSIGN)?
+                self.builder
+                    .activate(&self.tensor(x)?, Activation::SOFTSIGN)?
             }
             ("cat" | "concat" | "concatenate" | "stack" | "hstack", parts, axis) => {
                 self.join(name, parts, axis.int_or(0)?)?
@@ -127,7 +129,7 @@ impl<'a> Reader<'a> {
 
     fn compute(&mut self, name: &str, all: &Arguments<'a>) -> Result<Tensor> {
         if let Some(activation) = self.activation(name, all)? {
-            return self.flow.activate(&self.tensor(all.at(0))?, activation);
+            return self.builder.activate(&self.tensor(all.at(0))?, activation);
         }
         let x = self.tensor(all.at(0)).map_err(|error| match all.at(0) {
             Value::Tensor(_) | Value::Magnitude(..) => error,
@@ -135,11 +137,10 @@ impl<'a> Reader<'a> {
         })?;
         match name {
             "clone" => Ok(x),
-            "neg" => self.flow.multiply(&x, &Tensor::scalar(-1.0)),
-            "sqrt" if x.is_constant() => {
-                self.flow.spend(x.len())?;
-                let roots = x.values()?.iter().map(|it| it.sqrt()).collect();
-                Ok(Tensor::constant(x.shape, roots))
+            "neg" => self.negate(&x),
+            "sqrt" if x.known().is_some() => {
+                self.builder.spend(x.elements())?;
+                x.map(f64::sqrt)
             }
             "add" | "sub" | "rsub" | "mul" | "div" | "true_divide" => self.binary(name, x, all),
             "linear" => {
@@ -166,7 +167,7 @@ impl<'a> Reader<'a> {
                 } else {
                     Head::LogSoftmax
                 };
-                self.flow.softmax(&x, all.at(1).int()?, head)
+                softmax(&mut self.builder, &x, all.at(1).int()?, head)
             }
             "sum" | "mean" => self.reduce(&x, all, name == "mean"),
             "argmax" => Err(Error::unsupported(
@@ -205,8 +206,8 @@ impl<'a> Reader<'a> {
     fn binary(&mut self, name: &str, x: Tensor, all: &Arguments) -> Result<Tensor> {
         let other = self.tensor(all.at(1))?;
         for (operand, partner) in [(&x, &other), (&other, &x)] {
-            if partner.len() > 1 {
-                self.fit(operand, partner.len());
+            if partner.elements() > 1 {
+                self.fit(operand, partner.elements());
             }
         }
         let (left, mut right) = if name == "rsub" {
@@ -216,23 +217,38 @@ impl<'a> Reader<'a> {
         };
         let alpha = self.alpha(all)?;
         if alpha != 1.0 {
-            right = self.flow.multiply(&right, &Tensor::scalar(alpha))?;
+            right = arithmetic(
+                &mut self.builder,
+                Operation::Multiply,
+                &right,
+                &Tensor::scalar(alpha)?,
+            )?;
         }
-        match name {
-            "add" => self.flow.add(&left, &right),
-            "sub" | "rsub" => self.flow.subtract(&left, &right),
-            "mul" => self.flow.multiply(&left, &right),
-            _ => self.flow.divide(&left, &right),
+        let (operation, right) = match name {
+            "add" => (Operation::Add, right),
+            "sub" | "rsub" => (Operation::Add, self.negate(&right)?),
+            "mul" => (Operation::Multiply, right),
+            _ => (Operation::Divide, right),
+        };
+        arithmetic(&mut self.builder, operation, &left, &right)
+    }
+
+    /// A constant may be the infinite end of a clip.
+    fn negate(&mut self, x: &Tensor) -> Result<Tensor> {
+        self.builder.spend(x.elements())?;
+        match x.known() {
+            Some(_) => x.map(|it| -it),
+            None => self.builder.negate(x),
         }
     }
 
     fn linear(&mut self, x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
         self.fit(x, weight.shape.last().copied().unwrap_or(1));
-        self.flow.linear(x, weight, bias)
+        self.builder.linear(x, weight, bias)
     }
 
     fn product(&mut self, x: &Tensor, matrix: &Value, bias: Option<&Tensor>) -> Result<Tensor> {
-        let weight = self.flow.permute(&self.tensor(matrix)?, &[1, 0])?;
+        let weight = self.builder.transpose(&self.tensor(matrix)?, &[1, 0])?;
         self.linear(x, &weight, bias)
     }
 
@@ -260,14 +276,14 @@ impl<'a> Reader<'a> {
             .shape
             .iter()
             .rev()
-            .nth(weight.shape.len().saturating_sub(2));
+            .nth(weight.shape.rank().saturating_sub(2));
         let depth = weight.shape.get(1).zip(usize::try_from(groups).ok());
         if channels.copied() != depth.and_then(|(depth, groups)| depth.checked_mul(groups)) {
             return Err(Error::mismatch(
                 "the input's channels do not fit the weights and `groups`",
             ));
         }
-        self.flow.convolve(x, &weight, bias.as_ref(), &window)
+        convolve(&mut self.builder, x, &weight, bias.as_ref(), &window)
     }
 
     fn batch_norm(&mut self, x: &Tensor, all: &Arguments) -> Result<Tensor> {
@@ -277,10 +293,15 @@ impl<'a> Reader<'a> {
         let [mean, variance, weight, bias] = [3, 4, 1, 2].map(|at| self.optional(all.at(at)));
         let tensors = [mean?, variance?, weight?, bias?];
         if let Some(mean) = &tensors[0] {
-            self.fit(x, mean.len());
+            self.fit(x, mean.elements());
         }
         let epsilon = self.number(all.at(7))?;
-        (self.flow).batch_norm(x, tensors.each_ref().map(Option::as_ref), epsilon)
+        batch_norm(
+            &mut self.builder,
+            x,
+            tensors.each_ref().map(Option::as_ref),
+            epsilon,
+        )
     }
 }
 
@@ -299,4 +320,8 @@ pub(super) fn in_training() -> Error {
 pub(super) fn unknown(name: &str) -> Error {
     let name = shown(name);
     Error::unsupported(format!("`{name}` is not among the operators that are read"))
+}
+
+fn is_same(x: &Tensor, other: &Tensor) -> bool {
+    x.shape == other.shape && x.vector().is_some() && x.vector() == other.vector()
 }

@@ -7,8 +7,8 @@ use safecount_core::error::{Error, Result};
 use super::Program;
 use super::syntax::{self, Argument, Expression, Line};
 use super::value::{Arguments, Tensors, Value};
-use crate::torch::flow::{Flow, Tensor};
-use crate::torch::{shape, shown};
+use crate::tensor::{Tensor, TensorBuilder, shape};
+use crate::torch::shown;
 
 /// Of blocks, calls and expressions together.
 const MAX_DEPTH: usize = 128;
@@ -19,7 +19,7 @@ pub(super) type Variables<'a> = HashMap<&'a str, Value<'a>>;
 
 pub(super) struct Reader<'a> {
     pub program: &'a Program,
-    pub flow: Flow,
+    pub builder: TensorBuilder,
     pub tensors: Tensors,
     /// Whether the input's width is still unknown, and 1 only stands in for it.
     pub is_probing: bool,
@@ -33,10 +33,10 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(program: &'a Program, flow: Flow, is_probing: bool) -> Self {
+    pub(super) fn new(program: &'a Program, builder: TensorBuilder, is_probing: bool) -> Self {
         Self {
             program,
-            flow,
+            builder,
             tensors: Tensors::default(),
             is_probing,
             input_width: None,
@@ -246,7 +246,7 @@ impl<'a> Reader<'a> {
                 whole @ (Value::Name(_) | Value::Refused(_)) => Ok(whole),
                 list => {
                     let (items, index) = (list.items()?, this.arguments(index, variables)?);
-                    Ok(items[shape::position(index.at(0).int()?, items.len())?].clone())
+                    Ok(items[shape::index(index.at(0).int()?, items.len())?].clone())
                 }
             },
             Expression::Call(callee, arguments) => {

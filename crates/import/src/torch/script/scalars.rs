@@ -42,8 +42,8 @@ impl<'a> Reader<'a> {
 
     /// A number, or a stored tensor with one element.
     pub(super) fn number(&self, value: &Value) -> Result<f64> {
-        match self.tensor(value)?.values() {
-            Ok(&[number]) => Ok(number),
+        match self.tensor(value)?.known() {
+            Some(&[number]) => Ok(number),
             _ => Err(Error::unsupported("only a fixed number is read here")),
         }
     }

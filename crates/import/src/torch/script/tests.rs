@@ -50,7 +50,7 @@ fn what_could_change_the_result_is_never_passed_over() {
         ),
         ("x = torch.mul(x, 2, alpha=3)", "mul(alpha=...)"),
         ("x = torch.relu(x, 1)", "relu with 2 arguments"),
-        ("x = torch.mul(x, x)", "depends on the input"),
+        ("x = torch.mul(x, x)", "depend on the input"),
         ("x = torch.abs(x)", "softsign"),
         ("x = torch.neg(torch.softmax(x, -1))", "softmax"),
         (

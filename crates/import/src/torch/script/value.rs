@@ -5,7 +5,7 @@ use std::rc::Rc;
 use safecount_core::error::{Error, Result};
 
 use crate::pickle;
-use crate::torch::flow::Tensor;
+use crate::tensor::Tensor;
 
 const MAX_NESTING: usize = 8;
 

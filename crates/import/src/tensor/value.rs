@@ -1,4 +1,4 @@
-//! What the importer knows about a tensor.
+//! What is known about a tensor while the network is built.
 
 use std::fmt;
 use std::rc::Rc;
@@ -6,10 +6,10 @@ use std::rc::Rc;
 use safecount_core::error::{Error, Result};
 use safecount_core::network::{Head, Vector};
 
-use super::shape::Shape;
+use super::shape::{self, Shape};
 
 #[derive(Clone, Debug)]
-pub(super) struct Value {
+pub(crate) struct Tensor {
     pub shape: Shape,
     pub element: Element,
     pub data: Data,
@@ -17,7 +17,7 @@ pub(super) struct Value {
 
 /// A tensor's elements, in row-major order.
 #[derive(Clone, Debug)]
-pub(super) enum Data {
+pub(crate) enum Data {
     /// Known integers or booleans: shapes, axes and indices.
     Integers(Rc<[i64]>),
     /// Known, finite floats.
@@ -37,7 +37,7 @@ pub(super) enum Data {
 
 /// What a discrete policy ranks its actions by.
 #[derive(Clone, Debug)]
-pub(super) struct Scores {
+pub(crate) struct Scores {
     pub vector: Vector,
     pub head: Head,
     /// How many actions each branch has.
@@ -45,7 +45,7 @@ pub(super) struct Scores {
 }
 
 impl Scores {
-    pub(super) fn new(vector: Vector, branches: Vec<usize>) -> Self {
+    pub(crate) fn new(vector: Vector, branches: Vec<usize>) -> Self {
         Self {
             vector,
             head: Head::None,
@@ -55,7 +55,7 @@ impl Scores {
 }
 
 impl Data {
-    pub(super) fn floats(values: Rc<[f64]>) -> Result<Self> {
+    pub(crate) fn floats(values: Rc<[f64]>) -> Result<Self> {
         if values.iter().any(|value| value.is_nan()) {
             return Err(not_finite(&values));
         }
@@ -66,14 +66,33 @@ impl Data {
     }
 }
 
-pub(super) fn not_finite(values: &[f64]) -> Error {
+pub(crate) fn not_finite(values: &[f64]) -> Error {
     let index = values.iter().position(|value| !value.is_finite());
     let found = index.map(|index| format!("element {index} is {}, and ", values[index]));
     Error::invalid(found.unwrap_or_default() + "weights must be finite")
 }
 
-impl Value {
-    pub(super) fn integers(shape: Shape, values: impl Into<Rc<[i64]>>) -> Self {
+impl Tensor {
+    /// Constants, which count as float32 whatever their precision. Infinities are accepted, but can
+    /// only be the ends of a clip.
+    pub(crate) fn floats(sizes: &[usize], values: &[f64]) -> Result<Self> {
+        let list = Self {
+            shape: Shape::new([values.len()])?,
+            element: Element::Float32,
+            data: Data::floats(values.into())?,
+        };
+        list.reshaped(sizes)
+    }
+
+    pub(crate) fn scalar(value: f64) -> Result<Self> {
+        Self::floats(&[], &[value])
+    }
+
+    pub(crate) fn integers(values: &[i64]) -> Result<Self> {
+        Ok(Self::shaped_integers(Shape::new([values.len()])?, values))
+    }
+
+    pub(crate) fn shaped_integers(shape: Shape, values: impl Into<Rc<[i64]>>) -> Self {
         Self {
             shape,
             element: Element::Int64,
@@ -81,7 +100,7 @@ impl Value {
         }
     }
 
-    pub(super) fn scalar(element: Element, value: f64) -> Self {
+    pub(crate) fn scalar_of(element: Element, value: f64) -> Self {
         Self {
             shape: Shape::default(),
             element,
@@ -89,7 +108,30 @@ impl Value {
         }
     }
 
-    pub(super) fn varies(&self) -> bool {
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(crate) fn elements(&self) -> usize {
+        self.shape.elements()
+    }
+
+    /// The shape, as a tensor.
+    pub(crate) fn sizes(&self) -> Result<Self> {
+        Self::integers(&Vec::from_iter(self.shape.iter().map(|&size| size as i64)))
+    }
+
+    /// An axis, where negative ones count from the end.
+    pub(crate) fn axis(&self, axis: i64) -> Result<usize> {
+        shape::axis(axis, self.shape.rank())
+    }
+
+    /// Whether this is the result of a softmax or log-softmax.
+    pub(crate) fn is_normalised(&self) -> bool {
+        matches!(self.data, Data::Normalised(_))
+    }
+
+    pub(crate) fn varies(&self) -> bool {
         matches!(
             self.data,
             Data::Computed { varies: true, .. }
@@ -99,14 +141,14 @@ impl Value {
         )
     }
 
-    pub(super) fn vector(&self) -> Option<Vector> {
+    pub(crate) fn vector(&self) -> Option<Vector> {
         match self.data {
             Data::Computed { vector, .. } => Some(vector),
             _ => None,
         }
     }
 
-    pub(super) fn as_floats(&self) -> Result<&[f64]> {
+    pub(crate) fn as_floats(&self) -> Result<&[f64]> {
         match &self.data {
             Data::Floats(values) => Ok(values),
             _ => Err(Error::unsupported(
@@ -116,14 +158,26 @@ impl Value {
     }
 
     /// Known floats, infinite or not.
-    pub(super) fn as_ends(&self) -> Option<&[f64]> {
+    pub(crate) fn known(&self) -> Option<&[f64]> {
         match &self.data {
             Data::Floats(values) | Data::Ends(values) => Some(values),
             _ => None,
         }
     }
 
-    pub(super) fn as_integers(&self) -> Result<&[i64]> {
+    /// The elements of a tensor that must not depend on the input.
+    pub(crate) fn constants(&self) -> Result<&[f64]> {
+        let varies = || Error::unsupported("only constant floats are supported here");
+        self.known().ok_or_else(varies)
+    }
+
+    /// Applies `function` to each element of a constant.
+    pub(crate) fn map(&self, function: impl Fn(f64) -> f64) -> Result<Self> {
+        let values = self.constants()?.iter().copied();
+        Self::floats(self.shape(), &values.map(function).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn as_integers(&self) -> Result<&[i64]> {
         match &self.data {
             Data::Integers(values) => Ok(values),
             Data::Chosen(_) => Err(Error::unsupported(
@@ -137,7 +191,7 @@ impl Value {
     }
 
     /// The same elements in another shape.
-    pub(super) fn reshaped(&self, sizes: impl Into<Vec<usize>>) -> Result<Self> {
+    pub(crate) fn reshaped(&self, sizes: &[usize]) -> Result<Self> {
         let shape = Shape::new(sizes)?;
         if shape.elements() != self.shape.elements() {
             return Err(Error::invalid(format!(
@@ -151,7 +205,7 @@ impl Value {
         })
     }
 
-    pub(super) fn check_same_element(&self, other: &Self) -> Result<()> {
+    pub(crate) fn check_same_element(&self, other: &Self) -> Result<()> {
         if self.element != other.element {
             return Err(Error::invalid(format!(
                 "operands of types {} and {} do not match",
@@ -164,7 +218,7 @@ impl Value {
 
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Element {
+pub(crate) enum Element {
     Float16,
     BFloat16,
     Float32,
@@ -175,39 +229,11 @@ pub(super) enum Element {
 }
 
 impl Element {
-    /// From the number that ONNX gives the type.
-    pub(super) fn from_code(code: i64) -> Result<Self> {
-        let name = match code {
-            1 => return Ok(Self::Float32),
-            6 => return Ok(Self::Int32),
-            7 => return Ok(Self::Int64),
-            9 => return Ok(Self::Bool),
-            10 => return Ok(Self::Float16),
-            11 => return Ok(Self::Float64),
-            16 => return Ok(Self::BFloat16),
-            2 => "uint8".into(),
-            3 => "int8".into(),
-            4 => "uint16".into(),
-            5 => "int16".into(),
-            8 => "string".into(),
-            12 => "uint32".into(),
-            13 => "uint64".into(),
-            _ => format!("number {code}"),
-        };
-        let advice = match code {
-            2..=5 | 17..=26 => "; if the model is quantised, export the float one",
-            _ => "",
-        };
-        Err(Error::unsupported(format!(
-            "element type {name} is not supported{advice}"
-        )))
-    }
-
-    pub(super) fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         !matches!(self, Self::Bool | Self::Int32 | Self::Int64)
     }
 
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::Bool => 1,
             Self::Float16 | Self::BFloat16 => 2,

@@ -3,19 +3,19 @@
 /// Above this, the rounding error of a product cannot underflow to zero: 2^-968 would do.
 const SMALLEST_PRODUCT: f64 = 1e-280;
 
-pub(super) fn sum(left: f64, right: f64) -> Option<f64> {
+pub(crate) fn sum(left: f64, right: f64) -> Option<f64> {
     // Taking the larger operand from the rounded sum is exact, so it shows any error.
     let sum = left + right;
     (sum - left == right && sum - right == left).then_some(sum)
 }
 
-pub(super) fn product(left: f64, right: f64) -> Option<f64> {
+pub(crate) fn product(left: f64, right: f64) -> Option<f64> {
     let product = left * right;
     let exact = product.abs() >= SMALLEST_PRODUCT && left.mul_add(right, -product) == 0.0;
     (product.is_finite() && (exact || left == 0.0 || right == 0.0)).then_some(product)
 }
 
-pub(super) fn quotient(left: f64, right: f64) -> Option<f64> {
+pub(crate) fn quotient(left: f64, right: f64) -> Option<f64> {
     let quotient = left / right;
     (product(quotient, right)? == left).then_some(quotient)
 }

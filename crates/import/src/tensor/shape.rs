@@ -10,10 +10,10 @@ const MAX_RANK: usize = 32;
 
 /// The sizes of a tensor's axes. No product of them overflows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shape(Vec<usize>);
+pub(crate) struct Shape(Vec<usize>);
 
 impl Shape {
-    pub(super) fn new(sizes: impl Into<Vec<usize>>) -> Result<Self> {
+    pub(crate) fn new(sizes: impl Into<Vec<usize>>) -> Result<Self> {
         let shape = Self(sizes.into());
         check_rank(shape.rank())?;
         if shape.span() > MAX_ELEMENTS {
@@ -24,7 +24,7 @@ impl Shape {
         Ok(shape)
     }
 
-    pub(super) fn from_signed(sizes: &[i64]) -> Result<Self> {
+    pub(crate) fn from_signed(sizes: &[i64]) -> Result<Self> {
         check_rank(sizes.len())?;
         let unsigned = sizes.iter().map(|&size| usize::try_from(size).ok());
         match unsigned.collect::<Option<Vec<_>>>() {
@@ -35,22 +35,22 @@ impl Shape {
         }
     }
 
-    pub(super) fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.0.len()
     }
 
-    pub(super) fn elements(&self) -> usize {
+    pub(crate) fn elements(&self) -> usize {
         self.0.iter().product()
     }
 
     /// The number of elements, if no axis were empty.
-    pub(super) fn span(&self) -> usize {
+    pub(crate) fn span(&self) -> usize {
         let sizes = self.0.iter().map(|&size| size.max(1));
         sizes.fold(1, usize::saturating_mul)
     }
 
     /// The shape that both broadcast to, by NumPy's rule.
-    pub(super) fn broadcast(&self, other: &Self) -> Result<Self> {
+    pub(crate) fn broadcast(&self, other: &Self) -> Result<Self> {
         let rank = self.rank().max(other.rank());
         let pairs = self.padded(rank).into_iter().zip(other.padded(rank));
         let sizes = pairs.map(|pair| match pair {
@@ -64,7 +64,7 @@ impl Shape {
     }
 
     /// The offsets that read a tensor of this shape as if it had the shape `target`.
-    pub(super) fn offsets_as(&self, target: &Self) -> Result<Offsets> {
+    pub(crate) fn offsets_as(&self, target: &Self) -> Result<Offsets> {
         if self.broadcast(target)? != *target {
             return Err(Error::invalid(format!(
                 "shape {self} does not broadcast to {target}"
@@ -78,7 +78,7 @@ impl Shape {
     }
 
     /// The offsets that read a tensor of this shape as it is.
-    pub(super) fn offsets(&self) -> Offsets {
+    pub(crate) fn offsets(&self) -> Offsets {
         let along = |axis: usize| {
             let stride = self.stride(axis);
             (0..self.0[axis]).map(|index| index * stride).collect()
@@ -86,8 +86,17 @@ impl Shape {
         Offsets((0..self.rank()).map(along).collect())
     }
 
-    pub(super) fn stride(&self, axis: usize) -> usize {
+    pub(crate) fn stride(&self, axis: usize) -> usize {
         self.0[axis + 1..].iter().product()
+    }
+
+    /// The sizes once `axes` are dropped, or left with size 1.
+    pub(crate) fn reduced(&self, axes: &[usize], keep_axes: bool) -> Vec<usize> {
+        let size = |axis: usize| match axes.contains(&axis) {
+            true => keep_axes.then_some(1),
+            false => Some(self.0[axis]),
+        };
+        (0..self.rank()).filter_map(size).collect()
     }
 
     fn padded(&self, rank: usize) -> Vec<usize> {
@@ -112,15 +121,15 @@ impl fmt::Display for Shape {
 /// A view of a tensor: element `[i, j]` of the view is at position `offsets[0][i] + offsets[1][j]`.
 ///
 /// Slicing, transposing, gathering and broadcasting each edit these lists.
-pub(super) struct Offsets(pub Vec<Vec<usize>>);
+pub(crate) struct Offsets(pub Vec<Vec<usize>>);
 
 impl Offsets {
-    pub(super) fn shape(&self) -> Result<Shape> {
+    pub(crate) fn shape(&self) -> Result<Shape> {
         Shape::new(self.0.iter().map(Vec::len).collect::<Vec<_>>())
     }
 
     /// The position of every element of the view, in row-major order.
-    pub(super) fn positions(&self) -> Result<Vec<usize>> {
+    pub(crate) fn positions(&self) -> Result<Vec<usize>> {
         self.shape()?;
         Ok(self.0.iter().fold(vec![0], |starts, axis| {
             let mut positions = Vec::with_capacity(starts.len() * axis.len());
@@ -132,7 +141,7 @@ impl Offsets {
     }
 }
 
-pub(super) fn check_rank(rank: usize) -> Result<()> {
+pub(crate) fn check_rank(rank: usize) -> Result<()> {
     if rank > MAX_RANK {
         return Err(Error::unsupported(format!(
             "{rank} axes are too many: a tensor may have {MAX_RANK}"
@@ -142,21 +151,22 @@ pub(super) fn check_rank(rank: usize) -> Result<()> {
 }
 
 /// An index below `count`, where negative ones count from the end.
-pub(super) fn wrap(index: i64, count: usize) -> Option<usize> {
-    let index = if index < 0 {
+pub(crate) fn index(index: i64, count: usize) -> Result<usize> {
+    let from_start = if index < 0 {
         index + count as i64
     } else {
         index
     };
-    usize::try_from(index).ok().filter(|&index| index < count)
+    let inside = usize::try_from(from_start).ok().filter(|&it| it < count);
+    inside.ok_or_else(|| Error::invalid(format!("no index {index} among {count}")))
 }
 
-pub(super) fn axis(axis: i64, rank: usize) -> Result<usize> {
-    wrap(axis, rank).ok_or_else(|| Error::invalid(format!("no axis {axis} among {rank}")))
+pub(crate) fn axis(axis: i64, rank: usize) -> Result<usize> {
+    index(axis, rank).map_err(|_| Error::invalid(format!("no axis {axis} among {rank}")))
 }
 
 /// Axes that must all differ.
-pub(super) fn axes(axes: &[i64], rank: usize) -> Result<Vec<usize>> {
+pub(crate) fn axes(axes: &[i64], rank: usize) -> Result<Vec<usize>> {
     check_rank(rank)?;
     let mut resolved = Vec::new();
     for &given in axes {
@@ -167,4 +177,9 @@ pub(super) fn axes(axes: &[i64], rank: usize) -> Result<Vec<usize>> {
         resolved.push(next);
     }
     Ok(resolved)
+}
+
+/// The number of elements in a shape, unless it is too large for a tensor.
+pub(crate) fn count(sizes: &[usize]) -> Result<usize> {
+    Ok(Shape::new(sizes)?.elements())
 }

@@ -4,97 +4,138 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::{Activation, Builder, Head, Network, Step, Vector};
+use safecount_core::network::{Builder, Head, Network, Step, Vector};
 
-use super::budget::Budget;
-use super::inputs::Input;
+use super::budget::{self, Budget};
 use super::shape::{Offsets, Shape};
-use super::value::{Data, Scores, Value, not_finite};
-use crate::elementwise;
+use super::value::{Data, Element, Scores, Tensor, not_finite};
 
-pub(super) struct Emitter {
-    builder: Builder,
-    pub budget: Budget,
+/// A network under construction.
+pub(crate) struct TensorBuilder {
+    steps: Builder,
+    budget: Budget,
     /// The nearest floats to the constants that folding would have rounded.
     rounded: HashMap<Vector, Rc<[f64]>>,
     notes: Vec<&'static str>,
 }
 
-impl Emitter {
-    /// Starts a network that reads `inputs` one after another, and returns their values too.
-    pub(super) fn new(inputs: &[Input], file_size: usize) -> Result<(Self, Vec<Value>)> {
-        let widths = inputs.iter().map(|input| input.shape.elements());
-        let shape = Shape::new([widths.fold(0, usize::saturating_add)])?;
-        let mut emitter = Self {
-            builder: Builder::new(shape.elements()),
+impl TensorBuilder {
+    /// Starts a network that reads tensors of these shapes one after another, and returns those too.
+    pub(crate) fn new(shapes: &[&[usize]], file_size: usize) -> Result<(Self, Vec<Tensor>)> {
+        let shapes = shapes
+            .iter()
+            .map(|&shape| Shape::new(shape))
+            .collect::<Result<Vec<_>>>()?;
+        let shape = Shape::new([shapes
+            .iter()
+            .map(Shape::elements)
+            .fold(0, usize::saturating_add)])?;
+        let mut builder = Self {
+            steps: Builder::new(shape.elements()),
             budget: Budget::new(file_size),
             rounded: HashMap::new(),
             notes: Vec::new(),
         };
-        let (mut values, mut start) = (Vec::new(), 0);
-        for input in inputs {
-            let whole = Value {
-                shape: shape.clone(),
-                element: input.element,
-                data: Data::Computed {
-                    vector: emitter.builder.input(),
-                    varies: true,
-                },
-            };
-            let picks = (start..start + input.shape.elements()).map(|at| (0, at));
-            values.push(emitter.pick(&[&whole], input.shape.clone(), picks)?);
-            start += input.shape.elements();
+        let whole = Tensor {
+            shape,
+            element: Element::Float32,
+            data: Data::Computed {
+                vector: builder.steps.input(),
+                varies: true,
+            },
+        };
+        let (mut inputs, mut start) = (Vec::new(), 0);
+        for shape in shapes {
+            let picks = (start..start + shape.elements()).map(|at| (0, at));
+            start += shape.elements();
+            inputs.push(builder.pick(&[&whole], shape, picks)?);
         }
-        Ok((emitter, values))
+        Ok((builder, inputs))
     }
 
-    pub(super) fn finish(mut self, output: &Value, notes: &mut Vec<String>) -> Result<Network> {
+    pub(crate) fn finish(mut self, output: &Tensor, notes: &mut Vec<String>) -> Result<Network> {
         if let Data::Chosen(_) = output.data {
             self.note("the file gives the index of an action; took the scores that choose it");
         }
         notes.extend(self.notes.iter().map(|&note| note.into()));
         if let Data::Normalised(scores) | Data::Chosen(scores) = &output.data {
-            return (self.builder).finish_branched(scores.vector, scores.head, &scores.branches);
+            return (self.steps).finish_branched(scores.vector, scores.head, &scores.branches);
         }
         let vector = self.vector(output)?;
-        Ok(self.builder.finish(vector, Head::None))
+        Ok(self.steps.finish(vector, Head::None))
+    }
+
+    /// For scores in which each run of `widths` is a branch of actions.
+    pub(crate) fn finish_branched(mut self, output: &Tensor, widths: &[usize]) -> Result<Network> {
+        let vector = self.vector(output)?;
+        self.steps.finish_branched(vector, Head::None, widths)
     }
 
     /// Tells the user something, once.
-    pub(super) fn note(&mut self, note: &'static str) {
+    pub(crate) fn note(&mut self, note: &'static str) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }
 
-    pub(super) fn step(&self, vector: Vector) -> Option<&Step> {
-        self.builder.step(vector)
+    pub(crate) fn step(&self, vector: Vector) -> Option<&Step> {
+        self.steps.step(vector)
     }
 
     /// A constant's elements, rounded if the graph computes them.
-    pub(super) fn nearest(&self, value: &Value) -> Option<Rc<[f64]>> {
+    pub(crate) fn nearest(&self, value: &Tensor) -> Option<Rc<[f64]>> {
         match &value.data {
             Data::Floats(values) => Some(values.clone()),
             _ => self.rounded.get(&value.vector()?).cloned(),
         }
     }
 
-    pub(super) fn set_nearest(&mut self, value: &Value, nearest: Rc<[f64]>) {
+    /// A constant that the graph computes, as the nearest float64. Other tensors stay as they are.
+    pub(crate) fn folded(&mut self, tensor: Tensor) -> Result<Tensor> {
+        match self.nearest(&tensor) {
+            Some(values) if tensor.known().is_none() => {
+                self.spend(values.len())?;
+                Tensor::floats(tensor.shape(), &values)
+            }
+            _ => Ok(tensor),
+        }
+    }
+
+    pub(super) fn set_nearest(&mut self, value: &Tensor, nearest: Rc<[f64]>) {
         self.rounded.extend(value.vector().zip(Some(nearest)));
     }
 
     /// Call before creating that many elements.
-    pub(super) fn spend(&mut self, elements: usize) -> Result<()> {
+    pub(crate) fn spend(&mut self, elements: usize) -> Result<()> {
         self.budget.spend(elements)
     }
 
+    /// Call before looking at an operand.
+    pub(crate) fn spend_on(&mut self, operand: &Tensor) -> Result<()> {
+        self.spend(budget::reading(operand))
+    }
+
+    /// Call at the start of an operator.
+    pub(crate) fn charge<'a>(
+        &mut self,
+        operands: impl IntoIterator<Item = &'a Tensor>,
+    ) -> Result<()> {
+        self.spend(budget::OPERATOR)?;
+        operands.into_iter().try_for_each(|it| self.spend_on(it))
+    }
+
+    /// Adds this network's cost to that of the earlier ones for the same model, and checks the sum.
+    pub(crate) fn add_cost_to(&self, earlier: &mut usize) -> Result<()> {
+        self.budget.add_to(earlier)
+    }
+
     /// The vector that holds a value's elements, for a step to read.
-    pub(super) fn vector(&mut self, value: &Value) -> Result<Vector> {
+    pub(crate) fn vector(&mut self, value: &Tensor) -> Result<Vector> {
         match &value.data {
             Data::Computed { vector, .. } => Ok(*vector),
             Data::Floats(values) => {
                 self.spend(values.len())?;
-                self.builder.push(Step::Constant(values.to_vec()))
+                self.steps.push(Step::Constant(values.to_vec()))
             }
             Data::Integers(_) => Err(Error::unsupported(format!(
                 "only floats are supported here, not {}",
@@ -109,58 +150,61 @@ impl Emitter {
     }
 
     /// Appends a step that reads `operands`, and returns its result.
-    pub(super) fn push(&mut self, step: Step, shape: Shape, operands: &[&Value]) -> Result<Value> {
+    pub(crate) fn push(
+        &mut self,
+        step: Step,
+        shape: Shape,
+        operands: &[&Tensor],
+    ) -> Result<Tensor> {
         self.spend(shape.elements())?;
-        let vector = self.builder.push(step)?;
-        debug_assert_eq!(self.builder.width(vector), shape.elements());
+        let vector = self.steps.push(step)?;
+        debug_assert_eq!(self.steps.width(vector), shape.elements());
         let varies = operands.iter().any(|operand| operand.varies());
-        Ok(Value {
+        Ok(Tensor {
             shape,
             element: operands[0].element,
             data: Data::Computed { vector, varies },
         })
     }
 
-    /// Lets `build` append up to `steps` steps of the value's width, and returns the last.
-    pub(super) fn build(
+    /// Lets `build` append up to `count` steps of the value's width, and returns the last.
+    pub(crate) fn build(
         &mut self,
-        value: &Value,
-        steps: usize,
+        value: &Tensor,
+        count: usize,
         build: impl FnOnce(&mut Builder, Vector) -> Result<Vector>,
-    ) -> Result<Value> {
-        self.spend(steps * value.shape.elements())?;
+    ) -> Result<Tensor> {
+        self.spend(count * value.shape.elements())?;
         let input = self.vector(value)?;
-        let (vector, varies) = (build(&mut self.builder, input)?, value.varies());
-        Ok(Value {
+        let (vector, varies) = (build(&mut self.steps, input)?, value.varies());
+        Ok(Tensor {
             data: Data::Computed { vector, varies },
             ..value.clone()
         })
     }
 
-    pub(super) fn activate(&mut self, value: &Value, activation: Activation) -> Result<Value> {
-        self.build(value, 1, |builder, it| builder.activate(it, activation))
-    }
-
-    pub(super) fn activate_each(
+    /// Like [`Self::build`], for a few steps whose result has the shape `sizes`.
+    pub(crate) fn extend(
         &mut self,
-        value: &Value,
-        activations: impl Iterator<Item = Activation>,
-    ) -> Result<Value> {
-        let activations: Vec<_> = activations.collect();
-        self.spend(32 * activations.chunk_by(PartialEq::eq).count())?;
-        self.build(value, 3, |builder, input| {
-            elementwise::activate(builder, input, &activations)
+        input: &Tensor,
+        sizes: &[usize],
+        build: impl FnOnce(&mut Builder, Vector) -> Result<Vector>,
+    ) -> Result<Tensor> {
+        let result = self.build(input, 2, build)?;
+        Ok(Tensor {
+            shape: Shape::new(sizes)?,
+            ..result
         })
     }
 
-    pub(super) fn broadcast(&mut self, value: &Value, shape: &Shape) -> Result<Value> {
-        if value.shape == *shape {
+    pub(crate) fn broadcast(&mut self, value: &Tensor, shape: &[usize]) -> Result<Tensor> {
+        if value.shape() == shape {
             return Ok(value.clone());
         }
-        self.view(value, &value.shape.offsets_as(shape)?)
+        self.view(value, &value.shape.offsets_as(&Shape::new(shape)?)?)
     }
 
-    pub(super) fn view(&mut self, value: &Value, offsets: &Offsets) -> Result<Value> {
+    pub(crate) fn view(&mut self, value: &Tensor, offsets: &Offsets) -> Result<Tensor> {
         let shape = offsets.shape()?;
         self.spend(offsets.0.iter().map(Vec::len).sum())?;
         let positions = offsets.positions()?;
@@ -168,12 +212,12 @@ impl Emitter {
     }
 
     /// A tensor whose elements are `picks`: each an index into `sources`, and a position there.
-    pub(super) fn pick(
+    pub(crate) fn pick(
         &mut self,
-        sources: &[&Value],
+        sources: &[&Tensor],
         shape: Shape,
         picks: impl Iterator<Item = (usize, usize)> + Clone,
-    ) -> Result<Value> {
+    ) -> Result<Tensor> {
         let first = sources[0];
         for source in sources {
             first.check_same_element(source)?;
@@ -181,7 +225,7 @@ impl Emitter {
         self.spend(shape.span())?;
         let everything = (0..first.shape.elements()).map(|at| (0, at));
         if picks.clone().eq(everything) {
-            return first.reshaped(&*shape);
+            return first.reshaped(&shape);
         }
         let data = if let Data::Normalised(_) | Data::Chosen(_) = first.data {
             self.join_branches(sources, picks)?
@@ -194,10 +238,10 @@ impl Emitter {
         } else if shape.elements() == 0 {
             Data::Floats([].into())
         } else {
-            let step = self.gather(sources, picks)?;
+            let step = self.gather_step(sources, picks)?;
             return self.push(step, shape, sources);
         };
-        Ok(Value {
+        Ok(Tensor {
             shape,
             element: first.element,
             data,
@@ -207,7 +251,7 @@ impl Emitter {
     /// Behind the head, whole branches can still be put side by side.
     fn join_branches(
         &mut self,
-        sources: &[&Value],
+        sources: &[&Tensor],
         picks: impl Iterator<Item = (usize, usize)>,
     ) -> Result<Data> {
         let whole = |index: usize| (0..sources[index].shape.elements()).map(move |at| (index, at));
@@ -225,14 +269,14 @@ impl Emitter {
                 }
                 _ => return Err(after_head()),
             };
-            let width = self.builder.width(scores.vector);
+            let width = self.steps.width(scores.vector);
             self.spend(width)?;
             elements.extend((0..width).map(|at| (scores.vector, at)));
             branches.extend(&*scores.branches);
         }
         let scores = Scores {
             head: head.unwrap_or(Head::None),
-            ..Scores::new(self.builder.push(Step::Gather(elements))?, branches)
+            ..Scores::new(self.steps.push(Step::Gather(elements))?, branches)
         };
         Ok(match sources[0].data {
             Data::Chosen(_) => Data::Chosen(scores),
@@ -240,9 +284,9 @@ impl Emitter {
         })
     }
 
-    fn gather(
+    fn gather_step(
         &mut self,
-        sources: &[&Value],
+        sources: &[&Tensor],
         picks: impl Iterator<Item = (usize, usize)>,
     ) -> Result<Step> {
         // Only sources that are read get a vector, because an empty one cannot have any.
@@ -265,7 +309,7 @@ pub(super) fn after_head() -> Error {
     )
 }
 
-fn all_floats<'a>(values: &[&'a Value]) -> Option<Vec<&'a [f64]>> {
+fn all_floats<'a>(values: &[&'a Tensor]) -> Option<Vec<&'a [f64]>> {
     let floats = values.iter().map(|value| match &value.data {
         Data::Floats(floats) => Some(&**floats),
         _ => None,

@@ -3,12 +3,15 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::value::{Data, Value};
+use super::value::{Data, Tensor};
 
 /// What any file may spend. Each of its bytes adds a little.
 const BASE: usize = 1 << 24;
 const PER_BYTE: usize = 4;
 const MOST: usize = 1 << 26;
+
+/// An operator's result and step take the memory of this many elements, however few they hold.
+pub(super) const OPERATOR: usize = 32;
 
 pub(super) struct Budget {
     for_size: usize,
@@ -43,7 +46,7 @@ impl Budget {
 }
 
 /// What an operator may spend on looking at an operand, whatever becomes of it.
-pub(super) fn reading(value: &Value) -> usize {
+pub(super) fn reading(value: &Tensor) -> usize {
     match value.data {
         // Lists of axes and sizes are copied and walked, and an empty tensor's other axes too.
         Data::Integers(_) => 1 + value.shape.span(),

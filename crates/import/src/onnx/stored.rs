@@ -5,13 +5,12 @@ use std::rc::Rc;
 use half::{bf16, f16};
 use safecount_core::error::{Error, Result};
 
-use super::proto::Tensor;
-use super::shape::Shape;
-use super::value::{Data, Element, Value};
+use super::proto;
+use crate::tensor::{Data, Element, Shape, Tensor};
 
-pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
+pub(super) fn decode(tensor: &proto::Tensor) -> Result<Tensor> {
     let shape = Shape::from_signed(&tensor.dims)?;
-    let element = Element::from_code(tensor.element.into())?;
+    let element = element(tensor.element.into())?;
     let data = if tensor.raw.is_empty() {
         typed(tensor, element)
     } else {
@@ -36,19 +35,10 @@ pub(super) fn decode(tensor: &Tensor) -> Result<Value> {
         Stored::Integers(values) => Data::Integers(values),
         Stored::Floats(values) => Data::floats(values)?,
     };
-    Ok(Value {
+    Ok(Tensor {
         shape,
         element,
         data,
-    })
-}
-
-/// An attribute's floats, as a tensor with one axis.
-pub(super) fn float_list(values: Vec<f64>) -> Result<Value> {
-    Ok(Value {
-        shape: Shape::new([values.len()])?,
-        element: Element::Float32,
-        data: Data::floats(values.into())?,
     })
 }
 
@@ -57,7 +47,7 @@ enum Stored {
     Floats(Rc<[f64]>),
 }
 
-fn typed(tensor: &Tensor, element: Element) -> Stored {
+fn typed(tensor: &proto::Tensor, element: Element) -> Stored {
     use Stored::{Floats, Integers};
     let bits = tensor.int32s.iter().map(|&bits| bits as u16);
     match element {
@@ -90,4 +80,32 @@ fn each<const N: usize, Narrow: Into<Wide>, Wide>(
 ) -> Rc<[Wide]> {
     let (chunks, _) = bytes.as_chunks();
     chunks.iter().map(|&chunk| read(chunk).into()).collect()
+}
+
+/// The type that ONNX gives this number.
+pub(super) fn element(code: i64) -> Result<Element> {
+    let name = match code {
+        1 => return Ok(Element::Float32),
+        6 => return Ok(Element::Int32),
+        7 => return Ok(Element::Int64),
+        9 => return Ok(Element::Bool),
+        10 => return Ok(Element::Float16),
+        11 => return Ok(Element::Float64),
+        16 => return Ok(Element::BFloat16),
+        2 => "uint8".into(),
+        3 => "int8".into(),
+        4 => "uint16".into(),
+        5 => "int16".into(),
+        8 => "string".into(),
+        12 => "uint32".into(),
+        13 => "uint64".into(),
+        _ => format!("number {code}"),
+    };
+    let advice = match code {
+        2..=5 | 17..=26 => "; if the model is quantised, export the float one",
+        _ => "",
+    };
+    Err(Error::unsupported(format!(
+        "element type {name} is not supported{advice}"
+    )))
 }
