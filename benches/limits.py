@@ -231,7 +231,6 @@ def bad_runs() -> Iterator[tuple[str, str]]:
         "list.csv": "compete {}",
         "bag.db3": "replay {} net.yaml rules.yaml",
     }
-    os.mkfifo("pipe")
     contents = {
         "Empty": [b""],
         "Git LFS pointer": [POINTER],
@@ -248,7 +247,6 @@ def bad_runs() -> Iterator[tuple[str, str]]:
         yield from (("Swapped", line.format(it)) for it in kinds if it[:2] != file[:2])
         yield "Folder", line.format(FIXTURES)
         yield "`/dev/zero`", line.format("/dev/zero")
-    yield "Pipe without a writer", "inspect pipe"
     for recording in FIXTURES.glob("*/*.io.json"):
         checkpoint = recording.with_name(recording.name.removesuffix(".io.json"))
         if checkpoint.is_file():

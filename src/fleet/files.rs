@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use safecount_core::error::Error;
 use safecount_core::source::{self, Content, file, has_extension, yaml};
-use safecount_import::SAVED_MODEL;
+use safecount_import::{SAVED_MODEL, has_signature};
 use serde::Deserialize;
 
 /// A file with one of these is a checkpoint, even if it is damaged.
@@ -259,18 +259,5 @@ fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
             read(&mut MultiGzDecoder::new(File::open(path)?))
         }
         bytes => Ok(bytes),
-    }
-}
-
-/// Stricter than the importer, which may take whatever remains for ONNX, and any pickle for PyTorch's.
-fn has_signature(bytes: &[u8]) -> bool {
-    const TORCH_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46";
-    match bytes {
-        [b'P', b'K', 3, 4, ..] | [0x89, b'H', b'D', b'F', ..] => true,
-        [_, _, _, _, b'T', b'F', b'L', b'3', ..] | [_, _, _, _, 0, 0, 0, 0, b'{', ..] => true,
-        [0x80, ..] => bytes.windows(TORCH_MAGIC.len()).any(|it| it == TORCH_MAGIC),
-        // ONNX: the version, and then the tag of the producer, the graph or a field between them.
-        [0x08, 1..=31, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..] => true,
-        _ => false,
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use safecount_core::error::{Error, Result};
 use safecount_core::limits::{self, Limit};
-use safecount_core::source::{self, file, pipe, yaml};
+use safecount_core::source::{self, file, yaml};
 use serde::Deserialize;
 
 use super::message::ZSTD_MAGIC;
@@ -106,7 +106,7 @@ fn found(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn read(path: &Path, sink: &mut Sink) -> std::result::Result<(), Halt> {
-    let file = pipe::open(path).map_err(|error| Halt::Damaged(Error::io(error).to_string()))?;
+    let file = File::open(path).map_err(|error| Halt::Damaged(Error::io(error).to_string()))?;
     let (start, stored) = peek(BufReader::new(file))?;
     if !start.starts_with(&ZSTD_MAGIC) {
         return match start.starts_with(SQLITE_MAGIC) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, Row};
 
 use super::{Halt, Sink, Topic};
@@ -51,8 +52,7 @@ fn check_length(path: &Path) -> Result<(), Halt> {
 }
 
 fn open(path: &Path, mode: &str) -> rusqlite::Result<(Connection, i64)> {
-    let bytes = path.as_os_str().as_encoded_bytes().iter();
-    let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
+    let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let database = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?;
     // Without the first, SQLite refuses the whole of a file that is cut short.

@@ -39,19 +39,43 @@ pub fn entry(path: &Path) -> Result<PathBuf> {
         })
 }
 
-/// ONNX has no signature, so it is what remains.
-pub(super) fn format(bytes: &[u8]) -> Result<Format> {
-    Ok(match bytes {
-        [] => return Err(Error::invalid("the file is empty")),
-        [b'P', b'K', 3, 4, ..] => zip_format(&Archive::open(bytes)?)?,
+/// Whether a file that starts so is a checkpoint. This is stricter than reading one, which takes
+/// whatever remains for ONNX, and any pickle for PyTorch's. 32 bytes are enough.
+pub fn has_signature(start: &[u8]) -> bool {
+    const TORCH_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46";
+    match signature(start) {
+        Some(Format::Pickle) => start.windows(TORCH_MAGIC.len()).any(|it| it == TORCH_MAGIC),
+        Some(_) => true,
+        // ONNX: the version, and then the tag of the producer, the graph or a field between them.
+        None => matches!(
+            start,
+            [0x08, 1..=31, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..]
+        ),
+    }
+}
+
+/// Any zip archive counts as PyTorch's, until its members are looked at.
+fn signature(bytes: &[u8]) -> Option<Format> {
+    Some(match bytes {
+        [b'P', b'K', 3, 4, ..] => Format::TorchZip,
         [0x89, b'H', b'D', b'F', ..] => Format::Hdf5,
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Format::TfLite,
         // The header's length comes first, and may look like anything below.
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Format::Safetensors,
         [0x80, 2..=5, ..] => Format::Pickle,
         [0x08, 1, 0x12, rest @ ..] if holds_meta_graph(rest) => Format::SavedModel,
-        _ if is_nnet(bytes) => Format::Nnet,
-        _ => match stranger(bytes) {
+        _ => return None,
+    })
+}
+
+/// ONNX has no signature, so it is what remains.
+pub(super) fn format(bytes: &[u8]) -> Result<Format> {
+    Ok(match signature(bytes) {
+        Some(Format::TorchZip) => zip_format(&Archive::open(bytes)?)?,
+        Some(format) => format,
+        None if bytes.is_empty() => return Err(Error::invalid("the file is empty")),
+        None if is_nnet(bytes) => Format::Nnet,
+        None => match other_content(bytes) {
             Some(what) => {
                 return Err(Error::invalid(format!(
                     "this is not a checkpoint, but {what}"
@@ -63,7 +87,7 @@ pub(super) fn format(bytes: &[u8]) -> Result<Format> {
 }
 
 /// What is given for a checkpoint by mistake. No ONNX model starts like any of these.
-fn stranger(bytes: &[u8]) -> Option<String> {
+fn other_content(bytes: &[u8]) -> Option<String> {
     let is_text = |text: &str| !text.contains(|it: char| it.is_control() && !it.is_whitespace());
     Some(match bytes {
         [0x89, b'M', b'C', b'A', b'P', ..] => "an MCAP recording".into(),

@@ -31,7 +31,7 @@ use safecount_core::network::{Head, Network};
 
 pub use companions::Companions;
 use detect::Format;
-pub use detect::{SAVED_MODEL, entry};
+pub use detect::{SAVED_MODEL, entry, has_signature};
 pub use hints::{Hints, LayerEnd};
 pub use naming::words;
 

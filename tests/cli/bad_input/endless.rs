@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::{SLOTS, Slot, dir};
-use crate::{Ran, TestDir, tiny};
+use crate::{TestDir, tiny};
 
 const REPLAY: &str = "replay {} robot.yaml rules.yaml";
 
@@ -85,20 +85,6 @@ fn bombs_in_bags() {
         let chunk = [&sizes[..], &[0; 4], &name, &length(&packed), &packed].concat();
         let bag = [magic, &[6], &length(&chunk), &chunk].concat();
         dir.assert_file_refused(REPLAY, "bomb.mcap", bag, "a record holds more than 256 MiB");
-    }
-}
-
-#[test]
-fn a_pipe_without_a_writer() {
-    let dir = dir();
-    make_pipe(&dir, "pipe");
-    let start = |slot: Slot| {
-        let mut command = dir.confined_command(&slot.line.replace("{}", "pipe"));
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.spawn().unwrap()
-    };
-    for child in SLOTS.map(start) {
-        Ran::from(child.wait_with_output().unwrap()).assert_names("pipe", "no writer came");
     }
 }
 

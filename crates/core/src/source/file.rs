@@ -1,12 +1,13 @@
 //! Files as bytes and as text.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
 
-use super::pipe;
 use crate::limits::{self, Limit};
 
 /// The bytes of a file, as stored.
@@ -17,7 +18,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::new(ErrorKind::IsADirectory, cause));
     }
     limits::FILE.check(metadata.len())?;
-    read_capped(pipe::open(path)?, limits::FILE)
+    read_capped(File::open(path)?, limits::FILE)
 }
 
 /// What a file holds, decompressed if it is gzipped.
@@ -46,18 +47,11 @@ pub fn refuse_pointer(start: &[u8]) -> io::Result<()> {
 
 /// Text without its byte-order mark: UTF-8, or UTF-16 if the mark says so, as PowerShell's does.
 pub fn text(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).map(Cow::Owned),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).map(Cow::Owned),
-        _ => utf8(bytes).map(Cow::Borrowed),
-    }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    (text.ok())
-        .filter(|text| odd.is_empty() && !text.contains('\0'))
+    let Some((utf16, mark)) = Encoding::for_bom(bytes).filter(|it| it.0 != UTF_8) else {
+        return utf8(bytes).map(Cow::Borrowed);
+    };
+    let text = utf16.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
+    text.filter(|text| !text.contains('\0'))
         .ok_or_else(|| invalid("this is not UTF-16 text, though it starts so; save it as UTF-8"))
 }
 

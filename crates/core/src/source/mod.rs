@@ -2,11 +2,9 @@
 
 pub mod decimal;
 pub mod file;
-pub mod pipe;
 pub mod yaml;
 mod yaml_guard;
-mod yaml_lists;
-mod yaml_open;
+mod yaml_numbers;
 
 use std::path::Path;
 

@@ -7,17 +7,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use serde::de::{
-    self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor,
+    self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor,
 };
 
-use super::{decimal, yaml_guard};
+use super::yaml_guard;
 use crate::error::{Error, Result};
 use crate::limits::{YAML_DEPTH, YAML_REPEATS};
 use crate::number::Rational;
 
 pub use super::yaml_guard::check_end;
-pub use super::yaml_lists::{Frames, NumberList, Terms};
-pub use super::yaml_open::OpenSpan;
+pub use super::yaml_numbers::{Frames, Number, NumberList, OpenSpan, Pair, Span};
 
 pub type Parsed<T, E> = std::result::Result<T, E>;
 
@@ -81,120 +80,9 @@ pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(deserializer).map(Some)
 }
 
-/// A finite number.
-#[derive(Clone, Debug)]
-pub struct Number(pub Rational);
-
-/// `[first, second]` in either order, or one number for both.
-#[derive(Clone, Debug)]
-pub struct Pair(pub Rational, pub Rational);
-
-/// `[low, high]` with `low <= high`, or one number for both.
-#[derive(Clone, Debug)]
-pub struct Span {
-    pub low: Rational,
-    pub high: Rational,
-}
-
 /// A name that is not blank and has no control characters.
 #[derive(Clone, Debug)]
 pub struct Name(pub String);
-
-impl Span {
-    /// The nearest value within it.
-    pub fn clamp(&self, value: &Rational) -> Rational {
-        value.clamp(&self.low, &self.high).clone()
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (low, high) = (decimal::show(&self.low), decimal::show(&self.high));
-        match self.low == self.high {
-            true => f.write_str(&low),
-            false => write!(f, "[{low}, {high}]"),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Number {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
-        let pair = deserializer.deserialize_any(Numbers::One)?;
-        Ok(Self(pair.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Pair {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
-        deserializer.deserialize_any(Numbers::Pair)
-    }
-}
-
-impl<'de> Deserialize<'de> for Span {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
-        let Pair(low, high) = deserializer.deserialize_any(Numbers::Span)?;
-        Ok(Self { low, high })
-    }
-}
-
-#[derive(PartialEq)]
-enum Numbers {
-    One,
-    Pair,
-    Span,
-}
-
-fn twice(value: Rational) -> Pair {
-    Pair(value.clone(), value)
-}
-
-impl<'de> Visitor<'de> for Numbers {
-    type Value = Pair;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::One => "a number",
-            Self::Pair => "[first, last]",
-            Self::Span => "[low, high] or one number",
-        })
-    }
-
-    fn visit_i64<E: de::Error>(self, value: i64) -> Parsed<Pair, E> {
-        Ok(twice(value.into()))
-    }
-
-    fn visit_u64<E: de::Error>(self, value: u64) -> Parsed<Pair, E> {
-        Ok(twice(value.into()))
-    }
-
-    fn visit_f64<E: de::Error>(self, value: f64) -> Parsed<Pair, E> {
-        decimal::shortest(value).map(twice).map_err(E::custom)
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Parsed<Pair, E> {
-        let expected: &dyn de::Expected = &self;
-        Err(E::custom(format!("no value, expected {expected}")))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Parsed<Pair, A::Error> {
-        if self == Self::One {
-            return Err(de::Error::invalid_type(de::Unexpected::Seq, &self));
-        }
-        let mut numbers = Vec::new();
-        while let Some(Number(number)) = list.next_element()? {
-            numbers.push(number);
-        }
-        let [first, second] = <[Rational; 2]>::try_from(numbers)
-            .map_err(|numbers| de::Error::invalid_length(numbers.len(), &self))?;
-        if self == Self::Span && first > second {
-            let (first, second) = (decimal::show(&first), decimal::show(&second));
-            return Err(de::Error::custom(format!(
-                "the bounds [{first}, {second}] are reversed; write the lower first"
-            )));
-        }
-        Ok(Pair(first, second))
-    }
-}
 
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
@@ -227,4 +115,38 @@ pub fn first_repeat<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<(usi
     let mut seen = HashSet::new();
     let mut names = names.into_iter().enumerate();
     names.find(|(_, name)| !seen.insert(*name))
+}
+
+/// `{name: factor, ...}`, with at least one name and none twice.
+#[derive(Clone, Debug)]
+pub struct Terms(pub Vec<(String, Rational)>);
+
+impl<'de> Deserialize<'de> for Terms {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
+        deserializer.deserialize_map(TermsVisitor)
+    }
+}
+
+struct TermsVisitor;
+
+impl<'de> Visitor<'de> for TermsVisitor {
+    type Value = Terms;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("actions and their factors, such as {left: 0.5, right: 0.5}")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Parsed<Terms, A::Error> {
+        let mut terms = Vec::new();
+        while let Some((Name(name), Number(factor))) = map.next_entry()? {
+            terms.push((name, factor));
+        }
+        if let Some((_, name)) = first_repeat(terms.iter().map(|term| &*term.0)) {
+            return Err(de::Error::custom(format!("duplicate field `{name}`")));
+        }
+        match terms.is_empty() {
+            true => Err(de::Error::custom("the sum has no terms")),
+            false => Ok(Terms(terms)),
+        }
+    }
 }
