@@ -11,7 +11,7 @@ use safecount_core::source::{self, file, yaml};
 use serde::Deserialize;
 
 use super::message::ZSTD_MAGIC;
-use super::{Halt, Sink, mcap, sqlite};
+use super::{ReadError, Sink, mcap, sqlite};
 
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
@@ -105,23 +105,25 @@ fn found(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files.into_iter().map(|file| file.1).collect())
 }
 
-pub(super) fn read(path: &Path, sink: &mut Sink) -> std::result::Result<(), Halt> {
-    let file = File::open(path).map_err(|error| Halt::Damaged(Error::io(error).to_string()))?;
+pub(super) fn read(path: &Path, sink: &mut Sink) -> std::result::Result<(), ReadError> {
+    let file =
+        File::open(path).map_err(|error| ReadError::Damaged(Error::io(error).to_string()))?;
     let (start, stored) = peek(BufReader::new(file))?;
     if !start.starts_with(&ZSTD_MAGIC) {
         return match start.starts_with(SQLITE_MAGIC) {
             true if path.is_file() => sqlite::read(path, sink),
-            true => Err(Halt::Refused(
+            true => Err(ReadError::Refused(
                 "an SQLite recording must be a file, not a pipe".into(),
             )),
             false => stream(&start, stored, sink),
         };
     }
-    let (start, unpacked) = peek(zstd::Decoder::new(stored).map_err(Halt::damaged)?)?;
+    let (start, unpacked) = peek(zstd::Decoder::new(stored).map_err(ReadError::damaged)?)?;
     if !start.starts_with(SQLITE_MAGIC) {
         return stream(&start, unpacked, sink);
     }
-    let refuse = |error| Halt::Refused(format!("cannot make a temporary file for it: {error}"));
+    let refuse =
+        |error| ReadError::Refused(format!("cannot make a temporary file for it: {error}"));
     let folder = tempfile::tempdir().map_err(refuse)?;
     let copy = folder.path().join("bag.db3");
     let size = path.metadata().map_or(0, |it| it.len());
@@ -131,37 +133,32 @@ pub(super) fn read(path: &Path, sink: &mut Sink) -> std::result::Result<(), Halt
     if unpacked.limit() == 0 {
         let excess = Limit::new("it unpacks to", most as usize, "bytes").excess();
         let cause = format!("{excess} for its size; unpack it with `zstd -d` first");
-        return Err(Halt::Refused(cause));
+        return Err(ReadError::Refused(cause));
     }
     let result = sqlite::read(&copy, sink);
     match (result, copied) {
-        (Err(Halt::Damaged(_)) | Ok(()), Err(error)) => Err(Halt::damaged(error)),
+        (Err(ReadError::Damaged(_)) | Ok(()), Err(error)) => Err(ReadError::damaged(error)),
         (result, _) => result,
     }
 }
 
-fn stream(start: &[u8], source: impl Read, sink: &mut Sink) -> std::result::Result<(), Halt> {
+fn stream(start: &[u8], source: impl Read, sink: &mut Sink) -> std::result::Result<(), ReadError> {
     if start.starts_with(::mcap::MAGIC) {
         return mcap::read(source, sink);
     }
-    file::refuse_pointer(start).map_err(|error| Halt::Damaged(error.to_string()))?;
+    file::refuse_pointer(start).map_err(|error| ReadError::Damaged(error.to_string()))?;
     let cause = match start {
         [] => "the file is empty",
         _ if start.starts_with(b"#ROSBAG V") => "this is a ROS 1 bag; convert it to rosbag2 first",
         _ => "this is neither an MCAP nor an SQLite recording",
     };
-    Err(Halt::Damaged(cause.into()))
+    Err(ReadError::Damaged(cause.into()))
 }
 
 /// The first bytes, and the source as if they had not been read.
-fn peek<R: Read>(mut source: R) -> std::result::Result<(Vec<u8>, impl Read), Halt> {
+fn peek<R: Read>(mut source: R) -> std::result::Result<(Vec<u8>, impl Read), ReadError> {
     let mut start = Vec::new();
     let mut first = source.by_ref().take(PEEKED);
-    first
-        .read_to_end(&mut start)
-        .map_err(|error| match error.kind() {
-            io::ErrorKind::TimedOut => Halt::Damaged(error.to_string()),
-            _ => Halt::damaged(error),
-        })?;
+    first.read_to_end(&mut start).map_err(ReadError::damaged)?;
     Ok((start.clone(), Cursor::new(start).chain(source)))
 }

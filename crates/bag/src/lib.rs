@@ -49,7 +49,7 @@ struct Topic {
 }
 
 /// Why a file was not read to its end.
-enum Halt {
+enum ReadError {
     Damaged(String),
     Refused(String),
 }
@@ -86,8 +86,10 @@ pub fn read(path: &Path, listener: &mut dyn Listener) -> Result<Summary> {
         sink.file = file.display().to_string();
         match files::read(file, &mut sink) {
             Ok(()) => {}
-            Err(Halt::Damaged(cause)) => sink.complain(Error::invalid(cause)),
-            Err(Halt::Refused(cause)) => return Err(Error::mismatch(cause).in_file(&sink.file)),
+            Err(ReadError::Damaged(cause)) => sink.complain(Error::invalid(cause)),
+            Err(ReadError::Refused(cause)) => {
+                return Err(Error::mismatch(cause).in_file(&sink.file));
+            }
         }
     }
     for file in &files.unlisted {
@@ -109,7 +111,7 @@ impl Sink<'_> {
         topic: &Topic,
         time: i64,
         data: impl FnOnce() -> Option<&'d [u8]>,
-    ) -> std::result::Result<(), Halt> {
+    ) -> std::result::Result<(), ReadError> {
         let [first, last] = self.summary.span.unwrap_or([time, time]);
         self.summary.span = Some([first.min(time), last.max(time)]);
         let Some((kind, decode)) = message::decoder(&topic.type_name) else {
@@ -122,7 +124,7 @@ impl Sink<'_> {
         if topic.encoding != "cdr" {
             let Topic { name, encoding, .. } = topic;
             let cause = format!("{name} is encoded as `{encoding}`, and only `cdr` can be read");
-            return Err(Halt::Refused(cause));
+            return Err(ReadError::Refused(cause));
         }
         let decoded = message::unpack(data().unwrap_or_default())
             .and_then(|data| Ok((decode(&data)?, data.len() + OVERHEAD_BYTES)));
@@ -157,7 +159,7 @@ impl Sink<'_> {
     }
 }
 
-impl Halt {
+impl ReadError {
     fn damaged(cause: impl std::fmt::Display) -> Self {
         Self::Damaged(format!("it is damaged or cut short: {cause}"))
     }

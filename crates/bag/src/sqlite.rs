@@ -6,24 +6,24 @@ use std::path::Path;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{Halt, Sink, Topic};
+use super::{ReadError, Sink, Topic};
 
 /// Computed columns and views could do anything, and no recorder writes them.
 const TABLES: &str = "SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND rootpage > 0 \
                       AND name IN ('topics', 'messages') AND NOT EXISTS \
                       (SELECT 1 FROM pragma_table_xinfo(sqlite_schema.name) WHERE hidden > 0)";
 
-pub(super) fn read(path: &Path, sink: &mut Sink) -> Result<(), Halt> {
+pub(super) fn read(path: &Path, sink: &mut Sink) -> Result<(), ReadError> {
     // A journal that cannot be replayed, in a folder that cannot be written, stops a plain reader.
     let opened = open(path, "mode=ro").or_else(|_| open(path, "immutable=1"));
-    let (database, tables) = opened.map_err(Halt::damaged)?;
+    let (database, tables) = opened.map_err(ReadError::damaged)?;
     if tables != 2 {
         check_length(path)?;
-        return Err(Halt::Damaged(
+        return Err(ReadError::Damaged(
             "this database is no rosbag2 recording".into(),
         ));
     }
-    let topics = topics(&database).map_err(Halt::damaged)?;
+    let topics = topics(&database).map_err(ReadError::damaged)?;
     // Only the types that can be decoded are fetched, which leaves the pages of images unread.
     let known = topics
         .iter()
@@ -34,19 +34,20 @@ pub(super) fn read(path: &Path, sink: &mut Sink) -> Result<(), Halt> {
          FROM messages ORDER BY rowid",
         known.join(", ")
     );
-    let mut statement = database.prepare(&query).map_err(Halt::damaged)?;
-    let mut rows = statement.query([]).map_err(Halt::damaged)?;
-    while let Some(row) = rows.next().map_err(Halt::damaged)? {
-        let [id, time] = [0, 1].map(|column| row.get::<_, i64>(column).map_err(Halt::damaged));
-        let topic = (topics.get(&id?)).ok_or_else(|| Halt::damaged("a message has no topic"))?;
+    let mut statement = database.prepare(&query).map_err(ReadError::damaged)?;
+    let mut rows = statement.query([]).map_err(ReadError::damaged)?;
+    while let Some(row) = rows.next().map_err(ReadError::damaged)? {
+        let [id, time] = [0, 1].map(|column| row.get::<_, i64>(column).map_err(ReadError::damaged));
+        let topic =
+            (topics.get(&id?)).ok_or_else(|| ReadError::damaged("a message has no topic"))?;
         sink.take(topic, time?, || row.get_ref(2).ok()?.as_blob().ok())?;
     }
     check_length(path)
 }
 
-fn check_length(path: &Path) -> Result<(), Halt> {
+fn check_length(path: &Path) -> Result<(), ReadError> {
     match is_whole(path) {
-        Some(false) => Err(Halt::damaged("it is shorter than its header says")),
+        Some(false) => Err(ReadError::damaged("it is shorter than its header says")),
         _ => Ok(()),
     }
 }

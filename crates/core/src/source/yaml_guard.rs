@@ -5,14 +5,13 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, VariantAccess, Visitor};
 
-use super::yaml::Parsed;
 use crate::error::{Error, Result};
 use crate::limits::{YAML, YAML_DEPTH, YAML_VALUES};
 
 /// Checks what shows without parsing. Returns whether the text may hold aliases.
 pub(super) fn check_text(text: &str) -> Result<bool> {
     YAML.check(text.len())?;
-    let (mut scan, mut number) = (Scan::default(), 1);
+    let (mut scan, mut number) = (Scanner::default(), 1);
     for line in text.split_inclusive(is_break) {
         (scan.line(line, number)).map_err(|error| error.at(format!("line {number}")))?;
         number += usize::from(line.ends_with('\n'));
@@ -21,8 +20,8 @@ pub(super) fn check_text(text: &str) -> Result<bool> {
 }
 
 /// Follows every alias, without keeping what it stands for.
-pub(super) fn check_aliases(text: &str) -> Parsed<(), serde_yaml::Error> {
-    (&mut Census::default()).deserialize(serde_yaml::Deserializer::from_str(text))
+pub(super) fn check_aliases(text: &str) -> std::result::Result<(), serde_yaml::Error> {
+    (&mut ValueCounter::default()).deserialize(serde_yaml::Deserializer::from_str(text))
 }
 
 /// A key without a value is allowed, but not as the file's last words.
@@ -41,7 +40,7 @@ fn is_break(character: char) -> bool {
 }
 
 #[derive(Default)]
-struct Scan<'a> {
+struct Scanner<'a> {
     depth: usize,
     /// The brackets and separators, of which each starts a value.
     marks: usize,
@@ -50,7 +49,7 @@ struct Scan<'a> {
     has_aliases: bool,
 }
 
-impl<'a> Scan<'a> {
+impl<'a> Scanner<'a> {
     fn line(&mut self, line: &'a str, number: usize) -> Result<()> {
         let (bytes, mut at) = (line.as_bytes(), 0);
         while let Some(&byte) = bytes.get(at) {
@@ -115,15 +114,18 @@ fn name(rest: &str) -> &str {
 }
 
 #[derive(Default)]
-struct Census {
+struct ValueCounter {
     values: usize,
     bytes: usize,
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Census {
+impl<'de> DeserializeSeed<'de> for &mut ValueCounter {
     type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Parsed<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> std::result::Result<(), D::Error> {
         self.values += 1;
         let checked = YAML_VALUES.check(self.values).and(YAML.check(self.bytes));
         checked.map_err(|it| de::Error::custom(format!("with its aliases written out, {it}")))?;
@@ -133,13 +135,13 @@ impl<'de> DeserializeSeed<'de> for &mut Census {
 
 macro_rules! accept {
     ($($visit:ident($kind:ty)),*) => {$(
-        fn $visit<E>(self, _: $kind) -> Parsed<(), E> {
+        fn $visit<E>(self, _: $kind) -> std::result::Result<(), E> {
             Ok(())
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for &mut Census {
+impl<'de> Visitor<'de> for &mut ValueCounter {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -149,32 +151,32 @@ impl<'de> Visitor<'de> for &mut Census {
     accept!(visit_bool(bool), visit_i64(i64), visit_u64(u64));
     accept!(visit_i128(i128), visit_u128(u128), visit_f64(f64));
 
-    fn visit_unit<E>(self) -> Parsed<(), E> {
+    fn visit_unit<E>(self) -> std::result::Result<(), E> {
         Ok(())
     }
 
-    fn visit_none<E>(self) -> Parsed<(), E> {
+    fn visit_none<E>(self) -> std::result::Result<(), E> {
         Ok(())
     }
 
-    fn visit_str<E>(self, text: &str) -> Parsed<(), E> {
+    fn visit_str<E>(self, text: &str) -> std::result::Result<(), E> {
         self.bytes += text.len();
         Ok(())
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Parsed<(), A::Error> {
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> std::result::Result<(), A::Error> {
         while list.next_element_seed(&mut *self)?.is_some() {}
         Ok(())
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Parsed<(), A::Error> {
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> std::result::Result<(), A::Error> {
         while map.next_key_seed(&mut *self)?.is_some() {
             map.next_value_seed(&mut *self)?;
         }
         Ok(())
     }
 
-    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> Parsed<(), A::Error> {
+    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> std::result::Result<(), A::Error> {
         let (_, value) = tagged.variant::<de::IgnoredAny>()?;
         value.newtype_variant_seed(self)
     }

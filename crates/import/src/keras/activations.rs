@@ -4,10 +4,10 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Head};
 use serde_json::Value;
 
-use super::call::Site;
-use super::config::{Layer, is_standard};
+use super::call::{CallSite, major};
+use super::config::{LayerConfig, is_standard};
 use super::json::shown;
-use super::lower::{check_kind, major};
+use super::kind::check_kind;
 use crate::tensor::{SELU, Tensor};
 
 /// The slope of the function `leaky_relu`, and that of the layer `LeakyReLU`.
@@ -15,14 +15,14 @@ pub(super) const FUNCTION_SLOPE: f64 = 0.2;
 const LAYER_SLOPE: f64 = 0.3;
 
 /// Applies the layer's option `activation`.
-pub(super) fn follow(site: &mut Site, value: Tensor) -> Result<Tensor> {
+pub(super) fn follow(site: &mut CallSite, value: Tensor) -> Result<Tensor> {
     match site.option("activation") {
         None => Ok(value),
         Some(entry) => serialised(site, entry, &value).map_err(|error| error.at("activation")),
     }
 }
 
-fn serialised(site: &mut Site, entry: &Value, value: &Tensor) -> Result<Tensor> {
+fn serialised(site: &mut CallSite, entry: &Value, value: &Tensor) -> Result<Tensor> {
     let unknown = || Error::unsupported(format!("{} is not supported", shown(entry)));
     if let Some(name) = entry.as_str() {
         return named(site, name, value)?.ok_or_else(unknown);
@@ -41,7 +41,7 @@ fn serialised(site: &mut Site, entry: &Value, value: &Tensor) -> Result<Tensor> 
         }
         return named(site, name, value)?.ok_or_else(unknown);
     }
-    let inner = Layer::parse(entry)?;
+    let inner = LayerConfig::parse(entry)?;
     check_kind(&inner)?;
     let mut site = site.inner(&inner);
     let result = layer(&mut site, value)?.ok_or_else(unknown)?;
@@ -49,7 +49,7 @@ fn serialised(site: &mut Site, entry: &Value, value: &Tensor) -> Result<Tensor> 
 }
 
 /// `None` if the name is not known.
-pub(super) fn named(site: &mut Site, name: &str, value: &Tensor) -> Result<Option<Tensor>> {
+pub(super) fn named(site: &mut CallSite, name: &str, value: &Tensor) -> Result<Option<Tensor>> {
     let activation = match name {
         "linear" => return Ok(Some(value.clone())),
         "softmax" | "softmax_v2" => {
@@ -75,7 +75,7 @@ pub(super) fn named(site: &mut Site, name: &str, value: &Tensor) -> Result<Optio
 }
 
 /// Its slope is 1/5 in Keras 2, and 1/6 in Keras 3.
-fn hard_sigmoid(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn hard_sigmoid(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let builder = &mut *site.builder;
     match site.source.version.as_deref().and_then(major) {
         Some(2) => builder.hard_sigmoid(value, 0.2_f32.into(), 0.5),
@@ -91,7 +91,7 @@ fn hard_sigmoid(site: &mut Site, value: &Tensor) -> Result<Tensor> {
 }
 
 /// `None` if the layer is no activation.
-pub(super) fn layer(site: &mut Site, value: &Tensor) -> Result<Option<Tensor>> {
+pub(super) fn layer(site: &mut CallSite, value: &Tensor) -> Result<Option<Tensor>> {
     Ok(Some(match site.layer.class {
         "Activation" => follow(site, value.clone())?,
         "ReLU" => relu(site, value)?,
@@ -125,7 +125,7 @@ pub(super) fn layer(site: &mut Site, value: &Tensor) -> Result<Option<Tensor>> {
     }))
 }
 
-fn relu(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn relu(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let slope = site.number("negative_slope")?.unwrap_or(0.0);
     let most = site.number("max_value")?;
     if site.number("threshold")?.is_some_and(|it| it != 0.0) {

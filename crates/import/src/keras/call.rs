@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
-use super::config::{Layer, Link};
+use super::config::{LayerConfig, Link};
 use super::json::{self, children, expected, shown};
-use super::lower::{Results, Source};
 use crate::tensor::{Tensor, TensorBuilder};
 use crate::tensorflow::quantised;
 
@@ -26,10 +25,36 @@ const HARMLESS_ENDS: [&str; 3] = ["_initializer", "_regularizer", "_constraint"]
 #[rustfmt::skip]
 const OPTIONAL: &[&str] = &["data_format", "dtype", "keepdims", "max_value", "strides"];
 
-pub(super) struct Site<'a> {
+/// What the lowering needs to know of the file.
+pub(super) struct Source<'a> {
+    pub format: &'static str,
+    pub size: usize,
+    pub version: Option<String>,
+    pub backend: Option<String>,
+    /// Reads one of a layer's [`LayerConfig::weights`].
+    pub fetch: &'a dyn Fn(&mut TensorBuilder, &str) -> Result<Tensor>,
+}
+
+/// A call's results. A nested model may fail in some of them only.
+pub(super) type Results = Result<Vec<Result<Tensor>>>;
+
+pub(super) fn major(version: &str) -> Option<u32> {
+    version.split('.').next()?.parse().ok()
+}
+
+impl Link {
+    pub(super) fn follow(self, results: &[Results]) -> Result<Tensor> {
+        let absent = || Error::invalid("a layer reads a tensor that nothing computes");
+        let all = results.get(self.call).ok_or_else(absent)?;
+        let all = all.as_ref().map_err(Error::clone)?;
+        all.get(self.output).ok_or_else(absent)?.clone()
+    }
+}
+
+pub(super) struct CallSite<'a> {
     pub builder: &'a mut TensorBuilder,
     pub source: &'a Source<'a>,
-    pub layer: &'a Layer<'a>,
+    pub layer: &'a LayerConfig<'a>,
     results: &'a [Results],
     pub positional: Vec<&'a Value>,
     /// From the config and the call together.
@@ -38,11 +63,11 @@ pub(super) struct Site<'a> {
     nones: BTreeSet<&'a str>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> CallSite<'a> {
     pub(super) fn new(
         builder: &'a mut TensorBuilder,
         source: &'a Source<'a>,
-        layer: &'a Layer<'a>,
+        layer: &'a LayerConfig<'a>,
         results: &'a [Results],
         [positional, named]: [&'a Value; 2],
     ) -> Self {
@@ -72,8 +97,8 @@ impl<'a> Site<'a> {
     }
 
     /// The same call, for a layer that serves as this one's activation.
-    pub(super) fn inner<'b>(&'b mut self, layer: &'b Layer<'b>) -> Site<'b> {
-        Site::new(self.builder, self.source, layer, &[], [&Value::Null; 2])
+    pub(super) fn inner<'b>(&'b mut self, layer: &'b LayerConfig<'b>) -> CallSite<'b> {
+        CallSite::new(self.builder, self.source, layer, &[], [&Value::Null; 2])
     }
 
     pub(super) fn option(&mut self, name: &str) -> Option<&'a Value> {

@@ -1,7 +1,7 @@
 //! The little of HDF5 that Keras uses. No other module knows the crate that reads it.
 //!
 //! That crate follows whatever the file links to, however often and however deep. So it gets the
-//! bytes through a meter, and runs on a large stack of its own.
+//! bytes through a read budget, and runs on a large stack of its own.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,7 +15,7 @@ use safecount_core::error::{Error, Result};
 use safecount_core::limits::HDF5_CHUNK;
 
 use crate::tensor::{Tensor, TensorBuilder, shape};
-use crate::tensorflow::{Stored, quantised};
+use crate::tensorflow::{DataType, quantised};
 
 /// Links can make a tree endless.
 const MOST_OBJECTS: usize = 20_000;
@@ -28,16 +28,16 @@ const STACK: usize = 128 << 20;
 
 pub(super) struct Hdf5 {
     file: File,
-    meter: Arc<Meter>,
+    budget: Arc<ReadBudget>,
 }
 
-struct Meter {
+struct ReadBudget {
     bytes: Vec<u8>,
     read: AtomicU64,
     allowed: AtomicU64,
 }
 
-struct Metered(Arc<Meter>);
+struct BudgetedSource(Arc<ReadBudget>);
 
 /// The full paths of everything in a file.
 #[derive(Default)]
@@ -46,7 +46,7 @@ pub(super) struct Tree {
     pub datasets: Vec<String>,
 }
 
-impl Meter {
+impl ReadBudget {
     fn spend(&self, bytes: u64) -> Result<()> {
         match self.read.fetch_add(bytes, Relaxed) + bytes > self.allowed.load(Relaxed) {
             true => Err(damaged("its parts refer to each other too often")),
@@ -63,7 +63,7 @@ impl Meter {
     }
 }
 
-impl Source for Metered {
+impl Source for BudgetedSource {
     fn len(&self) -> u64 {
         self.0.bytes.len() as u64
     }
@@ -84,17 +84,18 @@ impl Source for Metered {
 impl Hdf5 {
     pub(super) fn open(bytes: Vec<u8>) -> Result<Self> {
         let (read, allowed) = (0.into(), MOST_READ.into());
-        let meter = Arc::new(Meter {
+        let budget = Arc::new(ReadBudget {
             bytes,
             read,
             allowed,
         });
-        let file = meter.guard(|| File::from_source(Metered(meter.clone())).map_err(damaged))?;
-        Ok(Self { file, meter })
+        let file =
+            budget.guard(|| File::from_source(BudgetedSource(budget.clone())).map_err(damaged))?;
+        Ok(Self { file, budget })
     }
 
     pub(super) fn size(&self) -> usize {
-        self.meter.bytes.len()
+        self.budget.bytes.len()
     }
 
     /// The attribute `name` of a group, where "" is the root.
@@ -116,7 +117,8 @@ impl Hdf5 {
             return Err(damaged("a name is too long"));
         }
         // Each becomes part of a path.
-        self.meter.spend(names.len() as u64 * LONGEST_PATH as u64)?;
+        self.budget
+            .spend(names.len() as u64 * LONGEST_PATH as u64)?;
         Ok(names.into_iter().cloned().collect())
     }
 
@@ -124,7 +126,7 @@ impl Hdf5 {
     pub(super) fn top_names(&self) -> Result<Vec<String>> {
         let mut names: Vec<_> = self.attributes("")?.into_keys().collect();
         names.sort();
-        self.meter.guard(|| {
+        self.budget.guard(|| {
             let root = self.file.root();
             names.extend(root.datasets().map_err(damaged)?);
             names.extend(root.groups().map_err(damaged)?);
@@ -133,7 +135,7 @@ impl Hdf5 {
     }
 
     pub(super) fn tree(&self) -> Result<Tree> {
-        self.meter.guard(|| self.walk())
+        self.budget.guard(|| self.walk())
     }
 
     fn walk(&self) -> Result<Tree> {
@@ -155,16 +157,16 @@ impl Hdf5 {
 
     pub(super) fn shape(&self, path: &str) -> Result<Vec<usize>> {
         let shape = || self.file.dataset(path)?.shape();
-        self.meter.guard(|| shape().map(sizes).map_err(damaged))
+        self.budget.guard(|| shape().map(sizes).map_err(damaged))
     }
 
     pub(super) fn tensor(&self, builder: &mut TensorBuilder, path: &str) -> Result<Tensor> {
-        self.meter.guard(|| {
+        self.budget.guard(|| {
             let dataset = self.file.dataset(path).map_err(damaged)?;
             let shape = sizes(dataset.shape().map_err(damaged)?);
             let elements = shape::count(&shape)?.max(in_chunks(&dataset)?);
             builder.spend(elements)?;
-            self.meter.allowed.fetch_add(8 * elements as u64, Relaxed);
+            self.budget.allowed.fetch_add(8 * elements as u64, Relaxed);
             floats(&dataset, &shape)
         })
     }
@@ -174,7 +176,7 @@ impl Hdf5 {
             "" => self.file.root().attrs(),
             path => self.file.group(path)?.attrs(),
         };
-        self.meter.guard(|| attributes().map_err(damaged))
+        self.budget.guard(|| attributes().map_err(damaged))
     }
 }
 
@@ -208,7 +210,7 @@ fn floats(dataset: &Dataset, shape: &[usize]) -> Result<Tensor> {
                 byte_order: DatatypeByteOrder::LittleEndian,
                 ..
             },
-        ) => Stored::Float16.decode(shape, &dataset.read_raw().map_err(damaged)?),
+        ) => DataType::Float16.decode(shape, &dataset.read_raw().map_err(damaged)?),
         (DType::I8 | DType::U8, _) => Err(quantised("8-bit weights")),
         _ => Err(Error::unsupported("it is not float16, float32 or float64")),
     }

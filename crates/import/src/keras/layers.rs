@@ -2,7 +2,9 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::call::{Site, missing};
+use super::bias::{add_bias, along};
+use super::call::{CallSite, missing};
+use super::kind::unknown;
 use super::{activations, spatial};
 use crate::tensor::{Reduction, Tensor};
 use crate::tensorflow::exactly;
@@ -16,14 +18,7 @@ const IDLE_OUTSIDE_TRAINING: &[&str] = &[
     "GaussianNoise", "ActivityRegularization", "Identity",
 ];
 
-pub(super) fn unknown() -> Error {
-    Error::unsupported(
-        "this layer is not supported; if it is your own, export the model as a SavedModel, \
-         which records what it computes",
-    )
-}
-
-pub(super) fn lower(site: &mut Site) -> Result<Tensor> {
+pub(super) fn lower(site: &mut CallSite) -> Result<Tensor> {
     match site.layer.class {
         "Concatenate" => {
             let (parts, axis) = (site.inputs()?, site.integer("axis")?.unwrap_or(-1));
@@ -44,7 +39,7 @@ pub(super) fn lower(site: &mut Site) -> Result<Tensor> {
     }
 }
 
-fn single(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn single(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     match site.layer.class {
         "Dense" => dense(site, value),
         "BatchNormalization" | "BatchNormalizationV1" | "BatchNormalizationV2" => {
@@ -84,7 +79,7 @@ fn single(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     }
 }
 
-fn dense(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn dense(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let (kernel, units) = (site.weight("kernel")?, site.integer("units")?);
     match (kernel.shape(), value.shape().last()) {
         (&[rows, columns], Some(&width)) if rows == width && Some(columns as i64) == units => {}
@@ -100,25 +95,7 @@ fn dense(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     activations::follow(site, biased)
 }
 
-/// Along the last axis.
-pub(super) fn add_bias(site: &mut Site, value: Tensor) -> Result<Tensor> {
-    match site.optional_weight("bias")? {
-        Some(bias) => site.builder.add(&value, &along(&bias, &value, &[-1])?),
-        None => Ok(value),
-    }
-}
-
-/// A weight that has one element for each place along `axes`, shaped to broadcast to `value`.
-fn along(weight: &Tensor, value: &Tensor, axes: &[i64]) -> Result<Tensor> {
-    let mut shape = vec![1; value.shape().len()];
-    for &axis in axes {
-        let axis = value.axis(axis)?;
-        shape[axis] = value.shape()[axis];
-    }
-    weight.reshaped(&shape)
-}
-
-fn batch_normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn batch_normalization(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let axes = site.integers("axis")?.unwrap_or(vec![-1]);
     let epsilon = site.number("epsilon")?.ok_or_else(|| missing("epsilon"))?;
     // The list of weights follows `scale`, and refuses the further ones of `renorm`.
@@ -140,7 +117,7 @@ fn batch_normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     }
 }
 
-fn normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn normalization(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let mut axes = site.optional_axes()?.unwrap_or_default();
     axes.sort_by_key(|&axis| value.axis(axis).ok());
     let [mean, variance] = ["mean", "variance"].map(|role| {
@@ -166,7 +143,7 @@ fn normalization(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     site.builder.divide(&centred, &deviation)
 }
 
-fn merge(site: &mut Site) -> Result<Tensor> {
+fn merge(site: &mut CallSite) -> Result<Tensor> {
     let mut terms = site.inputs()?;
     let builder = &mut *site.builder;
     // Unlike NumPy, these layers add a missing axis after the batch.

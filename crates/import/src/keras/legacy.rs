@@ -3,7 +3,7 @@
 use safecount_core::error::{Error, Result};
 
 use super::bare::Listed;
-use super::config::{Layer, Model};
+use super::config::{LayerConfig, Model};
 use super::hdf5::Hdf5;
 
 /// The group that holds a whole model's layers. In a file of weights alone, the root does.
@@ -75,7 +75,7 @@ struct Slot<'a> {
 }
 
 /// Those that are trained, and those that are not. The file lists the first kind first.
-fn slots<'a>(layer: &Layer<'a>) -> [Vec<Slot<'a>>; 2] {
+fn slots<'a>(layer: &LayerConfig<'a>) -> [Vec<Slot<'a>>; 2] {
     let mut kinds = [Vec::new(), Vec::new()];
     for role in layer.roles() {
         kinds[usize::from(STATISTICS.contains(&role))].push(Slot {
@@ -131,7 +131,7 @@ fn assign(slots: &[Slot], paths: Vec<String>) -> Result<Vec<String>> {
 }
 
 fn hand_out(
-    layer: &mut Layer,
+    layer: &mut LayerConfig,
     place: &mut Vec<usize>,
     slots: &[Slot],
     paths: &Result<Vec<String>>,

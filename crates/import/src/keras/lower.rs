@@ -3,34 +3,18 @@
 use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
-use super::call::{Site, check_float};
-use super::config::{Call, Layer, Link, Model, Port, is_standard};
+use super::call::{CallSite, Results, Source, check_float};
+use super::config::{Call, LayerConfig, Link, Model, Port};
 use super::json::{self, children, expected, shown};
+use super::kind::check_kind;
 use super::{layers, operations};
 use crate::hints::fill_in;
 use crate::tensor::{Tensor, TensorBuilder};
-use crate::tensorflow::{Input, in_order, quantised, recurrent, trace};
+use crate::tensorflow::{Input, in_order, trace};
 use crate::{Hints, Imported, dueling};
 
 /// What a call costs of the budget: nested models can repeat each other endlessly.
 const CALL_COST: usize = 256;
-
-/// What the lowering needs to know of the file.
-pub(super) struct Source<'a> {
-    pub format: &'static str,
-    pub size: usize,
-    pub version: Option<String>,
-    pub backend: Option<String>,
-    /// Reads one of a layer's [`Layer::weights`].
-    pub fetch: &'a dyn Fn(&mut TensorBuilder, &str) -> Result<Tensor>,
-}
-
-/// A call's results. A nested model may fail in some of them only.
-pub(super) type Results = Result<Vec<Result<Tensor>>>;
-
-pub(super) fn major(version: &str) -> Option<u32> {
-    version.split('.').next()?.parse().ok()
-}
 
 pub(super) fn import(model: &Model, source: &Source, hints: &Hints) -> Result<Imported> {
     let inputs: Vec<_> = model.inputs.iter().map(input).collect();
@@ -44,7 +28,7 @@ pub(super) fn import(model: &Model, source: &Source, hints: &Hints) -> Result<Im
             outputs.extend(only_call(model, name).map(|link| (name.into(), link)));
         }
     }
-    let walk = Walk {
+    let lowering = ModelLowering {
         source,
         hints,
         lambdas: count_lambdas(model),
@@ -55,7 +39,7 @@ pub(super) fn import(model: &Model, source: &Source, hints: &Hints) -> Result<Im
         source.size,
         hints,
         |builder, given| {
-            let results = walk.run(builder, model, given, "")?;
+            let results = lowering.run(builder, model, given, "")?;
             let result = |(name, link): &(String, Link)| (name.clone(), link.follow(&results));
             Ok(outputs.iter().map(result).collect())
         },
@@ -87,29 +71,20 @@ fn only_call(model: &Model, name: &str) -> Option<Link> {
 }
 
 fn count_lambdas(model: &Model) -> usize {
-    let count = |layer: &Layer| match &layer.model {
+    let count = |layer: &LayerConfig| match &layer.model {
         Some(inner) => count_lambdas(inner),
         None => usize::from(layer.class == "Lambda"),
     };
     model.layers.iter().map(count).sum()
 }
 
-impl Link {
-    pub(super) fn follow(self, results: &[Results]) -> Result<Tensor> {
-        let absent = || Error::invalid("a layer reads a tensor that nothing computes");
-        let all = results.get(self.call).ok_or_else(absent)?;
-        let all = all.as_ref().map_err(Error::clone)?;
-        all.get(self.output).ok_or_else(absent)?.clone()
-    }
-}
-
-struct Walk<'a> {
+struct ModelLowering<'a> {
     source: &'a Source<'a>,
     hints: &'a Hints,
     lambdas: usize,
 }
 
-impl Walk<'_> {
+impl ModelLowering<'_> {
     /// The results of each call. `path` names the models that hold this one.
     fn run(
         &self,
@@ -152,7 +127,7 @@ impl Walk<'_> {
     fn call(
         &self,
         builder: &mut TensorBuilder,
-        layer: &Layer,
+        layer: &LayerConfig,
         call: &Call,
         results: &[Results],
         path: &str,
@@ -171,12 +146,12 @@ impl Walk<'_> {
             builder.spend_on(&link.follow(results)?)?;
         }
         let arguments = [&call.positional, &call.named];
-        let mut site = Site::new(builder, self.source, layer, results, arguments);
+        let mut site = CallSite::new(builder, self.source, layer, results, arguments);
         let tensors = self.lower(&mut site).map_err(here)?;
         Ok(tensors.into_iter().map(Ok).collect())
     }
 
-    fn lower(&self, site: &mut Site) -> Result<Vec<Tensor>> {
+    fn lower(&self, site: &mut CallSite) -> Result<Vec<Tensor>> {
         site.check_inference()?;
         let tensors = match site.layer.class {
             "Lambda" => vec![self.lambda(site)?],
@@ -191,7 +166,7 @@ impl Walk<'_> {
     }
 
     /// A Lambda holds Python bytecode. Only the description can say what that does.
-    fn lambda(&self, site: &mut Site) -> Result<Tensor> {
+    fn lambda(&self, site: &mut CallSite) -> Result<Tensor> {
         let cause = "a Lambda is Python code, which is never run";
         let export = "export the model as a SavedModel, which records what a Lambda computes";
         if self.lambdas > 1 {
@@ -265,24 +240,4 @@ fn arguments(model: &Model, call: &Call) -> Result<Vec<Link>> {
         true => Ok(links),
         false => Err(expected("a tensor for each of its inputs", first)),
     }
-}
-
-/// Names what no description can repair, before any fault in the layer's operands.
-pub(super) fn check_kind(layer: &Layer) -> Result<()> {
-    let class = layer.class;
-    if class == "Bidirectional" || ["LSTM", "GRU", "RNN"].iter().any(|it| class.contains(it)) {
-        return Err(recurrent("this layer"));
-    }
-    if class.contains("Quantize")
-        || ["QDense", "QConv", "QActivation"]
-            .iter()
-            .any(|it| class.starts_with(it))
-        || !layer.config["quantization_config"].is_null()
-    {
-        return Err(quantised("this layer"));
-    }
-    if !is_standard(layer.entry) {
-        return Err(layers::unknown());
-    }
-    check_float(&layer.config["dtype"])
 }

@@ -4,14 +4,15 @@
 
 mod activations;
 mod bare;
+mod bias;
 mod call;
 mod config;
 mod hdf5;
 mod json;
+mod kind;
 mod layers;
 mod legacy;
 mod lower;
-mod names;
 mod native;
 mod operations;
 mod saved_model;
@@ -21,9 +22,9 @@ use safecount_core::error::{Error, Result};
 
 use super::archive::Archive;
 use super::{Hints, Imported};
+use call::Source;
 use config::Model;
 use hdf5::Hdf5;
-use lower::Source;
 pub(super) use saved_model::read as read_saved_model;
 
 const WEIGHTS: &str = "model.weights.h5";
@@ -39,7 +40,7 @@ pub(super) fn read_hdf5(bytes: &[u8], hints: &Hints) -> Result<Imported> {
 
 fn from_hdf5(file: &Hdf5, hints: &Hints) -> Result<Imported> {
     let version = file.text("", "keras_version")?;
-    if let Some(0 | 1) = version.as_deref().and_then(lower::major) {
+    if let Some(0 | 1) = version.as_deref().and_then(call::major) {
         let cause = "Keras 1 is not supported; load the model in Keras 2, and save it again";
         return Err(Error::unsupported(cause));
     }
@@ -82,7 +83,7 @@ fn from_zip(archive: &mut Archive, hints: &Hints) -> Result<Imported> {
         return bare::read("Keras archive", &file, native::list(&file)?, hints);
     };
     let version = metadata["keras_version"].as_str();
-    let is_keras_2 = version.and_then(lower::major) == Some(2);
+    let is_keras_2 = version.and_then(call::major) == Some(2);
     native::attach(&file, &mut model, is_keras_2).map_err(|error| error.at(WEIGHTS))?;
     let source = Source {
         format: "Keras archive",

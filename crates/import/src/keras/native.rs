@@ -9,7 +9,7 @@ use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
 use super::bare::Listed;
-use super::config::{Layer, Model};
+use super::config::{LayerConfig, Model};
 use super::hdf5::Hdf5;
 
 /// The attributes through which different releases reach a model's layers.
@@ -51,16 +51,16 @@ fn objects(file: &Hdf5) -> Result<BTreeMap<String, Variables>> {
 }
 
 pub(super) fn attach(file: &Hdf5, model: &mut Model, is_keras_2: bool) -> Result<()> {
-    let mut walk = Walk {
+    let mut finder = WeightFinder {
         file,
         objects: objects(file)?,
         is_keras_2,
         seen: Vec::new(),
     };
-    walk.model(model, "")
+    finder.model(model, "")
 }
 
-struct Walk<'f, 'a> {
+struct WeightFinder<'f, 'a> {
     file: &'f Hdf5,
     objects: BTreeMap<String, Variables>,
     is_keras_2: bool,
@@ -68,7 +68,7 @@ struct Walk<'f, 'a> {
     seen: Vec<(&'a Value, String)>,
 }
 
-impl<'a> Walk<'_, 'a> {
+impl<'a> WeightFinder<'_, 'a> {
     /// A layer that several models share is stored where it is met first. Keras 3 still counts it
     /// in the other places, and Keras 2 does not.
     fn model(&mut self, model: &mut Model<'a>, prefix: &str) -> Result<()> {
@@ -95,7 +95,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// Where a layer is stored, if it has been met before.
-    fn earlier(&self, layer: &Layer, own: &str) -> Result<Option<String>> {
+    fn earlier(&self, layer: &LayerConfig, own: &str) -> Result<Option<String>> {
         let id = layer.entry.get("shared_object_id");
         let is_stored = self.objects.contains_key(own);
         let is_same = |entry: &Value| match (entry.get("shared_object_id"), id) {
@@ -117,7 +117,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// The outer error means that the groups and the layers are out of step.
-    fn weights(&self, layer: &Layer, path: &str) -> Result<Result<Vec<String>>> {
+    fn weights(&self, layer: &LayerConfig, path: &str) -> Result<Result<Vec<String>>> {
         let Some(Variables { group, paths }) = self.objects.get(path) else {
             return Err(fault(layer, &format!("has no group {path:?}")));
         };
@@ -138,7 +138,7 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-fn fault(layer: &Layer, cause: &str) -> Error {
+fn fault(layer: &LayerConfig, cause: &str) -> Error {
     Error::invalid(format!("layer `{}` {cause}", layer.name.escape_debug()))
 }
 

@@ -6,12 +6,12 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Head};
 use serde_json::Value;
 
-use super::call::{Site, missing};
+use super::call::{CallSite, missing};
 use super::json::{self, expected};
 use super::{activations, saved_model};
 use crate::tensor::{Index, Reduction, Tensor, TensorBuilder};
 
-pub(super) fn lower_function(site: &mut Site) -> Result<Vec<Tensor>> {
+pub(super) fn lower_function(site: &mut CallSite) -> Result<Vec<Tensor>> {
     let function = site.text("function")?.ok_or_else(|| missing("function"))?;
     let name = function.rsplit('.').next().unwrap_or_default();
     // These spell arguments in the same way, but mean other things by them.
@@ -22,7 +22,7 @@ pub(super) fn lower_function(site: &mut Site) -> Result<Vec<Tensor>> {
 }
 
 /// TensorFlow 2.0 to 2.3 store a graph's node, and its constant operands by position.
-pub(super) fn lower_node(site: &mut Site) -> Result<Vec<Tensor>> {
+pub(super) fn lower_node(site: &mut CallSite) -> Result<Vec<Tensor>> {
     let node = site.option("node_def").ok_or_else(|| missing("node_def"))?;
     let constants = site.option("constants").unwrap_or(&Value::Null);
     let mut linked = site.inputs()?.into_iter();
@@ -36,7 +36,7 @@ pub(super) fn lower_node(site: &mut Site) -> Result<Vec<Tensor>> {
     saved_model::lower_json_node(site.builder, node, &operands)
 }
 
-pub(super) fn lower(site: &mut Site, given_name: &str) -> Result<Vec<Tensor>> {
+pub(super) fn lower(site: &mut CallSite, given_name: &str) -> Result<Vec<Tensor>> {
     let name = given_name.to_lowercase().replace('_', "");
     let name = name
         .strip_prefix("reduce")
@@ -69,7 +69,7 @@ fn unknown(name: &str) -> Error {
 }
 
 fn binary(
-    site: &mut Site,
+    site: &mut CallSite,
     apply: fn(&mut TensorBuilder, &Tensor, &Tensor) -> Result<Tensor>,
 ) -> Result<Tensor> {
     let (left, right) = (site.input()?, site.argument(1, &["y", "x2"])?);
@@ -77,7 +77,7 @@ fn binary(
     apply(site.builder, &left, &right)
 }
 
-fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
+fn unary(site: &mut CallSite, name: &str) -> Result<Option<Tensor>> {
     let Ok(value) = &site.input() else {
         return Ok(None);
     };
@@ -136,7 +136,7 @@ fn unary(site: &mut Site, name: &str) -> Result<Option<Tensor>> {
     result.map(Some)
 }
 
-fn rearrange(site: &mut Site, name: &str, value: &Tensor) -> Result<Tensor> {
+fn rearrange(site: &mut CallSite, name: &str, value: &Tensor) -> Result<Tensor> {
     match name {
         "reshape" => {
             let shape = site.argument(1, &["shape", "newshape", "new_shape"])?;
@@ -196,14 +196,14 @@ fn index(part: &Value) -> Result<Index> {
     }
 }
 
-fn reduce(site: &mut Site, value: &Tensor, by: Reduction) -> Result<Tensor> {
+fn reduce(site: &mut CallSite, value: &Tensor, by: Reduction) -> Result<Tensor> {
     let all = || (0..value.shape().len() as i64).collect();
     let axes = site.optional_axes()?.unwrap_or_else(all);
     let keep_axes = site.flag("keepdims")?;
     site.builder.reduce(value, by, &axes, keep_axes)
 }
 
-fn split(site: &mut Site) -> Result<Vec<Tensor>> {
+fn split(site: &mut CallSite) -> Result<Vec<Tensor>> {
     let (value, axis) = (site.input()?, site.integer("axis")?.unwrap_or(0));
     site.option("num");
     // TensorFlow lists the parts' lengths, and Keras 3 the places between them.

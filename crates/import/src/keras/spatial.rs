@@ -2,21 +2,21 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::call::{Site, missing};
-use super::{activations, layers};
+use super::call::{CallSite, missing};
+use super::{activations, bias, kind};
 use crate::tensor::{Index, Padding, Reduction, Tensor, Window};
 
-pub(super) fn lower(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+pub(super) fn lower(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let class = site.layer.class;
     let split = |end, axes| class.strip_suffix(end).map(|kind| (kind, axes));
-    let (kind, axes) = (split("1D", 1).or(split("2D", 2))).ok_or_else(layers::unknown)?;
+    let (kind, axes) = (split("1D", 1).or(split("2D", 2))).ok_or_else(kind::unknown)?;
     let lower = match kind {
         "Conv" => convolve,
         "AveragePooling" | "MaxPooling" => pool,
         "GlobalAveragePooling" | "GlobalMaxPooling" => pool_all,
         "ZeroPadding" => pad,
         "Cropping" => crop,
-        _ => return Err(layers::unknown()),
+        _ => return Err(kind::unknown()),
     };
     if value.shape().len() != axes + 2 {
         let cause = format!(
@@ -36,7 +36,7 @@ pub(super) fn lower(site: &mut Site, value: &Tensor) -> Result<Tensor> {
 }
 
 /// The value with its channels last, and whether they came first.
-pub(super) fn channels_last(site: &mut Site, value: &Tensor) -> Result<(Tensor, bool)> {
+pub(super) fn channels_last(site: &mut CallSite, value: &Tensor) -> Result<(Tensor, bool)> {
     match (site.text("data_format")?, value.shape().len() as i64) {
         (None | Some("channels_last"), _) | (Some("channels_first"), ..3) => {
             Ok((value.clone(), false))
@@ -49,7 +49,7 @@ pub(super) fn channels_last(site: &mut Site, value: &Tensor) -> Result<(Tensor, 
     }
 }
 
-fn convolve(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn convolve(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     if site.source.backend.as_deref() == Some("theano") {
         let cause = "Theano mirrors its kernels; convert the model to another backend";
         return Err(Error::unsupported(cause));
@@ -81,10 +81,10 @@ fn convolve(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     };
     let kernel = kernel.reshaped(&[&[1][axes - 1..], kernel.shape()].concat())?;
     let result = as_image(value, |it| site.builder.convolve_nhwc(it, &kernel, window))?;
-    layers::add_bias(site, result)
+    bias::add_bias(site, result)
 }
 
-fn pool(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn pool(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let axes = value.shape().len() - 2;
     let extent = pair(site, "pool_size", axes)?.ok_or_else(|| missing("pool_size"))?;
     let window = Window {
@@ -98,25 +98,25 @@ fn pool(site: &mut Site, value: &Tensor) -> Result<Tensor> {
     })
 }
 
-fn pool_all(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn pool_all(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let axes: Vec<_> = (1..value.shape().len() as i64 - 1).collect();
     let (by, keep_axes) = (reduction(site), site.flag("keepdims")?);
     site.builder.reduce(value, by, &axes, keep_axes)
 }
 
-fn reduction(site: &Site) -> Reduction {
+fn reduction(site: &CallSite) -> Reduction {
     match site.layer.class.contains("Max") {
         true => Reduction::Max,
         false => Reduction::Mean,
     }
 }
 
-fn pad(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn pad(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let zeros = margins(site, "padding", value)?;
     site.builder.pad_zeros(value, &zeros)
 }
 
-fn crop(site: &mut Site, value: &Tensor) -> Result<Tensor> {
+fn crop(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let margins = margins(site, "cropping", value)?;
     let part = |&[start, end]: &[i64; 2]| Index::Range(Some(start), (end > 0).then_some(-end), 1);
     let parts: Vec<_> = margins.as_chunks().0.iter().map(part).collect();
@@ -124,7 +124,7 @@ fn crop(site: &mut Site, value: &Tensor) -> Result<Tensor> {
 }
 
 /// Two counts for each axis of `value`, from an option that has them for the spatial ones.
-fn margins(site: &mut Site, name: &str, value: &Tensor) -> Result<Vec<i64>> {
+fn margins(site: &mut CallSite, name: &str, value: &Tensor) -> Result<Vec<i64>> {
     let given = site.integers(name)?.ok_or_else(|| missing(name))?;
     if given.len() + 4 != 2 * value.shape().len() || given.iter().any(|&count| count < 0) {
         return Err(Error::invalid(format!(
@@ -144,7 +144,7 @@ fn as_image(value: &Tensor, apply: impl FnOnce(&Tensor) -> Result<Tensor>) -> Re
 }
 
 /// An option for height and width.
-fn pair(site: &mut Site, name: &str, axes: usize) -> Result<Option<[i64; 2]>> {
+fn pair(site: &mut CallSite, name: &str, axes: usize) -> Result<Option<[i64; 2]>> {
     match (site.integers(name)?.as_deref(), axes) {
         (None, _) => Ok(None),
         (Some(&[width]), 1) => Ok(Some([1, width])),
@@ -156,7 +156,7 @@ fn pair(site: &mut Site, name: &str, axes: usize) -> Result<Option<[i64; 2]>> {
     }
 }
 
-fn padding(site: &mut Site) -> Result<Padding> {
+fn padding(site: &mut CallSite) -> Result<Padding> {
     match site.text("padding")?.unwrap_or("valid") {
         "valid" => Ok(Padding::Valid),
         "same" => Ok(Padding::Same),

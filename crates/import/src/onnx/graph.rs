@@ -4,20 +4,20 @@ use std::collections::{HashMap, HashSet};
 
 use safecount_core::error::{Error, Result};
 
-use super::inputs::{self, Input};
+use super::inputs::{self, Input, real_inputs, sparse};
 use super::node::Node;
-use super::proto::{self, Graph, ValueInfo};
+use super::proto::{self, Graph};
 use super::{ops, stored};
 use crate::tensor::{Data, Shape, Tensor, TensorBuilder, check_not_batched, not_finite};
 use crate::{Imported, naming};
 
 /// Which node computes which tensor.
-pub(super) struct Wiring<'a> {
+pub(super) struct Producers<'a> {
     pub graph: &'a Graph,
     producers: HashMap<&'a str, Option<usize>>,
 }
 
-impl<'a> Wiring<'a> {
+impl<'a> Producers<'a> {
     pub(super) fn new(graph: &'a Graph) -> Result<Self> {
         producers(graph).map(|producers| Self { graph, producers })
     }
@@ -87,19 +87,6 @@ fn producers(graph: &Graph) -> Result<HashMap<&str, Option<usize>>> {
         }
     }
     Ok(producers)
-}
-
-/// Older exporters list the weights among the inputs too.
-pub(super) fn real_inputs(graph: &Graph) -> Vec<&ValueInfo> {
-    let stored = graph.initializers.iter().chain(sparse(graph));
-    let stored: HashSet<_> = stored.map(|tensor| &tensor.name).collect();
-    let inputs = graph.inputs.iter();
-    inputs.filter(|info| !stored.contains(&info.name)).collect()
-}
-
-fn sparse(graph: &Graph) -> impl Iterator<Item = &proto::Tensor> {
-    let tensors = graph.sparse_initializers.iter();
-    tensors.filter_map(|tensor| tensor.values.as_ref())
 }
 
 /// What to lower.
@@ -229,11 +216,6 @@ impl<'a> Scope<'a> {
             None => Error::invalid("nothing defines it"),
         }
     }
-}
-
-pub(super) fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
-    names.join(", ")
 }
 
 fn place(index: usize, node: &proto::Node) -> String {

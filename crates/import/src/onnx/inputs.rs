@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use safecount_core::error::{Error, Result};
 
-use super::graph::{list, real_inputs};
-use super::proto::{Graph, ValueInfo};
+use super::proto::{self, Graph, ValueInfo};
 use super::stored;
 use crate::tensor::{Element, Shape};
 
@@ -122,4 +121,22 @@ fn one_observation(input: &ValueInfo) -> Result<(Shape, Element)> {
     });
     let sizes = sizes.collect::<Result<Vec<_>>>()?;
     Ok((Shape::from_signed(&sizes)?, element))
+}
+
+/// Older exporters list the weights among the inputs too.
+pub(super) fn real_inputs(graph: &Graph) -> Vec<&ValueInfo> {
+    let stored = graph.initializers.iter().chain(sparse(graph));
+    let stored: HashSet<_> = stored.map(|tensor| &tensor.name).collect();
+    let inputs = graph.inputs.iter();
+    inputs.filter(|info| !stored.contains(&info.name)).collect()
+}
+
+pub(super) fn sparse(graph: &Graph) -> impl Iterator<Item = &proto::Tensor> {
+    let tensors = graph.sparse_initializers.iter();
+    tensors.filter_map(|tensor| tensor.values.as_ref())
+}
+
+pub(super) fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    names.join(", ")
 }

@@ -36,7 +36,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     let mut notes = Vec::new();
     let output = output::choose(&graph, hints.output(), &mut notes)?;
     output::drop_noise(&mut graph, &output, &mut notes)?;
-    let order = graph::Wiring::new(&graph)?.needed_nodes(&[&output])?;
+    let order = graph::Producers::new(&graph)?.needed_nodes(&[&output])?;
     shape_only::simplify(&mut graph, &order, &output);
     ops::check_supported(order.iter().map(|&index| &graph.nodes[index]))?;
     let standard = model.opsets.iter().filter(|set| is_standard(&set.domain));

@@ -2,9 +2,9 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::graph::{self, Wiring};
-use super::ops;
+use super::graph::Producers;
 use super::proto::Graph;
+use super::{inputs, ops};
 use crate::hints::fill_in;
 
 /// The outputs in which ML-Agents gives each kind of action, the best first.
@@ -19,10 +19,10 @@ pub(super) fn choose(
     asked: Option<&str>,
     notes: &mut Vec<String>,
 ) -> Result<String> {
-    let wiring = Wiring::new(graph)?;
+    let producers = Producers::new(graph)?;
     let all: Vec<_> = graph.outputs.iter().map(|info| &*info.name).collect();
     let (chosen, reason) = match (asked, &all[..]) {
-        (Some(name), _) if wiring.producer(name).is_some() || all.contains(&name) => {
+        (Some(name), _) if producers.producer(name).is_some() || all.contains(&name) => {
             (name, "as described")
         }
         (Some(name), _) => {
@@ -31,7 +31,7 @@ pub(super) fn choose(
         }
         (None, []) => return Err(Error::invalid("the graph has no output")),
         (None, [only]) => return Ok((*only).into()),
-        (None, _) => unasked(&wiring, &all)?,
+        (None, _) => unasked(&producers, &all)?,
     };
     let skipped: Vec<_> = all.into_iter().filter(|&name| name != chosen).collect();
     notes.push(format!("took output `{chosen}`, {reason}"));
@@ -41,13 +41,13 @@ pub(super) fn choose(
     Ok(chosen.into())
 }
 
-fn unasked<'a>(wiring: &Wiring, all: &[&'a str]) -> Result<(&'a str, &'static str)> {
-    let kinds = ML_AGENTS.iter().filter(|_| is_ml_agents(wiring.graph));
+fn unasked<'a>(producers: &Producers, all: &[&'a str]) -> Result<(&'a str, &'static str)> {
+    let kinds = ML_AGENTS.iter().filter(|_| is_ml_agents(producers.graph));
     let best = kinds.filter_map(|names| names.iter().find(|name| all.contains(name)));
     let (mut candidates, mut reason): (Vec<_>, _) =
         (best.copied().collect(), "the ML-Agents action");
     if candidates.is_empty() {
-        let computed = wiring.computed_from_inputs();
+        let computed = producers.computed_from_inputs();
         candidates.extend(all.iter().filter(|name| computed.contains(*name)));
         reason = "the only one that is computed from the inputs";
     }
@@ -55,8 +55,8 @@ fn unasked<'a>(wiring: &Wiring, all: &[&'a str]) -> Result<(&'a str, &'static st
         return Ok((only, reason));
     }
     // No description would help a recurrent policy, so that comes first.
-    let nodes = wiring.needed_nodes(all)?.into_iter();
-    ops::check_kind(nodes.map(|index| &wiring.graph.nodes[index]))?;
+    let nodes = producers.needed_nodes(all)?.into_iter();
+    ops::check_kind(nodes.map(|index| &producers.graph.nodes[index]))?;
     let choices = if candidates.is_empty() {
         all
     } else {
@@ -88,16 +88,16 @@ pub(super) fn drop_noise(graph: &mut Graph, output: &str, notes: &mut Vec<String
     if !is_ml_agents(graph) {
         return Ok(());
     }
-    let wiring = Wiring::new(graph)?;
+    let producers = Producers::new(graph)?;
     let made_by = |name: &str, operator: &str| {
-        let node = wiring.producer(name).map(|index| &graph.nodes[index]);
+        let node = producers.producer(name).map(|index| &graph.nodes[index]);
         node.filter(|node| node.operator == operator && super::is_standard(&node.domain))
     };
     let is_noise = |name: &str| {
         let noise = made_by(name, "RandomNormalLike");
         noise.is_some_and(|node| node.attributes.iter().all(|it| it.name != "mean"))
     };
-    let mut sums = wiring.needed_nodes(&[output])?;
+    let mut sums = producers.needed_nodes(&[output])?;
     sums.retain(|&index| {
         match (
             &*graph.nodes[index].operator,
@@ -119,5 +119,5 @@ pub(super) fn drop_noise(graph: &mut Graph, output: &str, notes: &mut Vec<String
 }
 
 fn list(names: &[&str]) -> String {
-    graph::list(names.iter().copied())
+    inputs::list(names.iter().copied())
 }

@@ -23,8 +23,8 @@ pub(super) fn decode(tensor: &proto::Tensor) -> Result<Tensor> {
         raw(&tensor.raw, element)
     };
     let given = match &data {
-        Stored::Integers(values) => values.len(),
-        Stored::Floats(values) => values.len(),
+        Elements::Integers(values) => values.len(),
+        Elements::Floats(values) => values.len(),
     };
     if given != shape.elements() {
         return Err(Error::invalid(format!(
@@ -32,8 +32,8 @@ pub(super) fn decode(tensor: &proto::Tensor) -> Result<Tensor> {
         )));
     }
     let data = match data {
-        Stored::Integers(values) => Data::Integers(values),
-        Stored::Floats(values) => Data::floats(values)?,
+        Elements::Integers(values) => Data::Integers(values),
+        Elements::Floats(values) => Data::floats(values)?,
     };
     Ok(Tensor {
         shape,
@@ -42,13 +42,13 @@ pub(super) fn decode(tensor: &proto::Tensor) -> Result<Tensor> {
     })
 }
 
-enum Stored {
+enum Elements {
     Integers(Rc<[i64]>),
     Floats(Rc<[f64]>),
 }
 
-fn typed(tensor: &proto::Tensor, element: Element) -> Stored {
-    use Stored::{Floats, Integers};
+fn typed(tensor: &proto::Tensor, element: Element) -> Elements {
+    use Elements::{Floats, Integers};
     let bits = tensor.int32s.iter().map(|&bits| bits as u16);
     match element {
         Element::Float16 => Floats(bits.map(|bits| f16::from_bits(bits).into()).collect()),
@@ -61,8 +61,8 @@ fn typed(tensor: &proto::Tensor, element: Element) -> Stored {
     }
 }
 
-fn raw(bytes: &[u8], element: Element) -> Stored {
-    use Stored::{Floats, Integers};
+fn raw(bytes: &[u8], element: Element) -> Elements {
+    use Elements::{Floats, Integers};
     match element {
         Element::Float16 => Floats(each(bytes, f16::from_le_bytes)),
         Element::BFloat16 => Floats(each(bytes, bf16::from_le_bytes)),

@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use safecount_core::error::{Error, Result};
 use safecount_core::network::Activation;
 
-use super::data::Data;
-use super::options::Options;
+use super::data::DataMember;
+use super::options::{EXPORT, Options};
 use crate::hints::fill_in;
 use crate::pickle::Array;
 use crate::tensor::{Tensor, TensorBuilder};
 use crate::torch::operators::load;
 use crate::torch::{self, File, shown};
 use crate::{Hints, LayerEnd};
-
-pub(super) const EXPORT: &str = "export the policy to ONNX or TorchScript";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Family {
@@ -29,7 +27,7 @@ enum Family {
 
 pub(super) struct Actor<'a> {
     class: String,
-    layers: Vec<Dense<'a>>,
+    layers: Vec<Linear<'a>>,
     skipped: Vec<String>,
     /// `None` if a function of the user's makes it.
     hidden: Option<LayerEnd>,
@@ -40,14 +38,14 @@ pub(super) struct Actor<'a> {
     pub is_stochastic: bool,
 }
 
-struct Dense<'a> {
+struct Linear<'a> {
     name: String,
     weight: Array<'a>,
     bias: Option<Array<'a>>,
 }
 
 impl<'a> Actor<'a> {
-    pub(super) fn find(data: &Data, weights: &'a File) -> Result<Self> {
+    pub(super) fn find(data: &DataMember, weights: &'a File) -> Result<Self> {
         let mut tensors = BTreeMap::new();
         if weights.root().entries().len() > torch::MAX_FOUND {
             return Err(torch::too_much());
@@ -149,7 +147,7 @@ impl<'a> Actor<'a> {
     }
 }
 
-impl Dense<'_> {
+impl Linear<'_> {
     fn apply(&self, builder: &mut TensorBuilder, x: &Tensor) -> Result<Tensor> {
         let weight = load(builder, &self.weight)?;
         let bias = self.bias.as_ref().map(|it| load(builder, it)).transpose()?;
@@ -157,7 +155,7 @@ impl Dense<'_> {
     }
 }
 
-fn policy_class(data: &Data) -> Result<(String, Family)> {
+fn policy_class(data: &DataMember) -> Result<(String, Family)> {
     let pickle = data.required("policy_class")?;
     let full = pickle.root().global().unwrap_or_default();
     let (module, class) = full.rsplit_once('.').unwrap_or_default();
@@ -187,7 +185,7 @@ fn policy_class(data: &Data) -> Result<(String, Family)> {
 
 impl Family {
     /// Takes the actor's layers out, in order.
-    fn take<'a>(self, tensors: &mut BTreeMap<String, Array<'a>>) -> Result<Vec<Dense<'a>>> {
+    fn take<'a>(self, tensors: &mut BTreeMap<String, Array<'a>>) -> Result<Vec<Linear<'a>>> {
         let owners: &[&str] = match self {
             Self::ActorCritic => &[
                 "mlp_extractor.shared_net",
@@ -201,7 +199,7 @@ impl Family {
         let mut take = |name: String| {
             let weight = tensors.remove(&format!("{name}.weight"))?;
             let bias = tensors.remove(&format!("{name}.bias"));
-            Some(Dense { name, weight, bias })
+            Some(Linear { name, weight, bias })
         };
         let (mut layers, mut before_last) = (Vec::new(), 0);
         for owner in owners {

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use crate::pickle::Pickle;
 use crate::python_json;
 
-pub(super) struct Data(Map<String, Value>);
+pub(super) struct DataMember(Map<String, Value>);
 
-impl Data {
+impl DataMember {
     /// The numbers that are not finite become huge ones.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let entries = python_json::parse(bytes, ["-1e308", "1e308", "1e308"]);

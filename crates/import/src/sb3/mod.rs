@@ -19,14 +19,14 @@ use super::pickle::Pickle;
 use super::torch::{File, operators};
 use super::{ActionSpace, Companions, Hints, Imported};
 use actor::Actor;
-use data::Data;
+use data::DataMember;
 use space::Space;
 
 const FORMAT: &str = "Stable-Baselines3";
 
 pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> Result<Imported> {
     let mut archive = Archive::open(bytes)?;
-    let data = Data::parse(&archive.read("data")?)?;
+    let data = DataMember::parse(&archive.read("data")?)?;
     let weights = File::read(&archive.read("policy.pth")?);
     let weights = weights.map_err(|error| error.at("member `policy.pth`"))?;
     let actor = Actor::find(&data, &weights)?;
@@ -98,7 +98,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
 }
 
 /// Whether the file `name` needs no question: it is a `VecNormalize` that this importer has judged, or
-/// that normalises no observation of the network's width, or it is the stump of some other pickle.
+/// that normalises no observation of the network's width, or it is some other pickle that is cut short.
 pub(super) fn is_settled(name: &str, imported: &Imported, companions: &Companions) -> bool {
     let start = companions.start(name);
     if !candidates::holds_vec_normalize(&start) {

@@ -7,7 +7,7 @@
 use safecount_core::error::{Error, ErrorKind, Result};
 
 use super::candidates;
-use super::data::Data;
+use super::data::DataMember;
 use super::space::{Part, Space};
 use super::statistics::{Observations, Saved, Statistics, observations};
 use super::zoo::Run;
@@ -27,7 +27,7 @@ enum Training {
 
 /// The statistics to apply, if any, and a note on the choice.
 pub(super) fn find(
-    data: &Data,
+    data: &DataMember,
     parts: &[Part],
     zoo: Option<&Run>,
     hints: &Hints,
@@ -75,7 +75,7 @@ fn named(name: String, own: Option<(String, u64)>) -> Result<String> {
 
 /// The file near the model that settles the matter. `paired` is the one that was saved with it.
 fn discover(
-    data: &Data,
+    data: &DataMember,
     parts: &[Part],
     paired: Option<String>,
     zoo: Option<&Run>,
@@ -155,11 +155,11 @@ fn ask(cause: &str, file: &str) -> Error {
     fill_in(cause, &[key])
 }
 
-fn recorded(data: &Data, key: &str, parts: &[Part]) -> Option<Observations> {
+fn recorded(data: &DataMember, key: &str, parts: &[Part]) -> Option<Observations> {
     observations(data.pickle(key).ok()??.root(), parts)
 }
 
-fn training(data: &Data, seen: Option<&Observations>, parts: &[Part]) -> Training {
+fn training(data: &DataMember, seen: Option<&Observations>, parts: &[Part]) -> Training {
     // On-policy algorithms keep a raw observation only under VecNormalize; the others always do.
     let is_on_policy = !data.json("n_steps").is_null() && data.json("buffer_size").is_null();
     let has_raw = !data.json("_last_original_obs").is_null();

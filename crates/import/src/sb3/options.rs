@@ -2,11 +2,12 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::actor::EXPORT;
-use super::data::Data;
+use super::data::DataMember;
 use crate::LayerEnd;
 use crate::pickle::Value;
 use crate::torch::{self, shown};
+
+pub(super) const EXPORT: &str = "export the policy to ONNX or TorchScript";
 
 /// These show in the weights, or concern only training, noise, critics or images.
 #[rustfmt::skip]
@@ -25,7 +26,7 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn read(data: &Data) -> Result<Self> {
+    pub(super) fn read(data: &DataMember) -> Result<Self> {
         let mut options = Self {
             has_sde: false,
             is_squashed: false,

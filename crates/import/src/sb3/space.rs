@@ -2,7 +2,7 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::data::Data;
+use super::data::DataMember;
 use crate::pickle::Value;
 use crate::torch::shown;
 
@@ -24,7 +24,7 @@ pub(super) struct Part {
 }
 
 /// In the order in which the policy joins them.
-pub(super) fn observations(data: &Data) -> Result<Vec<Part>> {
+pub(super) fn observations(data: &DataMember) -> Result<Vec<Part>> {
     let pickle = data.required("observation_space")?;
     let root = pickle.root();
     let entries: Vec<_> = match root.attribute("spaces").filter(|_| class(root) == "Dict") {
@@ -44,12 +44,12 @@ pub(super) fn observations(data: &Data) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
-pub(super) fn actions(data: &Data) -> Result<Space> {
+pub(super) fn actions(data: &DataMember) -> Result<Space> {
     Space::read(data.required("action_space")?.root()).map_err(|error| error.at("action_space"))
 }
 
 /// Whether a discrete action space starts elsewhere than at 0.
-pub(super) fn has_offset(data: &Data) -> Result<bool> {
+pub(super) fn has_offset(data: &DataMember) -> Result<bool> {
     let space = data.required("action_space")?;
     let start = space.root().attribute("start");
     let starts = start.and_then(|it| {

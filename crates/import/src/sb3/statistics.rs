@@ -74,7 +74,7 @@ impl Saved {
             return false;
         };
         let clip = statistics.map_or(f64::INFINITY, |it| it.clip);
-        let mut is_telling = false;
+        let mut is_evidence = false;
         for (part, (raw, seen)) in last.iter().zip(seen).enumerate() {
             let moments = statistics.and_then(|it| Some((it.parts[part].1.as_ref()?, it.epsilon)));
             let normalised = raw.iter().enumerate().map(|(at, raw)| match moments {
@@ -89,9 +89,9 @@ impl Saved {
                 return false;
             }
             let is_free = |it: &f64| *it != 0.0 && (it.abs() as f32) < clip as f32;
-            is_telling |= moments.is_some() == statistics.is_some() && seen.iter().any(is_free);
+            is_evidence |= moments.is_some() == statistics.is_some() && seen.iter().any(is_free);
         }
-        is_telling
+        is_evidence
     }
 }
 

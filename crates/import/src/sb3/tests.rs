@@ -210,7 +210,7 @@ fn code_is_refused_or_asked_about() {
 fn damaged_statistics_never_panic() {
     let model = fixture("ppo_dict.zip");
     let mut archive = crate::archive::Archive::open(&model).unwrap();
-    let data = super::Data::parse(&archive.read("data").unwrap()).unwrap();
+    let data = super::DataMember::parse(&archive.read("data").unwrap()).unwrap();
     let parts = super::space::observations(&data).unwrap();
     let whole = fixture("ppo_dict.vecnormalize.pkl");
     let mut random = rand_pcg::Pcg64::seed_from_u64(1);

@@ -210,14 +210,14 @@ impl Axis {
 
     fn count_places(self, rounds_up: bool) -> Result<usize> {
         let [before, after] = self.padding;
-        let slack = (before + self.size + after).checked_sub(self.span());
-        let slack = slack.ok_or_else(|| Error::invalid("the kernel is larger than its input"))?;
+        let spare = (before + self.size + after).checked_sub(self.span());
+        let spare = spare.ok_or_else(|| Error::invalid("the kernel is larger than its input"))?;
         if !rounds_up {
-            return Ok(slack / self.stride + 1);
+            return Ok(spare / self.stride + 1);
         }
         // No window starts in the padding at the end.
         let starts = (before + self.size).div_ceil(self.stride);
-        Ok(starts.min(slack.div_ceil(self.stride) + 1))
+        Ok(starts.min(spare.div_ceil(self.stride) + 1))
     }
 
     /// The indices under one window, and its size with the padding.

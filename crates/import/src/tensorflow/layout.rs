@@ -84,9 +84,9 @@ impl TensorBuilder {
             let phases = self.split_evenly(&result, 0, block as i64)?;
             let mut shape = phases[0].shape().to_vec();
             shape[axis] *= block;
-            let woven = self.stack(&phases, axis as i64 + 1)?.reshaped(&shape)?;
+            let interleaved = self.stack(&phases, axis as i64 + 1)?.reshaped(&shape)?;
             let stop = (shape[axis] as i64).saturating_sub(after);
-            result = self.along(&woven, axis, Index::range(before, stop))?;
+            result = self.along(&interleaved, axis, Index::range(before, stop))?;
         }
         Ok(result)
     }

@@ -69,7 +69,7 @@ pub(super) fn in_order(
 
 /// Little-endian numbers of one type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stored {
+pub(super) enum DataType {
     Float16,
     BFloat16,
     Float32,
@@ -78,7 +78,7 @@ pub(super) enum Stored {
     Int64,
 }
 
-impl Stored {
+impl DataType {
     pub(super) fn is_float(self) -> bool {
         !matches!(self, Self::Int32 | Self::Int64)
     }

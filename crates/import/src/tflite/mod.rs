@@ -7,7 +7,7 @@ mod options;
 use safecount_core::error::{Error, Result};
 
 use super::tensorflow::{
-    Input, Outputs, Stored, check_inputs, quantised, recurrent, size, sizes, trace,
+    DataType, Input, Outputs, check_inputs, quantised, recurrent, size, sizes, trace,
 };
 use super::{Hints, Imported};
 use crate::tensor::{Tensor, TensorBuilder};
@@ -18,37 +18,37 @@ const TENSOR_COST: usize = 16;
 
 /// The numbers of the fields in the schema's tables.
 mod field {
-    pub const MODEL_CODES: usize = 1;
-    pub const MODEL_GRAPHS: usize = 2;
-    pub const MODEL_BUFFERS: usize = 4;
-    pub const MODEL_SIGNATURES: usize = 7;
-    pub const CODE_NARROW: usize = 0;
-    pub const CODE_CUSTOM: usize = 1;
-    pub const CODE_WIDE: usize = 3;
-    pub const GRAPH_TENSORS: usize = 0;
-    pub const GRAPH_INPUTS: usize = 1;
-    pub const GRAPH_OUTPUTS: usize = 2;
-    pub const GRAPH_OPERATORS: usize = 3;
-    pub const TENSOR_SHAPE: usize = 0;
-    pub const TENSOR_TYPE: usize = 1;
-    pub const TENSOR_BUFFER: usize = 2;
-    pub const TENSOR_NAME: usize = 3;
-    pub const TENSOR_IS_VARIABLE: usize = 5;
-    pub const TENSOR_SPARSITY: usize = 6;
-    pub const TENSOR_OPEN_SHAPE: usize = 7;
-    pub const BUFFER_DATA: usize = 0;
-    pub const BUFFER_OFFSET: usize = 1;
-    pub const BUFFER_SIZE: usize = 2;
-    pub const OPERATOR_CODE: usize = 0;
-    pub const OPERATOR_INPUTS: usize = 1;
-    pub const OPERATOR_OUTPUTS: usize = 2;
-    pub const OPERATOR_OPTIONS_KIND: usize = 3;
-    pub const OPERATOR_OPTIONS: usize = 4;
-    pub const SIGNATURE_INPUTS: usize = 0;
-    pub const SIGNATURE_OUTPUTS: usize = 1;
-    pub const SIGNATURE_GRAPH: usize = 4;
-    pub const ALIAS_NAME: usize = 0;
-    pub const ALIAS_TENSOR: usize = 1;
+    pub(super) const MODEL_CODES: usize = 1;
+    pub(super) const MODEL_GRAPHS: usize = 2;
+    pub(super) const MODEL_BUFFERS: usize = 4;
+    pub(super) const MODEL_SIGNATURES: usize = 7;
+    pub(super) const CODE_NARROW: usize = 0;
+    pub(super) const CODE_CUSTOM: usize = 1;
+    pub(super) const CODE_WIDE: usize = 3;
+    pub(super) const GRAPH_TENSORS: usize = 0;
+    pub(super) const GRAPH_INPUTS: usize = 1;
+    pub(super) const GRAPH_OUTPUTS: usize = 2;
+    pub(super) const GRAPH_OPERATORS: usize = 3;
+    pub(super) const TENSOR_SHAPE: usize = 0;
+    pub(super) const TENSOR_TYPE: usize = 1;
+    pub(super) const TENSOR_BUFFER: usize = 2;
+    pub(super) const TENSOR_NAME: usize = 3;
+    pub(super) const TENSOR_IS_VARIABLE: usize = 5;
+    pub(super) const TENSOR_SPARSITY: usize = 6;
+    pub(super) const TENSOR_OPEN_SHAPE: usize = 7;
+    pub(super) const BUFFER_DATA: usize = 0;
+    pub(super) const BUFFER_OFFSET: usize = 1;
+    pub(super) const BUFFER_SIZE: usize = 2;
+    pub(super) const OPERATOR_CODE: usize = 0;
+    pub(super) const OPERATOR_INPUTS: usize = 1;
+    pub(super) const OPERATOR_OUTPUTS: usize = 2;
+    pub(super) const OPERATOR_OPTIONS_KIND: usize = 3;
+    pub(super) const OPERATOR_OPTIONS: usize = 4;
+    pub(super) const SIGNATURE_INPUTS: usize = 0;
+    pub(super) const SIGNATURE_OUTPUTS: usize = 1;
+    pub(super) const SIGNATURE_GRAPH: usize = 4;
+    pub(super) const ALIAS_NAME: usize = 0;
+    pub(super) const ALIAS_TENSOR: usize = 1;
 }
 
 pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
@@ -236,18 +236,18 @@ fn item<T>(list: &[T], number: i64) -> Result<&T> {
     index.and_then(|index| list.get(index)).ok_or_else(damaged)
 }
 
-fn element(tensor: &Table) -> Result<Stored> {
+fn element(tensor: &Table) -> Result<DataType> {
     stored(tensor.byte(field::TENSOR_TYPE)?)
 }
 
-fn stored(code: u8) -> Result<Stored> {
+fn stored(code: u8) -> Result<DataType> {
     match code {
-        0 => Ok(Stored::Float32),
-        1 => Ok(Stored::Float16),
-        2 => Ok(Stored::Int32),
-        4 => Ok(Stored::Int64),
-        10 => Ok(Stored::Float64),
-        18 => Ok(Stored::BFloat16),
+        0 => Ok(DataType::Float32),
+        1 => Ok(DataType::Float16),
+        2 => Ok(DataType::Int32),
+        4 => Ok(DataType::Int64),
+        10 => Ok(DataType::Float64),
+        18 => Ok(DataType::BFloat16),
         3 => Err(quantised("uint8")),
         7 => Err(quantised("int16")),
         9 => Err(quantised("int8")),

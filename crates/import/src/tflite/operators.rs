@@ -5,7 +5,7 @@ use safecount_core::network::{Activation, Head};
 
 use super::flatbuffer::Table;
 use crate::tensor::{Index, Padding, Reduction, Tensor, TensorBuilder, Window};
-use crate::tensorflow::{Stored, exactly, quantised, recurrent};
+use crate::tensorflow::{DataType, exactly, quantised, recurrent};
 
 /// The schema's names: of the operators that are lowered, and of those that policies often hold.
 #[rustfmt::skip]
@@ -64,8 +64,8 @@ pub(super) fn lower(
         }
         ("UNPACK", [value]) => builder.unstack(value, options.int(1)?),
         ("CAST", [value]) => match (value.as_integers(), super::stored(target)?) {
-            (Ok(_), Stored::Int32 | Stored::Int64) => Ok(vec![value.clone()]),
-            (Err(_), Stored::Float32 | Stored::Float64) => Ok(vec![value.clone()]),
+            (Ok(_), DataType::Int32 | DataType::Int64) => Ok(vec![value.clone()]),
+            (Err(_), DataType::Float32 | DataType::Float64) => Ok(vec![value.clone()]),
             _ => Err(Error::unsupported("this cast may change values")),
         },
         _ => single(builder, name, operands, options)

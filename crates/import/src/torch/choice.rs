@@ -6,12 +6,12 @@ use safecount_core::error::{Error, Result};
 use safecount_core::source::yaml::Name;
 
 use super::inventory::Inventory;
-use super::layer::{Kind, Layer};
+use super::layer::{ModuleKind, WeightedModule};
 use super::{names, order};
 use crate::hints::fill_in;
 use crate::naming;
 
-pub(super) type Chain<'i, 'a> = Vec<&'i Layer<'a>>;
+pub(super) type Chain<'i, 'a> = Vec<&'i WeightedModule<'a>>;
 
 /// The policy among the layers under `prefix`. A dueling one is trunk, value, then advantages.
 pub(super) fn under<'i, 'a>(
@@ -20,7 +20,7 @@ pub(super) fn under<'i, 'a>(
     is_dueling: bool,
 ) -> Result<Chain<'i, 'a>> {
     let all = members(inventory, prefix)?;
-    let own = |layer: &Layer| {
+    let own = |layer: &WeightedModule| {
         names::under(&layer.name, prefix)
             .unwrap_or_default()
             .to_string()
@@ -39,7 +39,7 @@ pub(super) fn under<'i, 'a>(
         let key = "head: dueling  # value + advantages - mean(advantages)";
         return Err(fill_in(cause, &[key.into()]));
     }
-    let is_skipped = |layer: &Layer| {
+    let is_skipped = |layer: &WeightedModule| {
         let name = own(layer);
         names::is_critic(&name)
             || names::is_spread(&name)
@@ -47,11 +47,11 @@ pub(super) fn under<'i, 'a>(
             || is_target(layer, &name, &all)
     };
     let kept: Chain = all.iter().copied().filter(|it| !is_skipped(it)).collect();
-    if let Some(layer) = kept.iter().find(|it| it.kind == Kind::Unread) {
+    if let Some(layer) = kept.iter().find(|it| it.kind == ModuleKind::Unread) {
         return Err(layer.unread());
     }
     refuse_leftovers(inventory, prefix, &kept)?;
-    let stream = |layer: &&Layer| if is_dueling { stream(&own(layer)) } else { 0 };
+    let stream = |layer: &&WeightedModule| if is_dueling { stream(&own(layer)) } else { 0 };
     let streams = (0..3).map(|index| {
         let layers: Chain = kept
             .iter()
@@ -73,7 +73,7 @@ pub(super) fn listed<'i, 'a>(inventory: &'i Inventory<'a>, list: &[Name]) -> Res
         let entry = names::plain(entry.strip_suffix(".weight").unwrap_or(entry));
         let exact = inventory.layers.iter().find(|it| it.name == entry);
         let all = exact.map_or_else(|| members(inventory, &entry), |it| Ok(vec![it]))?;
-        if let Some(layer) = all.iter().find(|it| it.kind == Kind::Unread) {
+        if let Some(layer) = all.iter().find(|it| it.kind == ModuleKind::Unread) {
             return Err(layer.unread());
         }
         chain.extend(order::only(&all).ok_or_else(|| unsettled(&all))?);
@@ -110,7 +110,7 @@ fn members<'i, 'a>(inventory: &'i Inventory<'a>, prefix: &str) -> Result<Chain<'
 }
 
 /// A target network repeats another. A robot's target is often called that too.
-fn is_target(layer: &Layer, name: &str, all: &[&Layer]) -> bool {
+fn is_target(layer: &WeightedModule, name: &str, all: &[&WeightedModule]) -> bool {
     let says_target = |name: &str| names::says(name, &["target", "targ", "tgt"]);
     let Some((_, last)) = name.rsplit_once('.').filter(|it| says_target(it.0)) else {
         return false;
@@ -126,7 +126,7 @@ fn is_target(layer: &Layer, name: &str, all: &[&Layer]) -> bool {
 pub(super) fn refuse_leftovers(
     inventory: &Inventory,
     prefix: &str,
-    taken: &[&Layer],
+    taken: &[&WeightedModule],
 ) -> Result<()> {
     let is_statistic = |name: &str| {
         let words = [
@@ -146,7 +146,7 @@ pub(super) fn refuse_leftovers(
         .layers
         .iter()
         .filter(|it| it.normalises() && is_outside(&it.name));
-    let layers = layers.filter(|it| it.kind == Kind::Normaliser || is_statistic(&it.name));
+    let layers = layers.filter(|it| it.kind == ModuleKind::Normaliser || is_statistic(&it.name));
     let loose = inventory
         .loose
         .iter()
@@ -169,16 +169,16 @@ pub(super) fn refuse_leftovers(
     Err(ask(cause, taken))
 }
 
-fn unsettled(candidates: &[&Layer]) -> Error {
+fn unsettled(candidates: &[&WeightedModule]) -> Error {
     ask(
         "the file does not settle which layers are the policy, or their order",
         candidates,
     )
 }
 
-fn ask(cause: impl Display, candidates: &[&Layer]) -> Error {
+fn ask(cause: impl Display, candidates: &[&WeightedModule]) -> Error {
     let mut keys = vec!["layers: [?]  # in the order in which they run, from these:".to_string()];
-    let line = |it: &&Layer| format!("#   {} ({} -> {})", it.name, it.inputs, it.outputs);
+    let line = |it: &&WeightedModule| format!("#   {} ({} -> {})", it.name, it.inputs, it.outputs);
     keys.extend(candidates.iter().take(64).map(line));
     keys.push("activations: [?]  # what follows each".into());
     fill_in(cause, &keys)
@@ -193,7 +193,7 @@ fn stream(name: &str) -> usize {
 }
 
 /// Where the value and the advantages start, unless the last layer holds both.
-pub(super) fn streams(chain: &[&Layer]) -> Result<Option<[usize; 2]>> {
+pub(super) fn streams(chain: &[&WeightedModule]) -> Result<Option<[usize; 2]>> {
     let Some(last) = chain[..chain.len() - 1]
         .iter()
         .position(|it| it.outputs == 1)

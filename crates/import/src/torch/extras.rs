@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use safecount_core::error::Result;
 
 use super::file::File;
-use super::inventory::{MAX_FOUND, MAX_NAME, key_name, too_much};
-use super::{module, names};
+use super::module::{self, key_name};
+use super::{MAX_FOUND, MAX_NAME, names, too_much};
 use crate::naming;
 use crate::pickle::Value;
 

@@ -2,25 +2,23 @@
 
 use std::collections::{HashMap, HashSet};
 
-use safecount_core::error::{Error, Result};
+use safecount_core::error::Result;
 
 use super::extras::{self, Extra};
 use super::file::File;
-use super::layer::Layer;
-use super::{module, names, quantised, recurrent, shown};
+use super::layer::WeightedModule;
+use super::module::{self, key_name};
+use super::{MAX_FOUND, MAX_NAME, names, quantised, recurrent, shown, too_much};
 use crate::naming;
 use crate::pickle::{Array, Value};
 
 const MAX_DEPTH: usize = 64;
 const MAX_VISITS: usize = 1 << 24;
-/// Of tensors and of modules.
-pub(crate) const MAX_FOUND: usize = 1 << 14;
-pub(super) const MAX_NAME: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Inventory<'a> {
     /// In stored order.
-    pub layers: Vec<Layer<'a>>,
+    pub layers: Vec<WeightedModule<'a>>,
     /// What belongs to no layer, yet could take part in a forward pass.
     pub loose: Vec<String>,
     pub optimisers: Vec<String>,
@@ -28,7 +26,7 @@ pub(super) struct Inventory<'a> {
     pub modules: HashMap<String, Value<'a>>,
 }
 
-struct Search<'a> {
+struct TensorSearch<'a> {
     file: &'a File,
     tensors: Vec<(String, Array<'a>)>,
     found: Inventory<'a>,
@@ -38,7 +36,7 @@ struct Search<'a> {
 
 impl<'a> Inventory<'a> {
     pub(super) fn of(file: &'a File) -> Result<Self> {
-        let mut search = Search {
+        let mut search = TensorSearch {
             file,
             tensors: Vec::new(),
             found: Self::default(),
@@ -104,7 +102,8 @@ impl<'a> Inventory<'a> {
         }
         for (name, mut parts) in groups {
             let module = self.modules.get(&name).copied();
-            self.layers.extend(Layer::take(&name, &mut parts, module));
+            self.layers
+                .extend(WeightedModule::take(&name, &mut parts, module));
             let floats = parts.iter().filter(|it| it.1.is_float());
             self.loose
                 .extend(floats.map(|it| names::join(&name, &it.0)));
@@ -129,11 +128,7 @@ fn refuse_by_name(name: &str, part: &str, array: &Array) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn too_much() -> Error {
-    Error::unsupported("the checkpoint holds too much or nests too deeply; save the policy alone")
-}
-
-impl<'a> Search<'a> {
+impl<'a> TensorSearch<'a> {
     fn visit(&mut self, value: Value<'a>, name: &str) -> Result<()> {
         let found = self.tensors.len().max(self.found.modules.len());
         let found = found.max(self.found.optimisers.len() + self.found.loose.len());
@@ -216,12 +211,5 @@ impl<'a> Search<'a> {
             }
         }
         Ok(())
-    }
-}
-
-pub(super) fn key_name(key: Value) -> String {
-    match key.text() {
-        Some(text) => text.chars().take(MAX_NAME + 1).collect(),
-        None => key.int().map_or("?".into(), |it| it.to_string()),
     }
 }

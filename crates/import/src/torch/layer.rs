@@ -2,13 +2,13 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::Window;
+use super::ConvolutionSettings;
 use super::{module, names, operators};
 use crate::pickle::{Array, Value};
 use crate::tensor::{Operation, Tensor, TensorBuilder};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ModuleKind {
     Dense,
     Convolution,
     /// `(x - running_mean) / sqrt(running_var + epsilon)`, then any weight and bias.
@@ -18,9 +18,9 @@ pub(super) enum Kind {
     Unread,
 }
 
-pub(super) struct Layer<'a> {
+pub(super) struct WeightedModule<'a> {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ModuleKind,
     /// For a convolution, the channels of one group.
     pub inputs: usize,
     pub outputs: usize,
@@ -29,7 +29,7 @@ pub(super) struct Layer<'a> {
     pub module: Option<Value<'a>>,
 }
 
-impl<'a> Layer<'a> {
+impl<'a> WeightedModule<'a> {
     /// Takes the parts that make a layer, if any do.
     pub(super) fn take(
         name: &str,
@@ -46,19 +46,24 @@ impl<'a> Layer<'a> {
             (Some(shape @ ([] | [_])), ..) => {
                 let own = &["running_mean", "running_var", "weight", "bias", "count"];
                 let width = shape.first().copied().unwrap_or(1);
-                (Kind::BatchNorm, width, width, own)
+                (ModuleKind::BatchNorm, width, width, own)
             }
             (_, Some(&[width] | &[1, width]), None) => (
-                Kind::Normaliser,
+                ModuleKind::Normaliser,
                 width,
                 width,
                 &["_mean", "_std", "_var", "count"],
             ),
-            (.., Some(&[outputs, inputs])) => (Kind::Dense, inputs, outputs, &["weight", "bias"]),
-            (.., Some(&[filters, channels, _] | &[filters, channels, _, _])) => {
-                (Kind::Convolution, channels, filters, &["weight", "bias"])
+            (.., Some(&[outputs, inputs])) => {
+                (ModuleKind::Dense, inputs, outputs, &["weight", "bias"])
             }
-            (.., Some(_)) => (Kind::Unread, 0, 0, &["weight", "bias"]),
+            (.., Some(&[filters, channels, _] | &[filters, channels, _, _])) => (
+                ModuleKind::Convolution,
+                channels,
+                filters,
+                &["weight", "bias"],
+            ),
+            (.., Some(_)) => (ModuleKind::Unread, 0, 0, &["weight", "bias"]),
             _ => return None,
         };
         // Of two parts with one name, the second stays behind.
@@ -66,7 +71,7 @@ impl<'a> Layer<'a> {
         let is_read = module.is_none_or(|it| !module::is_builtin(it) || module::has_weights(it));
         Some(Self {
             name: name.into(),
-            kind: if is_read { kind } else { Kind::Unread },
+            kind: if is_read { kind } else { ModuleKind::Unread },
             inputs,
             outputs,
             parts: own.iter().filter_map(&mut take).collect(),
@@ -75,7 +80,7 @@ impl<'a> Layer<'a> {
     }
 
     pub(super) fn normalises(&self) -> bool {
-        matches!(self.kind, Kind::BatchNorm | Kind::Normaliser)
+        matches!(self.kind, ModuleKind::BatchNorm | ModuleKind::Normaliser)
     }
 
     pub(super) fn unread(&self) -> Error {
@@ -87,7 +92,7 @@ impl<'a> Layer<'a> {
         Error::unsupported(cause).at(names::quoted(&self.name))
     }
 
-    pub(super) fn stored_window(&self) -> Result<Option<Window>> {
+    pub(super) fn stored_window(&self) -> Result<Option<ConvolutionSettings>> {
         let window = self.module.filter(|&it| module::is_builtin(it));
         let window = window.map(module::window).transpose();
         window.map_err(|error| error.at(names::quoted(&self.name)))
@@ -102,10 +107,10 @@ impl<'a> Layer<'a> {
         &self,
         builder: &mut TensorBuilder,
         x: &Tensor,
-        window: Option<&Window>,
+        window: Option<&ConvolutionSettings>,
         epsilon: Option<f64>,
     ) -> Result<Tensor> {
-        if self.kind == Kind::Unread {
+        if self.kind == ModuleKind::Unread {
             return Err(self.unread());
         }
         let result = self.compute(builder, x, window, epsilon);
@@ -116,7 +121,7 @@ impl<'a> Layer<'a> {
         &self,
         builder: &mut TensorBuilder,
         x: &Tensor,
-        window: Option<&Window>,
+        window: Option<&ConvolutionSettings>,
         epsilon: Option<f64>,
     ) -> Result<Tensor> {
         let mut load = |name: &str| {
@@ -139,15 +144,15 @@ impl<'a> Layer<'a> {
             epsilon,
             mean.as_ref().zip(spread.as_ref()),
         ) {
-            (Kind::Dense, Some(weight), ..) => builder.linear(x, weight, bias.as_ref()),
-            (Kind::Convolution, Some(weight), Some(window), ..) => {
+            (ModuleKind::Dense, Some(weight), ..) => builder.linear(x, weight, bias.as_ref()),
+            (ModuleKind::Convolution, Some(weight), Some(window), ..) => {
                 operators::convolve(builder, x, weight, bias.as_ref(), window)
             }
-            (Kind::BatchNorm, _, _, Some(epsilon), _) => {
+            (ModuleKind::BatchNorm, _, _, Some(epsilon), _) => {
                 let all = [&mean, &spread, &weight, &bias];
                 operators::batch_norm(builder, x, all.map(Option::as_ref), epsilon)
             }
-            (Kind::Normaliser, _, _, Some(epsilon), Some((mean, deviation))) => {
+            (ModuleKind::Normaliser, _, _, Some(epsilon), Some((mean, deviation))) => {
                 let centred = builder.subtract(x, mean)?;
                 let divisor = operators::arithmetic(
                     builder,

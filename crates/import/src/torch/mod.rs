@@ -10,23 +10,26 @@ mod names;
 pub(super) mod operators;
 mod order;
 mod script;
+mod sequence;
 mod state;
 #[cfg(test)]
 pub(super) mod tests;
-mod window;
 
 use std::fmt::Display;
 
 use safecount_core::error::{Error, Result};
 
 use super::archive::Archive;
+use super::hints::ConvolutionSettings;
 use super::pickle::Array;
 use super::{Hints, Imported};
 pub(super) use file::File;
 use inventory::Inventory;
-pub(super) use inventory::{MAX_FOUND, too_much};
 pub(super) use module::default_end;
-pub(super) use window::{Each, Window};
+
+/// Of tensors and of modules.
+pub(crate) const MAX_FOUND: usize = 1 << 14;
+const MAX_NAME: usize = 512;
 
 pub(super) fn read(bytes: &[u8], hints: &Hints) -> Result<Imported> {
     if bytes.starts_with(b"PK") {
@@ -78,6 +81,10 @@ pub(super) fn recurrent(evidence: impl Display) -> Error {
 
 pub(super) fn quantised() -> Error {
     Error::unsupported("this policy is quantised; give the float model that it was made from")
+}
+
+pub(crate) fn too_much() -> Error {
+    Error::unsupported("the checkpoint holds too much or nests too deeply; save the policy alone")
 }
 
 fn hooked() -> Error {

@@ -5,9 +5,9 @@
 use safecount_core::error::{Error, Result};
 use safecount_core::network::{Head, Network};
 
-use super::Window;
+use crate::hints::ConvolutionSettings;
 use crate::pickle::Array;
-use crate::tensor::{self, Operation, Padding, Tensor, TensorBuilder, shape};
+use crate::tensor::{Operation, Padding, Tensor, TensorBuilder, Window, shape};
 
 /// Starts a network whose input has this shape, and returns that input.
 pub(crate) fn start(shape: &[usize]) -> Result<(TensorBuilder, Tensor)> {
@@ -90,7 +90,7 @@ pub(super) fn convolve(
     x: &Tensor,
     weight: &Tensor,
     bias: Option<&Tensor>,
-    window: &Window,
+    window: &ConvolutionSettings,
 ) -> Result<Tensor> {
     let rank = weight.shape.rank().saturating_sub(2);
     let unfit = || {
@@ -108,7 +108,7 @@ pub(super) fn convolve(
         };
         Ok(pair.map(|size| i64::try_from(size).unwrap_or(i64::MAX)))
     };
-    let window = tensor::Window {
+    let window = Window {
         strides: pair(&window.stride, 1)?,
         dilations: pair(&window.dilation, 1)?,
         padding: match &window.padding {

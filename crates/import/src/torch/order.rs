@@ -1,13 +1,13 @@
 //! The order in which layers run. A file stores the order in which they were declared, if any.
 
-use super::layer::{Kind, Layer};
+use super::layer::{ModuleKind, WeightedModule};
 use super::names;
 
 pub(super) const MAX_LAYERS: usize = 256;
 const MAX_TRIES: usize = 20_000;
 
-struct Search<'s, 'i, 'a> {
-    layers: &'s [&'i Layer<'a>],
+struct OrderSearch<'s, 'i, 'a> {
+    layers: &'s [&'i WeightedModule<'a>],
     /// For each layer, those whose names have the same stem and a lower number.
     earlier: Vec<Vec<usize>>,
     chain: Vec<usize>,
@@ -17,7 +17,9 @@ struct Search<'s, 'i, 'a> {
 }
 
 /// The one order in which the sizes fit and numbered names ascend, if there is exactly one.
-pub(super) fn only<'i, 'a>(layers: &[&'i Layer<'a>]) -> Option<Vec<&'i Layer<'a>>> {
+pub(super) fn only<'i, 'a>(
+    layers: &[&'i WeightedModule<'a>],
+) -> Option<Vec<&'i WeightedModule<'a>>> {
     if layers.len() > MAX_LAYERS {
         return None;
     }
@@ -28,7 +30,7 @@ pub(super) fn only<'i, 'a>(layers: &[&'i Layer<'a>]) -> Option<Vec<&'i Layer<'a>
     };
     let all = 0..layers.len();
     let earlier = |b| all.clone().filter(|&a| precedes(a, b)).collect();
-    let mut search = Search {
+    let mut search = OrderSearch {
         layers,
         earlier: all.clone().map(earlier).collect(),
         chain: Vec::new(),
@@ -46,12 +48,12 @@ pub(super) fn only<'i, 'a>(layers: &[&'i Layer<'a>]) -> Option<Vec<&'i Layer<'a>
     let narrowest = ends.map_or(0, |(first, last)| first.inputs.min(last.outputs));
     let is_doubtful = |pair: &[usize]| {
         let layer = layers[pair[0]];
-        layer.kind == Kind::Dense && layer.outputs < narrowest && !precedes(pair[0], pair[1])
+        layer.kind == ModuleKind::Dense && layer.outputs < narrowest && !precedes(pair[0], pair[1])
     };
     (!order.windows(2).any(is_doubtful)).then_some(chain)
 }
 
-impl Search<'_, '_, '_> {
+impl OrderSearch<'_, '_, '_> {
     /// `is_image` says that the chain so far ends in channels that each hold many values.
     fn extend(&mut self, is_image: bool) {
         self.tries += 1;
@@ -68,7 +70,9 @@ impl Search<'_, '_, '_> {
             if is_due && last.is_none_or(|last| fits(last, layer, is_image)) {
                 self.is_used[next] = true;
                 self.chain.push(next);
-                self.extend(layer.kind == Kind::Convolution || is_image && layer.normalises());
+                self.extend(
+                    layer.kind == ModuleKind::Convolution || is_image && layer.normalises(),
+                );
                 self.chain.pop();
                 self.is_used[next] = false;
             }
@@ -76,10 +80,12 @@ impl Search<'_, '_, '_> {
     }
 }
 
-fn fits(last: &Layer, next: &Layer, is_image: bool) -> bool {
+fn fits(last: &WeightedModule, next: &WeightedModule, is_image: bool) -> bool {
     match next.kind {
-        Kind::Convolution => last.kind != Kind::Dense && last.outputs.is_multiple_of(next.inputs),
-        Kind::Dense if is_image => next.inputs.is_multiple_of(last.outputs),
+        ModuleKind::Convolution => {
+            last.kind != ModuleKind::Dense && last.outputs.is_multiple_of(next.inputs)
+        }
+        ModuleKind::Dense if is_image => next.inputs.is_multiple_of(last.outputs),
         _ => next.inputs == last.outputs,
     }
 }

@@ -6,21 +6,21 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Network};
 use safecount_core::source::counted;
 
-use super::Window;
+use super::ConvolutionSettings;
 use super::choice::{self, Chain};
 use super::inventory::Inventory;
-use super::layer::{Kind, Layer};
-use super::module::{self, Sequence};
+use super::layer::{ModuleKind, WeightedModule};
 use super::names;
 use super::operators;
+use super::sequence::{self, Sequence};
 use crate::hints::{Layers, fill_in};
 use crate::tensor::{Tensor, TensorBuilder};
 use crate::{Hints, Imported, LayerEnd, dueling, naming};
 
 /// A layer with all that its weights do not say.
-struct Stage<'i, 'a> {
-    layer: &'i Layer<'a>,
-    window: Option<Window>,
+struct ConfiguredLayer<'i, 'a> {
+    layer: &'i WeightedModule<'a>,
+    window: Option<ConvolutionSettings>,
     epsilon: Option<f64>,
     end: Option<LayerEnd>,
 }
@@ -98,7 +98,7 @@ fn described(
 fn imported(
     network: Network,
     inventory: &Inventory,
-    chain: &[&Layer],
+    chain: &[&WeightedModule],
     format: &'static str,
 ) -> Imported {
     let mut imported = Imported::new(network, format);
@@ -118,7 +118,7 @@ fn imported(
 }
 
 /// Looks among what is not taken for statistics, and for the spread of a stochastic policy.
-fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&Layer]) {
+fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&WeightedModule]) {
     let width = imported.network.inputs();
     let is_as_wide = |name: &str, count: usize| {
         let fits =
@@ -131,14 +131,14 @@ fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&Layer]) {
         ];
         fits && !others.iter().any(|test| test(name))
     };
-    let is_left = |layer: &&Layer| chain.iter().all(|it| it.name != layer.name);
+    let is_left = |layer: &&WeightedModule| chain.iter().all(|it| it.name != layer.name);
     let left = inventory.layers.iter().filter(is_left);
     let mut names = left.clone().map(|it| &it.name).chain(&inventory.loose);
     imported.is_stochastic = names.any(|it| naming::is_spread(it));
     // A batch normalisation that comes first may be a layer like any other, behind further statistics.
     let first = chain.first().filter(|it| it.normalises());
     imported.is_normalised =
-        first.is_some_and(|it| it.kind == Kind::Normaliser || naming::is_statistic(&it.name));
+        first.is_some_and(|it| it.kind == ModuleKind::Normaliser || naming::is_statistic(&it.name));
     if imported.is_normalised {
         return;
     }
@@ -156,13 +156,13 @@ fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&Layer]) {
 /// Joins what the file and the description say, which must agree, and asks for what neither does.
 fn stages<'i, 'a>(
     inventory: &Inventory,
-    chain: &[&'i Layer<'a>],
+    chain: &[&'i WeightedModule<'a>],
     hints: &Hints,
-) -> Result<Vec<Stage<'i, 'a>>> {
+) -> Result<Vec<ConfiguredLayer<'i, 'a>>> {
     let mut stages = Vec::new();
     for &layer in chain {
-        let is_sliding = layer.kind == Kind::Convolution;
-        stages.push(Stage {
+        let is_sliding = layer.kind == ModuleKind::Convolution;
+        stages.push(ConfiguredLayer {
             layer,
             window: if is_sliding {
                 layer.stored_window()?
@@ -170,7 +170,7 @@ fn stages<'i, 'a>(
                 None
             },
             epsilon: layer.stored_epsilon(),
-            end: module::following(inventory, layer)?,
+            end: sequence::following(inventory, layer)?,
         });
     }
     let asked = [
@@ -179,7 +179,7 @@ fn stages<'i, 'a>(
         fill_epsilons(&mut stages, hints)?,
     ];
     let mut keys: Vec<_> = asked.into_iter().flatten().collect();
-    if hints.input_shape().is_none() && chain.iter().any(|it| it.kind == Kind::Convolution) {
+    if hints.input_shape().is_none() && chain.iter().any(|it| it.kind == ModuleKind::Convolution) {
         keys.push(super::INPUT_SHAPE.into());
     }
     if keys.is_empty() {
@@ -199,18 +199,18 @@ fn stages<'i, 'a>(
     Err(fill_in(cause, &keys))
 }
 
-fn listing(stages: &[&mut Stage]) -> String {
-    let shown = |it: &Layer| format!("{} ({} -> {})", it.name, it.inputs, it.outputs);
+fn listing(stages: &[&mut ConfiguredLayer]) -> String {
+    let shown = |it: &WeightedModule| format!("{} ({} -> {})", it.name, it.inputs, it.outputs);
     let all: Vec<_> = stages.iter().map(|it| shown(it.layer)).collect();
     all.join(", ")
 }
 
 /// Gives each stage its value of a key. Each `fill_` function returns the line to ask for, if any.
 fn distribute<'i, 'a, T: Clone>(
-    stages: Vec<&mut Stage<'i, 'a>>,
+    stages: Vec<&mut ConfiguredLayer<'i, 'a>>,
     key: &str,
     given: &[T],
-    field: impl for<'s> Fn(&'s mut Stage<'i, 'a>) -> &'s mut Option<T>,
+    field: impl for<'s> Fn(&'s mut ConfiguredLayer<'i, 'a>) -> &'s mut Option<T>,
     agree: impl Fn(&T, &T) -> bool,
 ) -> Result<()> {
     let fault = |cause: String| Err(Error::mismatch(cause).at(format!("network.{key}")));
@@ -230,7 +230,7 @@ fn distribute<'i, 'a, T: Clone>(
     Ok(())
 }
 
-fn fill_ends(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> {
+fn fill_ends(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<String>> {
     let stages: Vec<_> = stages.iter_mut().collect();
     if let Some(given) = hints.activations() {
         let agree = |a: &LayerEnd, b: &LayerEnd| a.to_string() == b.to_string();
@@ -246,13 +246,13 @@ fn fill_ends(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> {
     )))
 }
 
-fn fill_windows(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> {
+fn fill_windows(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<String>> {
     let stages: Vec<_> = stages
         .iter_mut()
-        .filter(|it| it.layer.kind == Kind::Convolution)
+        .filter(|it| it.layer.kind == ModuleKind::Convolution)
         .collect();
     if let Some(given) = hints.convolutions() {
-        let agree = Window::is_like;
+        let agree = ConvolutionSettings::is_like;
         return distribute(stages, "convolutions", given, |it| &mut it.window, agree)
             .map(|()| None);
     }
@@ -261,7 +261,7 @@ fn fill_windows(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> {
     Ok(stages.iter().any(|it| it.window.is_none()).then_some(key))
 }
 
-fn fill_epsilons(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> {
+fn fill_epsilons(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<String>> {
     let stages: Vec<_> = stages
         .iter_mut()
         .filter(|it| it.layer.normalises())
@@ -278,12 +278,13 @@ fn fill_epsilons(stages: &mut [Stage], hints: &Hints) -> Result<Option<String>> 
     Ok(stages.iter().any(|it| it.epsilon.is_none()).then_some(key))
 }
 
-impl Stage<'_, '_> {
+impl ConfiguredLayer<'_, '_> {
     fn apply(&self, builder: &mut TensorBuilder, mut x: Tensor) -> Result<Tensor> {
         let layer = self.layer;
-        if layer.kind == Kind::Dense {
+        if layer.kind == ModuleKind::Dense {
             x = operators::flatten(&x, 1, -1)?;
-        } else if layer.kind == Kind::Convolution && layer.inputs == 1 && x.shape.rank() == 2 {
+        } else if layer.kind == ModuleKind::Convolution && layer.inputs == 1 && x.shape.rank() == 2
+        {
             x = builder.reshape(&x, &[1, 1, -1])?;
         }
         let x = layer.apply(builder, &x, self.window.as_ref(), self.epsilon)?;

@@ -6,9 +6,9 @@ use safecount_core::source::yaml::{self, Name, Pair, Span, Terms, present};
 use safecount_import::{ActionSpace, Imported};
 use serde::Deserialize;
 
+use super::checks::{each, same_size};
 use super::description::{Branch, Derived};
 use super::scale::Encoding;
-use super::schema::{each, same_size};
 use super::{Actions, Description, Quantity, Scale, unscaling};
 
 #[derive(Deserialize)]

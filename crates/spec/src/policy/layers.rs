@@ -12,7 +12,7 @@ pub(super) const LINEAR: &str = "linear";
 const RESCALED: &str = "rescaled";
 
 #[derive(Debug, Default, Serialize)]
-pub(super) struct Layer {
+pub(super) struct LayerSummary {
     pub kind: &'static str,
     pub inputs: usize,
     pub outputs: usize,
@@ -25,13 +25,13 @@ pub(super) struct Layer {
     pub is_last: bool,
 }
 
-pub(super) struct Layers {
+pub(super) struct NetworkSummary {
     /// What happens to the inputs before the first layer reads them.
     pub input_steps: Vec<String>,
-    pub layers: Vec<Layer>,
+    pub layers: Vec<LayerSummary>,
 }
 
-pub(super) fn layers(network: &Network) -> Layers {
+pub(super) fn layers(network: &Network) -> NetworkSummary {
     let mut trace = Trace {
         stages: vec![Stage::default()],
         convolved: None,
@@ -41,7 +41,7 @@ pub(super) fn layers(network: &Network) -> Layers {
         trace.stages[place.stage].layer.is_last = true;
     }
     let mut layers = trace.stages.into_iter().map(Stage::finish);
-    Layers {
+    NetworkSummary {
         input_steps: layers.next().unwrap_or_default().steps,
         layers: layers.collect(),
     }
@@ -51,7 +51,7 @@ pub(super) fn head(network: &Network) -> Option<String> {
     (network.head() != Head::None).then(|| LayerEnd::Head(network.head()).to_string())
 }
 
-impl fmt::Display for Layer {
+impl fmt::Display for LayerSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let steps = match self.steps.is_empty() {
             true => LINEAR.into(),
@@ -68,7 +68,7 @@ impl fmt::Display for Layer {
 /// The input or one layer, and what follows it.
 #[derive(Default)]
 struct Stage {
-    layer: Layer,
+    layer: LayerSummary,
     /// Entry `n` is what the values meet that have passed `n` activations.
     depths: Vec<Depth>,
 }
@@ -83,7 +83,7 @@ struct Depth {
 }
 
 impl Stage {
-    fn finish(mut self) -> Layer {
+    fn finish(mut self) -> LayerSummary {
         let names = self.depths.iter().map(Depth::activation);
         self.layer.activation = names.flatten().next().unwrap_or(LINEAR.into());
         for depth in &self.depths {

@@ -11,7 +11,7 @@ use super::schema::Document;
 use super::{Loaded, STOCHASTIC, network_keys};
 
 /// A file that has been read, but not yet understood.
-struct Stored<'a> {
+struct RawFile<'a> {
     name: String,
     /// What errors call it.
     shown: String,
@@ -39,7 +39,7 @@ struct Written<'a> {
 }
 
 pub(super) fn file(path: &Path) -> Result<Loaded> {
-    let stored = Stored::read(path)?;
+    let stored = RawFile::read(path)?;
     let Some(text) = stored.description()? else {
         return load(stored, Written::default());
     };
@@ -49,8 +49,8 @@ pub(super) fn file(path: &Path) -> Result<Loaded> {
                      or give the checkpoint as the policy and this file with --describe";
         return Err(Error::invalid(cause).in_file(path.display()));
     };
-    let checkpoint = Stored::read(&path.parent().unwrap_or(path).join(relative))
-        .and_then(Stored::expect_checkpoint)
+    let checkpoint = RawFile::read(&path.parent().unwrap_or(path).join(relative))
+        .and_then(RawFile::expect_checkpoint)
         .and_then(|stored| stored.import(&written.document.network))
         .map_err(|error| {
             Error::new(error.kind(), error)
@@ -61,14 +61,14 @@ pub(super) fn file(path: &Path) -> Result<Loaded> {
 }
 
 pub(super) fn described(checkpoint: &Path, description: &Path) -> Result<Loaded> {
-    let stored = Stored::read(checkpoint)?.expect_checkpoint()?;
+    let stored = RawFile::read(checkpoint)?.expect_checkpoint()?;
     let shown = description.display().to_string();
     let text = file::read_text(description).map_err(|error| Error::io(error).in_file(&shown))?;
     load(stored, Written::parse(shown, text)?.read_from(description))
 }
 
 pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Result<Loaded> {
-    let stored = Stored::new(
+    let stored = RawFile::new(
         name.into(),
         name.into(),
         bytes.into(),
@@ -78,24 +78,24 @@ pub(super) fn bytes(name: &str, bytes: &[u8], description: Option<&str>) -> Resu
 }
 
 pub(super) fn path(name: &str, checkpoint: &Path, description: Option<&str>) -> Result<Loaded> {
-    let mut stored = Stored::read(checkpoint)?;
+    let mut stored = RawFile::read(checkpoint)?;
     stored.name = name.into();
     with_text(stored, description)
 }
 
-fn with_text(stored: Stored, description: Option<&str>) -> Result<Loaded> {
+fn with_text(stored: RawFile, description: Option<&str>) -> Result<Loaded> {
     let stored = stored.expect_checkpoint()?;
     let shown = format!("description of {}", stored.name);
     let written = description.map(|text| Written::parse(shown, file::without_mark(text).into()));
     load(stored, written.transpose()?.unwrap_or_default())
 }
 
-fn load(stored: Stored, written: Written) -> Result<Loaded> {
+fn load(stored: RawFile, written: Written) -> Result<Loaded> {
     let checkpoint = stored.import(&written.document.network)?;
     written.describe(checkpoint)
 }
 
-impl<'a> Stored<'a> {
+impl<'a> RawFile<'a> {
     fn new(
         name: String,
         shown: String,

@@ -1,6 +1,7 @@
 //! A network together with what its checkpoint does not say.
 
 mod action_keys;
+mod checks;
 mod description;
 mod input_keys;
 mod layers;
@@ -122,7 +123,7 @@ impl Policy {
 
     /// What was loaded: the layers and the description, as lines of text or as data.
     pub fn summary(&self) -> impl Display + Serialize + use<> {
-        summary::Summary::new(self)
+        summary::PolicySummary::new(self)
     }
 
     #[doc(hidden)]

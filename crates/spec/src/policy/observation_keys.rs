@@ -7,9 +7,9 @@ use safecount_core::source::yaml::{self, Frames, Name, NumberList, Pair, Span, p
 use safecount_import::Imported;
 use serde::Deserialize;
 
+use super::checks::{each, same_size};
 use super::input_keys::{self, Block};
 use super::scale::Encoding;
-use super::schema::{each, same_size};
 use super::{Lidar, Quantity, Scale, Sensor};
 
 #[derive(Default, Deserialize)]

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use safecount_core::error::{Error, Result};
+use safecount_core::source::Content;
 use safecount_core::source::yaml::{self, present};
-use safecount_core::source::{Content, counted};
 use safecount_import::{Hints, Imported};
 use serde::Deserialize;
 
@@ -47,22 +47,4 @@ impl Document {
         }
         Ok(description)
     }
-}
-
-pub(super) fn same_size(given: usize, actual: usize, noun: &str, name: &str) -> Result<()> {
-    if given != actual {
-        let given = counted(given, noun);
-        let cause = format!("this describes {given}, but {name} has {actual}");
-        return Err(Error::mismatch(cause));
-    }
-    Ok(())
-}
-
-pub(super) fn each<K, T>(
-    place: &str,
-    entries: Vec<K>,
-    check: impl Fn(K) -> Result<T>,
-) -> Result<Vec<T>> {
-    let placed = |(index, keys)| check(keys).map_err(|error| error.at(format!("{place}[{index}]")));
-    entries.into_iter().enumerate().map(placed).collect()
 }

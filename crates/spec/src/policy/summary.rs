@@ -8,11 +8,11 @@ use safecount_import::ActionSpace;
 use serde::Serialize;
 
 use super::Policy;
-use super::layers::{self, Layer, Layers};
+use super::layers::{self, LayerSummary, NetworkSummary};
 use super::outline::{ActionList, Entry};
 
 #[derive(Serialize)]
-pub(super) struct Summary {
+pub(super) struct PolicySummary {
     name: String,
     sha256: String,
     format: &'static str,
@@ -20,7 +20,7 @@ pub(super) struct Summary {
     inputs: usize,
     outputs: usize,
     input_steps: Vec<String>,
-    layers: Vec<Layer>,
+    layers: Vec<LayerSummary>,
     head: Option<String>,
     /// How many outputs each holds.
     branches: Vec<usize>,
@@ -32,10 +32,10 @@ pub(super) struct Summary {
     actions: Option<ActionList>,
 }
 
-impl Summary {
+impl PolicySummary {
     pub(super) fn new(policy: &Policy) -> Self {
         let (network, description) = (policy.network(), policy.description());
-        let Layers {
+        let NetworkSummary {
             input_steps,
             layers,
         } = layers::layers(network);
@@ -67,7 +67,7 @@ impl Summary {
         if !self.input_steps.is_empty() {
             lines.push(format!("input: {}", self.input_steps.join(", ")));
         }
-        lines.extend(self.layers.iter().map(Layer::to_string));
+        lines.extend(self.layers.iter().map(LayerSummary::to_string));
         lines.extend(self.head.clone());
         if self.branches.len() > 1 {
             let widths: Vec<_> = self.branches.iter().map(usize::to_string).collect();
@@ -85,7 +85,7 @@ impl Summary {
     }
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for PolicySummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (inputs, outputs) = (
             counted(self.inputs, "input"),

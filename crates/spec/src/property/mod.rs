@@ -44,7 +44,7 @@ pub struct Property {
 #[derive(Debug)]
 enum Definition {
     Yaml(yaml::Rule),
-    VnnLib(vnnlib::Query),
+    VnnLib(vnnlib::Specification),
     Prove(prove::Job),
 }
 
@@ -86,7 +86,7 @@ impl Properties {
             logged: Arc::default(),
         };
         if is_vnnlib {
-            let query = Definition::VnnLib(vnnlib::Query::parse(text)?);
+            let query = Definition::VnnLib(vnnlib::Specification::parse(text)?);
             return Ok(Self(vec![property(stem.into(), query)]));
         }
         if source::is_prove_job(text) {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Situation;
 use super::reading::Reading;
-use super::summary::Summary;
+use super::summary::ProblemSummary;
 use crate::policy::Policy;
 
 /// A policy, a region of its inputs, and what it must not do there.
@@ -63,7 +63,7 @@ impl Problem {
 
     /// The bounds on each input and what is forbidden there, as lines of text or as data.
     pub fn summary(&self) -> impl Display + Serialize + use<> {
-        Summary::new(self)
+        ProblemSummary::new(self)
     }
 
     /// An input and its output in the units of the policy's description, if it has one.

@@ -12,7 +12,7 @@ use super::{Condition, Piece, Problem, Side, wording};
 use crate::policy::{Description, Lidar, Scale, Sensor};
 
 #[derive(Serialize)]
-pub(super) struct Summary {
+pub(super) struct ProblemSummary {
     property: String,
     max_rate: Option<f64>,
     weight: f64,
@@ -60,7 +60,7 @@ struct Interval {
     high_open: bool,
 }
 
-impl Summary {
+impl ProblemSummary {
     pub(super) fn new(problem: &Problem) -> Self {
         let part = |piece: &Piece| Part {
             weight: nearest(&piece.weight),
@@ -159,7 +159,7 @@ impl fmt::Display for Interval {
     }
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for ProblemSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let free = counted(self.free_inputs, "free input");
         write!(f, "property {}: {free}", one_line(&self.property))?;

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use safecount_core::error::{Error, Result};
 
 use super::bundle::Bundle;
-use super::proto::{Attribute, Function, MetaGraph, Node, Signature, TensorInfo};
+use super::proto::{
+    Attribute, Function, MetaGraph, Node, Signature, TensorInfo, called, reference,
+};
 use super::restore::Keys;
 use super::{operations, stored};
-use crate::keras::lower::Results;
+use crate::keras::call::Results;
 use crate::tensor::{Tensor, TensorBuilder};
 use crate::tensorflow::{Input, check_inputs, in_order, recurrent, size, trace};
 use crate::{Hints, Imported};
@@ -26,14 +28,14 @@ pub(super) fn import(
 ) -> Result<Imported> {
     let (name, signature) = signature(meta)?;
     let functions = meta.graph.library.functions.iter();
-    let walk = Walk {
+    let lowering = GraphLowering {
         functions: functions.map(|it| (&*it.header.name, it)).collect(),
         bundle,
         keys,
     };
     check_inputs(signature.inputs.len())?;
     let mut ports: Vec<_> = signature.inputs.iter().collect();
-    ports.sort_by_cached_key(|port| walk.rank(&meta.graph.nodes, node_of(&port.1.name)));
+    ports.sort_by_cached_key(|port| lowering.rank(&meta.graph.nodes, node_of(&port.1.name)));
     let inputs: Vec<_> = ports.iter().map(|port| input(port.0, port.1)).collect();
     let wanted: Vec<_> = signature.outputs.values().map(|info| &*info.name).collect();
     let mut imported = trace(
@@ -43,7 +45,7 @@ pub(super) fn import(
         hints,
         |builder, given| {
             let fed = ports.iter().map(|port| node_of(&port.1.name)).zip(given);
-            let results = walk.run(builder, &meta.graph.nodes, fed.collect(), &wanted, 0)?;
+            let results = lowering.run(builder, &meta.graph.nodes, fed.collect(), &wanted, 0)?;
             Ok(signature.outputs.keys().cloned().zip(results).collect())
         },
     )?;
@@ -82,32 +84,8 @@ fn input(name: &str, info: &TensorInfo) -> Input {
     Input::new(name, sizes)
 }
 
-/// The node and output in `node`, `node:1` or, within functions, `node:list:1`. `None` for a
-/// dependency without data, and for the lists after the first, whose place is not in the file.
-pub(super) fn reference(text: &str) -> Option<(&str, usize)> {
-    const LATER_LISTS: [&str; 3] = ["batch_", "reserve_space_", "saved_"];
-    let is_later = |list: &str| LATER_LISTS.iter().any(|start| list.starts_with(start));
-    match text.split(':').collect::<Vec<_>>()[..] {
-        _ if text.starts_with('^') => None,
-        [node] => Some((node, 0)),
-        [_, list, _] if is_later(list) => None,
-        [node, output] | [node, _, output] => Some((node, output.parse().ok()?)),
-        _ => None,
-    }
-}
-
 fn node_of(tensor: &str) -> &str {
     tensor.split(':').next().unwrap_or_default()
-}
-
-/// The name of the function that a node calls.
-pub(super) fn called(node: &Node) -> Option<&str> {
-    let is_call = matches!(
-        &*node.operation,
-        "PartitionedCall" | "StatefulPartitionedCall"
-    );
-    let function = node.attributes.get("f").filter(|_| is_call)?;
-    Some(&function.function.name)
 }
 
 /// Of looking at a node's names and attributes once.
@@ -123,13 +101,13 @@ fn cost(node: &Node) -> usize {
     names.chain(node.attributes.values().map(attribute)).sum()
 }
 
-struct Walk<'a> {
+struct GraphLowering<'a> {
     functions: HashMap<&'a str, &'a Function>,
     bundle: &'a Bundle,
     keys: &'a Keys<'a>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> GraphLowering<'a> {
     /// An input's place among the model's own. A signature sorts them by name, and the wrapper
     /// that it calls puts them back in order.
     fn rank(&self, nodes: &[Node], input: &str) -> Option<usize> {

@@ -10,7 +10,7 @@ mod restore;
 
 use safecount_core::error::{Error, Result};
 
-use crate::tensorflow::{Stored, quantised, size};
+use crate::tensorflow::{DataType, quantised, size};
 use crate::{Companions, Hints, Imported, protobuf};
 use bundle::Bundle;
 pub(super) use operations::lower_json_node;
@@ -43,14 +43,14 @@ pub(crate) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
 }
 
 /// From the number that TensorFlow gives a type. That of a TensorFlow 1 variable is 100 more.
-fn stored(code: i32) -> Result<Stored> {
+fn stored(code: i32) -> Result<DataType> {
     match code % 100 {
-        1 => Ok(Stored::Float32),
-        2 => Ok(Stored::Float64),
-        3 => Ok(Stored::Int32),
-        9 => Ok(Stored::Int64),
-        14 => Ok(Stored::BFloat16),
-        19 => Ok(Stored::Float16),
+        1 => Ok(DataType::Float32),
+        2 => Ok(DataType::Float64),
+        3 => Ok(DataType::Int32),
+        9 => Ok(DataType::Int64),
+        14 => Ok(DataType::BFloat16),
+        19 => Ok(DataType::Float16),
         4 | 6 | 11..=13 | 15 | 16 => Err(quantised("it holds narrow integers")),
         _ => Err(Error::unsupported(format!(
             "tensor type {code} is not supported"

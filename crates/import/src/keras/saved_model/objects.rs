@@ -6,10 +6,11 @@ use safecount_core::error::{Error, Result};
 
 use super::bundle::Bundle;
 use super::proto::{KERAS_METADATA, KerasMetadata, MetaGraph, Trackable};
+use crate::keras::call::Source;
 use crate::keras::call::missing;
-use crate::keras::config::{LAYERS, Layer, Model};
+use crate::keras::config::{LAYERS, LayerConfig, Model};
 use crate::keras::json;
-use crate::keras::lower::{self, Source};
+use crate::keras::lower;
 use crate::{Companions, Hints, Imported, protobuf};
 
 const METADATA: &str = "keras_metadata.pb";
@@ -91,7 +92,7 @@ impl Objects {
         }
     }
 
-    fn weights(&self, layer: &Layer, node: u32) -> Result<Vec<String>> {
+    fn weights(&self, layer: &LayerConfig, node: u32) -> Result<Vec<String>> {
         let key = |role: &str| {
             let (_, variable) = self.children(node).find(|child| child.0 == role)?;
             Some(

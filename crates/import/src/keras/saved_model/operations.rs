@@ -8,7 +8,7 @@ use super::proto::{Attribute, Constant, Node};
 use super::{attributes, shape, stored};
 use crate::keras::call::missing;
 use crate::tensor::{Index, Reduction, SELU, Tensor, TensorBuilder, shape};
-use crate::tensorflow::{Stored, exactly, quantised, recurrent, sizes};
+use crate::tensorflow::{DataType, exactly, quantised, recurrent, sizes};
 
 pub(super) fn check_kind(node: &Node) -> Result<()> {
     let holds = |parts: &[&str]| parts.iter().any(|part| node.operation.contains(part));
@@ -189,11 +189,11 @@ fn constant(builder: &mut TensorBuilder, node: &Node) -> Result<Tensor> {
         (0..count).map(element).flat_map(bytes).collect()
     }
     let raw = match stored {
-        Stored::Float32 => filled(&tensor.floats, count, f32::to_le_bytes),
-        Stored::Float64 => filled(&tensor.doubles, count, f64::to_le_bytes),
-        Stored::Int32 => filled(&tensor.int32s, count, i32::to_le_bytes),
-        Stored::Int64 => filled(&tensor.int64s, count, i64::to_le_bytes),
-        Stored::Float16 | Stored::BFloat16 => {
+        DataType::Float32 => filled(&tensor.floats, count, f32::to_le_bytes),
+        DataType::Float64 => filled(&tensor.doubles, count, f64::to_le_bytes),
+        DataType::Int32 => filled(&tensor.int32s, count, i32::to_le_bytes),
+        DataType::Int64 => filled(&tensor.int64s, count, i64::to_le_bytes),
+        DataType::Float16 | DataType::BFloat16 => {
             filled(&tensor.halves, count, |bits| (bits as u16).to_le_bytes())
         }
     };
@@ -203,17 +203,17 @@ fn constant(builder: &mut TensorBuilder, node: &Node) -> Result<Tensor> {
 fn cast(value: &Tensor, target: i32) -> Result<Tensor> {
     let target = stored(target)?;
     let round = |number: f64| match target {
-        Stored::Float32 => f64::from(number as f32),
+        DataType::Float32 => f64::from(number as f32),
         _ => number,
     };
     match (value.as_integers(), target) {
-        (Ok(_), Stored::Int32 | Stored::Int64) => Ok(value.clone()),
-        (Ok(integers), Stored::Float32 | Stored::Float64) => {
+        (Ok(_), DataType::Int32 | DataType::Int64) => Ok(value.clone()),
+        (Ok(integers), DataType::Float32 | DataType::Float64) => {
             let floats: Vec<_> = integers.iter().map(|&it| round(it as f64)).collect();
             Tensor::floats(value.shape(), &floats)
         }
-        (_, Stored::Float32) if value.known().is_some() => value.map(round),
-        (_, Stored::Float32 | Stored::Float64) => Ok(value.clone()),
+        (_, DataType::Float32) if value.known().is_some() => value.map(round),
+        (_, DataType::Float32 | DataType::Float64) => Ok(value.clone()),
         _ => Err(Error::unsupported(
             "it changes values; export the policy in float32",
         )),

@@ -265,3 +265,27 @@ pub(super) struct BundleEntry {
     #[prost(fixed32, tag = "6")]
     pub checksum: u32,
 }
+
+/// The node and output in `node`, `node:1` or, within functions, `node:list:1`. `None` for a
+/// dependency without data, and for the lists after the first, whose place is not in the file.
+pub(super) fn reference(text: &str) -> Option<(&str, usize)> {
+    const LATER_LISTS: [&str; 3] = ["batch_", "reserve_space_", "saved_"];
+    let is_later = |list: &str| LATER_LISTS.iter().any(|start| list.starts_with(start));
+    match text.split(':').collect::<Vec<_>>()[..] {
+        _ if text.starts_with('^') => None,
+        [node] => Some((node, 0)),
+        [_, list, _] if is_later(list) => None,
+        [node, output] | [node, _, output] => Some((node, output.parse().ok()?)),
+        _ => None,
+    }
+}
+
+/// The name of the function that a node calls.
+pub(super) fn called(node: &Node) -> Option<&str> {
+    let is_call = matches!(
+        &*node.operation,
+        "PartitionedCall" | "StatefulPartitionedCall"
+    );
+    let function = node.attributes.get("f").filter(|_| is_call)?;
+    Some(&function.function.name)
+}

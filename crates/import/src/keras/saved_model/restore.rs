@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::graph::{called, reference};
-use super::proto::{Graph, Node};
+use super::proto::{Graph, Node, called, reference};
 
 /// By the name of the variable's node.
 pub(super) type Keys<'a> = HashMap<&'a str, &'a [u8]>;

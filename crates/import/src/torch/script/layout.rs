@@ -2,13 +2,13 @@
 
 use safecount_core::error::{Error, Result};
 
+use super::interpreter::Interpreter;
 use super::operators::{in_training, keeps_precision};
-use super::reader::Reader;
 use super::value::{Arguments, Handle, Value};
 use crate::tensor::{Index, Reduction, Tensor};
 use crate::torch::operators::{check_no_softmax, flatten, unflatten};
 
-impl<'a> Reader<'a> {
+impl<'a> Interpreter<'a> {
     /// `None` if this is no such operator. Tensors in the result may share memory with the operand.
     pub(super) fn rearrange(&mut self, name: &str, all: &Arguments) -> Result<Option<Value<'a>>> {
         let Value::Tensor(handle) = *all.at(0) else {

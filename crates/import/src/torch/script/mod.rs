@@ -1,10 +1,10 @@
 //! TorchScript archives. Their stored code is read as data, and followed once for an unknown input:
 //! conditions on shapes and flags are decided, and operations on tensors become steps.
 
+mod interpreter;
 mod layout;
 mod names;
 mod operators;
-mod reader;
 mod scalars;
 mod signatures;
 mod syntax;
@@ -24,12 +24,12 @@ use super::operators::{finish, start};
 use crate::archive::Archive;
 use crate::hints::fill_in;
 use crate::{Hints, Imported, naming, pickle};
-use reader::Reader;
+use interpreter::Interpreter;
 use value::Value;
 
 const CODE: Limit = Limit::new("its code takes", 8 << 20, "bytes");
 
-struct Program {
+struct ScriptModule {
     data: File,
     constants: File,
     /// By module name, such as `__torch__.torch.nn.functional`.
@@ -37,16 +37,16 @@ struct Program {
 }
 
 pub(super) fn read(archive: &mut Archive, folder: &str, hints: &Hints) -> Result<Imported> {
-    let program = Program::read(archive, folder)?;
+    let script = ScriptModule::read(archive, folder)?;
     let output = hints.output();
     let shapes = match (hints.input_shape(), traced_shape(archive, folder)) {
         (Some(shape), _) => super::with_and_without_batch(shape),
         (None, Some(shape)) => vec![shape],
-        (None, None) => super::with_and_without_batch(&[program.input_width(output)?]),
+        (None, None) => super::with_and_without_batch(&[script.input_width(output)?]),
     };
-    let (network, read) = super::first_fit(shapes, |shape| program.lower(shape, output))?;
+    let (network, read) = super::first_fit(shapes, |shape| script.lower(shape, output))?;
     let mut imported = Imported::new(network, "TorchScript");
-    imported.pass_over(program.unread(&read)?);
+    imported.pass_over(script.unread(&read)?);
     let extras = format!("{folder}extra/");
     imported.pass_over(
         archive
@@ -54,7 +54,7 @@ pub(super) fn read(archive: &mut Archive, folder: &str, hints: &Hints) -> Result
             .iter()
             .filter_map(|it| it.strip_prefix(&extras)),
     );
-    let training = program.data.root().attribute("training");
+    let training = script.data.root().attribute("training");
     if training.and_then(pickle::Value::bool) == Some(true) {
         let note = "saved in training mode, and read as after eval()";
         imported.notes.push(note.into());
@@ -76,7 +76,7 @@ fn traced_shape(archive: &mut Archive, folder: &str) -> Option<Vec<usize>> {
     Some(shape)
 }
 
-impl Program {
+impl ScriptModule {
     fn read(archive: &mut Archive, folder: &str) -> Result<Self> {
         let data = File::zipped(archive, folder, "data")?;
         super::refuse_by_class(&data)?;
@@ -102,9 +102,9 @@ impl Program {
     /// The code does not state it, so this follows the input to the first thing that it must fit.
     fn input_width(&self, output: Option<&str>) -> Result<usize> {
         let (builder, input) = start(&[1, 1])?;
-        let mut reader = Reader::new(self, builder, true);
-        let result = reader.forward(input).and_then(|it| choose(it, output));
-        match reader.input_width {
+        let mut interpreter = Interpreter::new(self, builder, true);
+        let result = interpreter.forward(input).and_then(|it| choose(it, output));
+        match interpreter.input_width {
             Some(width) => Ok(width),
             None => Err(result.err().unwrap_or_else(super::needs_input_shape)),
         }
@@ -113,10 +113,10 @@ impl Program {
     /// The network, and the identities of the stored values that `forward` looked at.
     fn lower(&self, shape: Vec<usize>, output: Option<&str>) -> Result<(Network, HashSet<usize>)> {
         let (builder, input) = start(&shape)?;
-        let mut reader = Reader::new(self, builder, false);
-        let result = choose(reader.forward(input)?, output)?;
-        let result = reader.tensors.get(result)?;
-        Ok((finish(reader.builder, &result)?, reader.read))
+        let mut interpreter = Interpreter::new(self, builder, false);
+        let result = choose(interpreter.forward(input)?, output)?;
+        let result = interpreter.tensors.get(result)?;
+        Ok((finish(interpreter.builder, &result)?, interpreter.read))
     }
 
     /// The names of the stored numbers that are not among those `read`, nor beside a statistic that is.

@@ -2,20 +2,20 @@
 
 use safecount_core::error::{Error, Result};
 
-use super::reader::{Reader, Variables};
+use super::interpreter::{Interpreter, Variables};
 use super::value::Value;
 use crate::pickle;
 use crate::torch::file::File;
 use crate::torch::operators::load;
 
-impl<'a> Reader<'a> {
+impl<'a> Interpreter<'a> {
     pub(super) fn look_up(&mut self, name: &str, variables: &Variables<'a>) -> Result<Value<'a>> {
         let mut parts = name.split('.');
         if let Some(value) = parts.next().and_then(|first| variables.get(first)) {
             return parts.try_fold(value.clone(), |owner, part| self.attribute(&owner, part));
         }
         if let Some(index) = name.strip_prefix("CONSTANTS.c") {
-            let file = &self.program.constants;
+            let file = &self.script.constants;
             let constant = index.parse().ok().and_then(|at| file.root().item(at));
             let missing = || Error::invalid("the constant is missing");
             return self.stored(file, constant.ok_or_else(missing)?);
@@ -37,7 +37,7 @@ impl<'a> Reader<'a> {
             Some(_) if name == "training" => Ok(Value::Bool(false)),
             Some(value) => {
                 self.read.insert(value.identity());
-                self.stored(&self.program.data, value)
+                self.stored(&self.script.data, value)
             }
             None => Ok(Value::Method(module, name.into())),
         }

@@ -3,15 +3,15 @@
 use safecount_core::error::{Error, Result};
 use safecount_core::network::{Activation, Head};
 
-use super::reader::Reader;
+use super::interpreter::Interpreter;
 use super::scalars::real;
-use super::signatures;
+use super::signatures::{self, unknown};
 use super::value::{Arguments, Value};
 use crate::tensor::{Operation, Tensor};
 use crate::torch::operators::{arithmetic, batch_norm, convolve, softmax};
-use crate::torch::{Window, needs_input_shape, quantised, recurrent, shown};
+use crate::torch::{ConvolutionSettings, needs_input_shape, quantised, recurrent, shown};
 
-impl<'a> Reader<'a> {
+impl<'a> Interpreter<'a> {
     pub(super) fn operator(&mut self, full: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
         let prefixes = ["torch.", "ops.aten.", "ops.prim."];
         let name = prefixes.iter().find_map(|it| full.strip_prefix(it));
@@ -263,7 +263,7 @@ impl<'a> Reader<'a> {
             given => given.sizes(),
         };
         let is_same = matches!(all.at(4), Value::Text(text) if &**text == "same");
-        let window = Window {
+        let window = ConvolutionSettings {
             stride: sizes(3, 1)?,
             padding: (!is_same).then(|| sizes(4, 0)).transpose()?,
             dilation: sizes(5, 1)?,
@@ -315,11 +315,6 @@ pub(super) fn keeps_precision(dtype: &Value) -> Result<()> {
 
 pub(super) fn in_training() -> Error {
     Error::unsupported("this runs as in training; call eval() on the module before exporting it")
-}
-
-pub(super) fn unknown(name: &str) -> Error {
-    let name = shown(name);
-    Error::unsupported(format!("`{name}` is not among the operators that are read"))
 }
 
 fn is_same(x: &Tensor, other: &Tensor) -> bool {

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use safecount_core::error::{Error, Result};
 
-use super::reader::Reader;
+use super::interpreter::Interpreter;
 use super::value::{Arguments, Value};
 
-impl<'a> Reader<'a> {
+impl<'a> Interpreter<'a> {
     /// `None` if this is no such operator, or if its operands are tensors.
     pub(super) fn scalar(&mut self, name: &str, all: &Arguments<'a>) -> Result<Option<Value<'a>>> {
         let (first, second) = (all.at(0), all.at(1));

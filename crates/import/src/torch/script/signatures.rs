@@ -1,9 +1,9 @@
 //! The arguments that each operator on tensors reads. Any other might change the result.
 
-use safecount_core::error::Result;
+use safecount_core::error::{Error, Result};
 
-use super::operators::unknown;
 use super::value::Arguments;
+use crate::torch::shown;
 
 /// Keywords that change no value. The caller looks at `dtype`.
 const HARMLESS: [&str; 5] = ["dtype", "device", "layout", "memory_format", "pin_memory"];
@@ -46,4 +46,9 @@ fn most_positional(name: &str) -> Option<usize> {
         "_convolution" => 13,
         _ => return None,
     })
+}
+
+pub(super) fn unknown(name: &str) -> Error {
+    let name = shown(name);
+    Error::unsupported(format!("`{name}` is not among the operators that are read"))
 }

@@ -7,29 +7,29 @@ use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Formula};
 use safecount_core::source::decimal;
 
-use super::formula::{Atom, Bound};
+use super::formula::{Atom, InputBound};
 use super::script::Script;
-use super::{Budget, limit_boxes, term};
+use super::{TermBudget, limit_boxes, term};
 
 /// A box that is not empty, and what the formula asks inside it.
 pub(super) struct Alternative<'a> {
     /// The lower and the upper bound of each input.
-    pub ends: Vec<[&'a Bound; 2]>,
+    pub ends: Vec<[&'a InputBound; 2]>,
     pub within: Condition,
     pub forbidden: Condition,
 }
 
 /// An alternative in the making, which may still lack bounds.
 #[derive(Clone, Default)]
-struct Draft<'a> {
+struct PartialAlternative<'a> {
     /// The tightest bounds, by input and by whether they are upper bounds.
-    bounds: BTreeMap<(usize, bool), &'a Bound>,
+    bounds: BTreeMap<(usize, bool), &'a InputBound>,
     /// Each entry must hold, and holds if any of its formulas does. They contain no bounds.
     clauses: Vec<Vec<&'a Formula<Atom>>>,
 }
 
 /// At least one alternative. The formula holds where any of them does.
-pub(super) fn of<'a>(script: &'a Script, budget: &mut Budget) -> Result<Vec<Alternative<'a>>> {
+pub(super) fn of<'a>(script: &'a Script, budget: &mut TermBudget) -> Result<Vec<Alternative<'a>>> {
     let drafts = expand(&script.formula, budget)?;
     let several = drafts.len() > 1;
     let mut alternatives = Vec::new();
@@ -48,7 +48,7 @@ pub(super) fn of<'a>(script: &'a Script, budget: &mut Budget) -> Result<Vec<Alte
     Ok(alternatives)
 }
 
-/// What a condition costs to store, for a [`Budget`].
+/// What a condition costs to store, for a [`TermBudget`].
 pub(super) fn size(condition: &Condition) -> usize {
     condition.total(&|comparison| {
         let factors = comparison.inputs.iter().chain(&comparison.outputs);
@@ -62,10 +62,13 @@ pub(super) fn cost(number: &Rational) -> usize {
 }
 
 fn has_bounds(formula: &Formula<Atom>) -> bool {
-    formula.total(&|atom| matches!(atom, Atom::Bound(_)).into()) > 0
+    formula.total(&|atom| matches!(atom, Atom::InputBound(_)).into()) > 0
 }
 
-fn expand<'a>(formula: &'a Formula<Atom>, budget: &mut Budget) -> Result<Vec<Draft<'a>>> {
+fn expand<'a>(
+    formula: &'a Formula<Atom>,
+    budget: &mut TermBudget,
+) -> Result<Vec<PartialAlternative<'a>>> {
     match formula {
         Formula::Atom(_) => expand_all(std::slice::from_ref(formula), budget),
         Formula::All(parts) => expand_all(parts, budget),
@@ -78,7 +81,7 @@ fn expand<'a>(formula: &'a Formula<Atom>, budget: &mut Budget) -> Result<Vec<Dra
                 limit_boxes(drafts.len())?;
             }
             if !opaque.is_empty() {
-                drafts.push(Draft {
+                drafts.push(PartialAlternative {
                     bounds: BTreeMap::new(),
                     clauses: vec![opaque],
                 });
@@ -88,12 +91,15 @@ fn expand<'a>(formula: &'a Formula<Atom>, budget: &mut Budget) -> Result<Vec<Dra
     }
 }
 
-fn expand_all<'a>(parts: &'a [Formula<Atom>], budget: &mut Budget) -> Result<Vec<Draft<'a>>> {
-    let mut common = Draft::default();
+fn expand_all<'a>(
+    parts: &'a [Formula<Atom>],
+    budget: &mut TermBudget,
+) -> Result<Vec<PartialAlternative<'a>>> {
+    let mut common = PartialAlternative::default();
     let mut choices = Vec::new();
     for part in parts {
         match part {
-            Formula::Atom(Atom::Bound(bound)) => {
+            Formula::Atom(Atom::InputBound(bound)) => {
                 common
                     .restrict(bound)
                     .map_err(|other| reversed(bound, other))?;
@@ -118,8 +124,8 @@ fn expand_all<'a>(parts: &'a [Formula<Atom>], budget: &mut Budget) -> Result<Vec
     Ok(drafts)
 }
 
-fn reversed(bound: &Bound, other: &Bound) -> Error {
-    let written = |bound: &Bound| {
+fn reversed(bound: &InputBound, other: &InputBound) -> Error {
+    let written = |bound: &InputBound| {
         let sign = if bound.upper { "<" } else { ">" };
         let equal = if bound.strict { "" } else { "=" };
         format!(
@@ -136,14 +142,14 @@ fn reversed(bound: &Bound, other: &Bound) -> Error {
     Error::invalid(cause).at(bound.at)
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PartialAlternative<'a> {
     fn len(&self) -> usize {
         self.bounds.len() + self.clauses.iter().map(Vec::len).sum::<usize>()
     }
 
     /// Adds a bound, or returns the one that leaves no value together with it.
-    fn restrict(&mut self, bound: &'a Bound) -> std::result::Result<(), &'a Bound> {
-        let excludes = |other: &Bound| match bound.upper {
+    fn restrict(&mut self, bound: &'a InputBound) -> std::result::Result<(), &'a InputBound> {
+        let excludes = |other: &InputBound| match bound.upper {
             true => bound.value < other.value,
             false => bound.value > other.value,
         };
@@ -206,7 +212,7 @@ impl<'a> Draft<'a> {
     /// The clauses, with `output` of each atom that mentions an output.
     fn condition(&self, output: impl Fn(&Condition) -> Condition) -> Condition {
         let replace = |atom: &Atom| match atom {
-            Atom::Bound(bound) => Condition::Atom(bound.comparison()),
+            Atom::InputBound(bound) => Condition::Atom(bound.comparison()),
             Atom::Slanted(comparison) => Condition::Atom(comparison.clone()),
             Atom::Output(condition) => output(condition),
         };

@@ -8,7 +8,7 @@ use super::syntax::{Expression, Position};
 use super::term::{Declared, Term, Variable};
 
 pub(super) enum Atom {
-    Bound(Bound),
+    InputBound(InputBound),
     /// Compares several inputs, and no output.
     Slanted(Comparison),
     /// Mentions an output, so it says nothing of the region. Constant if all its variables cancel.
@@ -16,7 +16,7 @@ pub(super) enum Atom {
 }
 
 /// One end of one input's range.
-pub(super) struct Bound {
+pub(super) struct InputBound {
     pub input: usize,
     pub upper: bool,
     pub value: Rational,
@@ -131,7 +131,7 @@ fn atom(term: Term, strict: bool, whole: &Expression<'_>) -> Result<Formula<Atom
     };
     Ok(Formula::Atom(match &comparison.inputs[..] {
         _ if mentions_output => Atom::Output(Formula::Atom(comparison)),
-        [(input, factor)] => Atom::Bound(Bound {
+        [(input, factor)] => Atom::InputBound(InputBound {
             input: *input,
             upper: *factor < Rational::ZERO,
             value: -&comparison.constant / factor,
@@ -142,7 +142,7 @@ fn atom(term: Term, strict: bool, whole: &Expression<'_>) -> Result<Formula<Atom
     }))
 }
 
-impl Bound {
+impl InputBound {
     pub(super) fn comparison(&self) -> Comparison {
         let sign = Rational::from(if self.upper { -1 } else { 1 });
         Comparison {

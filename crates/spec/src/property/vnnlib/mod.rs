@@ -21,17 +21,17 @@ use super::{Piece, SPLIT};
 use crate::policy::Policy;
 
 #[derive(Debug)]
-pub(super) struct Query {
+pub(super) struct Specification {
     inputs: usize,
     outputs: usize,
     pieces: Vec<Piece>,
     mentions_outputs: bool,
 }
 
-impl Query {
+impl Specification {
     pub(super) fn parse(text: &str) -> Result<Self> {
         let script = script::read(text)?;
-        let mut budget = Budget::default();
+        let mut budget = TermBudget::default();
         let alternatives = alternatives::of(&script, &mut budget)?;
         Ok(Self {
             inputs: script.inputs,
@@ -67,11 +67,11 @@ impl Query {
 
 /// Bounds the time and memory that a short file can ask for by multiplying out.
 #[derive(Default)]
-struct Budget {
+struct TermBudget {
     spent: usize,
 }
 
-impl Budget {
+impl TermBudget {
     fn spend(&mut self, numbers: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(numbers);
         (limits::TERMS.check(self.spent)).map_err(|excess| excess.advise(SPLIT))

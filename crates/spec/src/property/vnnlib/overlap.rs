@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use safecount_core::error::Result;
 
-use super::{Budget, limit_boxes};
+use super::{TermBudget, limit_boxes};
 
 /// The low and the high end on each axis.
 pub(super) type Corners = Vec<[usize; 2]>;
@@ -17,7 +17,7 @@ pub(super) struct Cell {
 }
 
 /// Each closed box is the union of the closed cells that it owns.
-pub(super) fn split(boxes: &[Corners], budget: &mut Budget) -> Result<Vec<Cell>> {
+pub(super) fn split(boxes: &[Corners], budget: &mut TermBudget) -> Result<Vec<Cell>> {
     // Boxes share volume only if they are flat along the same axes, at the same places.
     let mut groups: BTreeMap<Vec<Option<usize>>, Vec<Cell>> = BTreeMap::new();
     let (axes, mut total) = (telling_axes(boxes), 0);
@@ -51,7 +51,7 @@ fn insert(
     new: &Corners,
     owner: usize,
     axes: &[usize],
-    budget: &mut Budget,
+    budget: &mut TermBudget,
 ) -> Result<()> {
     let mut uncovered = vec![new.clone()];
     for index in 0..cells.len() {
@@ -93,7 +93,7 @@ fn share_volume(one: &Corners, other: &Corners, axes: &[usize]) -> bool {
 }
 
 /// Shrinks `corners` to its part inside `keep`, and returns the slabs cut off.
-fn trim(corners: &mut Corners, keep: &Corners, budget: &mut Budget) -> Result<Vec<Corners>> {
+fn trim(corners: &mut Corners, keep: &Corners, budget: &mut TermBudget) -> Result<Vec<Corners>> {
     let mut slabs = Vec::new();
     for (axis, &[start, end]) in keep.iter().enumerate() {
         let [low, high] = corners[axis];

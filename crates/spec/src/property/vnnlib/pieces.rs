@@ -6,12 +6,12 @@ use safecount_core::error::Result;
 use safecount_core::number::Rational;
 use safecount_core::query::{Condition, Piece, Side};
 
-use super::Budget;
+use super::TermBudget;
 use super::alternatives::{Alternative, cost, size};
 use super::overlap::{self, Cell, Corners};
 use crate::property::volume::weigh;
 
-pub(super) fn of(alternatives: &[Alternative<'_>], budget: &mut Budget) -> Result<Vec<Piece>> {
+pub(super) fn of(alternatives: &[Alternative<'_>], budget: &mut TermBudget) -> Result<Vec<Piece>> {
     let grid = Grid::new(alternatives);
     let boxes: Vec<_> = alternatives.iter().map(|one| grid.corners(one)).collect();
     let mut pieces = Vec::new();
@@ -49,7 +49,7 @@ fn piece(
     cell: &Cell,
     grid: &Grid<'_>,
     alternatives: &[Alternative<'_>],
-    budget: &mut Budget,
+    budget: &mut TermBudget,
 ) -> Result<Piece> {
     let owners: Vec<_> = cell
         .owners

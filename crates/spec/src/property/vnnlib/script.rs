@@ -4,7 +4,7 @@ use safecount_core::error::{Error, Result};
 use safecount_core::query::Formula;
 
 use super::formula::{self, Atom};
-use super::syntax::{Expression, Reader, Shape};
+use super::syntax::{Expression, Parser, Syntax};
 use super::term::{Declared, Variable};
 
 pub(super) struct Script {
@@ -15,7 +15,7 @@ pub(super) struct Script {
 }
 
 pub(super) fn read(text: &str) -> Result<Script> {
-    let mut reader = Reader::new(text);
+    let mut reader = Parser::new(text);
     let mut declared = Declared::new();
     let mut assertions = Vec::new();
     let mut ended_by = None;
@@ -60,7 +60,7 @@ pub(super) fn read(text: &str) -> Result<Script> {
 }
 
 fn is_empty_list(expression: &Expression<'_>) -> bool {
-    matches!(&expression.shape, Shape::List(items) if items.is_empty())
+    matches!(&expression.shape, Syntax::List(items) if items.is_empty())
 }
 
 fn declare(name: &Expression<'_>, sort: &Expression<'_>, declared: &mut Declared) -> Result<()> {

@@ -19,10 +19,10 @@ impl fmt::Display for Position {
 
 pub(super) struct Expression<'a> {
     pub at: Position,
-    pub shape: Shape<'a>,
+    pub shape: Syntax<'a>,
 }
 
-pub(super) enum Shape<'a> {
+pub(super) enum Syntax<'a> {
     Word(&'a str),
     List(Vec<Expression<'a>>),
 }
@@ -30,14 +30,14 @@ pub(super) enum Shape<'a> {
 impl<'a> Expression<'a> {
     pub(super) fn word(&self) -> Option<&'a str> {
         match self.shape {
-            Shape::Word(word) => Some(word),
-            Shape::List(_) => None,
+            Syntax::Word(word) => Some(word),
+            Syntax::List(_) => None,
         }
     }
 
     /// The operator and the operands of `(operator operands...)`.
     pub(super) fn call(&self) -> Option<(&'a str, &[Self])> {
-        let Shape::List(items) = &self.shape else {
+        let Syntax::List(items) = &self.shape else {
             return None;
         };
         let (operator, operands) = items.split_first()?;
@@ -54,7 +54,7 @@ impl<'a> Expression<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct Reader<'a> {
+pub(super) struct Parser<'a> {
     rest: &'a str,
     at: Position,
     words: usize,
@@ -66,7 +66,7 @@ enum Token<'a> {
     Word(&'a str),
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         Self {
             rest: text,
@@ -82,22 +82,22 @@ impl<'a> Reader<'a> {
         };
         let shape = match token {
             Token::Open => self.list(at, 1)?,
-            Token::Word(word) => Shape::Word(word),
+            Token::Word(word) => Syntax::Word(word),
             Token::Close => return Err(Error::invalid("this `)` closes nothing").at(at)),
         };
         Ok(Some(Expression { at, shape }))
     }
 
     /// The rest of the list that opened at `start`.
-    fn list(&mut self, start: Position, depth: usize) -> Result<Shape<'a>> {
+    fn list(&mut self, start: Position, depth: usize) -> Result<Syntax<'a>> {
         (limits::VNNLIB_DEPTH.check(depth)).map_err(|excess| excess.at(start))?;
         let mut items: Vec<Expression<'a>> = Vec::new();
         // Generators write long chains as `(and a (and b ...))`. Those join this list at no depth.
         let mut joined = 0_usize;
         while let Some((at, token)) = self.token()? {
             let shape = match token {
-                Token::Word(word) => Shape::Word(word),
-                Token::Close if joined == 0 => return Ok(Shape::List(items)),
+                Token::Word(word) => Syntax::Word(word),
+                Token::Close if joined == 0 => return Ok(Syntax::List(items)),
                 Token::Close => {
                     joined -= 1;
                     continue;

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64;
 use safecount_core::number::Rational;
 use safecount_core::query::{Condition, Piece, Side};
 
-use super::Query;
+use super::Specification;
 
 /// The grid's step on each axis, in tenths.
 const STEPS: [i32; 3] = [2, 6, 10];
@@ -148,7 +148,7 @@ fn cases(slanted: bool) -> impl Iterator<Item = (Claim, Vec<Piece>)> {
         let declarations = names
             .map(|name| format!("(declare-const {name} Real)"))
             .concat();
-        match Query::parse(&format!("{declarations}(assert {})", claim.text())) {
+        match Specification::parse(&format!("{declarations}(assert {})", claim.text())) {
             Ok(query) => return Some((claim, query.pieces)),
             Err(error) if error.to_string().contains("reversed") => {}
             Err(error) => {

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use safecount_core::error::{Error, Result};
 use safecount_core::number::rational::nearest;
 use safecount_core::query::Side;
-use safecount_core::source::yaml::{Frames, Name, OpenSpan, Pair, present};
+use safecount_core::source::yaml::{Frames, Name, OpenSpan, Pair, Span, present};
 use safecount_core::source::{counted, decimal};
 use serde::Deserialize;
 
-use super::sector::{Compass, Sector};
-use super::when::encode;
-use crate::policy::{Description, Lidar};
+use super::sector::{BeamsByAngle, Sector};
+use crate::policy::{Description, Lidar, Scale};
 use crate::property::reading::{Beam, Quantifier, Selection};
 
 #[derive(Debug, Deserialize)]
@@ -37,11 +36,11 @@ pub(super) struct Selected {
 }
 
 impl Beams {
-    /// `compasses` holds those made so far, by their lidar's first input.
+    /// `by_angle` holds those made so far, by their lidar's first input.
     pub(super) fn select(
         &self,
         description: &Description,
-        compasses: &mut HashMap<usize, Compass>,
+        by_angle: &mut HashMap<usize, BeamsByAngle>,
     ) -> Result<Selected> {
         let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
         let sector = sector.map_err(|error| error.at("sector_deg"))?;
@@ -50,11 +49,11 @@ impl Beams {
         for &(start, lidar) in &blocks {
             let (side, notice) = encode(&lidar.scale, &self.range_m);
             let before = sides.len();
-            let compass = compasses
+            let by_angle = by_angle
                 .entry(start)
-                .or_insert_with(|| Compass::new(lidar));
-            for beam in compass.beams(sector.as_ref()) {
-                let (input, angle_deg) = (start + beam, compass.angles_deg[beam]);
+                .or_insert_with(|| BeamsByAngle::new(lidar));
+            for beam in by_angle.beams(sector.as_ref()) {
+                let (input, angle_deg) = (start + beam, by_angle.angles_deg[beam]);
                 sides.push((input, side.clone()));
                 beams.push(Beam { input, angle_deg });
             }
@@ -117,4 +116,21 @@ fn outline(blocks: &[(usize, &Lidar)]) -> String {
     let mut blocks: Vec<_> = blocks.iter().map(block).collect();
     blocks.dedup();
     blocks.join(" and ")
+}
+
+/// What the network sees of `span` once it is clipped to the scale, and a notice if that cut a number.
+pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
+    let (range, clipped) = (&scale.range, span.clipped_to(&scale.range));
+    let notice = (!span.fits(range)).then(|| {
+        format!("{span} reaches past the description's range {range}, so it counts as {clipped}")
+    });
+    (side(scale, &clipped), notice)
+}
+
+pub(super) fn side(scale: &Scale, span: &Span) -> Side {
+    let (low, high) = (scale.encode(&span.low), scale.encode(&span.high));
+    match scale.is_inverted() {
+        true => Side::closed(high, low),
+        false => Side::closed(low, high),
+    }
 }

@@ -10,13 +10,13 @@ use serde::{Deserialize, Deserializer};
 
 /// Something that a policy may do. No list in it is empty.
 #[derive(Debug)]
-pub(super) struct Behaviour(pub Formula<Deed>);
+pub(super) struct Behaviour(pub Formula<Predicate>);
 
 #[derive(Debug)]
-pub(super) enum Deed {
+pub(super) enum Predicate {
     Numbered(usize),
     Named(String),
-    Limit(Subject, Bound),
+    Limit(Subject, Threshold),
 }
 
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ pub(super) enum Subject {
 
 /// The values above `level` if `is_floor`, and otherwise those below it.
 #[derive(Clone, Debug)]
-pub(super) struct Bound {
+pub(super) struct Threshold {
     pub level: Rational,
     pub is_floor: bool,
     pub strict: bool,
@@ -57,12 +57,12 @@ struct Limit {
 impl Limit {
     fn on<E: de::Error>(self, subject: Subject) -> Parsed<Behaviour, E> {
         let bound = |level, is_floor, strict| {
-            let bound = Bound {
+            let bound = Threshold {
                 level,
                 is_floor,
                 strict,
             };
-            Formula::Atom(Deed::Limit(subject.clone(), bound))
+            Formula::Atom(Predicate::Limit(subject.clone(), bound))
         };
         let between = |Span { low, high }| [bound(low, true, false), bound(high, false, false)];
         let given = [
@@ -111,11 +111,11 @@ impl<'de> Visitor<'de> for BehaviourVisitor {
 
     fn visit_u64<E: de::Error>(self, output: u64) -> Parsed<Behaviour, E> {
         let output = usize::try_from(output).map_err(E::custom)?;
-        Ok(Behaviour(Formula::Atom(Deed::Numbered(output))))
+        Ok(Behaviour(Formula::Atom(Predicate::Numbered(output))))
     }
 
     fn visit_str<E: de::Error>(self, name: &str) -> Parsed<Behaviour, E> {
-        Ok(Behaviour(Formula::Atom(Deed::Named(name.into()))))
+        Ok(Behaviour(Formula::Atom(Predicate::Named(name.into()))))
     }
 
     fn visit_unit<E: de::Error>(self) -> Parsed<Behaviour, E> {

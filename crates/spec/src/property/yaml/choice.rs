@@ -7,7 +7,7 @@ use safecount_core::query::{Comparison, Condition};
 use safecount_core::source::counted;
 use safecount_import::ActionSpace;
 
-use super::behaviour::Deed;
+use super::behaviour::Predicate;
 use crate::policy::{Actions, Policy};
 
 /// The policy picks `output` among those of its `branch`.
@@ -19,7 +19,7 @@ pub(super) struct Choice {
 
 impl Choice {
     pub(super) fn numbered(output: usize, policy: &Policy) -> Result<Self> {
-        let names = discrete_names(&Deed::Numbered(output), policy)?;
+        let names = discrete_names(&Predicate::Numbered(output), policy)?;
         if position(&output.to_string(), policy, names).is_ok_and(|named| named != output) {
             return Err(Error::mismatch(format!(
                 "{output} is both an output's number and another action's name; \
@@ -30,7 +30,7 @@ impl Choice {
     }
 
     pub(super) fn named(name: &str, policy: &Policy) -> Result<Self> {
-        let names = discrete_names(&Deed::Named(name.into()), policy)?;
+        let names = discrete_names(&Predicate::Named(name.into()), policy)?;
         Self::new(position(name, policy, names)?, policy)
     }
 
@@ -87,15 +87,15 @@ pub(super) fn undescribed(name: &str, policy: &Policy) -> Error {
     ))
 }
 
-/// The names of the actions, if any, provided that `deed` can be asked of the policy.
-fn discrete_names<'a>(deed: &Deed, policy: &'a Policy) -> Result<&'a [String]> {
+/// The names of the actions, if any, provided that `predicate` can be asked of the policy.
+fn discrete_names<'a>(predicate: &Predicate, policy: &'a Policy) -> Result<&'a [String]> {
     let continuous = |hint: String| {
         let name = policy.name();
         Error::mismatch(format!(
             "the actions of {name} are continuous; write {hint}"
         ))
     };
-    match (&policy.description().actions, deed) {
+    match (&policy.description().actions, predicate) {
         (Some(actions @ Actions::Continuous(_)), _) => Err(continuous(format!(
             "`{{NAME: {{above: VALUE}}}}` or `below` with one of {}",
             actions.names().join(", ")
@@ -109,7 +109,7 @@ fn discrete_names<'a>(deed: &Deed, policy: &'a Policy) -> Result<&'a [String]> {
             Err(continuous("a limit such as `{0: {above: 0.5}}`".into()))
         }
         (Some(Actions::Discrete(names)), _) => Ok(names),
-        (None, Deed::Named(name)) => Err(undescribed(name, policy)),
+        (None, Predicate::Named(name)) => Err(undescribed(name, policy)),
         (None, _) => Ok(&[]),
     }
 }

@@ -4,7 +4,7 @@ use safecount_core::error::Result;
 use safecount_core::limits;
 use safecount_core::query::{Condition, Formula};
 
-use super::behaviour::{Behaviour, Bound, Deed};
+use super::behaviour::{Behaviour, Predicate, Threshold};
 use super::choice::{self, Choice};
 use super::limit;
 use crate::policy::Policy;
@@ -18,29 +18,29 @@ enum Atom {
 }
 
 /// The comparisons so far.
-struct Budget(usize);
+struct ComparisonBudget(usize);
 
 /// With `clips`, an action is judged after its clip.
 pub(super) fn never(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
-    let mut budget = Budget(0);
-    let parts = behaviour.0.try_map(&mut |deed| {
-        budget.spend(match deed {
-            Deed::Numbered(output) => Choice::numbered(*output, policy)?.condition(),
-            Deed::Named(name) => Choice::named(name, policy)?.condition(),
-            Deed::Limit(subject, bound) => limit::condition(subject, bound, policy, clips)?,
+    let mut budget = ComparisonBudget(0);
+    let parts = behaviour.0.try_map(&mut |predicate| {
+        budget.spend(match predicate {
+            Predicate::Numbered(output) => Choice::numbered(*output, policy)?.condition(),
+            Predicate::Named(name) => Choice::named(name, policy)?.condition(),
+            Predicate::Limit(subject, bound) => limit::condition(subject, bound, policy, clips)?,
         })
     })?;
     Ok(parts.substitute(&Condition::clone).without_repeats())
 }
 
 pub(super) fn always(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
-    let mut budget = Budget(0);
-    let failure = behaviour.0.dual().try_map(&mut |deed| {
-        Result::Ok(match deed {
-            Deed::Numbered(output) => Atom::Not(Choice::numbered(*output, policy)?),
-            Deed::Named(name) => Atom::Not(Choice::named(name, policy)?),
-            Deed::Limit(subject, bound) => {
-                let opposite = Bound {
+    let mut budget = ComparisonBudget(0);
+    let failure = behaviour.0.dual().try_map(&mut |predicate| {
+        Result::Ok(match predicate {
+            Predicate::Numbered(output) => Atom::Not(Choice::numbered(*output, policy)?),
+            Predicate::Named(name) => Atom::Not(Choice::named(name, policy)?),
+            Predicate::Limit(subject, bound) => {
+                let opposite = Threshold {
                     level: bound.level.clone(),
                     is_floor: !bound.is_floor,
                     strict: !bound.strict,
@@ -55,7 +55,7 @@ pub(super) fn always(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Res
 /// Where some way of breaking ties makes `failure` true, one branch's choice after another.
 ///
 /// Negating each choice alone would be wrong: a tie between two allowed actions is no violation.
-fn by_cases(failure: &Formula<Atom>, budget: &mut Budget) -> Result<Condition> {
+fn by_cases(failure: &Formula<Atom>, budget: &mut ComparisonBudget) -> Result<Condition> {
     let undecided = |atom: &Atom| match atom {
         Atom::Holds(condition) => Ok(condition.clone()),
         Atom::Not(choice) => Err(choice.branch.clone()),
@@ -85,7 +85,7 @@ fn by_cases(failure: &Formula<Atom>, budget: &mut Budget) -> Result<Condition> {
     Ok(Condition::any(parts))
 }
 
-impl Budget {
+impl ComparisonBudget {
     fn spend(&mut self, condition: Condition) -> Result<Condition> {
         self.take(condition.total(&|_| 1)).map(|()| condition)
     }

@@ -8,7 +8,7 @@ use safecount_core::query::{Comparison, Condition};
 use safecount_core::source::decimal;
 use safecount_import::ActionSpace;
 
-use super::behaviour::{Bound, Subject};
+use super::behaviour::{Subject, Threshold};
 use super::choice;
 use crate::policy::{Actions, Policy, Quantity};
 use crate::property::clip::Clip;
@@ -35,7 +35,7 @@ struct Rounding {
 /// Where `subject` is within `bound`.
 pub(super) fn condition(
     subject: &Subject,
-    bound: &Bound,
+    bound: &Threshold,
     policy: &Policy,
     clips: bool,
 ) -> Result<Condition> {

@@ -84,7 +84,7 @@ impl Rule {
             region.notices.push(notice);
         }
         let weights = policy.network().weights();
-        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+        let pieces = union::pieces(&region.sides, &region.disjunctions, &forbidden, weights)
             .map_err(|error| error.at("when.lidar"))?;
         let reading = Reading {
             selections: region.selections,
@@ -113,7 +113,7 @@ impl Rule {
             _ => region.extend(policy.description()),
         };
         // Where only one of `never` and `always` extends, the other keeps the region as written.
-        let as_written = union::condition(&written.sides, &written.demands, &region.sides);
+        let as_written = union::condition(&written.sides, &written.disjunctions, &region.sides);
         let join = |parts: [Condition; 2]| {
             Condition::any(parts.into_iter().zip(extends).map(|(part, extends)| {
                 match extends || added.is_empty() {
@@ -124,7 +124,7 @@ impl Rule {
         };
         let (forbidden, weights) = (self.forbidden(policy, true)?, policy.network().weights());
         let (forbidden, commands) = (join(forbidden), join(commands));
-        let pieces = union::pieces(&region.sides, &region.demands, &forbidden, weights)
+        let pieces = union::pieces(&region.sides, &region.disjunctions, &forbidden, weights)
             .map_err(|error| error.at("when.lidar"))?;
         Ok((pieces, added, commands))
     }

@@ -13,13 +13,13 @@ pub(super) struct Sector {
 }
 
 /// A lidar's beams by their direction from 0 up to 360 degrees, so that a sector costs only what it holds.
-pub(super) struct Compass {
+pub(super) struct BeamsByAngle {
     sorted: Vec<(Rational, usize)>,
     /// Each beam's own angle.
     pub angles_deg: Vec<f64>,
 }
 
-impl Compass {
+impl BeamsByAngle {
     pub(super) fn new(lidar: &Lidar) -> Self {
         let angles: Vec<_> = lidar.angles().collect();
         let mut sorted: Vec<_> = angles.iter().map(within_a_turn).zip(0..).collect();

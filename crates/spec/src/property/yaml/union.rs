@@ -21,8 +21,8 @@ const FEW_WEIGHTS: usize = 4_000_000;
 const SPARSEST: usize = 16;
 const MOST_COVER: usize = 4;
 
-/// Inputs of which at least one is within its side. No two demands share an input.
-pub(super) type Demand = Vec<(usize, Side)>;
+/// Inputs of which at least one is within its side. No two disjunctions share an input.
+pub(super) type Disjunction = Vec<(usize, Side)>;
 
 /// One input's range, which lies within its side of the whole box.
 struct Hit<'a> {
@@ -31,24 +31,24 @@ struct Hit<'a> {
     whole: &'a Side,
 }
 
-/// One way to meet a demand.
+/// One case of a disjunction.
 #[derive(Clone, Default)]
-struct Way {
+struct Case {
     sides: Vec<(usize, Side)>,
     within: Vec<Condition>,
 }
 
-/// The points of the box `whole` that meet all `demands`, for a network with this many weights.
+/// The points of the box `whole` that meet all `disjunctions`, for a network with this many weights.
 pub(super) fn pieces(
     whole: &[Side],
-    demands: &[Demand],
+    disjunctions: &[Disjunction],
     forbidden: &Condition,
     weights: usize,
 ) -> Result<Vec<Piece>> {
     let few = (FEW_WEIGHTS / weights.max(1)).clamp(FEW_PIECES.0, FEW_PIECES.1);
-    let mut all = vec![Way::default()];
-    for demand in demands {
-        let hits = demand.iter().map(|(input, range)| Hit {
+    let mut all = vec![Case::default()];
+    for disjunction in disjunctions {
+        let hits = disjunction.iter().map(|(input, range)| Hit {
             input: *input,
             range,
             whole: &whole[*input],
@@ -74,8 +74,8 @@ pub(super) fn pieces(
     Ok(pieces)
 }
 
-/// Where a point of the box `whole` is within `sides` and meets all `demands`.
-pub(super) fn condition(sides: &[Side], demands: &[Demand], whole: &[Side]) -> Condition {
+/// Where a point of the box `whole` is within `sides` and meets all `disjunctions`.
+pub(super) fn condition(sides: &[Side], disjunctions: &[Disjunction], whole: &[Side]) -> Condition {
     let inside = |input: usize, range: &Side| {
         let whole = &whole[input];
         Hit {
@@ -85,18 +85,20 @@ pub(super) fn condition(sides: &[Side], demands: &[Demand], whole: &[Side]) -> C
         }
         .inside()
     };
-    let met = |demand: &Demand| Condition::any(demand.iter().map(|it| inside(it.0, &it.1)));
+    let met = |disjunction: &Disjunction| {
+        Condition::any(disjunction.iter().map(|it| inside(it.0, &it.1)))
+    };
     let sides = sides.iter().enumerate().map(|it| inside(it.0, it.1));
-    Condition::all(sides.chain(demands.iter().map(met)))
+    Condition::all(sides.chain(disjunctions.iter().map(met)))
 }
 
 fn ways(
     hits: &[Hit],
     few: usize,
     room: impl Fn(usize) -> std::result::Result<(), Excess>,
-) -> Result<Vec<Way>> {
+) -> Result<Vec<Case>> {
     if hits.iter().any(|hit| hit.range == hit.whole) {
-        return Ok(vec![Way::default()]);
+        return Ok(vec![Case::default()]);
     }
     let shares = || hits.iter().map(Hit::share);
     let missed = shares().fold(Rational::ONE, |all, share| all * (Rational::ONE - share));
@@ -104,7 +106,7 @@ fn ways(
     let is_dense = (Rational::ONE - missed) * Rational::from(SPARSEST) >= Rational::ONE;
     let are_boxes_few = count_boxes(hits) <= few;
     if !are_boxes_few && is_dense && (hits.len() > few || cover > Rational::from(MOST_COVER)) {
-        return Ok(vec![Way {
+        return Ok(vec![Case {
             sides: Vec::new(),
             within: vec![Condition::any(hits.iter().map(Hit::inside))],
         }]);
@@ -129,8 +131,8 @@ fn count_boxes(hits: &[Hit]) -> usize {
 }
 
 /// A miss on either side of a range doubles the ways if `as_boxes`, and is otherwise a condition.
-fn by_first_hit(hits: &[Hit], as_boxes: bool) -> Vec<Way> {
-    let (mut ways, mut missing) = (Vec::new(), vec![Way::default()]);
+fn by_first_hit(hits: &[Hit], as_boxes: bool) -> Vec<Case> {
+    let (mut ways, mut missing) = (Vec::new(), vec![Case::default()]);
     for hit in hits {
         ways.extend(missing.iter().map(|way| way.with(hit.input, hit.range)));
         let misses = hit.misses();
@@ -182,7 +184,7 @@ impl Hit<'_> {
     }
 }
 
-impl Way {
+impl Case {
     fn with(&self, input: usize, side: &Side) -> Self {
         let mut way = self.clone();
         way.sides.push((input, side.clone()));

@@ -11,9 +11,9 @@ use safecount_core::source::{counted, decimal};
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::beams::Beams;
-use super::union::Demand;
-use crate::policy::{Description, Policy, Quantity, Scale};
+use super::beams::{Beams, encode, side};
+use super::union::Disjunction;
+use crate::policy::{Description, Policy, Quantity};
 use crate::property::monitored::{self, Added};
 use crate::property::reading::{Quantifier, Selection};
 
@@ -27,11 +27,11 @@ pub(super) enum When {
     },
 }
 
-/// The points of a box that meet every demand.
+/// The points of a box that meet every disjunction.
 #[derive(Default)]
 pub(super) struct Region {
     pub sides: Vec<Side>,
-    pub demands: Vec<Demand>,
+    pub disjunctions: Vec<Disjunction>,
     pub selections: Vec<Selection>,
     pub notices: Vec<String>,
 }
@@ -99,34 +99,17 @@ fn whole(policy: &Policy) -> Result<Vec<Side>> {
     Ok(sides)
 }
 
-fn side(scale: &Scale, span: &Span) -> Side {
-    let (low, high) = (scale.encode(&span.low), scale.encode(&span.high));
-    match scale.is_inverted() {
-        true => Side::closed(high, low),
-        false => Side::closed(low, high),
-    }
-}
-
-/// What the network sees of `span` once it is clipped to the scale, and a notice if that cut a number.
-pub(super) fn encode(scale: &Scale, span: &OpenSpan) -> (Side, Option<String>) {
-    let (range, clipped) = (&scale.range, span.clipped_to(&scale.range));
-    let notice = (!span.fits(range)).then(|| {
-        format!("{span} reaches past the description's range {range}, so it counts as {clipped}")
-    });
-    (side(scale, &clipped), notice)
-}
-
 impl Region {
     /// Extends the nearest range of each lidar down to its least reading.
     pub(super) fn extend(&mut self, description: &Description) -> Added {
-        let demanded = self
-            .demands
+        let alternatives = self
+            .disjunctions
             .iter_mut()
             .flatten()
             .map(|it| (it.0, &mut it.1));
-        let ranges = self.sides.iter_mut().enumerate().chain(demanded);
+        let ranges = self.sides.iter_mut().enumerate().chain(alternatives);
         let added = monitored::extend(ranges.collect(), description);
-        for (input, range) in self.demands.iter().flatten() {
+        for (input, range) in self.disjunctions.iter().flatten() {
             self.sides[*input] = self.sides[*input].hull(range);
         }
         added
@@ -134,10 +117,10 @@ impl Region {
 
     fn bound_beams(&mut self, entries: &[Beams], description: &Description) -> Result<()> {
         let place = |index: usize| format!("when.lidar[{index}]");
-        let (mut demands, mut compasses, mut ranges) = (Vec::new(), HashMap::new(), 0);
+        let (mut disjunctions, mut by_angle, mut ranges) = (Vec::new(), HashMap::new(), 0);
         for (index, entry) in entries.iter().enumerate() {
             let selected = entry
-                .select(description, &mut compasses)
+                .select(description, &mut by_angle)
                 .map_err(|it| it.at(place(index)))?;
             ranges += selected.sides.len();
             (limits::TERMS.check(ranges)).map_err(|excess| excess.at(place(index)))?;
@@ -152,20 +135,20 @@ impl Region {
                 };
             }
             if entry.beams == Quantifier::Any {
-                demands.push((index, selected.sides));
+                disjunctions.push((index, selected.sides));
             }
         }
         self.notices.dedup();
         let mut owners = vec![None; self.sides.len()];
-        for (index, demand) in demands {
+        for (index, disjunction) in disjunctions {
             let fault = |cause: String| Err(Error::mismatch(cause).at(place(index)));
             let cut =
                 |(input, range): (usize, Side)| Some((input, range.meet(&self.sides[input])?));
-            let demand: Demand = demand.into_iter().filter_map(cut).collect();
-            if demand.is_empty() {
+            let disjunction: Disjunction = disjunction.into_iter().filter_map(cut).collect();
+            if disjunction.is_empty() {
                 return fault("later entries leave none of these beams in this range".into());
             }
-            for (input, _) in &demand {
+            for (input, _) in &disjunction {
                 if let Some(earlier) = owners[*input].replace(index) {
                     return fault(format!(
                         "this and {} both ask for any beam, and share X_{input}; \
@@ -174,7 +157,7 @@ impl Region {
                     ));
                 }
             }
-            self.demands.push(demand);
+            self.disjunctions.push(disjunction);
         }
         Ok(())
     }

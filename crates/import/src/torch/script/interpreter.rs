@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use safecount_core::error::{Error, Result};
 
-use super::Program;
+use super::ScriptModule;
 use super::syntax::{self, Argument, Expression, Line};
 use super::value::{Arguments, Tensors, Value};
 use crate::tensor::{Tensor, TensorBuilder, shape};
@@ -17,8 +17,8 @@ const MAX_WORK: usize = 1 << 22;
 
 pub(super) type Variables<'a> = HashMap<&'a str, Value<'a>>;
 
-pub(super) struct Reader<'a> {
-    pub program: &'a Program,
+pub(super) struct Interpreter<'a> {
+    pub script: &'a ScriptModule,
     pub builder: TensorBuilder,
     pub tensors: Tensors,
     /// Whether the input's width is still unknown, and 1 only stands in for it.
@@ -32,10 +32,10 @@ pub(super) struct Reader<'a> {
     work: usize,
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn new(program: &'a Program, builder: TensorBuilder, is_probing: bool) -> Self {
+impl<'a> Interpreter<'a> {
+    pub(super) fn new(script: &'a ScriptModule, builder: TensorBuilder, is_probing: bool) -> Self {
         Self {
-            program,
+            script,
             builder,
             tensors: Tensors::default(),
             is_probing,
@@ -48,7 +48,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn forward(&mut self, input: Tensor) -> Result<Value<'a>> {
-        let method = Value::Method(self.program.data.root(), "forward".into());
+        let method = Value::Method(self.script.data.root(), "forward".into());
         let arguments = Arguments {
             positional: vec![self.tensors.add(input, None)],
             keywords: Vec::new(),
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
             true => owner.rsplit_once('.').ok_or_else(missing)?,
             false => (owner, ""),
         };
-        let (module, lines) = (self.program.code.get_key_value(module)).ok_or_else(missing)?;
+        let (module, lines) = (self.script.code.get_key_value(module)).ok_or_else(missing)?;
         self.work(lines.len() / 8)?;
         if !is_class {
             return Ok((module, lines));

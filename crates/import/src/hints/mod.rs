@@ -3,6 +3,8 @@
 //! A format that asks for a key answers for it: it follows the key or refuses it. The keys that no
 //! one asked for are checked after the import, so none is ever ignored.
 
+mod convolution;
+
 use std::cell::Cell;
 use std::fmt::{self, Display};
 
@@ -11,7 +13,7 @@ use safecount_core::network::{Activation, Head};
 use safecount_core::source::yaml::Name;
 use serde::Deserialize;
 
-use super::torch::{Each, Window};
+pub(crate) use convolution::{ConvolutionSettings, Each};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "{activations: [...]}")]
@@ -22,7 +24,7 @@ pub struct Hints {
     layers: Key<Layers>,
     normalize: Key<Name>,
     input_shape: Key<Vec<usize>>,
-    convolutions: Key<Vec<Window>>,
+    convolutions: Key<Vec<ConvolutionSettings>>,
     epsilon: Key<Each<f64>>,
 }
 
@@ -103,7 +105,7 @@ impl Hints {
         self.input_shape.ask().map(Vec::as_slice)
     }
 
-    pub(super) fn convolutions(&self) -> Option<&[Window]> {
+    pub(super) fn convolutions(&self) -> Option<&[ConvolutionSettings]> {
         self.convolutions.ask().map(Vec::as_slice)
     }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 /// Each list has a number for each axis, or one for all.
 #[derive(Clone, Deserialize)]
 #[serde(from = "Written")]
-pub(crate) struct Window {
+pub(crate) struct ConvolutionSettings {
     pub stride: Vec<usize>,
     /// `None` keeps the size.
     pub padding: Option<Vec<usize>>,
@@ -49,7 +49,7 @@ impl<T: Clone> Each<T> {
     }
 }
 
-impl From<Written> for Window {
+impl From<Written> for ConvolutionSettings {
     fn from(written: Written) -> Self {
         Self {
             stride: written.stride.spread(1),
@@ -63,8 +63,8 @@ impl From<Written> for Window {
     }
 }
 
-impl Window {
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+impl ConvolutionSettings {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         let ends = |all: &Vec<usize>| (all.first().copied(), all.last().copied());
         let key = |it: &Self| {
             (

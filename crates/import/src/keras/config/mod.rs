@@ -1,11 +1,13 @@
 //! A Sequential or Functional model's layers, and which call reads which.
 
+mod names;
+
 use safecount_core::error::{Error, Result};
 use safecount_core::limits::Limit;
 use serde_json::{Value, json};
 
 use super::json::{self, children, expected};
-use super::names::Names;
+use names::Names;
 
 /// The packages whose classes and functions mean what Keras documents.
 const PACKAGES: [&str; 4] = ["keras", "tf_keras", "tensorflow", "keras_core"];
@@ -17,20 +19,20 @@ const NAME: Limit = Limit::new("a layer's name has", 1024, "bytes");
 const LARGEST_END: usize = 1 << 15;
 
 pub(super) struct Model<'a> {
-    pub layers: Vec<Layer<'a>>,
+    pub layers: Vec<LayerConfig<'a>>,
     pub calls: Vec<Call>,
     pub inputs: Vec<Port<'a>>,
     pub outputs: Vec<(String, Link)>,
 }
 
-pub(super) struct Layer<'a> {
+pub(super) struct LayerConfig<'a> {
     pub class: &'a str,
     pub name: &'a str,
     pub config: &'a Value,
     /// The class, the config and what the format adds to them.
     pub entry: &'a Value,
     pub model: Option<Model<'a>>,
-    /// Where the file keeps each of [`Layer::roles`].
+    /// Where the file keeps each of [`LayerConfig::roles`].
     pub weights: Result<Vec<String>>,
 }
 
@@ -68,7 +70,10 @@ impl<'a> Model<'a> {
         let (Some(entries), "Sequential" | "Functional" | "Model") = (entries, class) else {
             return Ok(None);
         };
-        let layers: Vec<_> = entries.iter().map(Layer::parse).collect::<Result<_>>()?;
+        let layers: Vec<_> = entries
+            .iter()
+            .map(LayerConfig::parse)
+            .collect::<Result<_>>()?;
         LAYERS.check(count(&layers))?;
         match class {
             "Sequential" => Ok(Some(Self::chain(entry, layers))),
@@ -76,7 +81,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn chain(entry: &'a Value, layers: Vec<Layer<'a>>) -> Self {
+    fn chain(entry: &'a Value, layers: Vec<LayerConfig<'a>>) -> Self {
         let first = layers.first().map_or(&Value::Null, |layer| layer.config);
         let inner = layers
             .first()
@@ -115,7 +120,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn graph(config: &'a Value, layers: Vec<Layer<'a>>) -> Result<Self> {
+    fn graph(config: &'a Value, layers: Vec<LayerConfig<'a>>) -> Result<Self> {
         let (mut calls, mut names) = (Vec::new(), Names::default());
         for (index, layer) in layers.iter().enumerate() {
             let first = calls.len();
@@ -164,7 +169,7 @@ impl<'a> Model<'a> {
     }
 }
 
-fn count(layers: &[Layer]) -> usize {
+fn count(layers: &[LayerConfig]) -> usize {
     let models = layers.iter().flat_map(|layer| &layer.model);
     layers.len() + models.map(|model| count(&model.layers)).sum::<usize>()
 }
@@ -183,7 +188,7 @@ pub(super) fn is_standard(entry: &Value) -> bool {
     !is_registered && package.is_none_or(|package| PACKAGES.contains(&package))
 }
 
-impl<'a> Layer<'a> {
+impl<'a> LayerConfig<'a> {
     pub(super) fn parse(entry: &'a Value) -> Result<Self> {
         let config = &entry["config"];
         let name = entry["name"].as_str().or(config["name"].as_str());

@@ -9,7 +9,7 @@ use std::ops::Range;
 use safecount_core::error::{Error, Result};
 use serde_json::Value;
 
-use super::config::{Call, Layer, Link};
+use super::{Call, LayerConfig, Link};
 
 #[derive(Default)]
 pub(super) struct Names<'a> {
@@ -25,7 +25,7 @@ struct Uses {
 }
 
 impl<'a> Names<'a> {
-    pub(super) fn add(&mut self, layer: &Layer<'a>, calls: Range<usize>) -> Result<()> {
+    pub(super) fn add(&mut self, layer: &LayerConfig<'a>, calls: Range<usize>) -> Result<()> {
         let uses = Uses {
             calls,
             is_model: layer.model.is_some(),
