@@ -23,32 +23,36 @@ pub struct Target {
 pub const ONNX: Target = Target {
     seeds: seeds::onnx,
     read: checkpoint,
-    sources: &["src/import/onnx"],
+    sources: &["crates/import/src/onnx"],
 };
 pub const PICKLE: Target = Target {
     seeds: seeds::pickle,
     read: checkpoint,
-    sources: &["src/import/pickle", "src/import/sb3", "src/import/torch"],
+    sources: &[
+        "crates/import/src/pickle",
+        "crates/import/src/sb3",
+        "crates/import/src/torch",
+    ],
 };
 pub const KERAS: Target = Target {
     seeds: seeds::keras,
     read: checkpoint,
-    sources: &["src/import/keras"],
+    sources: &["crates/import/src/keras"],
 };
 pub const SAVED_MODEL: Target = Target {
     seeds: seeds::saved_model,
     read: checkpoint,
-    sources: &["src/import/keras/saved_model"],
+    sources: &["crates/import/src/keras/saved_model"],
 };
 pub const TFLITE: Target = Target {
     seeds: seeds::tflite,
     read: checkpoint,
-    sources: &["src/import/tflite"],
+    sources: &["crates/import/src/tflite"],
 };
 pub const VNNLIB: Target = Target {
     seeds: seeds::vnnlib,
     read: vnnlib,
-    sources: &["src/property/vnnlib"],
+    sources: &["crates/spec/src/property/vnnlib"],
 };
 pub const YAML: Target = Target {
     seeds: seeds::yaml,

@@ -28,6 +28,15 @@ fn operations_in_place_change_their_operand_but_no_copy() {
 }
 
 #[test]
+fn a_quotient_of_constants_can_be_a_factor() {
+    let third = "third = torch.div(torch.clone(1.), 3.)";
+    assert_eq!(
+        run(&[third, "return torch.mul(x, third)"]),
+        Ok(vec![-2.0 / 3.0, 1.0])
+    );
+}
+
+#[test]
 fn code_for_one_observation_is_read_without_a_batch() {
     let parts = "a, b = torch.select(x, 0, 0), torch.select(x, 0, 1)";
     assert_eq!(
@@ -52,6 +61,8 @@ fn what_could_change_the_result_is_never_passed_over() {
         ("x = torch.relu(x, 1)", "relu with 2 arguments"),
         ("x = torch.mul(x, x)", "depend on the input"),
         ("x = torch.abs(x)", "softsign"),
+        ("x = torch.slice(x, -1, 1, 1)", "is empty"),
+        ("x = torch.cat([torch.softmax(x, -1)], -1)", "softmax"),
         ("x = torch.neg(torch.softmax(x, -1))", "softmax"),
         (
             "if bool(torch.gt(torch.sum(x), 0)):\n      x = torch.neg(x)",
