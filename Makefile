@@ -6,9 +6,10 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 WITH_ROS := . scripts/ros-env.sh &&
 # Cargo as colcon ran it, so that everything shares one build.
 ROS_CARGO := $(WITH_ROS) sh "$$SAFECOUNT_WORKSPACE/build/safecount/cargo.sh"
+RUST_TESTS := $(ROS_CARGO) test --locked --release --features ros
 PYTHON := .venv/bin/python
 
-.PHONY: help ros tools demo test test-rust test-python lint bench clean
+.PHONY: help ros tools demo test test-build test-rust test-python lint bench clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -23,20 +24,23 @@ tools:
 demo: ros ## Launch the node, send it the examples, and drive two toward a wall
 	@$(WITH_ROS) scripts/isolated.sh python3 examples/demo.py
 
-test: test-rust test-python ## Run every test
+test: test-python test-rust ## Run every test
 
 test-rust: ros ## Run the Rust tests
-	$(ROS_CARGO) test --locked --release --features ros
+	$(RUST_TESTS) $(if $(SAFECOUNT_DATA),-- --include-ignored --skip ::benchmark::)
+
+test-build: ros
+	$(RUST_TESTS) --no-run
 
 # ROS ships pytest plugins that fail to load in a current pytest.
 test-python: ros tools ## Run the Python tests; PYTEST_ARGS picks some
 	@command -v chromium >/dev/null || scripts/install-system.sh chromium
-	$(WITH_ROS) SAFECOUNT_BIN="$(CURDIR)/target/release/safecount" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+	$(WITH_ROS) SAFECOUNT_BIN="$$SAFECOUNT_WORKSPACE/install/bin/safecount" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		scripts/isolated.sh $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	@command -v shellcheck >/dev/null || scripts/install-system.sh shellcheck
-	cargo fmt --check
+	cargo fmt --check --all
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	$(ROS_CARGO) clippy --locked --release --features ros --all-targets -- --deny warnings
 	$(PYTHON) -m ruff format --check

@@ -28,18 +28,30 @@ try_command() {
   grep -q '^obstacle_left  *safe ' count.txt || fail "$1 gives a wrong verdict"
 }
 
-# Leaves only what a registry would serve, in crate/.
+# Leaves only what a registry would serve: the command in crate/, and beside it what that depends on.
 unpack_crate() {
-  cargo package --locked --no-verify --manifest-path "$work/source/Cargo.toml" --target-dir packaging
-  mkdir crate
-  tar --extract --file packaging/package/safecount-*.crate --directory crate --strip-components 1
-  (($(cat packaging/package/safecount-*.crate | wc -c) < 10000000)) ||
-    fail "the crate is too large to publish"
+  local package name
+  cargo package --workspace --locked --no-verify --manifest-path "$work/source/Cargo.toml" \
+    --target-dir packaging
+  mkdir .cargo
+  echo '[patch.crates-io]' >.cargo/config.toml
+  for package in packaging/package/*.crate; do
+    (($(wc -c <"$package") < 10000000)) || fail "$package is too large to publish"
+    tar --extract --file "$package"
+    name=$(basename "$package" .crate)
+    if [[ ${name%-*} == safecount ]]; then
+      mv "$name" crate
+    else
+      echo "${name%-*}.path = '$PWD/$name'" >>.cargo/config.toml
+    fi
+  done
 }
 
 step_crate() {
   unpack_crate
-  cargo install --locked --path crate --root installed
+  # The lock file names a registry for those, and keeps all other versions.
+  cargo metadata --format-version 1 --manifest-path crate/Cargo.toml >/dev/null
+  cargo install --locked --config .cargo/config.toml --path crate --root installed
   try_command installed/bin/safecount
 }
 

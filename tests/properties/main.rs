@@ -15,7 +15,6 @@ mod recorded;
 mod saved;
 #[path = "../tiny/mod.rs"]
 mod tiny;
-mod twins;
 mod vnnlib;
 mod yaml;
 

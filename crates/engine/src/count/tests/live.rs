@@ -126,13 +126,8 @@ fn a_box_that_only_touches_the_region_still_shows_its_violations() {
 #[test]
 fn one_violating_point_is_never_a_proof_of_safety() {
     let seen = [Interval::new(0.0, 0.75); 2];
-    let live = live_within(
-        &sum_reaches(ratio(3, 2)),
-        &seen,
-        0.0,
-        Duration::from_millis(50),
-    );
-    assert!(live.rate.high > 0.0);
+    let live = live_within(&sum_reaches(ratio(3, 2)), &seen, 1e-6, PLENTY);
+    assert!(0.0 < live.rate.high && live.rate.high <= 1e-6, "{live:?}");
 }
 
 #[test]

@@ -1,25 +1,13 @@
 //! Published properties that exist both in metres and in the network's units mean the same.
 
 use std::collections::HashSet;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use safecount::{Policy, Properties};
 use safecount_core::number::rational::nearest;
 use safecount_core::query::{Condition, Formula, Side};
 
-fn data(folder: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("SAFECOUNT_DATA");
-    if root.is_none() {
-        // Unlike `eprintln!`, this shows although the test passes.
-        writeln!(
-            std::io::stderr(),
-            "skipped {folder}: SAFECOUNT_DATA is not set"
-        )
-        .unwrap();
-    }
-    Some(Path::new(&root?).join(folder))
-}
+use crate::data;
 
 fn alternatives(condition: &Condition) -> HashSet<&Condition> {
     match condition {
@@ -47,22 +35,25 @@ fn assert_twins(folder: &Path, checkpoint: &str, stem: &str, twins: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn table1() {
-    let Some(folder) = data("table1") else { return };
+    let folder = data("table1");
     assert_twins(&folder, "model_9_1.onnx", "model_9", &["model_9"]);
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn fleet() {
-    let Some(folder) = data("fleet") else { return };
+    let folder = data("fleet");
     let twins = ["obstacle_left", "obstacle_right", "corridor"];
     assert_twins(&folder, "seed1_epoch4896_success91.onnx", "fleet", &twins);
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn every_published_vnnlib_file_loads() {
     for folder in ["acasxu", "mnistfc", "oval21", "policies"] {
-        let Some(folder) = data(folder) else { return };
+        let folder = data(folder);
         let paths = folder
             .read_dir()
             .unwrap()
@@ -75,8 +66,9 @@ fn every_published_vnnlib_file_loads() {
 
 /// ProVe's jobs for the fleet, rebuilt from the published boxes, have the published rates.
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn prove_jobs_have_the_rates_of_the_fleet() {
-    let Some(folder) = data("fleet") else { return };
+    let folder = data("fleet");
     let policy = Policy::load(folder.join("seed1_epoch4896_success91.onnx")).unwrap();
     let twin = Properties::load(folder.join("corridor.vnnlib")).unwrap();
     let sides = &twin

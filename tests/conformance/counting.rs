@@ -1,24 +1,12 @@
-//! CountingProVe against its published lower bounds, read from the folder that `SAFECOUNT_DATA` names.
-
-use std::io::Write;
-use std::path::Path;
+//! CountingProVe against its published lower bounds.
 
 use safecount::{Backend, Method, Options, Policy, Properties, Stop, Verdict, count};
 
-/// The expected rates are printed to 11 decimals, and come without error bounds.
-const REFERENCE_ERROR: f64 = 1e-9;
+use crate::{REFERENCE_ERROR, data};
 
 /// Counts each row of Table 1 whose policy's name holds `family`.
 fn check(family: &str, expected_rows: usize, set: impl Fn(&mut Options)) {
-    let Some(root) = std::env::var_os("SAFECOUNT_DATA").filter(|root| !root.is_empty()) else {
-        // Written directly, because the test harness hides `eprintln!` when a test passes.
-        _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED counting on table1: SAFECOUNT_DATA is not set"
-        );
-        return;
-    };
-    let folder = Path::new(&root).join("table1");
+    let folder = data("table1");
     let table = std::fs::read_to_string(folder.join("expected.csv")).unwrap();
     let rows = table
         .lines()
@@ -51,17 +39,20 @@ fn check(family: &str, expected_rows: usize, set: impl Fn(&mut Options)) {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn acas_xu() {
     check("ACASXU", 3, |_| {});
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn navigation() {
     check("model_", 4, |_| {});
 }
 
 /// Left to itself, it cuts these so rarely that the trials visit every leaf.
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn navigation_with_far_more_leaves_than_trials() {
     check("model_9", 3, |options| {
         (options.counting.cuts, options.counting.beta) = (Some(16), Some(0.02));

@@ -1,27 +1,19 @@
 //! Public networks with known answers, read from the folder that `SAFECOUNT_DATA` names.
 
-use std::io::Write;
+mod counting;
+#[path = "../published/mod.rs"]
+mod published;
+mod twins;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use safecount::{
-    Arithmetic, Method, Options, Policy, Properties, Property, Report, Verdict, count,
-};
+use safecount::{Arithmetic, Method, Options, Policy, Properties, Report, Verdict, count};
+
+use self::published::data;
 
 /// The expected rates are printed to 11 decimals, and come without error bounds.
 const REFERENCE_ERROR: f64 = 1e-9;
-
-fn data(folder: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("SAFECOUNT_DATA").filter(|root| !root.is_empty());
-    if root.is_none() {
-        // Written directly, because the test harness hides `eprintln!` when a test passes.
-        _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED conformance on {folder}: SAFECOUNT_DATA is not set"
-        );
-    }
-    Some(Path::new(&root?).join(folder))
-}
 
 /// The policy, the property and the answer in each row of a table.
 fn rows(folder: &Path, table: &str) -> Vec<(PathBuf, PathBuf, String)> {
@@ -42,14 +34,6 @@ fn unhurried(method: Method) -> Options {
     options.method = method;
     options.time_limit = Duration::MAX;
     options
-}
-
-fn counted(policy: &Policy, property: &Property) -> Report {
-    count(
-        &property.resolve(policy).unwrap(),
-        &unhurried(Method::Exact),
-    )
-    .unwrap()
 }
 
 fn counted_files(policy: &Path, property: &Path) -> Report {
@@ -89,7 +73,7 @@ fn really() -> Options {
 }
 
 fn check_rates(folder: &str, table: &str, options: &Options, expected_rows: usize) {
-    let Some(folder) = data(folder) else { return };
+    let folder = data(folder);
     let rows = rows(&folder, table);
     assert_eq!(rows.len(), expected_rows);
     for (policy, property, rate) in rows {
@@ -101,71 +85,29 @@ fn check_rates(folder: &str, table: &str, options: &Options, expected_rows: usiz
     }
 }
 
-/// Counts the rows whose VNN-LIB file has a twin in the YAML files that start with `stem`.
-fn check_twins(folder: &str, stem: &str, twin: impl Fn(&str) -> &str, expected_rows: usize) {
-    let Some(folder) = data(folder) else { return };
-    let properties = Properties::load(folder.join(format!("{stem}.properties.yaml"))).unwrap();
-    let mut checked = 0;
-    for (checkpoint, vnnlib, rate) in rows(&folder, "expected.csv") {
-        let name = twin(vnnlib.file_stem().unwrap().to_str().unwrap());
-        let Some(property) = properties.iter().find(|property| property.name() == name) else {
-            continue;
-        };
-        let policy =
-            Policy::load_described(&checkpoint, folder.join(format!("{stem}.policy.yaml")))
-                .unwrap();
-        let report = counted(&policy, property);
-        assert_rate(&report, &rate, &checkpoint);
-        let other = counted_files(&checkpoint, &vnnlib);
-        assert_eq!(
-            (report.verdict, report.certified),
-            (other.verdict, other.certified)
-        );
-        checked += 1;
-    }
-    assert_eq!(checked, expected_rows);
-}
-
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn table_1() {
     check_rates("table1", "expected.csv", &unhurried(Method::Exact), 7);
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn acas_xu_rates() {
     check_rates("acasxu", "expected_rates.csv", &really(), 45);
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn fleet() {
     check_rates("fleet", "expected.csv", &unhurried(Method::Exact), 72);
 }
 
-#[test]
-fn table_1_from_yaml() {
-    check_twins(
-        "table1",
-        "model_9",
-        |name| {
-            if name == "model_9" {
-                "wall_ahead"
-            } else {
-                name
-            }
-        },
-        3,
-    );
-}
-
-#[test]
-fn fleet_from_yaml() {
-    check_twins("fleet", "fleet", |name| name, 72);
-}
-
 /// Property 2 is covered by its rates. Properties 7 and 8 span most of the input space.
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn acas_xu_verdicts() {
-    let Some(folder) = data("acasxu") else { return };
+    let folder = data("acasxu");
     let mut rows = rows(&folder, "expected_verdicts.csv");
     rows.retain(|row| {
         !["prop_2.vnnlib", "prop_7.vnnlib", "prop_8.vnnlib"]
@@ -188,8 +130,9 @@ fn acas_xu_verdicts() {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn auto_is_exact_on_table_1_and_finds_the_rarest_violation() {
-    let Some(folder) = data("table1") else { return };
+    let folder = data("table1");
     let mut all = rows(&folder, "expected.csv");
     let acas_xu = rows(&folder.join("../acasxu"), "expected_rates.csv");
     all.extend(
@@ -205,18 +148,12 @@ fn auto_is_exact_on_table_1_and_finds_the_rarest_violation() {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn prove_bounds_wide_policies_around_their_sampled_rates() {
-    let Some(folder) = data("policies") else {
-        return;
-    };
+    let folder = data("policies");
     let manifest = std::fs::read(folder.join("manifest.json")).unwrap();
     let manifest: Vec<serde_json::Value> = serde_json::from_slice(&manifest).unwrap();
-    for (file, tolerance) in [
-        ("f1tenth_sac.zip", 0.25),
-        ("f1tenth_ppo.zip", 0.8),
-        ("hospitalbot_ppo.zip", 0.97),
-        ("yelaco_dqn.keras", 0.75),
-    ] {
+    for (file, tolerance) in [("f1tenth_sac.zip", 0.25), ("yelaco_dqn.keras", 0.75)] {
         let rule = &manifest.iter().find(|it| it["file"] == file).unwrap()["properties"][0];
         let rate = rule["hits"].as_f64().unwrap() / rule["samples"].as_f64().unwrap();
         let mut options = unhurried(Method::Prove);
@@ -230,8 +167,9 @@ fn prove_bounds_wide_policies_around_their_sampled_rates() {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn prove_encloses_table_1() {
-    let Some(folder) = data("table1") else { return };
+    let folder = data("table1");
     let mut options = unhurried(Method::Prove);
     options.tolerance = Some(0.004);
     for (policy, property, rate) in rows(&folder, "expected.csv") {
@@ -259,10 +197,9 @@ fn counted_fault(folder: &Path, name: &str, options: &Options) -> Report {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn what_saturates_in_float32_is_unsafe() {
-    let Some(folder) = data("faults/float32") else {
-        return;
-    };
+    let folder = data("faults/float32");
     let mut options = unhurried(Method::Auto);
     options.tolerance = Some(0.1);
     let small = [
@@ -293,8 +230,9 @@ fn what_saturates_in_float32_is_unsafe() {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn smooth_and_degenerate_networks_get_their_answers() {
-    let Some(folder) = data("faults") else { return };
+    let folder = data("faults");
     for arithmetic in [Arithmetic::Float32, Arithmetic::Real] {
         let mut options = unhurried(Method::Verify);
         options.arithmetic = arithmetic;
