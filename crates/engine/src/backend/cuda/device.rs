@@ -42,7 +42,7 @@ pub(in crate::backend) struct Traits {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::backend) enum Kernel {
     Bound,
-    Totals,
+    Tally,
     Choose,
     Split,
     Survey,
@@ -56,7 +56,7 @@ impl Kernel {
     /// In the order of the variants.
     pub(super) const NAMES: [&CStr; 9] = [
         c"bound",
-        c"totals",
+        c"tally",
         c"choose",
         c"split",
         c"survey",

@@ -219,7 +219,7 @@ impl<'a> Resident<'a> {
             vacancies.address,
         ];
         let device = self.gpu.device();
-        device.launch(Kernel::Totals, blocks, MAX_THREADS, &job)?;
+        device.launch(Kernel::Tally, blocks, MAX_THREADS, &job)?;
         device.launch(Kernel::Choose, blocks, MAX_THREADS, &job)
     }
 
