@@ -119,7 +119,7 @@ impl Recount<'_> {
             }
         };
         let (seconds, mut known) = (later.seconds, ranking.result(entry, pair.1)?);
-        known.add_look(later);
+        known.add_recount(later);
         let entry = &mut ranking.entries[pair.0];
         entry.examples[pair.1] = ranking
             .spool

@@ -189,7 +189,7 @@ fn a_recount_narrows_the_bounds_and_loses_nothing() {
     let (mut known, mut later) = (round(0.3, 0.6, 0.875), round(0.28, 0.45, 0.9375));
     (later.verdict, later.stopped) = (Verdict::Unknown, Some(Stop::Cancelled));
     later.counterexamples.clear();
-    known.add_look(later);
+    known.add_recount(later);
     let StatisticalBounds {
         lower,
         upper,

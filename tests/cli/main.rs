@@ -12,6 +12,8 @@ mod faults;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupt;
+#[path = "../published/mod.rs"]
+mod published;
 mod rank;
 mod replay;
 mod stochastic;

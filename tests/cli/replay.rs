@@ -1,7 +1,6 @@
 //! `replay`, on the one drive that `scripts/fixtures/bags.py` records in every format.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -190,17 +189,10 @@ fn it_asks_which_robots_parameters_are_meant() {
 
 /// The recordings in `faults/lock` of the folder that `SAFECOUNT_DATA` names.
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn recordings_of_known_faults() {
-    let Some(data) = std::env::var_os("SAFECOUNT_DATA").filter(|it| !it.is_empty()) else {
-        // Written directly, because the test harness hides `eprintln!` when a test passes.
-        _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED conformance on faults/lock: SAFECOUNT_DATA is not set"
-        );
-        return;
-    };
     let dir = TestDir::new();
-    copy(&Path::new(&data).join("faults/lock"), dir.0.path());
+    copy(&crate::published::data("faults/lock"), dir.0.path());
     for (bag, rest, status, words) in [
         (
             "open_floor",

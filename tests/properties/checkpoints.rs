@@ -1,6 +1,5 @@
 //! Checkpoints as their trainers saved them compute what the trainers computed.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use safecount::{ErrorKind, Policy};
@@ -69,16 +68,9 @@ fn every_fixture_matches_its_recording() {
 }
 
 #[test]
+#[ignore = "needs SAFECOUNT_DATA"]
 fn every_published_policy_matches_its_recording() {
-    let Some(root) = std::env::var_os("SAFECOUNT_DATA").filter(|root| !root.is_empty()) else {
-        // Written directly, because the test harness hides `eprintln!` when a test passes.
-        _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED policies: SAFECOUNT_DATA is not set"
-        );
-        return;
-    };
-    let folder = Path::new(&root).join("policies");
+    let folder = crate::published::data("policies");
     let checkpoints = recorded_checkpoints(&folder);
     assert_eq!(checkpoints.len(), 26);
     let faults = checkpoints.iter().filter_map(|path| {

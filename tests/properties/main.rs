@@ -11,6 +11,8 @@ mod fuzz;
 mod keras;
 mod layouts;
 mod prove;
+#[path = "../published/mod.rs"]
+mod published;
 mod recorded;
 mod saved;
 #[path = "../tiny/mod.rs"]

@@ -7,7 +7,7 @@ use crate::backend::Work;
 
 impl<S> Report<S> {
     /// Adds what a later count of the same pair found. Nothing that was known is lost.
-    pub fn add_look(&mut self, later: Self) {
+    pub fn add_recount(&mut self, later: Self) {
         let width = |it: &Self| it.closest().upper - it.closest().lower;
         let interval = |it: Bounds| Interval::new(it.lower, it.upper);
         let certified = interval(self.certified).intersect(interval(later.certified));
