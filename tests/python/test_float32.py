@@ -102,3 +102,15 @@ def test_its_activations_are_within_the_assumed_error(operator):
     z = inputs.astype(np.float64)
     true = {"Tanh": np.tanh(z), "Sigmoid": 1 / (1 + np.exp(-z)), "Softsign": z / (1 + abs(z))}
     assert abs(computed - true[operator]).max() <= 16 * 2.0**-24
+
+
+def test_constants_that_cancel_in_the_graph_are_within_the_margin(safecount, tmp_path):
+    """The product is 2^24 + 2^13 + 1, which float32 rounds down by 1."""
+    g = Graph([1, 1])
+    shift = g.Sub(f32([2**24 + 2**13]), g.Mul(f32([4097]), f32([4097])))
+    onnx.save(g.model(g.Add(g.input, shift)), path := tmp_path / "model.onnx")
+    assert session(path).run(None, {"x": f32([[0.75]])})[0] == 0.75
+    rules = tmp_path / "rules.yaml"
+    rules.write_text("properties: [{name: p, when: {inputs: [[0, 1]]}, never: {0: {above: 0.5}}}]")
+    (result,) = safecount.json("count", path, rules, "--json")["results"]
+    assert result["verdict"] == "unsafe"

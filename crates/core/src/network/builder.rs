@@ -64,7 +64,7 @@ impl Builder {
     }
 
     /// Appends `(input - mean) / sqrt(variance + epsilon)`, with a mean and a variance for each
-    /// element. The root is taken in float64: the one place where a network is rounded.
+    /// element. The root is taken in float64.
     pub fn standardise(
         &mut self,
         input: Vector,

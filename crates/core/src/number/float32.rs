@@ -8,6 +8,9 @@ pub const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 /// What one operation can lose to underflow, even if its result is flushed to zero.
 pub const UNDERFLOW: f64 = f32::MIN_POSITIVE as f64;
 
+/// A constant that is no float32 may have been computed, with an error of this many roundings.
+pub const CONSTANT_ROUNDINGS: f64 = 16.0;
+
 /// A runtime's tanh, sigmoid and softsign are this close to the real ones: eight ulps of 1.
 pub const ACTIVATION_ERROR: f64 = 16.0 * ROUNDOFF;
 

@@ -4,7 +4,7 @@
 //! each term is off by a relative error that depends only on how many roundings it goes through.
 
 use safecount_core::network::Activation;
-use safecount_core::number::float32::{self, ACTIVATION_ERROR, UNDERFLOW};
+use safecount_core::number::float32::{self, ACTIVATION_ERROR, CONSTANT_ROUNDINGS, UNDERFLOW};
 use safecount_core::number::{Curve, Interval, ROUNDOFF, inflate};
 
 /// The float32 error of one unit before its activation, or of one comparison.
@@ -51,23 +51,22 @@ impl Noise {
 
 impl Rounding {
     pub(super) fn constant(value: f64) -> Self {
-        let is_exact = float32::is_exact(value);
-        Self::of_input(Interval::point(value), !is_exact)
+        let exact = Self::fixed(Interval::point(value));
+        match float32::is_exact(value) {
+            true => exact,
+            false => exact.after(CONSTANT_ROUNDINGS, UNDERFLOW),
+        }
     }
 
     /// A real input within `range`, rounded to float32.
     pub(super) fn input(range: Interval) -> Self {
-        Self::of_input(range, true)
+        Self::fixed(range).after(1.0, UNDERFLOW)
     }
 
-    fn of_input(range: Interval, is_rounded: bool) -> Self {
-        let exact = Self {
+    fn fixed(range: Interval) -> Self {
+        Self {
             fixed: range.magnitude(),
             ..Self::unit(range)
-        };
-        match is_rounded {
-            true => exact.after(1.0, UNDERFLOW),
-            false => exact,
         }
     }
 
@@ -137,7 +136,9 @@ impl Rounding {
         for bound in [&mut sum.size, &mut sum.fixed, &mut sum.absolute] {
             *bound *= 1.0 + lost;
         }
-        sum.after(terms + 1.0, 2.0 * terms * UNDERFLOW)
+        let is_stored = weights.iter().all(|&weight| float32::is_exact(weight));
+        let own = if is_stored { 1.0 } else { CONSTANT_ROUNDINGS };
+        sum.after(terms + own, 2.0 * terms * UNDERFLOW)
     }
 
     /// The activation's computed output, against its true output for the computed input.

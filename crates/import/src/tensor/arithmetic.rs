@@ -2,10 +2,11 @@
 
 use safecount_core::error::{Error, Result};
 use safecount_core::network::Step;
+use safecount_core::number::float32;
 
 use super::builder::TensorBuilder;
 use super::shape::Shape;
-use super::value::{Data, Tensor};
+use super::value::{Data, Element, Tensor};
 use super::{exact, head};
 
 #[derive(Clone, Copy)]
@@ -94,7 +95,8 @@ impl TensorBuilder {
         self.spend(shape.elements())?;
         let left = self.broadcast(left, &shape)?;
         let right = self.broadcast(right, &shape)?;
-        if let Some(data) = fold(operation, &left.data, &right.data)? {
+        let may_fold = !(matches!(operation, Operation::Add) && self.cancels(&left, &right));
+        if may_fold && let Some(data) = fold(operation, &left.data, &right.data)? {
             return Ok(Tensor { data, ..left });
         }
         let commutes = !matches!(operation, Operation::Divide);
@@ -127,7 +129,7 @@ impl TensorBuilder {
             (Operation::Divide, ..) => return Err(computed_weights()),
         };
         let result = self.push(step, shape, &[&left, &right])?;
-        if let (Some(left), Some(right)) = (self.nearest(&left), self.nearest(&right)) {
+        if may_fold && let (Some(left), Some(right)) = (self.nearest(&left), self.nearest(&right)) {
             let nearest = left.iter().zip(&*right).map(|(a, b)| match operation {
                 Operation::Add => a + b,
                 Operation::Multiply => a * b,
@@ -136,6 +138,18 @@ impl TensorBuilder {
             self.set_nearest(&result, nearest.collect());
         }
         Ok(result)
+    }
+
+    /// Whether a sum of constants magnifies the rounding that float32 has given them. It then stays
+    /// a step, so that the margin for float32 covers it.
+    fn cancels(&self, left: &Tensor, right: &Tensor) -> bool {
+        let magnifies = |(&a, &b): (&f64, &f64)| {
+            !(float32::is_exact(a) && float32::is_exact(b))
+                && a.abs() + b.abs() > 4.0 * (a + b).abs()
+        };
+        let both = self.nearest(left).zip(self.nearest(right));
+        left.element != Element::Float64
+            && both.is_some_and(|(a, b)| a.iter().zip(&*b).any(magnifies))
     }
 }
 
