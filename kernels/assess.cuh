@@ -1,5 +1,5 @@
 // Turns a box's bounds into the share of it that violates, and scores the axes to halve it along,
-// as src/backend/cpu/boxes/assess.rs does.
+// as the engine's backend/cpu/boxes/assess.rs does.
 #pragma once
 
 #include "propagate.cuh"
@@ -22,13 +22,13 @@ struct Assessment {
 };
 
 // The formula's truth throughout the box.
-INLINE Truth decide(const Assessment& it, const Forms& forms, const Program& program,
+INLINE Truth decide(const Assessment& it, const Zonotope& zonotope, const Program& program,
                     bool is_bounded) {
     FOR_BLOCK(index, program.comparisons) {
         u32 column = program.first_comparison() + index;
         Truth truth = OPEN;
         if (is_bounded) {
-            double centre = forms.centre[column], radius = forms.radius(column);
+            double centre = zonotope.centre[column], radius = zonotope.radius(column);
             truth = program.compare(index, centre - radius, centre + radius);
         }
         it.truths[index] = truth;
@@ -50,16 +50,19 @@ INLINE Truth decide(const Assessment& it, const Forms& forms, const Program& pro
 }
 
 // Whether one column is above another throughout the box.
-INLINE bool exceeds(const Forms& forms, u32 a, u32 b) {
-    double swing = 0;
-    for (u32 row = 0; row < forms.rows; row++) swing += fabs(forms.at(row, a) - forms.at(row, b));
-    double spread = forms.spread[a] + forms.spread[b] + forms.allowance(a) + forms.allowance(b);
-    return forms.centre[a] - forms.centre[b] > swing + spread;
+INLINE bool exceeds(const Zonotope& zonotope, u32 a, u32 b) {
+    double variation = 0;
+    for (u32 row = 0; row < zonotope.rows; row++) {
+        variation += fabs(zonotope.at(row, a) - zonotope.at(row, b));
+    }
+    double remainder = zonotope.remainder[a] + zonotope.remainder[b] +
+                       zonotope.allowance(a) + zonotope.allowance(b);
+    return zonotope.centre[a] - zonotope.centre[b] > variation + remainder;
 }
 
 // Of two sibling comparisons where one is the larger throughout, only one matters. That order has
 // no cycles, so all that are replaced can go at once.
-INLINE bool is_replaced(const Assessment& it, const Forms& forms, const Program& program, u32 index) {
+INLINE bool is_replaced(const Assessment& it, const Zonotope& zonotope, const Program& program, u32 index) {
     Node node = program.nodes[index], parent = program.nodes[node.parent];
     if (index == 0 || node.kind != ATOM) return false;
     u32 open = 0, end = parent.first + parent.parts;
@@ -69,13 +72,13 @@ INLINE bool is_replaced(const Assessment& it, const Forms& forms, const Program&
         if (part == index || sibling.kind != ATOM || it.node_truths[part] != OPEN) continue;
         u32 own = program.first_comparison() + node.first;
         u32 other = program.first_comparison() + sibling.first;
-        if (exceeds(forms, parent.kind == ALL ? own : other, parent.kind == ALL ? other : own))
+        if (exceeds(zonotope, parent.kind == ALL ? own : other, parent.kind == ALL ? other : own))
             return true;
     }
     return false;
 }
 
-INLINE void find_what_matters(const Assessment& it, const Forms& forms, const Program& program,
+INLINE void find_what_matters(const Assessment& it, const Zonotope& zonotope, const Program& program,
                               bool is_affine) {
     FOR_BLOCK(index, program.comparisons) {
         it.matters[index] = false;
@@ -83,7 +86,7 @@ INLINE void find_what_matters(const Assessment& it, const Forms& forms, const Pr
     }
     FOR_BLOCK(index, program.node_count)
         it.is_kept[index] =
-            it.node_truths[index] == OPEN && !(is_affine && is_replaced(it, forms, program, index));
+            it.node_truths[index] == OPEN && !(is_affine && is_replaced(it, zonotope, program, index));
     __syncthreads();
     FOR_BLOCK(index, program.node_count) {
         if (program.nodes[index].kind != ATOM) continue;
@@ -95,22 +98,24 @@ INLINE void find_what_matters(const Assessment& it, const Forms& forms, const Pr
 }
 
 // A comparison lies between two linear functions, so its chance between two half-spaces'.
-INLINE Chance comparison_chance(const Assessment& it, const Forms& forms, u32 column) {
+INLINE Chance comparison_chance(const Assessment& it, const Zonotope& zonotope, u32 column) {
     double errors = 0;
-    FOR_BLOCK(error, forms.rows - forms.axes) errors += fabs(forms.at(forms.axes + error, column));
-    FOR_BLOCK(axis, forms.axes) it.factors[axis] = fabs(forms.at(axis, column));
-    double reach = block_sum(errors) + forms.spread[column] + forms.allowance(column);
-    Chance limits = {forms.centre[column] - reach, forms.centre[column] + reach};
-    return uniform_sum(it.factors, it.inverses, forms.axes, limits);
+    FOR_BLOCK(error, zonotope.rows - zonotope.axes) {
+        errors += fabs(zonotope.at(zonotope.axes + error, column));
+    }
+    FOR_BLOCK(axis, zonotope.axes) it.factors[axis] = fabs(zonotope.at(axis, column));
+    double reach = block_sum(errors) + zonotope.remainder[column] + zonotope.allowance(column);
+    Chance limits = {zonotope.centre[column] - reach, zonotope.centre[column] + reach};
+    return uniform_sum(it.factors, it.inverses, zonotope.axes, limits);
 }
 
 // The chance of an open formula, from its parts' by Frechet's inequalities. Thread 0 gets it.
-INLINE Chance formula_chance(const Assessment& it, const Forms& forms, const Program& program,
+INLINE Chance formula_chance(const Assessment& it, const Zonotope& zonotope, const Program& program,
                              bool is_affine) {
-    find_what_matters(it, forms, program, is_affine);
+    find_what_matters(it, zonotope, program, is_affine);
     for (u32 index = 0; index < program.comparisons; index++) {
         if (!it.matters[index]) continue;
-        Chance chance = comparison_chance(it, forms, program.first_comparison() + index);
+        Chance chance = comparison_chance(it, zonotope, program.first_comparison() + index);
         if (threadIdx.x == 0) it.chances[index] = chance;
     }
     Chance whole = {0.0, 1.0};
@@ -135,34 +140,34 @@ INLINE Chance formula_chance(const Assessment& it, const Forms& forms, const Pro
 // Shares out what is undecided: an open ReLU's error goes to the axes that its input varies along,
 // and what no error explains to those that the comparisons vary along. Replaces the swings of those
 // columns with their blame for each unit of variation.
-INLINE void assign_blame(const Assessment& it, const Forms& forms, const Program& program,
+INLINE void assign_blame(const Assessment& it, const Zonotope& zonotope, const Program& program,
                          bool whole_boxes) {
-    u32 errors = forms.rows - forms.axes, first = program.first_comparison(), open = 0;
+    u32 errors = zonotope.rows - zonotope.axes, first = program.first_comparison(), open = 0;
     for (u32 index = 0; index < program.comparisons; index++) open += it.matters[index];
     double weight = whole_boxes ? 1.0 : open > 1 ? 0.1 : 1e-3;
     FOR_BLOCK(item, errors + program.comparisons) {
-        u32 column = item < errors ? forms.sources[item] : first + item - errors;
+        u32 column = item < errors ? zonotope.sources[item] : first + item - errors;
         double total = 0, blame = 0;
-        for (u32 axis = 0; axis < forms.axes; axis++) total += fabs(forms.at(axis, column));
+        for (u32 axis = 0; axis < zonotope.axes; axis++) total += fabs(zonotope.at(axis, column));
         if (item < errors) {
             for (u32 index = 0; index < program.comparisons; index++)
-                if (it.matters[index]) blame += fabs(forms.at(forms.axes + item, first + index));
+                if (it.matters[index]) blame += fabs(zonotope.at(zonotope.axes + item, first + index));
         } else if (it.matters[item - errors]) {
-            blame = weight * total + forms.spread[column];
+            blame = weight * total + zonotope.remainder[column];
         }
-        forms.swing[column] = total > 0 ? fmin(blame / total, LARGEST) : 0.0;
+        zonotope.variation[column] = total > 0 ? fmin(blame / total, LARGEST) : 0.0;
     }
     __syncthreads();
 }
 
 // The weighted width stays in, too small to do more than break ties.
-INLINE double blame_of_axis(const Forms& forms, const Program& program, u32 axis) {
-    double score = 1e-30 * forms.reach[axis] * program.influences[axis];
-    for (u32 error = 0; error < forms.rows - forms.axes; error++) {
-        u32 column = forms.sources[error];
-        score = fma(forms.swing[column], fabs(forms.at(axis, column)), score);
+INLINE double blame_of_axis(const Zonotope& zonotope, const Program& program, u32 axis) {
+    double score = 1e-30 * zonotope.reach[axis] * program.influences[axis];
+    for (u32 error = 0; error < zonotope.rows - zonotope.axes; error++) {
+        u32 column = zonotope.sources[error];
+        score = fma(zonotope.variation[column], fabs(zonotope.at(axis, column)), score);
     }
     for (u32 column = program.first_comparison(); column < program.columns; column++)
-        score = fma(forms.swing[column], fabs(forms.at(axis, column)), score);
+        score = fma(zonotope.variation[column], fabs(zonotope.at(axis, column)), score);
     return score;
 }

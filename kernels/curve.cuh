@@ -1,5 +1,5 @@
 // Activations other than ReLU. src/number/curve.rs has the float64 errors and the bands' argument,
-// and src/backend/screen.rs the error allowed in float32.
+// and the engine's backend/screen.rs the error allowed in float32.
 #pragma once
 
 #include "block.cuh"

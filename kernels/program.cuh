@@ -1,4 +1,4 @@
-// A compiled network and formula, as src/backend/cuda/image.rs lays them out.
+// A compiled network and formula, as the engine's backend/cuda/image.rs lays them out.
 #pragma once
 
 #include "curve.cuh"

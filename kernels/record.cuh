@@ -1,4 +1,4 @@
-// One box of the frontier, as in src/backend/frontier.rs.
+// One box of the frontier, as in the engine's backend/frontier.rs.
 #pragma once
 
 #include "block.cuh"

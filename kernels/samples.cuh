@@ -1,4 +1,4 @@
-// A batch of samples, bit for bit those of src/backend/strata.rs.
+// A batch of samples, bit for bit those of the engine's backend/strata.rs.
 #pragma once
 
 #include "program.cuh"
@@ -22,7 +22,7 @@ struct Counts {
 
 struct Samples {
     Program program;
-    // The program's weights in float32, and the bound of src/backend/screen.rs on what they cost.
+    // The program's weights in float32, and the bound of the engine's backend/screen.rs on what they cost.
     const float* weights;
     const float* bias;
     const float* gains;

@@ -1,5 +1,5 @@
 // The share of a box on one side of a hyperplane, by the Fourier series and the bounds on its rest
-// that src/backend/cpu/boxes/uniform_sum.rs derives. Each thread takes one term.
+// that the engine's backend/cpu/boxes/uniform_sum.rs derives. Each thread takes one term.
 #pragma once
 
 #include "block.cuh"

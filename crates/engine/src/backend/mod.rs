@@ -42,7 +42,6 @@ pub struct Work {
     /// Samples classified.
     pub samples: u64,
     /// Nodes bounded by branching on neurons.
-    #[serde(default)]
     pub nodes: u64,
 }
 

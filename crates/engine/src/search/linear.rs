@@ -4,15 +4,17 @@
 use std::time::Duration;
 
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
-use safecount_core::number::TINY;
+use safecount_core::number::{Interval, TINY};
 
 use super::dual::Dual;
 use super::net::LANES;
 use super::root::Root;
-use super::subproblem::Subproblem;
 
 /// How often the solver pauses to hear a stop.
 const PAUSE_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A subproblem's comparisons, and the ranges of its split neurons.
+type Constraints<'a> = (&'a [usize], &'a [(usize, Interval)]);
 
 /// One end of a range: `sign * (z - end) >= 0` for the neuron in this column.
 struct Face {
@@ -25,10 +27,10 @@ struct Face {
 pub(super) fn decide(
     dual: &mut Dual,
     root: &Root,
-    subproblem: &Subproblem,
+    constraints: Constraints,
     abort: &dyn Fn() -> bool,
 ) -> Result<(), Option<Vec<f64>>> {
-    let (faces, dimension) = (faces(root, subproblem), root.net.dimension);
+    let (faces, dimension) = (faces(root, constraints), root.net.dimension);
     let mut problem = Problem::new(OptimizationDirection::Maximize);
     let inputs: Vec<_> = (0..dimension)
         .map(|_| problem.add_var(0.0, (-1.0, 1.0)))
@@ -93,13 +95,13 @@ pub(super) fn decide(
     }
 }
 
-fn faces(root: &Root, subproblem: &Subproblem) -> Vec<Face> {
+fn faces(root: &Root, (comparisons, splits): Constraints) -> Vec<Face> {
     let comparison = |index| Face {
         column: root.net.first_comparison + index,
         sign: 1.0,
     };
-    let mut faces: Vec<Face> = subproblem.comparisons.iter().map(comparison).collect();
-    for &(neuron, range) in &subproblem.splits {
+    let mut faces: Vec<Face> = comparisons.iter().map(comparison).collect();
+    for &(neuron, range) in splits {
         let column = root.open[neuron].column;
         let whole = root.facts[column].range;
         for (is_cut, sign) in [

@@ -145,8 +145,12 @@ impl<'a> Expander<'a> {
         } else {
             if subproblem.trials.is_empty() || (subproblem.has_stalled && self.credit >= 0) {
                 self.load(&subproblem);
-                let Err(point) = linear::decide(&mut self.dual, self.root, &subproblem, abort)
-                else {
+                let Err(point) = linear::decide(
+                    &mut self.dual,
+                    self.root,
+                    (&subproblem.comparisons, &subproblem.splits),
+                    abort,
+                ) else {
                     self.credit += PROGRAMS_FOR_SUCCESS * SPLITS_FOR_PROGRAM;
                     return expansion;
                 };

@@ -11,7 +11,7 @@ use super::device::Outcome;
 use super::gpu::Gpu;
 use super::reserve::Reserve;
 use super::resident::{MOST_PARENTS, Resident};
-use crate::backend::frontier::{NO_AXIS, Record, WHOLE, share};
+use crate::backend::frontier::share;
 use crate::backend::traits::{Abort, Bounder};
 use crate::backend::{Backend, Bounding, Frontier, Program, Refinement};
 
@@ -52,24 +52,13 @@ impl<'a> Boxes<'a> {
         bytes: usize,
     ) -> Self {
         let dimension = program.dimension;
-        let cube = Record {
-            low: 0,
-            high: WHOLE,
-            depth: 0,
-            axis: if dimension == 0 { NO_AXIS } else { 0 },
-        };
         Self {
             gpu,
             program,
             bounding,
             capacity: (bytes / 2 / Frontier::box_bytes(dimension)).max(4),
             reserve: Reserve::new(dimension),
-            lent: Frontier {
-                dimension,
-                codes: vec![1; dimension],
-                records: vec![cube],
-                settled: [0, 0],
-            },
+            lent: Frontier::whole(dimension),
             kernel: None,
             resident: None,
             bounded: 0,

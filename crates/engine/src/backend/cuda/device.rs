@@ -6,7 +6,6 @@ use std::fmt;
 use std::sync::Once;
 
 use super::formula::{Branch, Node};
-use super::image::LayerEntry;
 use crate::backend::frontier::Record;
 
 /// A place in device memory. 0 is none.
@@ -110,6 +109,19 @@ pub(super) unsafe trait Plain: Copy {
         // SAFETY: as above, and whatever is written is a valid value.
         unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
     }
+}
+
+/// One layer of a program, as `kernels/program.cuh` reads it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct LayerEntry {
+    pub reads: [u32; 2],
+    pub first: u32,
+    pub outputs: u32,
+    pub weights: u64,
+    pub stride: u64,
+    pub rounding: f64,
+    pub curve: [u64; 5],
 }
 
 // SAFETY: these are numbers, and `repr(C)` structs of numbers whose sizes add up to their own.

@@ -2,23 +2,11 @@
 
 use safecount_core::number::{Curve, ROUNDOFF};
 
-use super::device::{Address, Outcome, Plain};
+use super::device::{Address, LayerEntry, Outcome, Plain};
 use super::formula;
 use super::memory::{ALIGNMENT, Buffer, Memory};
 use crate::backend::Program;
 use crate::backend::program::Layer;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct LayerEntry {
-    reads: [u32; 2],
-    first: u32,
-    outputs: u32,
-    weights: u64,
-    stride: u64,
-    rounding: f64,
-    curve: [u64; 5],
-}
 
 /// The `Curve` of `kernels/curve.cuh`.
 fn curve_entry(curve: Option<Curve>) -> [u64; 5] {

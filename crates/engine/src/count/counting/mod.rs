@@ -4,6 +4,7 @@
 //! the certified volume in the last box by `2^s`. Its expectation is at most the true share. One
 //! series of trials counts what violates, for the lower bound, and another what is safe.
 
+mod effort;
 mod leaf;
 mod plan;
 mod series;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use safecount_core::number::{Interval, Rational, rational};
 
-use self::plan::Effort;
+use self::effort::Effort;
 use self::series::Series;
 use self::tree::{Target, Tree};
 use super::ending::Ending;
@@ -110,7 +111,7 @@ fn estimate(run: &Run, dispatchers: &mut [Dispatcher]) -> Option<f64> {
     let pieces = &run.query.pieces;
     let (mut estimate, mut candidates) = (0.0, Vec::new());
     for (piece, dispatcher) in dispatchers.iter_mut().enumerate() {
-        let samples = (ESTIMATE_WORK / plan::sample_work(dispatcher.program()))
+        let samples = (ESTIMATE_WORK / effort::sample_work(dispatcher.program()))
             .min(ESTIMATE_SAMPLES.1)
             .div_ceil(pieces.len())
             .max(ESTIMATE_SAMPLES.0) as u64;

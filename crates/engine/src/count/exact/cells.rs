@@ -4,17 +4,14 @@ use fearless_simd::Level;
 use safecount_core::number::Interval;
 use safecount_core::query::{Condition, Piece};
 
-use super::search::Observer;
+use super::search::{Observer, Sink};
 use super::{left_out, not_linear, search, too_many_inputs};
 use crate::circuit::{Corners, Model};
 use crate::count::Stop;
 use crate::count::budget::Budget;
 use crate::count::ending::Ending;
 use crate::count::run::Run;
-use crate::geometry::{Points, Polytope};
-
-/// Takes a cell, at most its share of the box, and the condition's truth on it.
-pub(super) type Sink<'a> = &'a (dyn Fn(&Polytope, f64, bool) + Sync);
+use crate::geometry::Points;
 
 struct Lister<'a>(Sink<'a>);
 

@@ -5,7 +5,6 @@ use safecount_core::number::Interval;
 
 use super::bound_cut::{self, BoundCut};
 use super::cell::{CellBounds, Move};
-use super::cells::Sink;
 use super::pool::{CellScratch, Pool};
 use super::split::{Along, Split};
 use super::totals::{Outcome, Totals};
@@ -17,6 +16,9 @@ use crate::geometry::{Points, Polytope};
 /// The stack that one level of the search may need, and how much to add when less is left.
 const STACK_RESERVE: usize = 512 << 10;
 const STACK_GROWTH: usize = 4 << 20;
+
+/// Takes a cell, at most its share of the box, and the condition's truth on it.
+pub(super) type Sink<'a> = &'a (dyn Fn(&Polytope, f64, bool) + Sync);
 
 /// Where a search sends what it finds on the way.
 pub(super) trait Observer: Sync {

@@ -259,11 +259,6 @@ pub(in crate::count) fn negated(condition: &Condition) -> Condition {
     match condition {
         Formula::All(parts) => Formula::any(parts.iter().map(negated)),
         Formula::Any(parts) => Formula::all(parts.iter().map(negated)),
-        Formula::Atom(atom) => Formula::Atom(Comparison {
-            inputs: atom.inputs.iter().map(|it| (it.0, -&it.1)).collect(),
-            outputs: atom.outputs.iter().map(|it| (it.0, -&it.1)).collect(),
-            constant: -&atom.constant,
-            strict: !atom.strict,
-        }),
+        Formula::Atom(atom) => Formula::Atom(atom.clone().negated()),
     }
 }
