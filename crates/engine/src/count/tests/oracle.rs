@@ -149,7 +149,7 @@ impl<'a> Walk<'a> {
             // Elimination is too slow beyond three inputs, so there flat parts are overlooked.
             let is_occupied = match self.dimension {
                 0..=3 => is_feasible(self.region.clone(), self.dimension),
-                _ => !self.volume().is_zero(),
+                _ => tightest(self.region.clone()).is_some() && !self.volume().is_zero(),
             };
             if is_occupied {
                 visit(self, holds);

@@ -5,6 +5,7 @@ use safecount_core::number::rational::{from_float, nearest};
 
 use super::cases::{Case, Kind};
 use super::{counted, encloses, oracle};
+use crate::backend::Strata;
 use crate::count::Verdict;
 
 /// `SAFECOUNT_CASES` raises the number of networks of each kind, for a longer soak.
@@ -124,8 +125,20 @@ fn zero_biases_and_weights_of_one() {
         }
         let report = counted(&case.query());
         assert!(report.exact, "{seed}: {report:?}");
-        if seed % 31 == 0 {
+        // The oracle takes too long for more than three inputs.
+        if seed % 30 == 0 {
             assert!(encloses(&report, &oracle::solve(&case).rate), "{seed}");
+        } else if seed % 31 == 0 {
+            let (cube, mut point) = (Strata::cube(case.sides.len()), vec![0.0; case.sides.len()]);
+            let violates = |&index: &u64| {
+                cube.point(seed, index, &mut point);
+                oracle::violates(
+                    &case,
+                    &point.iter().map(|&x| from_float(x)).collect::<Vec<_>>(),
+                )
+            };
+            let sampled = (0..2000).filter(violates).count() as f64 / 2000.0;
+            assert!((report.estimate - sampled).abs() < 0.045, "{seed}");
         }
     }
 }
