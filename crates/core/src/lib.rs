@@ -7,6 +7,7 @@ pub mod messages;
 pub mod network;
 pub mod number;
 pub mod query;
+pub mod scene;
 #[cfg(feature = "source")]
 pub mod source;
 #[cfg(feature = "storage")]

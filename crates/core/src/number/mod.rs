@@ -1,5 +1,7 @@
 //! Arithmetic that accounts for its own rounding. `docs/soundness.md` gives the whole argument.
 
+mod affine;
+pub mod angle;
 mod ball;
 mod curve;
 mod dot;
@@ -10,6 +12,7 @@ pub mod rational;
 mod simd;
 
 pub use crate::with_simd;
+pub use affine::{Affine, Bands, Plane};
 pub use ball::{Ball, Lanes};
 pub use curve::Curve;
 pub use dot::Dot;

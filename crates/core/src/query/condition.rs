@@ -7,6 +7,7 @@ use crate::number::Rational;
 /// `sum of terms + constant >= 0`, or `> 0` if strict. No index repeats and no factor is zero.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Comparison {
+    /// Terms in the network's inputs, and in a scene's parameters.
     pub inputs: Vec<(usize, Rational)>,
     /// Terms in the network's own outputs, after its head.
     pub outputs: Vec<(usize, Rational)>,

@@ -4,12 +4,31 @@ use sha2::{Digest, Sha256};
 
 use super::{Comparison, Condition, Formula, Piece};
 use crate::number::Rational;
+use crate::scene::Scene;
 
 type Hash = [u8; 32];
 
-pub fn of(pieces: &[Piece]) -> String {
-    let hash = unordered("safecount problem 1", pieces.iter().map(piece));
-    crate::digest::hex(&hash)
+pub fn of(pieces: &[Piece], scene: Option<&Scene>) -> String {
+    let parts = pieces.iter().map(piece).chain(scene.map(surroundings));
+    crate::digest::hex(&unordered("safecount problem 1", parts))
+}
+
+fn surroundings(scene: &Scene) -> Hash {
+    let shapes = scene.shapes.iter().map(|it| format!("{:?}", it.parts()));
+    let lidars = scene.lidars.iter().map(|it| {
+        let numbers: Vec<_> = it
+            .range_m
+            .iter()
+            .chain(&it.angles_deg)
+            .map(number)
+            .collect();
+        format!(
+            "{} {} {} {numbers:?}",
+            it.first, it.is_inverted, it.is_reciprocal
+        )
+    });
+    let parts = shapes.chain(lidars).map(|it| Sha256::digest(it).into());
+    unordered(&format!("scene {}", number(&scene.noise_m)), parts)
 }
 
 fn piece(piece: &Piece) -> Hash {

@@ -13,6 +13,7 @@ pub use self::condition::{Comparison, Condition, Formula};
 pub use self::piece::{Piece, Side};
 use crate::network::Network;
 use crate::number::{Interval, Rational};
+use crate::scene::Scene;
 
 /// The question that every method answers, in the network's own units.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Query {
     pub network: Arc<Network>,
     /// At least one. Their parts `within` cover the region, and share no volume.
     pub pieces: Vec<Piece>,
+    /// What decides the beams. Without it, the pieces are boxes of the network's inputs.
+    pub scene: Option<Arc<Scene>>,
     /// The highest acceptable rate, if there is one.
     pub max_rate: Option<f64>,
 }
@@ -35,16 +38,19 @@ pub trait Encoding: Sync {
 impl Query {
     /// A SHA-256 of the region and of what is forbidden, in hexadecimal.
     pub fn fingerprint(&self) -> String {
-        fingerprint::of(&self.pieces)
+        fingerprint::of(&self.pieces, self.scene.as_deref())
     }
 
-    /// The most inputs that are free in any piece.
+    /// The network's inputs, and after them a scene's parameters.
+    pub fn variables(&self) -> usize {
+        self.pieces[0].sides.len()
+    }
+
+    /// The most variables that are free in any piece. A scene's beams are not.
     pub fn free_inputs(&self) -> usize {
-        self.pieces
-            .iter()
-            .map(Piece::free_inputs)
-            .max()
-            .unwrap_or(0)
+        let lidars = self.scene.iter().flat_map(|scene| &scene.lidars);
+        let free = self.pieces.iter().map(Piece::free_inputs).max();
+        free.unwrap_or(0) - lidars.map(|lidar| lidar.inputs().len()).sum::<usize>()
     }
 
     /// For each input, the floats around all its values in the region.

@@ -6,7 +6,7 @@ use crate::number::{Interval, Rational, rational};
 /// A closed box of the region.
 #[derive(Clone, Debug)]
 pub struct Piece {
-    /// One for each input of the network.
+    /// One for each input of the network, and then for each parameter of a scene.
     pub sides: Vec<Side>,
     /// This box's share of all the boxes' volume; 0 if it has fewer free inputs than another.
     pub weight: Rational,

@@ -147,21 +147,33 @@ pub struct Counterexample<S = ()> {
     pub input: Vec<f64>,
     /// The network's output in float32, widened likewise.
     pub output: Vec<f64>,
+    /// A scene's parameters, each a float32. `situation` has them by name.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub parameters: Vec<f64>,
     /// Both in the units of the policy's description.
     #[serde(flatten)]
     pub situation: S,
 }
 
 impl<S> Counterexample<S> {
-    /// The same with the situation that `describe` makes of its input and its output.
+    /// The same with the situation that `describe` makes of its input, followed by any parameters,
+    /// and of its output.
     #[doc(hidden)]
     pub fn described<T>(&self, describe: impl Fn(&[f32], &[f32]) -> T) -> Counterexample<T> {
-        let narrow = |values: &[f64]| values.iter().map(|&it| it as f32).collect::<Vec<_>>();
+        let output: Vec<f32> = self.output.iter().map(|&it| it as f32).collect();
         Counterexample {
             input: self.input.clone(),
             output: self.output.clone(),
-            situation: describe(&narrow(&self.input), &narrow(&self.output)),
+            parameters: self.parameters.clone(),
+            situation: describe(&self.variables(), &output),
         }
+    }
+
+    /// The input, and then any parameters.
+    pub(super) fn variables(&self) -> Vec<f32> {
+        let values = self.input.iter().chain(&self.parameters);
+        values.map(|&it| it as f32).collect()
     }
 }
 

@@ -30,6 +30,7 @@ impl Problem {
                 name: name.into(),
                 network: policy.network().clone(),
                 pieces,
+                scene: None,
                 max_rate: None,
             },
             policy,

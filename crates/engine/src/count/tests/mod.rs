@@ -30,6 +30,7 @@ fn query_of(network: impl Into<std::sync::Arc<Network>>, pieces: Vec<Piece>) -> 
         name: "test".into(),
         network: network.into(),
         pieces,
+        scene: None,
         max_rate: None,
     }
 }

@@ -6,11 +6,17 @@ use safecount_core::query::{Comparison, Condition};
 
 use crate::count::{Arithmetic, Counterexample};
 
-pub(super) fn counterexample(input: &[f32], output: &[f32]) -> Counterexample {
+pub(super) fn counterexample(
+    network: &Network,
+    variables: &[f32],
+    output: &[f32],
+) -> Counterexample {
+    let (input, parameters) = variables.split_at(network.inputs());
     let widen = |values: &[f32]| values.iter().map(|&value| f64::from(value)).collect();
     Counterexample {
         input: widen(input),
         output: widen(output),
+        parameters: widen(parameters),
         situation: (),
     }
 }

@@ -16,5 +16,5 @@ pub(in crate::count) fn at_position(
     let point = grid::real_point(sides, &input);
     let violates = output.iter().all(|value| value.is_finite())
         && confirm::holds_in_float32(forbidden, &point, &output, Arithmetic::Float32);
-    violates.then(|| confirm::counterexample(&input, &output))
+    violates.then(|| confirm::counterexample(&query.network, &input, &output))
 }

@@ -123,7 +123,7 @@ impl Trial {
         let violates = confirm::holds_in_float32(forbidden, &point, &self.output, arithmetic)
             && (arithmetic == Arithmetic::Float32
                 || confirm::holds_really(forbidden, &query.network, &point, abort));
-        violates.then(|| confirm::counterexample(&self.input, &self.output))
+        violates.then(|| confirm::counterexample(&query.network, &self.input, &self.output))
     }
 }
 

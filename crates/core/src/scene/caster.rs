@@ -1,0 +1,296 @@
+//! Casts a scene's beams over a cell of its parameters, or at one point.
+
+use std::collections::HashMap;
+
+use fearless_simd::{Level, Simd, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::obstacle::{Obstacle, Rays};
+use super::{Edges, Lidar, Scene, Shape};
+use crate::number::rational::{ceil, floor, nearest};
+use crate::number::{Affine, Rational, TINY, angle, with_simd};
+use crate::query::Side;
+
+/// Maps one piece's parameters to its coordinates.
+///
+/// A coordinate runs from -1 to 1 along a free side of the piece. The axes are the coordinates that
+/// are not beams. Coordinates are written in groups of eight, each to its slot.
+#[derive(Debug)]
+pub struct Caster {
+    /// For each axis, its variable.
+    pub axes: Vec<usize>,
+    /// For each axis, whether it moves a shape.
+    pub shapes_axes: Vec<bool>,
+    /// For each coordinate.
+    pub slots: Vec<usize>,
+    shapes: Vec<Shape>,
+    variables: Vec<Variable>,
+    fans: Vec<Fan>,
+    /// The floats around the scene's noise.
+    noise: [f64; 2],
+    level: Level,
+}
+
+/// What is added to the readings.
+#[derive(Clone, Copy)]
+pub enum Noise<'a> {
+    /// Anything that the scene allows.
+    Any,
+    /// For each slot, a share of that from -1 to 1. Those left out are 0.
+    Chosen(&'a [f64]),
+}
+
+/// `centre + reach * x[axis]`.
+#[derive(Clone, Copy, Debug)]
+struct Variable {
+    centre: f64,
+    free: Option<(usize, f64)>,
+}
+
+/// Eight beams of one lidar.
+#[derive(Debug)]
+struct Fan {
+    rays: Rays,
+    range: [f64; 2],
+    is_reciprocal: bool,
+    /// A coordinate is this factor times the reading or its reciprocal, plus this term.
+    encoding: (f64, f64),
+}
+
+impl Caster {
+    pub fn new(scene: &Scene, sides: &[Side]) -> Self {
+        let (mut fans, mut names) = (Vec::new(), HashMap::new());
+        let mut slots = vec![None; sides.len()];
+        for lidar in &scene.lidars {
+            for (input, slot) in lidar.inputs().zip(8 * fans.len()..) {
+                slots[input] = Some(slot);
+            }
+            let eights = lidar.angles_deg.chunks(8);
+            fans.extend(eights.map(|angles| Fan::new(lidar, angles, &mut names)));
+        }
+        let (mut axes, mut variables) = (Vec::new(), Vec::new());
+        for (variable, (side, slot)) in sides.iter().zip(&mut slots).enumerate() {
+            let reach = (&side.high - &side.low) / Rational::from(2);
+            let is_axis = slot.is_none() && side.is_free();
+            variables.push(Variable {
+                centre: nearest(&(&side.low + &reach)),
+                free: is_axis.then(|| (axes.len(), nearest(&reach))),
+            });
+            if is_axis {
+                *slot = Some(8 * fans.len() + axes.len());
+                axes.push(variable);
+            }
+        }
+        let moves = |variable| (scene.shapes.iter()).any(|it| it.parts().1.contains(variable));
+        Self {
+            shapes_axes: axes.iter().map(moves).collect(),
+            axes,
+            slots: slots.into_iter().flatten().collect(),
+            shapes: scene.shapes.clone(),
+            variables,
+            fans,
+            noise: [floor(&scene.noise_m), ceil(&scene.noise_m)],
+            level: Level::new(),
+        }
+    }
+
+    pub fn is_noisy(&self) -> bool {
+        self.noise[1] > 0.0
+    }
+
+    /// The groups of beams, which come first.
+    pub fn fans(&self) -> usize {
+        self.fans.len()
+    }
+
+    pub fn groups(&self) -> usize {
+        self.fans.len() + self.axes.len().div_ceil(8)
+    }
+
+    /// How the coordinates of a group of beams change as their readings rise: 1 or -1.
+    pub fn direction(&self, fan: usize) -> f64 {
+        let fan = &self.fans[fan];
+        fan.encoding.0.signum() * if fan.is_reciprocal { -1.0 } else { 1.0 }
+    }
+
+    /// For each coordinate, its middle and its radius over a cell that is all but a point.
+    pub fn point(&self, cell: &[[f64; 2]], noise: Noise) -> Vec<[f64; 2]> {
+        with_simd!(self.level, simd => self.point_with(simd, cell, noise))
+    }
+
+    fn point_with<S: Simd>(&self, simd: S, cell: &[[f64; 2]], noise: Noise) -> Vec<[f64; 2]> {
+        let mut groups = vec![Affine::<S, 0>::splat(simd, 0.0); self.groups()];
+        self.enclose(simd, cell, noise, &mut Edges::default(), &mut groups);
+        let own = |&slot: &usize| {
+            let group = &groups[slot / 8];
+            [group.centre[slot % 8], group.remainder[slot % 8]]
+        };
+        self.slots.iter().map(own).collect()
+    }
+
+    /// Writes the first [`Caster::groups`] of `groups`, for a cell that has a centre and half a width
+    /// along each axis. Axes past the first `N` go into the remainders.
+    #[simd]
+    pub fn enclose<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        cell: &[[f64; 2]],
+        noise: Noise,
+        edges: &mut Edges<N>,
+        groups: &mut [Affine<S, N>],
+    ) {
+        let (beams, axes) = groups[..self.groups()].split_at_mut(self.fans.len());
+        for (fan, group) in self.fans.iter().zip(&mut *beams) {
+            *group = Affine::splat(simd, fan.range[1]);
+        }
+        let mut index = 0;
+        for &shape in &self.shapes {
+            for part in 0.. {
+                let Some(obstacle) = self.obstacle(simd, cell, shape, part) else {
+                    break;
+                };
+                for (fan, group) in self.fans.iter().zip(&mut *beams) {
+                    *group = obstacle.before(*group, (&fan.rays, fan.range[1]), (edges, index));
+                }
+                index += 1;
+            }
+        }
+        for (index, (fan, group)) in self.fans.iter().zip(beams).enumerate() {
+            let mut readings = group.greatest(Affine::splat(simd, fan.range[0]));
+            if self.is_noisy() {
+                let noisy = readings + self.noise(simd, noise, index);
+                let [least, most] = [0, 1].map(|end| f64x8::splat(simd, fan.range[end]));
+                readings = noisy
+                    .least(Affine::constant(most))
+                    .greatest(Affine::constant(least));
+            }
+            *group = fan.encoded(readings);
+        }
+        axes.fill(Affine::splat(simd, 0.0));
+        for (axis, &[centre, reach]) in cell.iter().enumerate() {
+            let group = &mut axes[axis / 8];
+            group.centre[axis % 8] = centre;
+            group.slopes.get_mut(axis).unwrap_or(&mut group.remainder)[axis % 8] = reach;
+        }
+    }
+
+    #[inline(always)]
+    fn noise<S: Simd, const N: usize>(&self, simd: S, noise: Noise, fan: usize) -> Affine<S, N> {
+        let most = f64x8::splat(simd, self.noise[1]);
+        let Noise::Chosen(shares) = noise else {
+            return Affine::between(-most, most);
+        };
+        let shares = std::array::from_fn(|lane| *shares.get(8 * fan + lane).unwrap_or(&0.0));
+        Affine::constant(f64x8::load_array(simd, shares) * self.noise[0])
+    }
+
+    /// One of the lines and discs that make up a shape.
+    #[inline(always)]
+    fn obstacle<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        cell: &[[f64; 2]],
+        shape: Shape,
+        part: usize,
+    ) -> Option<Obstacle<S, N>> {
+        let (distance, bearing, turn, gap) = match (shape, part) {
+            (Shape::Wall { distance, bearing }, 0) => (distance, bearing, 0.0, None),
+            (Shape::Corridor { bearing, left, .. }, 0) => (left, bearing, 90.0, None),
+            (Shape::Corridor { bearing, right, .. }, 1) => (right, bearing, -90.0, None),
+            (Shape::Corridor { bearing, end, .. }, 2) => (end?, bearing, 0.0, None),
+            (
+                Shape::Doorway {
+                    distance,
+                    bearing,
+                    offset,
+                    width,
+                },
+                0,
+            ) => {
+                let middle = self.value(simd, cell, offset);
+                let half = self.value(simd, cell, width).scaled(0.5, 0.0);
+                (distance, bearing, 0.0, Some([middle + half, middle - half]))
+            }
+            (Shape::Post { x, y, radius }, 0) => {
+                let (x, y) = (self.value(simd, cell, x), self.value(simd, cell, y));
+                return Some(Obstacle::Disc([x, y, self.value(simd, cell, radius)]));
+            }
+            _ => return None,
+        };
+        let bearing = self.value(simd, cell, bearing).scaled(1.0, turn);
+        Some(Obstacle::line(
+            self.value(simd, cell, distance),
+            bearing,
+            gap,
+        ))
+    }
+
+    /// A variable that is no beam, in all lanes.
+    #[inline(always)]
+    fn value<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        cell: &[[f64; 2]],
+        variable: usize,
+    ) -> Affine<S, N> {
+        let Variable { centre, free } = self.variables[variable];
+        let Some((axis, reach)) = free else {
+            return Affine::splat(simd, 0.0).scaled(0.0, centre);
+        };
+        let mut coordinate = Affine::splat(simd, cell[axis][0]);
+        let own = coordinate.slopes.get_mut(axis);
+        *own.unwrap_or(&mut coordinate.remainder) = f64x8::splat(simd, cell[axis][1]);
+        coordinate.scaled(reach, centre)
+    }
+}
+
+impl Fan {
+    /// Fewer than eight beams are filled up with the last.
+    fn new(lidar: &Lidar, angles: &[Rational], names: &mut HashMap<Rational, u32>) -> Self {
+        let turn = Rational::from(360);
+        let angles: [Rational; 8] = std::array::from_fn(|lane| {
+            let angle = &angles[lane.min(angles.len() - 1)];
+            angle - Rational::from((angle / &turn).floor()) * &turn
+        });
+        let directions = angles.each_ref().map(|it| angle::sin_cos(nearest(it)));
+        let name = |angle: Rational| {
+            let next = names.len() as u32;
+            *names.entry(angle).or_insert(next)
+        };
+        let [near, far] = lidar
+            .range_m
+            .each_ref()
+            .map(|end| match lidar.is_reciprocal {
+                true => Rational::ONE / end,
+                false => end.clone(),
+            });
+        let sign = Rational::from(if lidar.is_inverted { -1 } else { 1 });
+        let factor = &sign * Rational::from(2) / (far - &near);
+        Self {
+            rays: Rays {
+                sines: directions.map(|it| it.0),
+                cosines: directions.map(|it| it.1),
+                names: angles.map(name),
+            },
+            range: lidar.range_m.each_ref().map(nearest),
+            is_reciprocal: lidar.is_reciprocal,
+            encoding: (nearest(&factor), nearest(&(-sign - factor * near))),
+        }
+    }
+
+    #[inline(always)]
+    fn encoded<S: Simd, const N: usize>(&self, mut readings: Affine<S, N>) -> Affine<S, N> {
+        let simd = readings.centre.simd;
+        if self.is_reciprocal {
+            readings = readings.reciprocal_above(f64x8::splat(simd, self.range[0]));
+        }
+        let mut coordinates = readings.scaled(self.encoding.0, self.encoding.1);
+        coordinates.remainder += TINY;
+        let one = f64x8::splat(simd, 1.0);
+        // This also replaces what has overflowed.
+        coordinates.where_set(
+            coordinates.remainder.simd_lt(1.0),
+            Affine::between(-one, one),
+        )
+    }
+}
