@@ -45,7 +45,7 @@ pub fn many_counterexamples(
     options: &Options,
     cancel: &Cancel,
 ) -> Result<Vec<Counterexample>> {
-    let (query, report) = (&problem.query, &report.described(|_, _| ()));
+    let (query, report) = (&problem.query, &bare(report));
     let found = safecount_engine::many_counterexamples(query, report, wanted, options, cancel)?;
     Ok(found.iter().map(|it| described(problem, it)).collect())
 }
@@ -53,12 +53,33 @@ pub fn many_counterexamples(
 /// Finds the largest certified regions of `problem`, on the threads of the current rayon pool.
 ///
 /// Running out of time or memory is no error, and neither is a `cancel`: what was found holds.
+/// A scene is refused, since the regions are sets of inputs.
 pub fn regions(problem: &Problem, options: &RegionOptions, cancel: &Cancel) -> Result<Regions> {
+    problem.check_boxes("certified regions")?;
     let sensors = problem.policy.description().sensors();
     let encodings: Vec<&dyn Encoding> = sensors
         .flat_map(|(inputs, sensor)| inputs.map(|_| sensor.scale() as _))
         .collect();
     safecount_engine::regions(&problem.query, &encodings, options, cancel)
+}
+
+/// The report as the engine gave it, even if it has been through JSON since.
+pub(crate) fn bare(report: &Report) -> safecount_engine::Report {
+    let mut report = report.clone();
+    restore(&mut report.counterexamples);
+    report.described(|_, _| ())
+}
+
+/// JSON holds a scene's parameters only by name, so this lists them for the engine again.
+pub(crate) fn restore(examples: &mut [Counterexample]) {
+    for example in examples.iter_mut().filter(|it| it.parameters.is_empty()) {
+        let parameters = example
+            .situation
+            .scene
+            .iter()
+            .flat_map(|it| it.parameters());
+        example.parameters = parameters.map(|it| f64::from(it.1 as f32)).collect();
+    }
 }
 
 pub(crate) fn described(

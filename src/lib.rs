@@ -55,8 +55,10 @@ pub use safecount_engine::{
     LimitOutcome, Method, Options, Propagation, Region, RegionKind, RegionOptions, Regions, Search,
     SearchOptions, Shape, StatisticalBounds, Stop, Verdict, Work,
 };
-pub use safecount_spec::policy::Policy;
-pub use safecount_spec::property::{NamedValue, Problem, Properties, Property, Scan, Situation};
+pub use safecount_spec::policy::{Policy, Source};
+pub use safecount_spec::property::{
+    NamedValue, Problem, Properties, Property, Scan, SceneShape, Situation, Variable,
+};
 
 pub use count::{
     Counterexample, Report, count, count_with_progress, many_counterexamples, regions,

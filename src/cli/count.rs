@@ -50,6 +50,7 @@ pub fn run(arguments: &Count) -> Result<Status> {
     arguments.exports.check(&inputs.collect::<Vec<_>>())?;
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
+    arguments.exports.check_problems(&problems)?;
     let options = arguments.counting.options();
     let cancel = cancel_on_interrupt()?;
     let pool = arguments.counting.resources.thread_pool()?;

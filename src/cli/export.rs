@@ -43,8 +43,9 @@ pub fn run(arguments: &Export) -> Result<Status> {
         .map_err(|cause| format!("{}: {cause}", arguments.properties.display()))?;
     let text = match arguments.format {
         Format::Vnnlib => export::vnnlib(problem),
-        Format::Chc => export::chc(problem)?,
+        Format::Chc => export::chc(problem),
     };
+    let text = text.map_err(|error| format!("{}: {error}", arguments.properties.display()))?;
     match &arguments.output {
         Some(path) => destination::write(path, text.as_bytes())?,
         None => output::print(&text)?,

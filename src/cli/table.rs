@@ -123,6 +123,11 @@ fn counterexample(example: &Counterexample) -> Vec<Vec<String>> {
     let situation = &example.situation;
     let mut rows = Vec::new();
     let mut add = |title: &str, values: String| rows.push(vec![format!("  {title}"), values]);
+    for shape in &situation.scene {
+        let parameter = |(key, value)| format!("{key} = {}", rounded(value, 6));
+        let parameters = shape.parameters().into_iter().map(parameter);
+        wrap(&printable(shape.label()), parameters, 4, &mut add);
+    }
     for scan in &situation.scans {
         let beams = scan.angles_deg.iter().zip(&scan.ranges_m);
         let beams = beams.map(|(&angle, &range)| (rounded(angle, 4), rounded(range, 4)));

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use safecount_core::error::{Error, ErrorKind, Result};
 use tempfile::SpooledTempFile;
 
-use crate::Counterexample;
+use crate::count::{Counterexample, restore};
 
 /// Small rankings stay in memory, and so need no temporary folder.
 const BYTES_IN_MEMORY: usize = 256 << 10;
@@ -39,7 +39,9 @@ impl Spool {
             file.seek(SeekFrom::Start(slot.start))?;
             file.read_exact(&mut bytes)
         })?;
-        serde_json::from_slice(&bytes).map_err(Error::invalid)
+        let mut examples: Vec<_> = serde_json::from_slice(&bytes).map_err(Error::invalid)?;
+        restore(&mut examples);
+        Ok(examples)
     }
 
     fn with_file<T>(&self, work: impl FnOnce(&mut SpooledTempFile) -> io::Result<T>) -> Result<T> {

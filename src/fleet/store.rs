@@ -9,7 +9,7 @@ use safecount_core::storage::{RecordFormat, Survives, unwritable, write_atomical
 use safecount_spec::property::Problem;
 
 use super::key::{Key, Names};
-use crate::count::{Arithmetic, Method, Report, Stop, Verdict, may_have_stretch};
+use crate::count::{Arithmetic, Method, Report, Stop, Verdict, may_have_stretch, restore};
 
 /// Names the format, in the folder of the entries and in each one's first line.
 const VERSION: u32 = 2;
@@ -36,6 +36,7 @@ impl Store {
     pub fn get(&self, key: &Key, problem: &Problem) -> Option<Report> {
         let earlier = || migrated(self.find(1, &key.names_in_version_1)?, key, problem);
         let mut report = self.find(VERSION, &key.names).or_else(earlier)?;
+        restore(&mut report.counterexamples);
         report.property.clone_from(&key.property);
         report.apply_limit(key.max_rate.map(f64::from_bits));
         Some(report)

@@ -78,7 +78,7 @@ impl Study {
         if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe) {
             violations = Violations::gather(
                 &problem.query,
-                Some(&report.described(|_, _| ())),
+                Some(&crate::count::bare(report)),
                 VIOLATIONS,
                 options,
                 cancel,

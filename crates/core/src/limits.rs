@@ -50,6 +50,10 @@ pub const WEIGHTS: Limit = Limit::new("the network has", 1 << 26, "weights and v
 pub const PROPERTIES: Limit = Limit::new("the file has", 10_000, "properties");
 /// The alternatives of a region, before and after their overlaps are cut apart.
 pub const BOXES: Limit = Limit::new("the region has", 4096, "boxes");
+/// In one scene.
+pub const SHAPES: Limit = Limit::new("the scene has", 64, "shapes");
+/// Under one property's `nearest`.
+pub const NEAREST: Limit = Limit::new("it has", 64, "names");
 /// The ranges of all inputs in all boxes of a YAML property.
 pub const RANGES: Limit = Limit::new("the boxes hold", 1 << 19, "ranges");
 /// A `never`, an `always` or a ProVe job, multiplied out.

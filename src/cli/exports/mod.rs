@@ -106,6 +106,15 @@ impl Exports {
         destination::check(outputs, inputs.iter().copied())
     }
 
+    /// A scene has no regions. It is passed over where another property has some.
+    pub fn check_problems(&self, problems: &[Problem]) -> Result<()> {
+        if self.export_regions.is_some() && problems.iter().all(Problem::is_scene) {
+            let checked = problems[0].check_boxes("certified regions");
+            checked.map_err(|error| format!("--export-regions: {error}"))?;
+        }
+        Ok(())
+    }
+
     /// One file that fails does not cost the others.
     pub fn write(&self, counted: &Counted) -> Result<()> {
         let write = |path: &Option<PathBuf>, make: &dyn Fn(&Path) -> Result<Vec<u8>>| {
@@ -165,6 +174,13 @@ impl Exports {
         };
         let mut results = Vec::new();
         for problem in counted.problems {
+            if problem.is_scene() {
+                log::warn!(
+                    "{}: regions: a scene has none, so it is left out",
+                    problem.name()
+                );
+                continue;
+            }
             let found = safecount::regions(problem, &options, counted.cancel)?;
             if let Some(note) = &found.note {
                 log::warn!("{}: regions: {note}", problem.name());

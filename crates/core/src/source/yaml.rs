@@ -16,7 +16,7 @@ use crate::limits::{YAML_DEPTH, YAML_REPEATS};
 use crate::number::Rational;
 
 pub use super::yaml_guard::check_end;
-pub use super::yaml_numbers::{Frames, Number, NumberList, OpenSpan, Pair, Span};
+pub use super::yaml_numbers::{Frames, Number, NumberList, OpenSpan, Pair, Span, Sweep};
 
 pub type Parsed<T, E> = std::result::Result<T, E>;
 
@@ -133,7 +133,7 @@ impl<'de> Visitor<'de> for TermsVisitor {
     type Value = Terms;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("actions and their factors, such as {left: 0.5, right: 0.5}")
+        f.write_str("names and their factors, such as {left: 0.5, right: 0.5}")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Parsed<Terms, A::Error> {

@@ -27,12 +27,19 @@ pub struct Span {
 pub struct NumberList(pub Vec<Rational>);
 
 /// One or more different ages of a scan, with 0 for the newest.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Frames(pub Vec<usize>);
 
 /// `[low, high]` with `low <= high`, or one number for both. An end may be `.inf`.
 #[derive(Clone, Debug)]
 pub struct OpenSpan([End; 2]);
+
+/// An [`OpenSpan`] whose ends may be in either order, as those of a heading that wraps.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub span: OpenSpan,
+    pub is_reversed: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum End {
@@ -79,6 +86,26 @@ impl fmt::Display for OpenSpan {
     }
 }
 
+impl Sweep {
+    /// As written, if both are numbers.
+    pub fn ends(&self) -> Option<[Rational; 2]> {
+        match (self.span.0.clone(), self.is_reversed) {
+            ([End::At(first), End::At(last)], false) | ([End::At(last), End::At(first)], true) => {
+                Some([first, last])
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Sweep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut written = self.span.clone();
+        written.0.rotate_left(self.is_reversed.into());
+        written.fmt(f)
+    }
+}
+
 impl Span {
     /// The nearest value within it.
     pub fn clamp(&self, value: &Rational) -> Rational {
@@ -119,6 +146,16 @@ impl<'de> Deserialize<'de> for Span {
 impl<'de> Deserialize<'de> for OpenSpan {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self(ends(Numbers::OpenSpan.deserialize(deserializer)?)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Sweep {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut ends = ends(Numbers::Sweep.deserialize(deserializer)?);
+        let is_reversed = !ends.is_sorted();
+        ends.sort();
+        let span = OpenSpan(ends);
+        Ok(Self { span, is_reversed })
     }
 }
 
@@ -164,6 +201,7 @@ enum Numbers {
     List,
     OpenEnd,
     OpenSpan,
+    Sweep,
 }
 
 impl Numbers {
@@ -196,7 +234,7 @@ impl<'de> Visitor<'de> for Numbers {
         f.write_str(match self {
             Self::One => "a number",
             Self::Pair => "[first, last]",
-            Self::Span | Self::OpenSpan => "[low, high] or one number",
+            Self::Span | Self::OpenSpan | Self::Sweep => "[low, high] or one number",
             Self::List => "a number or a list of numbers",
             Self::OpenEnd => "a number or .inf",
         })
@@ -212,8 +250,8 @@ impl<'de> Visitor<'de> for Numbers {
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Vec<End>, E> {
         Ok(vec![match (self, value) {
-            (Self::OpenEnd | Self::OpenSpan, f64::INFINITY) => End::Highest,
-            (Self::OpenEnd | Self::OpenSpan, f64::NEG_INFINITY) => End::Lowest,
+            (Self::OpenEnd | Self::OpenSpan | Self::Sweep, f64::INFINITY) => End::Highest,
+            (Self::OpenEnd | Self::OpenSpan | Self::Sweep, f64::NEG_INFINITY) => End::Lowest,
             _ => End::At(decimal::shortest(value).map_err(E::custom)?),
         }])
     }
@@ -228,7 +266,7 @@ impl<'de> Visitor<'de> for Numbers {
             Self::One | Self::OpenEnd => {
                 return Err(de::Error::invalid_type(de::Unexpected::Seq, &self));
             }
-            Self::OpenSpan => Self::OpenEnd,
+            Self::OpenSpan | Self::Sweep => Self::OpenEnd,
             Self::Pair | Self::Span | Self::List => Self::One,
         };
         let mut all = Vec::new();

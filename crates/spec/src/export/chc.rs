@@ -19,6 +19,7 @@ const ZERO: &str = "0.0";
 
 /// Clauses that are satisfiable exactly if the policy is safe.
 pub fn chc(problem: &Problem) -> Result<String> {
+    problem.check_boxes("Horn clauses")?;
     let network = problem.policy.network();
     problem.query.check_head()?;
     let names = |letter: &str, count| {

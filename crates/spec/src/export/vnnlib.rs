@@ -2,6 +2,7 @@
 
 use dashu_base::UnsignedAbs;
 use dashu_int::{IBig, UBig};
+use safecount_core::error::Result;
 use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Formula, Piece};
 
@@ -15,7 +16,8 @@ const PLACES: usize = 30;
 const TRUTHS: [&str; 2] = ["(<= 1 0)", "(<= 0 1)"];
 
 /// The inputs and outputs at which a property is violated.
-pub fn vnnlib(problem: &Problem) -> String {
+pub fn vnnlib(problem: &Problem) -> Result<String> {
+    problem.check_boxes("VNN-LIB")?;
     let network = problem.policy.network();
     let mut text = header(problem) + "; The assertions hold where the property is violated.\n";
     for (letter, count) in [('X', network.inputs()), ('Y', network.outputs())] {
@@ -36,7 +38,7 @@ pub fn vnnlib(problem: &Problem) -> String {
     }
     text.push('\n');
     text.extend(assertions.iter().map(|it| format!("(assert {it})\n")));
-    text
+    Ok(text)
 }
 
 fn either(alternatives: impl Iterator<Item = Vec<String>>) -> String {

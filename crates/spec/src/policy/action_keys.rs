@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::checks::{each, same_size};
 use super::description::{Branch, Derived};
+use super::discrete_keys::DiscreteKeys;
 use super::scale::Encoding;
 use super::{Actions, Description, Quantity, Scale, unscaling};
 
@@ -15,7 +16,7 @@ use super::{Actions, Description, Quantity, Scale, unscaling};
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "`discrete: [...]`, `branches: [...]` or `continuous: [...]`")]
 pub(super) struct ActionKeys {
-    discrete: Option<Vec<Name>>,
+    discrete: Option<Vec<DiscreteKeys>>,
     branches: Option<Vec<BranchKeys>>,
     continuous: Option<Vec<QuantityKeys>>,
     #[serde(default)]
@@ -26,7 +27,7 @@ pub(super) struct ActionKeys {
 #[serde(deny_unknown_fields, expecting = "{name, discrete}")]
 struct BranchKeys {
     name: Name,
-    discrete: Vec<Name>,
+    discrete: Vec<DiscreteKeys>,
 }
 
 #[derive(Deserialize)]
@@ -53,8 +54,11 @@ impl ActionKeys {
         let network = &imported.network;
         let placed = |error: Error| error.at("actions");
         let actions = match (self.discrete, self.branches, self.continuous) {
-            (Some(names), None, None) => {
-                Actions::Discrete(names.into_iter().map(|name| name.0).collect())
+            (Some(actions), None, None) => {
+                let names;
+                (names, into.velocities) =
+                    actions.into_iter().map(|it| (it.name, it.velocity)).unzip();
+                Actions::Discrete(names)
             }
             (None, Some(branches), None) => Actions::Discrete(flatten(branches, into)?),
             (None, None, Some(entries)) => {
@@ -98,7 +102,12 @@ fn flatten(branches: Vec<BranchKeys>, into: &mut Description) -> Result<Vec<Stri
         if discrete.is_empty() {
             return fault(format!("`{name}` has no actions"));
         }
-        names.extend(discrete.iter().map(|action| format!("{name}.{}", action.0)));
+        names.extend(
+            discrete
+                .iter()
+                .map(|action| format!("{name}.{}", action.name)),
+        );
+        (into.velocities).extend(discrete.into_iter().map(|action| action.velocity));
         let outputs = start..names.len();
         into.branches.push(Branch { name, outputs });
     }
@@ -144,6 +153,7 @@ impl QuantityKeys {
             group: None,
             scale: unscaled.unwrap_or(written),
             is_clipped: self.clip,
+            source: None,
         };
         Ok((action, is_unscaled))
     }

@@ -7,7 +7,7 @@ use safecount_core::network::Network;
 use safecount_core::number::Rational;
 use safecount_core::source::counted;
 
-use super::Scale;
+use super::{Scale, Source};
 
 #[derive(Debug, Default)]
 pub struct Description {
@@ -17,6 +17,8 @@ pub struct Description {
     /// Empty, or they cover the discrete actions in order.
     pub branches: Vec<Branch>,
     pub derived: Vec<Derived>,
+    /// One for each discrete action. Those of the branches' choices add up.
+    pub velocities: Vec<Velocity>,
     /// Whether the checkpoint's action space gave an action another scale than the one written.
     pub is_unscaled: bool,
 }
@@ -53,6 +55,17 @@ pub struct Quantity {
     pub scale: Scale,
     /// The description says that the robot clips it to its range, outside the network.
     pub is_clipped: bool,
+    /// An input's `from`.
+    pub source: Option<Source>,
+}
+
+/// How a discrete action moves the robot, as far as the description says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Velocity {
+    /// In m/s.
+    pub speed: Option<Rational>,
+    /// In rad/s, counter-clockwise.
+    pub turn: Option<Rational>,
 }
 
 /// Discrete actions of which the policy chooses one. Each is named `branch.action`.
@@ -143,6 +156,32 @@ impl Lidar {
         match frames_ago {
             0 => sensor,
             _ => format!("{sensor}, {} ago", counted(frames_ago, "frame")),
+        }
+    }
+}
+
+impl Quantity {
+    /// Empty unless `from` says.
+    pub fn unit(&self) -> &'static str {
+        self.source.map_or("", Source::unit)
+    }
+}
+
+impl Velocity {
+    /// The unit of `speed` or of `turn`, and `None` for any other name.
+    pub fn unit(name: &str) -> Option<&'static str> {
+        match name {
+            "speed" => Some("m/s"),
+            "turn" => Some("rad/s"),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Rational> {
+        match name {
+            "speed" => self.speed.as_ref(),
+            "turn" => self.turn.as_ref(),
+            _ => None,
         }
     }
 }

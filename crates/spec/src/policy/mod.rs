@@ -3,6 +3,7 @@
 mod action_keys;
 mod checks;
 mod description;
+mod discrete_keys;
 mod input_keys;
 mod layers;
 mod load;
@@ -13,6 +14,7 @@ mod recorded_keys;
 pub mod recording;
 mod scale;
 mod schema;
+mod source;
 mod summary;
 mod unscaling;
 
@@ -25,8 +27,9 @@ use safecount_core::network::Network;
 use safecount_import::{ActionSpace, Imported};
 use serde::Serialize;
 
-pub use description::{Actions, Description, Lidar, Quantity, Sensor};
-pub use scale::Scale;
+pub use description::{Actions, Description, Lidar, Quantity, Sensor, Velocity};
+pub use scale::{Encoding, Scale};
+pub use source::Source;
 
 const STOCHASTIC: &str =
     "the policy is stochastic; results are about its deterministic action, not about sampled ones";

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::checks::{each, same_size};
 use super::input_keys::{self, Block};
 use super::scale::Encoding;
-use super::{Lidar, Quantity, Scale, Sensor};
+use super::{Lidar, Quantity, Scale, Sensor, Source};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +19,8 @@ pub(super) struct SensorKeys {
     #[serde(deserialize_with = "present")]
     lidar: Option<LidarKeys>,
     name: Option<Name>,
+    #[serde(deserialize_with = "present")]
+    from: Option<Source>,
     range: Option<Span>,
     #[serde(deserialize_with = "present")]
     encoded: Option<Pair>,
@@ -167,6 +169,7 @@ impl SensorKeys {
         if let Some(lidar) = self.lidar {
             let others = [
                 self.name.is_some(),
+                self.from.is_some(),
                 self.range.is_some(),
                 self.encoded.is_some(),
                 self.encoding.is_some(),
@@ -183,21 +186,32 @@ impl SensorKeys {
         let Some(Name(name)) = self.name else {
             return Err(Error::invalid("an entry needs `lidar` or `name`"));
         };
-        if name == "lidar" || name == "inputs" {
+        if ["lidar", "inputs", "scene", "noise_m"].contains(&&*name) {
             let cause = format!("`{name}` is a key of `when`; choose another name");
             return Err(Error::invalid(cause));
         }
         let Some(range) = self.range else {
             return Err(Error::invalid(format!("`{name}` has no `range`")));
         };
+        // A full turn in radians is less than 7.
+        if self.from == Some(Source::GoalBearing) && &range.high - &range.low < Rational::from(7) {
+            return Err(Error::invalid(format!(
+                "`goal.bearing_deg` is in degrees, but the range is {range}; \
+                 give `range` in degrees, and what the network sees in `encoded`"
+            )));
+        }
         let feature = Quantity {
             name,
             group: None,
             scale: Scale::new(range, self.encoded, self.encoding.unwrap_or_default())?,
             is_clipped: self.clip.unwrap_or(false),
+            source: self.from,
         };
         match (self.size, self.parts) {
             (None, None) => Ok(Entry::Single(feature)),
+            _ if feature.source.is_some() => Err(Error::invalid(
+                "`from` fills one input, not a group; write an entry for each",
+            )),
             (Some(size @ 1..), None) => Ok(Entry::Numbered(feature, size as usize)),
             (None, Some(parts)) if !parts.is_empty() => Ok(Entry::Named(feature, parts)),
             (Some(_), Some(_)) => Err(Error::invalid("give either `size` or `parts`")),

@@ -9,7 +9,7 @@ use safecount_core::source::decimal::show_float;
 use serde::Serialize;
 
 use super::scale::Encoding;
-use super::{Actions, Description, Lidar, Quantity, Scale, Sensor};
+use super::{Actions, Description, Lidar, Quantity, Scale, Sensor, Source};
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -35,6 +35,8 @@ pub(super) struct Beams {
 #[derive(Serialize)]
 pub(super) struct Named {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Source>,
     range: [f64; 2],
     #[serde(flatten)]
     encoded: Encoded,
@@ -52,7 +54,7 @@ struct Encoded {
 #[derive(Default, Serialize)]
 pub(super) struct ActionList {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    discrete: Vec<String>,
+    discrete: Vec<Discrete>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     branches: Vec<Branch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -62,9 +64,22 @@ pub(super) struct ActionList {
 }
 
 #[derive(Serialize)]
+#[serde(untagged)]
+enum Discrete {
+    Bare(String),
+    Moving {
+        name: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        speed: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        turn: Option<f64>,
+    },
+}
+
+#[derive(Serialize)]
 struct Branch {
     name: String,
-    discrete: Vec<String>,
+    discrete: Vec<Discrete>,
 }
 
 #[derive(Serialize)]
@@ -104,6 +119,7 @@ impl Named {
     fn new(quantity: &Quantity) -> Self {
         Self {
             name: quantity.name.clone(),
+            from: quantity.source,
             range: range(&quantity.scale),
             encoded: Encoded::new(&quantity.scale),
             clip: quantity.is_clipped,
@@ -124,18 +140,27 @@ impl ActionList {
     pub(super) fn new(description: &Description) -> Option<Self> {
         let (actions, mut list) = (description.actions.as_ref()?, Self::default());
         let names = actions.names();
+        let discrete = |output: usize, name: &str| {
+            let (velocity, name) = (&description.velocities[output], name.into());
+            match [&velocity.speed, &velocity.turn].map(|it| it.as_ref().map(nearest)) {
+                [None, None] => Discrete::Bare(name),
+                [speed, turn] => Discrete::Moving { name, speed, turn },
+            }
+        };
         match actions {
             Actions::Continuous(each) => list.continuous = each.iter().map(Named::new).collect(),
             Actions::Discrete(each) if description.branches.is_empty() => {
-                list.discrete.clone_from(each);
+                list.discrete = (0..each.len()).map(|it| discrete(it, &each[it])).collect();
             }
             Actions::Discrete(_) => {}
         }
         for branch in &description.branches {
-            let own = names[branch.outputs.clone()].iter();
+            let own = branch.outputs.clone();
             list.branches.push(Branch {
                 name: branch.name.clone(),
-                discrete: own.map(|name| branch.short(name).into()).collect(),
+                discrete: own
+                    .map(|it| discrete(it, branch.short(names[it])))
+                    .collect(),
             });
         }
         for derived in &description.derived {
@@ -150,8 +175,12 @@ impl ActionList {
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
-        let discrete = (!self.discrete.is_empty()).then(|| self.discrete.join(", "));
-        let branch = |it: &Branch| format!("{}: {}", it.name, it.discrete.join(", "));
+        let listed = |all: &[Discrete]| {
+            let each: Vec<_> = all.iter().map(Discrete::to_string).collect();
+            each.join(", ")
+        };
+        let discrete = (!self.discrete.is_empty()).then(|| listed(&self.discrete));
+        let branch = |it: &Branch| format!("{}: {}", it.name, listed(&it.discrete));
         let derived = |it: &Derived| {
             let term = |(name, factor): (_, &f64)| format!("{} {name}", show_float(*factor));
             let terms: Vec<_> = it.sum.iter().map(term).collect();
@@ -180,10 +209,25 @@ impl fmt::Display for Encoded {
     }
 }
 
+impl fmt::Display for Discrete {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bare(name) => f.write_str(name),
+            Self::Moving { name, speed, turn } => {
+                let parts = [(speed, "m/s"), (turn, "rad/s")].into_iter();
+                let parts =
+                    parts.filter_map(|(it, unit)| Some(format!("{} {unit}", show_float((*it)?))));
+                write!(f, "{name} ({})", parts.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
 impl fmt::Display for Named {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (range, clip) = (pair(self.range), if self.clip { ", clipped" } else { "" });
-        write!(f, "{}: {range} {}{clip}", self.name, self.encoded)
+        let from = self.from.map_or(String::new(), |it| format!(", from {it}"));
+        write!(f, "{}: {range} {}{clip}{from}", self.name, self.encoded)
     }
 }
 

@@ -5,8 +5,10 @@ mod monitored;
 mod problem;
 mod prove;
 mod reading;
+mod shape;
 mod situation;
 mod summary;
+mod variable;
 mod vnnlib;
 pub mod wording;
 mod yaml;
@@ -22,7 +24,9 @@ use safecount_core::source::{self, Content, file};
 use crate::policy::Policy;
 pub use monitored::Monitored;
 pub use problem::Problem;
+pub use shape::SceneShape;
 pub use situation::{NamedValue, Scan, Situation};
+pub use variable::Variable;
 
 /// What to do about a property that is past a limit.
 const SPLIT: &str = "split the property into several";
@@ -43,7 +47,7 @@ pub struct Property {
 
 #[derive(Debug)]
 enum Definition {
-    Yaml(yaml::Rule),
+    Yaml(Box<yaml::Rule>),
     VnnLib(vnnlib::Specification),
     Prove(prove::Job),
 }
@@ -95,7 +99,7 @@ impl Properties {
             return Ok(Self(vec![property(name, Definition::Prove(job))]));
         }
         let rules = yaml::parse(text)?.into_iter();
-        let named = rules.map(|rule| property(rule.name.0.clone(), Definition::Yaml(rule)));
+        let named = rules.map(|rule| property(rule.name.0.clone(), Definition::Yaml(rule.into())));
         Ok(Self(named.collect()))
     }
 }
@@ -114,6 +118,11 @@ impl Property {
     /// How much the property counts in a ranking: finite, above 0, and 1 unless it says otherwise.
     pub fn weight(&self) -> f64 {
         self.rule().and_then(|rule| rule.weight).unwrap_or(1.0)
+    }
+
+    /// Whether its region is a scene, whose shapes decide the beams, rather than boxes of inputs.
+    pub fn is_scene(&self) -> bool {
+        self.rule().is_some_and(yaml::Rule::is_scene)
     }
 
     fn rule(&self) -> Option<&yaml::Rule> {

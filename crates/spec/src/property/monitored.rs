@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use safecount_core::error::Result;
+use safecount_core::error::{Error, Result};
 use safecount_core::number::rational::{ceil, floor};
 use safecount_core::number::{Interval, Rational};
 use safecount_core::query::Query;
@@ -35,6 +35,11 @@ impl Property {
         holds_nearer: HoldsNearer,
     ) -> Result<(Query, Monitored)> {
         let written = self.resolve(policy)?;
+        if self.is_scene() {
+            // Its pieces are the box around it, which is not its region.
+            let (error, name) = (Error::unsupported("a scene: not watched"), &self.name);
+            return Err(error.at(format!("property `{name}`")).in_file(&self.file));
+        }
         let (pieces, added, commands) = match &*self.definition {
             Definition::Yaml(rule) => {
                 let place = format!("property `{}`", self.name);

@@ -3,11 +3,15 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use safecount_core::digest::sha256;
+use safecount_core::error::{Error, Result};
+use safecount_core::number::rational::nearest;
 use safecount_core::query::{Piece, Query};
 use serde::Serialize;
 
 use super::Situation;
 use super::reading::Reading;
+use super::shape::Placed;
 use super::summary::ProblemSummary;
 use crate::policy::Policy;
 
@@ -45,6 +49,26 @@ impl Problem {
         &self.query.name
     }
 
+    /// A YAML property as a sentence, with its units.
+    pub fn statement(&self) -> Option<&str> {
+        self.reading.as_ref().map(|it| &*it.statement)
+    }
+
+    /// Whether the region is a scene, whose shapes decide the beams, rather than boxes of inputs.
+    pub fn is_scene(&self) -> bool {
+        self.query.scene.is_some()
+    }
+
+    /// Refuses a scene for `purpose`, which takes the pieces for boxes of inputs.
+    #[doc(hidden)]
+    pub fn check_boxes(&self, purpose: &str) -> Result<()> {
+        if !self.is_scene() {
+            return Ok(());
+        }
+        let cause = format!("it is a scene, and {purpose} can only hold boxes of inputs");
+        Err(Error::unsupported(cause).at(format!("property `{}`", self.name())))
+    }
+
     /// The property's limit on the rate, if it states one.
     pub fn max_rate(&self) -> Option<f64> {
         self.query.max_rate
@@ -57,9 +81,15 @@ impl Problem {
 
     /// A SHA-256 of the region and of what is forbidden, in the network's units, in hexadecimal.
     ///
-    /// It leaves out the network, the name, `max_rate`, `weight` and how the file is written.
+    /// It leaves out the network, the name, `max_rate`, `weight` and how the file is written. The
+    /// names of shapes count, since counterexamples carry them.
     pub fn fingerprint(&self) -> String {
-        self.query.fingerprint()
+        let own = self.query.fingerprint();
+        if self.shapes().iter().all(|it| it.name.is_none()) {
+            return own;
+        }
+        let labels: Vec<_> = self.shapes().iter().map(Placed::label).collect();
+        sha256(&[own.as_bytes(), labels.join("\n").as_bytes()])
     }
 
     /// The bounds on each input and what is forbidden there, as lines of text or as data.
@@ -68,7 +98,21 @@ impl Problem {
     }
 
     /// An input and its output in the units of the policy's description, if it has one.
+    ///
+    /// If a scene's parameters follow the input, the situation has that scene.
     pub fn situation(&self, input: &[f32], output: &[f32]) -> Situation {
-        Situation::new(&self.policy, input, output)
+        let mut situation = Situation::new(&self.policy, input, output);
+        if let Some(reading) = (self.reading.as_ref()).filter(|it| it.sides.len() <= input.len()) {
+            let value = |variable: usize| match &reading.sides[variable] {
+                side if side.is_free() => input[variable].into(),
+                fixed => nearest(&fixed.low),
+            };
+            situation.scene = reading.shapes.iter().map(|it| it.at(value)).collect();
+        }
+        situation
+    }
+
+    pub(super) fn shapes(&self) -> &[Placed] {
+        self.reading.as_ref().map_or(&[], |it| &it.shapes)
     }
 }

@@ -6,6 +6,7 @@ use safecount_core::source::counted;
 use safecount_core::source::decimal::show_float;
 use serde::{Deserialize, Serialize};
 
+use super::shape::Placed;
 use super::{Condition, Side};
 
 #[derive(Debug)]
@@ -14,8 +15,12 @@ pub(crate) struct Reading {
     pub(super) selections: Vec<Selection>,
     /// A box that holds the region.
     pub(super) sides: Vec<Side>,
-    /// It speaks of outputs only.
+    /// Without what shapes the region.
     pub(super) forbidden: Condition,
+    /// Empty without a scene.
+    pub(super) shapes: Vec<Placed>,
+    /// The property in words.
+    pub(super) statement: String,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -3,6 +3,7 @@
 use safecount_core::number::rational::{from_float, nearest};
 use serde::{Deserialize, Serialize};
 
+use super::SceneShape;
 use super::clip::Clip;
 use crate::policy::{Actions, Lidar, Policy, Quantity, Sensor};
 
@@ -10,6 +11,9 @@ use crate::policy::{Actions, Lidar, Policy, Quantity, Sensor};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Situation {
+    /// The shapes that gave the scans, if the region is a scene.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scene: Vec<SceneShape>,
     /// One scan for each lidar block of the observation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scans: Vec<Scan>,

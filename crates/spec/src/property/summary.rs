@@ -9,21 +9,32 @@ use serde::Serialize;
 
 use super::reading::{self, Selection};
 use super::{Condition, Piece, Problem, Side, wording};
-use crate::policy::{Description, Lidar, Scale, Sensor};
+use crate::policy::{Lidar, Scale, Sensor};
 
 #[derive(Serialize)]
 pub(super) struct ProblemSummary {
     property: String,
+    statement: Option<String>,
     max_rate: Option<f64>,
     weight: f64,
     /// In the box that has the most.
     free_inputs: usize,
     notices: Vec<String>,
     sectors: Vec<Selection>,
+    /// If there is one, its shapes decide the beams, and its parameters follow each box's inputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scene: Option<Scene>,
     boxes: Vec<Part>,
     /// The box around a YAML property's region, which says more than its many pieces.
     #[serde(skip)]
     outer: Option<Part>,
+}
+
+#[derive(Serialize)]
+struct Scene {
+    /// The name of each, or else its kind.
+    shapes: Vec<String>,
+    noise_m: f64,
 }
 
 #[derive(Serialize)]
@@ -64,7 +75,7 @@ impl ProblemSummary {
     pub(super) fn new(problem: &Problem) -> Self {
         let part = |piece: &Piece| Part {
             weight: nearest(&piece.weight),
-            inputs: inputs(&piece.sides, problem.policy.description()),
+            inputs: inputs(&piece.sides, problem),
             within: (piece.within != Condition::TRUE).then(|| wording::condition(&piece.within)),
             forbidden: wording::condition(&piece.forbidden),
         };
@@ -75,25 +86,28 @@ impl ProblemSummary {
             sectors: reading.map_or_else(Vec::new, |it| it.selections.clone()),
             outer: reading.map(|it| Part {
                 weight: 1.0,
-                inputs: inputs(&it.sides, problem.policy.description()),
+                inputs: inputs(&it.sides, problem),
                 within: None,
                 forbidden: wording::condition(&it.forbidden),
             }),
             property: problem.name().into(),
             max_rate: problem.query.max_rate,
-            free_inputs: problem
-                .query
-                .pieces
-                .iter()
-                .map(Piece::free_inputs)
-                .max()
-                .unwrap_or(0),
+            statement: problem.statement().map(String::from),
+            scene: problem.query.scene.as_ref().map(|scene| Scene {
+                shapes: problem
+                    .shapes()
+                    .iter()
+                    .map(|it| it.label().into())
+                    .collect(),
+                noise_m: nearest(&scene.noise_m),
+            }),
+            free_inputs: problem.query.free_inputs(),
             boxes: problem.query.pieces.iter().map(part).collect(),
         }
     }
 }
 
-fn inputs(sides: &[Side], description: &Description) -> Vec<Input> {
+fn inputs(sides: &[Side], problem: &Problem) -> Vec<Input> {
     let bare = |side| Input {
         bounds: Interval::new(side),
         name: None,
@@ -102,7 +116,7 @@ fn inputs(sides: &[Side], description: &Description) -> Vec<Input> {
         range: None,
     };
     let mut inputs: Vec<_> = sides.iter().map(bare).collect();
-    for (positions, sensor) in description.sensors() {
+    for (positions, sensor) in problem.policy.description().sensors() {
         let (name, block, angles) = match sensor {
             Sensor::Feature(feature) => (feature.name.as_str(), None, Vec::new()),
             Sensor::Lidar(lidar) => {
@@ -117,6 +131,10 @@ fn inputs(sides: &[Side], description: &Description) -> Vec<Input> {
             inputs[position].angle_deg = angles.get(offset).map(nearest);
             inputs[position].range = Some(Interval::decoded(&sides[position], sensor.scale()));
         }
+    }
+    for (variable, name, _) in problem.shapes().iter().flat_map(|it| it.parameters()) {
+        inputs[variable].name = Some(name);
+        inputs[variable].range = Some(inputs[variable].bounds);
     }
     inputs
 }
@@ -161,7 +179,13 @@ impl fmt::Display for Interval {
 
 impl fmt::Display for ProblemSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let free = counted(self.free_inputs, "free input");
+        let free = match self.scene {
+            Some(_) => format!(
+                "a scene with {}",
+                counted(self.free_inputs, "free parameter")
+            ),
+            None => counted(self.free_inputs, "free input"),
+        };
         write!(f, "property {}: {free}", one_line(&self.property))?;
         if let Some(max_rate) = self.max_rate {
             write!(f, ", max_rate {}", show_float(max_rate))?;
@@ -170,16 +194,25 @@ impl fmt::Display for ProblemSummary {
             write!(f, ", weight {}", show_float(self.weight))?;
         }
         writeln!(f)?;
+        if let Some(statement) = &self.statement {
+            writeln!(f, "  {statement}")?;
+        }
         for notice in &self.notices {
             writeln!(f, "  notice: {notice}")?;
         }
         for (index, sector) in self.sectors.iter().enumerate() {
             writeln!(f, "  lidar[{index}]: {sector}")?;
         }
+        if self.scene.is_some() {
+            writeln!(f, "  the shapes decide each beam, within its range:")?;
+        }
         if let Some(outer) = &self.outer {
             write!(f, "{outer}")?;
             return match self.boxes.len() {
                 1 => Ok(()),
+                parts if self.scene.is_some() => {
+                    writeln!(f, "  counted in {parts} parts, which --json lists")
+                }
                 boxes => writeln!(f, "  counted as {boxes} boxes, which --json lists"),
             };
         }

@@ -1,13 +1,16 @@
-//! One entry of `when.lidar`: the beams that it selects, and what it asks of them.
+//! Entries of `when.lidar` and of `nearest`: the beams that each selects, and what it asks of them.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use safecount_core::error::{Error, Result};
+use safecount_core::limits;
 use safecount_core::number::rational::nearest;
 use safecount_core::query::Side;
-use safecount_core::source::yaml::{Frames, Name, OpenSpan, Pair, Span, present};
+use safecount_core::source::yaml::{self, Frames, Name, OpenSpan, Pair, Parsed, Span, present};
 use safecount_core::source::{counted, decimal};
-use serde::Deserialize;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::sector::{BeamsByAngle, Sector};
 use crate::policy::{Description, Lidar, Scale};
@@ -24,8 +27,26 @@ pub(super) struct Beams {
     sector_deg: Option<Pair>,
     #[serde(default)]
     pub beams: Quantifier,
-    range_m: OpenSpan,
+    pub range_m: OpenSpan,
 }
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "{sector_deg: [first, last]}")]
+pub(super) struct Selector {
+    #[serde(default, deserialize_with = "present")]
+    pub name: Option<Name>,
+    #[serde(default, deserialize_with = "present")]
+    pub frames_ago: Option<Frames>,
+    #[serde(default, deserialize_with = "present")]
+    pub sector_deg: Option<Pair>,
+}
+
+/// Names for the least reading of some beams.
+#[derive(Debug, Default)]
+pub(super) struct Nearest(pub Vec<(String, Selector)>);
+
+/// Those made so far, by their lidar's first input.
+type ByAngle = HashMap<usize, BeamsByAngle>;
 
 /// What an entry means for one policy.
 pub(super) struct Selected {
@@ -36,32 +57,26 @@ pub(super) struct Selected {
 }
 
 impl Beams {
-    /// `by_angle` holds those made so far, by their lidar's first input.
+    pub(super) fn selector(&self) -> Selector {
+        Selector {
+            name: self.name.clone(),
+            frames_ago: self.frames_ago.clone(),
+            sector_deg: self.sector_deg.clone(),
+        }
+    }
+
     pub(super) fn select(
         &self,
         description: &Description,
-        by_angle: &mut HashMap<usize, BeamsByAngle>,
+        by_angle: &mut ByAngle,
     ) -> Result<Selected> {
-        let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
-        let sector = sector.map_err(|error| error.at("sector_deg"))?;
-        let blocks = self.blocks(description)?;
         let (mut sides, mut beams, mut notices) = (Vec::new(), Vec::new(), Vec::new());
-        for &(start, lidar) in &blocks {
+        let selector = self.selector();
+        for (lidar, own) in selector.in_sector(&selector.blocks(description)?, by_angle)? {
             let (side, notice) = encode(&lidar.scale, &self.range_m);
-            let before = sides.len();
-            let by_angle = by_angle
-                .entry(start)
-                .or_insert_with(|| BeamsByAngle::new(lidar));
-            for beam in by_angle.beams(sector.as_ref()) {
-                let (input, angle_deg) = (start + beam, by_angle.angles_deg[beam]);
-                sides.push((input, side.clone()));
-                beams.push(Beam { input, angle_deg });
-            }
-            notices.extend(notice.filter(|_| sides.len() > before));
-        }
-        if sides.is_empty() {
-            let (noun, blocks) = ("the sector holds no beam", outline(&blocks));
-            return Err(Error::mismatch(format!("{noun}; the lidar has {blocks}")));
+            sides.extend(own.iter().map(|beam| (beam.input, side.clone())));
+            beams.extend(own);
+            notices.extend(notice);
         }
         let sector_deg = self.sector_deg.as_ref();
         let selection = Selection {
@@ -75,6 +90,49 @@ impl Beams {
             selection,
             notices,
         })
+    }
+}
+
+impl Selector {
+    /// Each beam's input and scale. Without `frames_ago`, they are those of the newest scans.
+    pub(super) fn beams<'a>(
+        &self,
+        description: &'a Description,
+        by_angle: &mut ByAngle,
+    ) -> Result<Vec<(usize, &'a Scale)>> {
+        let mut blocks = self.blocks(description)?;
+        let newest = blocks.iter().map(|it| it.1.frames_ago).min();
+        blocks.retain(|it| self.frames_ago.is_some() || Some(it.1.frames_ago) == newest);
+        let each = self.in_sector(&blocks, by_angle)?.into_iter();
+        let each = each.flat_map(|(lidar, own)| own.into_iter().map(|it| (it.input, &lidar.scale)));
+        Ok(each.collect())
+    }
+
+    /// The blocks that have beams in the sector, with those beams. There is at least one.
+    fn in_sector<'a>(
+        &self,
+        blocks: &[(usize, &'a Lidar)],
+        by_angle: &mut ByAngle,
+    ) -> Result<Vec<(&'a Lidar, Vec<Beam>)>> {
+        let sector = self.sector_deg.as_ref().map(Sector::new).transpose();
+        let sector = sector.map_err(|error| error.at("sector_deg"))?;
+        let block = |&(start, lidar): &(usize, &'a Lidar)| {
+            let by_angle = (by_angle.entry(start)).or_insert_with(|| BeamsByAngle::new(lidar));
+            let beams = by_angle
+                .beams(sector.as_ref())
+                .into_iter()
+                .map(|beam| Beam {
+                    input: start + beam,
+                    angle_deg: by_angle.angles_deg[beam],
+                });
+            Some((lidar, beams.collect::<Vec<_>>())).filter(|it| !it.1.is_empty())
+        };
+        let selected: Vec<_> = blocks.iter().filter_map(block).collect();
+        if selected.is_empty() {
+            let (noun, blocks) = ("the sector holds no beam", outline(blocks));
+            return Err(Error::mismatch(format!("{noun}; the lidar has {blocks}")));
+        }
+        Ok(selected)
     }
 
     /// The blocks of this sensor and of these frames. There is at least one.
@@ -104,6 +162,33 @@ impl Beams {
             blocks.retain(|(_, lidar)| frames.contains(&lidar.frames_ago));
         }
         Ok(blocks)
+    }
+}
+
+impl<'de> Deserialize<'de> for Nearest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Nearest {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("names and their beams, such as {ahead_m: {sector_deg: [-30, 30]}}")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Parsed<Self, A::Error> {
+        while let Some((Name(name), selector)) = map.next_entry()? {
+            self.0.push((name, selector));
+            limits::NEAREST
+                .check(self.0.len())
+                .map_err(de::Error::custom)?;
+        }
+        match yaml::first_repeat(self.0.iter().map(|it| &*it.0)) {
+            Some((_, name)) => Err(de::Error::custom(format!("duplicate field `{name}`"))),
+            None => Ok(self),
+        }
     }
 }
 

@@ -1,55 +1,77 @@
 //! The outputs that violate a `never` or an `always`.
 
-use safecount_core::error::Result;
+use safecount_core::error::{Error, Result};
 use safecount_core::limits;
 use safecount_core::query::{Condition, Formula};
 
-use super::behaviour::{Behaviour, Predicate, Threshold};
+use super::behaviour::{Behaviour, Predicate, Subject, Threshold};
 use super::choice::{self, Choice};
-use super::limit;
-use crate::policy::Policy;
+use super::limit::{self, Atom};
+use super::scope::Scope;
+use crate::policy::Actions;
 use crate::property::SPLIT;
-
-/// A part of a violation, or a choice that the policy must make.
-#[derive(Clone, PartialEq)]
-enum Atom {
-    Holds(Condition),
-    Not(Choice),
-}
 
 /// The comparisons so far.
 struct ComparisonBudget(usize);
 
 /// With `clips`, an action is judged after its clip.
-pub(super) fn never(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
-    let mut budget = ComparisonBudget(0);
+pub(super) fn never(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Result<Condition> {
+    let (policy, mut budget) = (scope.policy, ComparisonBudget(0));
+    // Limits on a discrete action's values hold together only if they do for one action.
+    let is_by_cases = matches!(policy.description().actions, Some(Actions::Discrete(_)))
+        && (behaviour.0.atoms().iter()).any(|it| matches!(it, Predicate::Limit(..)));
+    let chosen = |choice: Choice| match is_by_cases {
+        true => Formula::Atom(Atom::Is(choice)),
+        false => Formula::Atom(Atom::Holds(choice.condition())),
+    };
     let parts = behaviour.0.try_map(&mut |predicate| {
         budget.spend(match predicate {
-            Predicate::Numbered(output) => Choice::numbered(*output, policy)?.condition(),
-            Predicate::Named(name) => Choice::named(name, policy)?.condition(),
-            Predicate::Limit(subject, bound) => limit::condition(subject, bound, policy, clips)?,
+            Predicate::Numbered(output) => chosen(Choice::numbered(*output, policy)?),
+            Predicate::Named(name) => chosen(Choice::named(name, policy)?),
+            Predicate::Limit(subject, bound) => limit::formula(subject, bound, scope, clips)?,
         })
     })?;
-    Ok(parts.substitute(&Condition::clone).without_repeats())
+    check_acts(behaviour, scope)?;
+    Ok(by_cases(&parts.substitute(&Formula::clone), &mut budget)?.without_repeats())
 }
 
-pub(super) fn always(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Result<Condition> {
-    let mut budget = ComparisonBudget(0);
-    let failure = behaviour.0.dual().try_map(&mut |predicate| {
-        Result::Ok(match predicate {
-            Predicate::Numbered(output) => Atom::Not(Choice::numbered(*output, policy)?),
-            Predicate::Named(name) => Atom::Not(Choice::named(name, policy)?),
+pub(super) fn always(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Result<Condition> {
+    let (policy, mut budget) = (scope.policy, ComparisonBudget(0));
+    let failure = behaviour
+        .0
+        .dual()
+        .try_map(&mut |predicate| match predicate {
+            Predicate::Numbered(it) => Ok(Formula::Atom(Atom::Not(Choice::numbered(*it, policy)?))),
+            Predicate::Named(name) => Ok(Formula::Atom(Atom::Not(Choice::named(name, policy)?))),
             Predicate::Limit(subject, bound) => {
                 let opposite = Threshold {
                     level: bound.level.clone(),
                     is_floor: !bound.is_floor,
                     strict: !bound.strict,
                 };
-                Atom::Holds(budget.spend(limit::condition(subject, &opposite, policy, clips)?)?)
+                budget.spend(limit::formula(subject, &opposite, scope, clips)?)
             }
-        })
-    })?;
-    Ok(by_cases(&failure, &mut budget)?.without_repeats())
+        })?;
+    check_acts(behaviour, scope)?;
+    Ok(by_cases(&failure.substitute(&Formula::clone), &mut budget)?.without_repeats())
+}
+
+/// A condition on the situation alone is most likely meant for an action that this policy lacks.
+fn check_acts(behaviour: &Behaviour, scope: &Scope) -> Result<()> {
+    let acts = |predicate: &&Predicate| match predicate {
+        Predicate::Limit(Subject::Action(name), _) => scope.measure(name).is_none(),
+        Predicate::Limit(Subject::Sum(sum), _) => {
+            sum.0.iter().any(|it| scope.measure(&it.0).is_none())
+        }
+        Predicate::Numbered(_) | Predicate::Named(_) => true,
+    };
+    if behaviour.0.atoms().iter().any(acts) {
+        return Ok(());
+    }
+    Err(Error::mismatch(format!(
+        "this names no action of {}, only the situation, which `when` bounds",
+        scope.policy.name()
+    )))
 }
 
 /// Where some way of breaking ties makes `failure` true, one branch's choice after another.
@@ -58,7 +80,7 @@ pub(super) fn always(behaviour: &Behaviour, policy: &Policy, clips: bool) -> Res
 fn by_cases(failure: &Formula<Atom>, budget: &mut ComparisonBudget) -> Result<Condition> {
     let undecided = |atom: &Atom| match atom {
         Atom::Holds(condition) => Ok(condition.clone()),
-        Atom::Not(choice) => Err(choice.branch.clone()),
+        Atom::Is(choice) | Atom::Not(choice) => Err(choice.branch.clone()),
     };
     let branch = match failure.try_map(&mut { undecided }) {
         Ok(parts) => return Ok(parts.substitute(&Condition::clone)),
@@ -68,8 +90,8 @@ fn by_cases(failure: &Formula<Atom>, budget: &mut ComparisonBudget) -> Result<Co
     let mut cases: Vec<(Formula<Atom>, Vec<usize>)> = Vec::new();
     for output in branch.clone() {
         let rest = failure.substitute(&|atom| match atom {
-            Atom::Not(choice) if choice.output == output => Formula::FALSE,
-            Atom::Not(choice) if choice.branch == branch => Formula::TRUE,
+            Atom::Is(it) if it.branch == branch => Formula::constant(it.output == output),
+            Atom::Not(it) if it.branch == branch => Formula::constant(it.output != output),
             other => Formula::Atom(other.clone()),
         });
         match cases.iter_mut().find(|case| case.0 == rest) {
@@ -79,15 +101,17 @@ fn by_cases(failure: &Formula<Atom>, budget: &mut ComparisonBudget) -> Result<Co
     }
     let mut parts = Vec::new();
     for (rest, outputs) in cases {
-        let chosen = budget.spend(choice::among(&outputs, &branch))?;
+        let chosen = choice::among(&outputs, &branch);
+        budget.take(chosen.total(&|_| 1))?;
+        budget.take(rest.total(&Atom::size))?;
         parts.push(Condition::all([chosen, by_cases(&rest, budget)?]));
     }
     Ok(Condition::any(parts))
 }
 
 impl ComparisonBudget {
-    fn spend(&mut self, condition: Condition) -> Result<Condition> {
-        self.take(condition.total(&|_| 1)).map(|()| condition)
+    fn spend(&mut self, formula: Formula<Atom>) -> Result<Formula<Atom>> {
+        self.take(formula.total(&Atom::size)).map(|()| formula)
     }
 
     fn take(&mut self, size: usize) -> Result<()> {

@@ -1,45 +1,63 @@
-//! Limits on continuous actions and their sums, judged after any clip outside the network.
+//! Limits on actions and on sums, judged after any clip outside the network.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::number::{Rational, rational};
-use safecount_core::query::{Comparison, Condition};
+use safecount_core::limits;
+use safecount_core::number::Rational;
+use safecount_core::query::{Comparison, Condition, Formula};
 use safecount_core::source::decimal;
 use safecount_import::ActionSpace;
 
 use super::behaviour::{Subject, Threshold};
-use super::choice;
-use crate::policy::{Actions, Policy, Quantity};
+use super::choice::Choice;
+use super::scope::Scope;
+use super::sum::{self, Least, Sum};
+use super::unclip::{Rounding, unclip};
+use crate::policy::{Actions, Encoding, Policy, Scale};
+use crate::property::SPLIT;
 use crate::property::clip::Clip;
 
 /// Each clipped action in a sum triples its comparisons.
 const MAX_CLIPPED: usize = 6;
 
-/// A weighted sum of outputs, each after its clip, plus a constant.
-#[derive(Clone, Default)]
-struct Sum {
-    factors: BTreeMap<usize, Rational>,
-    constant: Rational,
+/// A part of a violation, or a choice that the policy makes or does not make.
+#[derive(Clone, PartialEq)]
+pub(super) enum Atom {
+    Holds(Condition),
+    Is(Choice),
+    Not(Choice),
 }
 
-/// What decides whether a sum of clips' ends reaches its limit in float32.
-#[derive(Clone)]
-struct Rounding {
-    /// The limit, with the sign that makes it a floor.
-    level: Rational,
-    /// How much the sum can grow while each end in it stays the same float32.
-    ends: Rational,
+/// A sum that must reach 0, while its terms become comparisons.
+struct Lowering<'a> {
+    policy: &'a Policy,
+    measures: &'a [(&'a str, Least<'a>, Rational)],
+    clipped: Vec<(usize, Rational)>,
+    rounding: Rounding,
+}
+
+impl Atom {
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Holds(condition) => condition.total(&|_| 1),
+            Self::Is(_) | Self::Not(_) => 1,
+        }
+    }
 }
 
 /// Where `subject` is within `bound`.
-pub(super) fn condition(
+pub(super) fn formula(
     subject: &Subject,
     bound: &Threshold,
-    policy: &Policy,
+    scope: &Scope,
     clips: bool,
-) -> Result<Condition> {
-    let sign = Rational::from(if bound.is_floor { 1 } else { -1 });
+) -> Result<Formula<Atom>> {
+    let (policy, sign) = (
+        scope.policy,
+        Rational::from(if bound.is_floor { 1 } else { -1 }),
+    );
     let mut sum = Sum {
         constant: -&bound.level * &sign,
         ..Sum::default()
@@ -47,92 +65,127 @@ pub(super) fn condition(
     match subject {
         Subject::Action(name) => {
             check_level(name, &bound.level, policy)?;
-            sum.add(name, &sign, policy)?;
+            sum.add(name, &sign, scope)?;
         }
         Subject::Sum(terms) => {
             for (name, factor) in &terms.0 {
-                sum.add(name, &(factor * &sign), policy)?;
+                sum.add(name, &(factor * &sign), scope)?;
             }
         }
     }
     check_reach(&sum, &bound.level, policy)?;
-    let terms = sum.factors.into_iter().filter(|term| !term.1.is_zero());
+    let terms = sum.outputs.into_iter().filter(|term| !term.1.is_zero());
     let (clipped, plain): (Vec<_>, Vec<_>) =
         terms.partition(|term| clips && Clip::of(policy, term.0) != Clip::NONE);
     if clipped.len() > MAX_CLIPPED {
         let cause = format!("a sum can hold at most {MAX_CLIPPED} clipped actions");
         return Err(Error::unsupported(cause));
     }
+    let ways = (sum.choices.iter().map(|it| it.0.len()))
+        .chain(sum.measures.iter().map(|it| it.1.len()))
+        .chain(clipped.iter().map(|_| 3));
+    (limits::COMPARISONS.check(ways.fold(1, usize::saturating_mul)))
+        .map_err(|it| it.advise(SPLIT))?;
     let rest = Comparison {
         inputs: Vec::new(),
         outputs: plain,
         constant: sum.constant,
         strict: bound.strict,
     };
-    let rounding = Rounding {
-        level: &bound.level * sign,
-        ends: Rational::ZERO,
+    // Single variables come first, so that the recursion is only as deep as the limit above allows.
+    sum.measures.sort_by_key(|it| it.1.len());
+    let lowering = Lowering {
+        policy,
+        measures: &sum.measures,
+        clipped,
+        rounding: Rounding {
+            level: &bound.level * sign,
+            ends: Rational::ZERO,
+        },
     };
-    Ok(unclip(rest, &rounding, &clipped, policy))
+    lowering.choices(&sum.choices, rest)
 }
 
-/// `rest` with the `clipped` terms added, in comparisons of the network's own outputs.
-///
-/// A clipped term is `max(least, min(term, most))`. A sum with a maximum in it reaches 0 if it does
-/// with either operand, and one with a minimum if it does with both.
-fn unclip(
-    mut rest: Comparison,
-    rounding: &Rounding,
-    clipped: &[(usize, Rational)],
-    policy: &Policy,
-) -> Condition {
-    let Some(((output, factor), later)) = clipped.split_first() else {
-        if rest.outputs.is_empty() && !rest.strict && rounding.reaches(&rest.constant) {
-            return Condition::TRUE;
-        }
-        rest.outputs.sort_by_key(|term| term.0);
-        return rest.into_condition();
-    };
-    let Clip(mut ends) = Clip::of(policy, *output);
-    if *factor < Rational::ZERO {
-        ends.reverse();
-    }
-    let [least, most] = ends.map(|end| {
-        let (end, mut fixed) = (end?, rest.clone());
-        fixed.constant += factor * &end;
-        Some(unclip(fixed, &rounding.with(factor, &end), later, policy))
-    });
-    rest.outputs.push((*output, factor.clone()));
-    let free = unclip(rest, rounding, later, policy);
-    let below_most = Condition::all(most.into_iter().chain([free]));
-    Condition::any(least.into_iter().chain([below_most]))
-}
-
-impl Rounding {
-    fn with(&self, factor: &Rational, end: &Rational) -> Self {
-        let own = float32(end);
-        let next = match *factor < Rational::ZERO {
-            true => own.next_down(),
-            false => own.next_up(),
+impl Lowering<'_> {
+    /// `rest` with what each choice of these branches adds.
+    fn choices(
+        &self,
+        branches: &[(Range<usize>, Vec<Rational>)],
+        rest: Comparison,
+    ) -> Result<Formula<Atom>> {
+        let Some(((branch, values), later)) = branches.split_first() else {
+            let singles = self.measures.iter().take_while(|it| it.1.len() == 1);
+            let condition = self.least(&mut singles.map(|_| 0).collect(), &rest)?;
+            return Ok(match condition.truth(&mut |_| None) {
+                Some(truth) => Formula::constant(truth),
+                None => Formula::Atom(Atom::Holds(condition)),
+            });
         };
-        let edge = f64::from(own).midpoint(next.into());
-        let mut wider = self.clone();
-        if edge.is_finite() {
-            wider.ends += factor * (rational::from_float(edge) - end);
-        }
-        wider
+        let case = |(output, value)| {
+            let (branch, mut rest) = (branch.clone(), rest.clone());
+            rest.constant += value;
+            let chosen = Formula::Atom(Atom::Is(Choice { output, branch }));
+            Ok(Formula::all([chosen, self.choices(later, rest)?]))
+        };
+        let cases: Result<Vec<_>> = branch.clone().zip(values).map(case).collect();
+        cases.map(Formula::any)
     }
 
-    /// `excess` is the sum less the limit. They count as equal if they are the same float32, in the
-    /// network's units or in the limit's.
-    fn reaches(&self, excess: &Rational) -> bool {
-        excess + &self.ends >= Rational::ZERO
-            || float32(&(excess + &self.level)) == float32(&self.level)
+    /// `rest` with the measures added, the first of which stand for their `picked` variables.
+    ///
+    /// A sum with a minimum in it reaches 0 if it does with every operand, or with any if the
+    /// minimum's factor is negative.
+    fn least(&self, picked: &mut Vec<usize>, rest: &Comparison) -> Result<Condition> {
+        let Some((_, variables, factor)) = self.measures.get(picked.len()) else {
+            return self.picked(picked, rest.clone());
+        };
+        let mut parts = Vec::new();
+        for index in 0..variables.len() {
+            picked.push(index);
+            parts.push(self.least(picked, rest)?);
+            picked.pop();
+        }
+        Ok(match *factor > Rational::ZERO {
+            true => Condition::all(parts),
+            false => Condition::any(parts),
+        })
+    }
+
+    fn picked(&self, picked: &[usize], mut rest: Comparison) -> Result<Condition> {
+        let is_alone = picked.len() == 1 && rest.outputs.is_empty() && self.clipped.is_empty();
+        let mut inputs: BTreeMap<usize, Rational> = BTreeMap::new();
+        for ((name, variables, factor), &index) in self.measures.iter().zip(picked) {
+            let (variable, scale) = variables[index];
+            let (slope, offset) = match scale {
+                None => (Rational::ONE, Rational::ZERO),
+                Some(scale) if scale.encoding == Encoding::Linear => sum::line(scale),
+                Some(scale) if is_alone => return Ok(threshold(variable, scale, factor, rest)),
+                Some(_) => {
+                    return Err(Error::unsupported(format!(
+                        "`{name}` has a reciprocal encoding, so a sum with it and other free terms \
+                         is not linear; limit it alone, as in {{all: [{{{name}: {{below: 0.5}}}}, ...]}}"
+                    )));
+                }
+            };
+            *inputs.entry(variable).or_default() += factor * slope;
+            rest.constant += factor * offset;
+        }
+        rest.inputs = inputs.into_iter().filter(|it| !it.1.is_zero()).collect();
+        Ok(unclip(rest, &self.rounding, &self.clipped, self.policy))
     }
 }
 
-fn float32(value: &Rational) -> f32 {
-    value.to_f32().value()
+/// `rest`, which has no terms, with one physical value added. Any monotone scale keeps that a bound.
+fn threshold(variable: usize, scale: &Scale, factor: &Rational, mut rest: Comparison) -> Condition {
+    let level = -&rest.constant / factor;
+    if scale.range.clamp(&level) != level {
+        return Condition::constant(rest.holds_at(&(factor * &scale.range.low + &rest.constant)));
+    }
+    let rises = (*factor > Rational::ZERO) != scale.is_inverted();
+    let sign = Rational::from(if rises { 1 } else { -1 });
+    rest.constant = -scale.encode(&level) * &sign;
+    rest.inputs = vec![(variable, sign)];
+    Condition::Atom(rest)
 }
 
 /// A numbered output of a squashed policy stays within [-1, 1], so a level beyond is in other units.
@@ -143,9 +196,9 @@ fn check_reach(sum: &Sum, level: &Rational, policy: &Policy) -> Result<()> {
         return Ok(());
     };
     let size = |value: &Rational| value.clone().max(-value);
-    let reach = (sum.factors.values()).fold(Rational::ZERO, |reach, it| reach + size(it));
+    let reach = (sum.outputs.values()).fold(Rational::ZERO, |reach, it| reach + size(it));
     let is_plain = |output: &usize| ends.get(*output) == Some(&[-1.0, 1.0]);
-    if size(level) <= reach || sum.factors.keys().all(is_plain) {
+    if size(level) <= reach || !sum.measures.is_empty() || sum.outputs.keys().all(is_plain) {
         return Ok(());
     }
     Err(Error::mismatch(format!(
@@ -169,48 +222,5 @@ fn check_level(name: &str, level: &Rational, policy: &Policy) -> Result<()> {
             Err(Error::mismatch(cause).at(name))
         }
         _ => Ok(()),
-    }
-}
-
-impl Sum {
-    fn add(&mut self, name: &str, factor: &Rational, policy: &Policy) -> Result<()> {
-        let description = policy.description();
-        let Some(Actions::Continuous(actions)) = &description.actions else {
-            *self.factors.entry(numbered(name, policy)?).or_default() += factor;
-            return Ok(());
-        };
-        if let Some(output) = actions.iter().position(|action| action.name == name) {
-            self.add_action(output, &actions[output], factor);
-        } else if let Some(derived) = description.derived.iter().find(|it| it.name == name) {
-            for (output, own) in &derived.terms {
-                self.add_action(*output, &actions[*output], &(own * factor));
-            }
-        } else {
-            let derived = description.derived.iter().map(|it| &*it.name);
-            let known: Vec<_> = actions.iter().map(|it| &*it.name).chain(derived).collect();
-            return Err(super::unknown("action", name, &known, policy));
-        }
-        Ok(())
-    }
-
-    fn add_action(&mut self, output: usize, action: &Quantity, factor: &Rational) {
-        let offset = action.scale.decode(&Rational::ZERO);
-        let slope = action.scale.decode(&Rational::ONE) - &offset;
-        *self.factors.entry(output).or_default() += factor * slope;
-        self.constant += factor * offset;
-    }
-}
-
-/// The output that `name` numbers, for a policy whose outputs have no units.
-fn numbered(name: &str, policy: &Policy) -> Result<usize> {
-    match (name.parse(), &policy.description().actions) {
-        (_, Some(actions)) => Err(Error::mismatch(format!(
-            "the actions of {} are discrete; list the forbidden ones among {}",
-            policy.name(),
-            actions.names().join(", ")
-        ))),
-        (Ok(output), None) if output < policy.network().outputs() => Ok(output),
-        (Ok(output), None) => Err(choice::no_output(output, policy)),
-        (Err(_), None) => Err(choice::undescribed(name, policy)),
     }
 }

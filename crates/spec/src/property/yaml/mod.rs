@@ -5,9 +5,16 @@ mod behaviour;
 mod choice;
 mod forbidden;
 mod limit;
+mod scene;
+mod scene_keys;
+mod scope;
 mod sector;
+mod sum;
+mod unclip;
 mod union;
 mod when;
+mod words;
+mod wrap;
 
 use std::sync::Arc;
 
@@ -18,7 +25,7 @@ use serde::Deserialize;
 
 pub(super) use self::choice::no_output;
 pub(super) use self::when::direct;
-use self::{behaviour::Behaviour, when::When};
+use self::{beams::Nearest, behaviour::Behaviour, scope::Scope, when::Region, when::When};
 use super::monitored::{Added, HoldsNearer};
 use super::reading::Reading;
 use super::{Condition, Piece, Problem};
@@ -37,6 +44,8 @@ pub(super) struct Rule {
     pub name: Name,
     #[serde(default)]
     when: When,
+    #[serde(default)]
+    nearest: Nearest,
     #[serde(default, deserialize_with = "present")]
     never: Option<Behaviour>,
     #[serde(default, deserialize_with = "present")]
@@ -62,6 +71,9 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
             let cause = "missing field `never` or `always`";
             return Err(Error::invalid(cause).at(format!("property `{}`", rule.name.0)));
         }
+        if let Some(scene) = rule.when.scene() {
+            (scene.check()).map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
+        }
         if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
             let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
             return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));
@@ -75,27 +87,45 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
 }
 
 impl Rule {
+    pub(super) fn is_scene(&self) -> bool {
+        self.when.scene().is_some()
+    }
+
     pub(super) fn resolve(&self, policy: &Policy) -> Result<Problem> {
         let mut region = self.when.region(policy)?;
-        let forbidden = Condition::any(self.forbidden(policy, true)?);
+        let scope = Scope::new(policy, &region, &self.nearest)?;
+        let forbidden = Condition::any(self.forbidden(&scope, true)?);
         if let Some(violates) = forbidden.truth(&mut |_| None) {
             let which = if violates { "every" } else { "no" };
             let notice = format!("{which} action that the robot can take violates this property");
             region.notices.push(notice);
         }
-        let weights = policy.network().weights();
-        let pieces = union::pieces(&region.sides, &region.disjunctions, &forbidden, weights)
-            .map_err(|error| error.at("when.lidar"))?;
+        let pieces = self.pieces(&region, &forbidden, policy)?;
         let reading = Reading {
             selections: region.selections,
             sides: region.sides,
             forbidden,
+            shapes: region.shapes,
+            statement: words::statement(self, &scope),
         };
-        Ok(Problem {
-            notices: region.notices,
-            reading: Some(Arc::new(reading)),
-            ..Problem::new(&self.name.0, policy.clone(), pieces)
-        })
+        let mut problem = Problem::new(&self.name.0, policy.clone(), pieces);
+        (problem.notices, problem.reading) = (region.notices, Some(Arc::new(reading)));
+        problem.query.scene = region.scene.map(Arc::new);
+        Ok(problem)
+    }
+
+    fn pieces(
+        &self,
+        region: &Region,
+        forbidden: &Condition,
+        policy: &Policy,
+    ) -> Result<Vec<Piece>> {
+        let place = if self.is_scene() {
+            "when"
+        } else {
+            "when.lidar"
+        };
+        union::pieces(region, forbidden, policy.network().weights()).map_err(|it| it.at(place))
     }
 
     /// The pieces with the nearest range extended, what that added, and what no command may do.
@@ -105,7 +135,8 @@ impl Rule {
         holds_nearer: HoldsNearer,
     ) -> Result<(Vec<Piece>, Added, Condition)> {
         let (written, mut region) = (self.when.region(policy)?, self.when.region(policy)?);
-        let commands = self.forbidden(policy, false)?;
+        let scope = Scope::new(policy, &written, &self.nearest)?;
+        let commands = self.forbidden(&scope, false)?;
         let extends = [(&commands[0], true), (&commands[1], false)]
             .map(|(part, is_never)| *part != Condition::FALSE && holds_nearer(part, is_never));
         let added = match extends {
@@ -122,17 +153,15 @@ impl Rule {
                 }
             }))
         };
-        let (forbidden, weights) = (self.forbidden(policy, true)?, policy.network().weights());
-        let (forbidden, commands) = (join(forbidden), join(commands));
-        let pieces = union::pieces(&region.sides, &region.disjunctions, &forbidden, weights)
-            .map_err(|error| error.at("when.lidar"))?;
+        let (forbidden, commands) = (join(self.forbidden(&scope, true)?), join(commands));
+        let pieces = self.pieces(&region, &forbidden, policy)?;
         Ok((pieces, added, commands))
     }
 
     /// What violates `never`, and what violates `always`.
-    fn forbidden(&self, policy: &Policy, clips: bool) -> Result<[Condition; 2]> {
-        let never = |it| forbidden::never(it, policy, clips).map_err(|error| error.at("never"));
-        let always = |it| forbidden::always(it, policy, clips).map_err(|error| error.at("always"));
+    fn forbidden(&self, scope: &Scope, clips: bool) -> Result<[Condition; 2]> {
+        let never = |it| forbidden::never(it, scope, clips).map_err(|error| error.at("never"));
+        let always = |it| forbidden::always(it, scope, clips).map_err(|error| error.at("always"));
         Ok([
             self.never.as_ref().map_or(Ok(Condition::FALSE), never)?,
             self.always.as_ref().map_or(Ok(Condition::FALSE), always)?,
@@ -142,6 +171,19 @@ impl Rule {
 
 /// The error for a name that the description does not have.
 fn unknown(noun: &str, name: &str, known: &[&str], policy: &Policy) -> Error {
-    let (policy, known) = (policy.name(), known.join(", "));
-    Error::mismatch(format!("{policy} has no {noun} `{name}`; it has {known}"))
+    let (policy, hint, known) = (policy.name(), suggestion(name, known), known.join(", "));
+    Error::mismatch(format!(
+        "{policy} has no {noun} `{name}`; it has {known}{hint}"
+    ))
+}
+
+/// The end of an error about `word`: the most alike of `known`, if one is alike enough.
+fn suggestion(word: &str, known: &[impl AsRef<str>]) -> String {
+    let start: String = word.to_lowercase().chars().take(100).collect();
+    let known = known.iter().map(AsRef::as_ref);
+    let scored = known.map(|it| (strsim::jaro_winkler(&start, it), it));
+    let best = scored
+        .filter(|it| it.0 > 0.85)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or(String::new(), |it| format!("; did you mean `{}`?", it.1))
 }

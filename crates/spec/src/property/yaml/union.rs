@@ -9,6 +9,7 @@ use safecount_core::limits::{self, Excess};
 use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Piece, Side};
 
+use super::when::Region;
 use crate::property::{SPLIT, volume};
 
 /// Each piece compiles the network anew. So the pieces of choice are at most this many, and hold at
@@ -38,16 +39,22 @@ struct Case {
     within: Vec<Condition>,
 }
 
-/// The points of the box `whole` that meet all `disjunctions`, for a network with this many weights.
-pub(super) fn pieces(
-    whole: &[Side],
-    disjunctions: &[Disjunction],
-    forbidden: &Condition,
-    weights: usize,
-) -> Result<Vec<Piece>> {
+/// The region in pieces, for a network with this many weights.
+pub(super) fn pieces(region: &Region, forbidden: &Condition, weights: usize) -> Result<Vec<Piece>> {
+    let whole = &region.sides;
     let few = (FEW_WEIGHTS / weights.max(1)).clamp(FEW_PIECES.0, FEW_PIECES.1);
     let mut all = vec![Case::default()];
-    for disjunction in disjunctions {
+    for (variable, parts) in &region.wraps {
+        let each = |case| {
+            parts
+                .iter()
+                .map(move |part| Case::with(case, *variable, part))
+        };
+        limits::BOXES.check(all.len() * parts.len())?;
+        limits::RANGES.check(all.len() * parts.len() * whole.len())?;
+        all = all.iter().flat_map(each).collect();
+    }
+    for disjunction in &region.disjunctions {
         let hits = disjunction.iter().map(|(input, range)| Hit {
             input: *input,
             range,
@@ -64,7 +71,7 @@ pub(super) fn pieces(
             .flat_map(|one| ways.iter().map(|way| one.and(way)));
         all = joined.collect();
     }
-    let terms = forbidden.total(&|it| it.outputs.len() + 1);
+    let terms = forbidden.total(&|it| it.inputs.len() + it.outputs.len() + 1);
     let checked = limits::TERMS.check(terms.saturating_mul(all.len()));
     checked.map_err(|excess| excess.advise(SPLIT))?;
     let mut pieces: Vec<_> = (all.into_iter())

@@ -1,21 +1,25 @@
 //! `when`: the situations that a property covers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use safecount_core::error::{Error, Result};
 use safecount_core::limits;
 use safecount_core::query::Side;
-use safecount_core::source::yaml::{self, Name, OpenSpan, Parsed, Span};
+use safecount_core::scene::Scene;
+use safecount_core::source::yaml::{self, Name, Number, Parsed, Span, Sweep};
 use safecount_core::source::{counted, decimal};
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::beams::{Beams, encode, side};
+use super::scene::SceneKeys;
 use super::union::Disjunction;
+use super::wrap::Extent;
 use crate::policy::{Description, Policy, Quantity};
 use crate::property::monitored::{self, Added};
 use crate::property::reading::{Quantifier, Selection};
+use crate::property::shape::Placed;
 
 #[derive(Debug)]
 pub(super) enum When {
@@ -23,14 +27,20 @@ pub(super) enum When {
     Inputs(Vec<Span>),
     World {
         lidar: Vec<Beams>,
-        features: Vec<(String, OpenSpan)>,
+        scene: Option<SceneKeys>,
+        features: Vec<(String, Sweep)>,
     },
 }
 
 /// The points of a box that meet every disjunction.
 #[derive(Default)]
 pub(super) struct Region {
+    /// One for each input, and then for each parameter of the scene.
     pub sides: Vec<Side>,
+    /// The variables that lie in one of two parts of their side.
+    pub wraps: BTreeMap<usize, Vec<Side>>,
+    pub scene: Option<Scene>,
+    pub shapes: Vec<Placed>,
     pub disjunctions: Vec<Disjunction>,
     pub selections: Vec<Selection>,
     pub notices: Vec<String>,
@@ -40,20 +50,35 @@ impl Default for When {
     fn default() -> Self {
         Self::World {
             lidar: Vec::new(),
+            scene: None,
             features: Vec::new(),
         }
     }
 }
 
 impl When {
+    pub(super) fn scene(&self) -> Option<&SceneKeys> {
+        match self {
+            Self::Inputs(_) => None,
+            Self::World { scene, .. } => scene.as_ref(),
+        }
+    }
+
     pub(super) fn region(&self, policy: &Policy) -> Result<Region> {
         let mut region = Region::default();
         match self {
             Self::Inputs(spans) => region.sides = direct(spans, "when.inputs", policy)?,
-            Self::World { lidar, features } => {
+            Self::World {
+                lidar,
+                scene,
+                features,
+            } => {
                 region.sides = whole(policy).map_err(|error| error.at("when"))?;
                 region.bound_beams(lidar, policy.description())?;
                 region.bound_features(features, policy)?;
+                if let Some(scene) = scene {
+                    scene.place(&mut region, policy)?;
+                }
             }
         }
         Ok(region)
@@ -100,6 +125,14 @@ fn whole(policy: &Policy) -> Result<Vec<Side>> {
 }
 
 impl Region {
+    /// Bounds a variable to one range, or to the two parts of one that wraps.
+    pub(super) fn set(&mut self, variable: usize, parts: Vec<Side>) {
+        self.sides[variable] = parts[0].hull(&parts[parts.len() - 1]);
+        if parts.len() > 1 {
+            self.wraps.insert(variable, parts);
+        }
+    }
+
     /// Extends the nearest range of each lidar down to its least reading.
     pub(super) fn extend(&mut self, description: &Description) -> Added {
         let alternatives = self
@@ -163,7 +196,7 @@ impl Region {
     }
 
     /// A member's own range overrides its group's, in whichever order they are written.
-    fn bound_features(&mut self, features: &[(String, OpenSpan)], policy: &Policy) -> Result<()> {
+    fn bound_features(&mut self, features: &[(String, Sweep)], policy: &Policy) -> Result<()> {
         let named: HashSet<_> = features.iter().map(|it| &it.0).collect();
         let mut by_name: HashMap<&String, Vec<(usize, &Quantity)>> = HashMap::new();
         for (input, feature) in policy.description().features() {
@@ -172,12 +205,22 @@ impl Region {
                 by_name.entry(name).or_default().push((input, feature));
             }
         }
-        for (name, span) in features {
+        for (name, written) in features {
             let Some(meant) = by_name.remove(name) else {
                 return Err(no_input(name, policy).at("when"));
             };
-            let first = meant[0].1;
-            let (side, notice) = encode(&first.scale, span);
+            let (first, span) = (meant[0].1, &written.span);
+            let heading = Extent::of_heading(written, first);
+            let (parts, notice) = match heading.map_err(|it| it.at(format!("when.{name}")))? {
+                Some(Extent(parts)) => (
+                    parts.iter().map(|it| side(&first.scale, it)).collect(),
+                    None,
+                ),
+                None => {
+                    let (side, notice) = encode(&first.scale, span);
+                    (vec![side], notice)
+                }
+            };
             if notice.is_some() && !first.is_clipped {
                 let cause = format!(
                     "{span} is not within the description's range {}; \
@@ -189,7 +232,7 @@ impl Region {
             (self.notices).extend(notice.map(|it| format!("when.{name}: {it}")));
             for (input, feature) in meant {
                 if feature.name == *name || !named.contains(&feature.name) {
-                    self.sides[input] = side.clone();
+                    self.set(input, parts.clone());
                 }
             }
         }
@@ -217,15 +260,17 @@ impl<'de> Visitor<'de> for WhenVisitor {
     type Value = When;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("`lidar` and the names of other inputs, or `inputs`")
+        f.write_str("`scene` or `lidar` and the names of other inputs, or `inputs`")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Parsed<When, A::Error> {
         let (mut keys, mut lidar, mut features) = (Vec::new(), Vec::new(), Vec::new());
-        let mut inputs = None;
+        let (mut inputs, mut shapes, mut noise) = (None, None, None);
         while let Some(Name(key)) = map.next_key()? {
             match key.as_str() {
                 "inputs" => inputs = Some(map.next_value()?),
+                "scene" => shapes = Some(map.next_value()?),
+                "noise_m" => noise = Some(map.next_value::<Number>()?.0),
                 "lidar" => {
                     lidar = map.next_value()?;
                     if lidar.is_empty() {
@@ -239,12 +284,25 @@ impl<'de> Visitor<'de> for WhenVisitor {
         if let Some((_, key)) = yaml::first_repeat(keys.iter().map(String::as_str)) {
             return Err(de::Error::custom(format!("duplicate field `{key}`")));
         }
+        let fault = |cause| Err(de::Error::custom(cause));
         match inputs {
-            None => Ok(When::World { lidar, features }),
+            None if shapes.is_some() && !lidar.is_empty() => {
+                fault("a `scene` decides every beam, so `lidar` cannot stand beside it")
+            }
+            None if shapes.is_none() && noise.is_some() => {
+                fault("`noise_m` needs a `scene`; in a box, widen `range_m` instead")
+            }
+            None => {
+                let noise_m = noise.unwrap_or_default();
+                let scene = shapes.map(|shapes| SceneKeys { shapes, noise_m });
+                Ok(When::World {
+                    lidar,
+                    scene,
+                    features,
+                })
+            }
             Some(spans) if keys.len() == 1 => Ok(When::Inputs(spans)),
-            Some(_) => Err(de::Error::custom(
-                "`inputs` bounds every input, so no other key may stand beside it",
-            )),
+            Some(_) => fault("`inputs` bounds every input, so no other key may stand beside it"),
         }
     }
 }
