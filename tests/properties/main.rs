@@ -14,7 +14,9 @@ mod prove;
 #[path = "../published/mod.rs"]
 mod published;
 mod recorded;
+mod relations;
 mod saved;
+mod scenes;
 #[path = "../tiny/mod.rs"]
 mod tiny;
 mod vnnlib;

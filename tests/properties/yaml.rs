@@ -152,7 +152,7 @@ fn faults_that_show_without_a_policy_are_found_on_reading() {
             "duplicate field `goal`",
         ),
         ("never: [0], when: {goal: }", "when.goal: no value"),
-        ("never: [0], when: {goal: [1, 0]}", "reversed"),
+        ("never: [0], when: {lidar: [range_m: [1, 0]]}", "reversed"),
         ("never: [0], when: {goal: [1]}", "invalid length 1"),
         ("never: [0], when: {lidar: []}", "no entries"),
         (

@@ -17,9 +17,11 @@ SCHEMAS = {
 
 LIDAR = "lidar: {beams: 7, angles_deg: [-90, 90], range_m: [0, 2]}"
 GOAL = "{name: goal, size: 2, range: [0, 1]}"
+ODOMETRY = "{name: v, from: odom.speed, range: [0, 1]}"
 SPEEDS = "continuous: [{name: a, range: [0, 1]}, {name: b, range: [0, 1]}, "
 SPEEDS += "{name: c, range: [0, 1], clip: true}]"
 ROBOT = f"observation: [{LIDAR}, {GOAL}]\nactions: {{{SPEEDS}}}"
+WALL = "wall: {distance_m: [1, 2], bearing_deg: [170, -170]}"
 JOB = f"input_area: {[[0, 1]] * 9}\ncondition_a: [0]\ncondition_b: [1, 2]\n"
 
 
@@ -56,6 +58,12 @@ GOOD = [
     rule("never: [{a: {at_most: 0}}], always: {b: {at_least: 1}}, weight: 2, max_rate: 0"),
     when("lidar: [{sector_deg: 0, range_m: [1, .inf], beams: any, frames_ago: 0}], goal.1: 0"),
     when(f"inputs: {[0] * 9}"),
+    when(f"scene: [{WALL}, post: {{name: a, x_m: 1, y_m: [0, 1], radius_m: 0.1}}], noise_m: 0.1"),
+    when("scene: [corridor: {bearing_deg: 0, left_m: 1, right_m: 1}]"),
+    when("scene: [doorway: {distance_m: 1, bearing_deg: 0, offset_m: 0, width_m: 1}]"),
+    rule("nearest: {r: {sector_deg: [0, 90]}, s: }, never: {sum: {a: 1, r: 1, s: 1}, above: 0}"),
+    actions("discrete: [a, {name: b, speed: 1}, {name: c, speed: 0, turn: -1}]"),
+    ("policy", f"observation: [{LIDAR}, {ODOMETRY}, {{name: g, range: [0, 1]}}]"),
     ("properties", f"{JOB}job_name:\nround:\nproperty_mode: 1"),
 ]
 
@@ -93,6 +101,15 @@ BAD = [
     rule("never: {sum: {}, above: 0}"),
     rule("never: {a: {above: 0}}, max_rate: 5"),
     rule("never: {a: {above: 0}}, weight: 0"),
+    feature("name: g, size: 2, from: goal.x_m"),
+    feature("name: scene, size: 2"),
+    actions("discrete: [a, b, {speed: 1}]"),
+    when("scene: []"),
+    when("scene: [wall: {distance_m: 1}]"),
+    when(f"scene: [{{{WALL}, name: a}}]"),
+    when(f"scene: [{WALL}], noise_m: -1"),
+    when(f"scene: [{WALL}], lidar: [range_m: 1]"),
+    when("noise_m: 0.1"),
     when("lidar: []"),
     when("lidar: [{sector_deg: 0}]"),
     when("lidar: [{range_m: 1, beams: 3}]"),
@@ -114,6 +131,12 @@ KEYS = [
     (rule("zz: 0"), "definitions/property"),
     (rule("never: {a: {zz: 0}}"), "definitions/limit"),
     (when("lidar: [zz: 0]"), "definitions/beams"),
+    (actions("discrete: [zz: 0]"), "definitions/moving"),
+    (rule("nearest: {r: {zz: 0}}"), "definitions/nearest"),
+    *[
+        (when(f"scene: [{shape}: {{zz: 0}}]"), f"definitions/{shape}")
+        for shape in ("wall", "post", "corridor", "doorway")
+    ],
     (("properties", f"{JOB}zz: 0"), "definitions/prove"),
 ]
 

@@ -137,8 +137,8 @@ pub fn yaml(repository: &Path) -> Vec<Vec<u8>> {
     let read = |path: &PathBuf| fs::read_to_string(path).unwrap();
     let texts = |end| Vec::from_iter(named(repository, &[end]).iter().map(read));
     let (mut descriptions, mut rules) = (texts(".policy.yaml"), texts(".properties.yaml"));
-    let manual = read(&repository.join("docs/properties.md"));
-    for block in manual.split("```yaml\n").skip(1) {
+    let manual = ["docs/properties.md", "docs/scenes.md"].map(|it| read(&repository.join(it)));
+    for block in manual.concat().split("```yaml\n").skip(1) {
         let block = block.split("```").next().unwrap().to_string();
         match block.starts_with("properties") || block.starts_with("input_area") {
             true => rules.push(block),

@@ -13,6 +13,7 @@ mod sum;
 mod unclip;
 mod union;
 mod when;
+mod when_keys;
 mod words;
 mod wrap;
 

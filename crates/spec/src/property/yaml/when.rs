@@ -1,16 +1,13 @@
 //! `when`: the situations that a property covers.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt;
 
 use safecount_core::error::{Error, Result};
 use safecount_core::limits;
 use safecount_core::query::Side;
 use safecount_core::scene::Scene;
-use safecount_core::source::yaml::{self, Name, Number, Parsed, Span, Sweep};
+use safecount_core::source::yaml::{Span, Sweep};
 use safecount_core::source::{counted, decimal};
-use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 
 use super::beams::{Beams, encode, side};
 use super::scene::SceneKeys;
@@ -245,64 +242,9 @@ fn no_input(name: &str, policy: &Policy) -> Error {
     let lidar = description.lidars().next().map(|_| "lidar");
     let names = description.features().map(|(_, feature)| &*feature.name);
     let known: Vec<_> = lidar.into_iter().chain(names).collect();
-    super::unknown("input", name, &known, policy)
-}
-
-impl<'de> Deserialize<'de> for When {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Parsed<Self, D::Error> {
-        deserializer.deserialize_map(WhenVisitor)
-    }
-}
-
-struct WhenVisitor;
-
-impl<'de> Visitor<'de> for WhenVisitor {
-    type Value = When;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("`scene` or `lidar` and the names of other inputs, or `inputs`")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Parsed<When, A::Error> {
-        let (mut keys, mut lidar, mut features) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut inputs, mut shapes, mut noise) = (None, None, None);
-        while let Some(Name(key)) = map.next_key()? {
-            match key.as_str() {
-                "inputs" => inputs = Some(map.next_value()?),
-                "scene" => shapes = Some(map.next_value()?),
-                "noise_m" => noise = Some(map.next_value::<Number>()?.0),
-                "lidar" => {
-                    lidar = map.next_value()?;
-                    if lidar.is_empty() {
-                        return Err(de::Error::custom("`lidar` has no entries"));
-                    }
-                }
-                _ => features.push((key.clone(), map.next_value()?)),
-            }
-            keys.push(key);
-        }
-        if let Some((_, key)) = yaml::first_repeat(keys.iter().map(String::as_str)) {
-            return Err(de::Error::custom(format!("duplicate field `{key}`")));
-        }
-        let fault = |cause| Err(de::Error::custom(cause));
-        match inputs {
-            None if shapes.is_some() && !lidar.is_empty() => {
-                fault("a `scene` decides every beam, so `lidar` cannot stand beside it")
-            }
-            None if shapes.is_none() && noise.is_some() => {
-                fault("`noise_m` needs a `scene`; in a box, widen `range_m` instead")
-            }
-            None => {
-                let noise_m = noise.unwrap_or_default();
-                let scene = shapes.map(|shapes| SceneKeys { shapes, noise_m });
-                Ok(When::World {
-                    lidar,
-                    scene,
-                    features,
-                })
-            }
-            Some(spans) if keys.len() == 1 => Ok(When::Inputs(spans)),
-            Some(_) => fault("`inputs` bounds every input, so no other key may stand beside it"),
-        }
-    }
+    let hint = super::suggestion(name, &[&known[..], &["scene", "noise_m"]].concat());
+    let (policy, known) = (policy.name(), known.join(", "));
+    Error::mismatch(format!(
+        "{policy} has no input `{name}`; it has {known}{hint}"
+    ))
 }

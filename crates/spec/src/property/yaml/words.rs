@@ -28,6 +28,11 @@ pub(super) fn statement(rule: &Rule, scope: &Scope) -> String {
         [rest @ .., last] => format!("When {} and {last}", rest.join(", ")),
     };
     text += &format!(", {}.", demands.join(", and "));
+    if let When::World { lidar, .. } = &rule.when
+        && lidar.iter().skip(1).any(|it| it.beams == Quantifier::Every)
+    {
+        text += " A beam's later range overrides its earlier one.";
+    }
     for (name, selector) in &rule.nearest.0 {
         text += &format!(" Here {name} is the nearest reading{}.", selected(selector));
     }
@@ -45,10 +50,9 @@ fn situation(when: &When, scope: &Scope) -> Vec<String> {
         return vec!["each input is within its range".into()];
     };
     let shapes = when.scene().into_iter().flat_map(|it| &it.shapes);
-    let beams = lidar.iter().enumerate().map(|(index, entry)| {
+    let beams = lidar.iter().map(|entry| {
         let which = match entry.beams {
-            Quantifier::Every if index == 0 => "every beam",
-            Quantifier::Every => "but every beam",
+            Quantifier::Every => "every beam",
             Quantifier::Any => "some beam",
         };
         let (selector, range) = (selected(&entry.selector()), range(&entry.range_m, "m"));
