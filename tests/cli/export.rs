@@ -16,6 +16,15 @@ fn exported_vnnlib_has_the_same_rate() {
         ("robot.yaml", "when: {goal: [0, 180]}, never: [ahead, left]"),
         ("robot.yaml", "when: {goal: 60}, always: [right]"),
         (
+            "robot.yaml",
+            "when: {goal: [90, -150]}, never: {all: [ahead, {goal: {above: 120}}]}",
+        ),
+        (
+            "speeds.yaml",
+            "when: {lidar: [{range_m: [1, 2], beams: any}]}, nearest: {r: {}}, \
+             never: {all: [{r: {below: 0.5}}, {sum: {c: 1, r: -1}, above: 0}]}",
+        ),
+        (
             "speeds.yaml",
             "when: {lidar: [{range_m: [1, 2]}]}, never: {a: {above: 3}}",
         ),

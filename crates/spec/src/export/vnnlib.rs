@@ -3,6 +3,7 @@
 use dashu_base::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use safecount_core::error::Result;
+use safecount_core::network::Head;
 use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Formula, Piece};
 
@@ -24,7 +25,10 @@ pub fn vnnlib(problem: &Problem) -> Result<String> {
         text.push('\n');
         text.extend((0..count).map(|index| format!("(declare-const {letter}_{index} Real)\n")));
     }
-    let pieces = &problem.query.pieces;
+    let mut pieces = problem.query.pieces.clone();
+    if problem.reading.is_some() {
+        (pieces.iter_mut()).for_each(|piece| keep_region(piece, network.head()));
+    }
     let is_shared = pieces.iter().all(|it| it.forbidden == pieces[0].forbidden);
     let mut assertions = match &pieces[..] {
         [only] => bounds(only),
@@ -39,6 +43,34 @@ pub fn vnnlib(problem: &Problem) -> Result<String> {
     text.push('\n');
     text.extend(assertions.iter().map(|it| format!("(assert {it})\n")));
     Ok(text)
+}
+
+/// In VNN-LIB a condition on inputs alone shapes the region, unless it has an alternative about the
+/// outputs. So a `never` with such a condition gets one that cannot hold.
+fn keep_region(piece: &mut Piece, head: Head) {
+    let region = piece
+        .forbidden
+        .substitute(&|it| match it.outputs.is_empty() {
+            true => Formula::Atom(it.clone()),
+            false => Condition::TRUE,
+        });
+    if region == piece.within.flattened() || region == Condition::FALSE {
+        return;
+    }
+    let level = |factor: i8, constant: i8| Comparison {
+        inputs: Vec::new(),
+        outputs: vec![(0, factor.into())],
+        constant: constant.into(),
+        strict: false,
+    };
+    // A softmax's outputs can only be compared with each other.
+    let contrary = match head {
+        Head::None => [level(-1, 0), level(1, -1)],
+        _ => [(0, 1), (1, 0)].map(|(a, b)| Comparison::at_least(a, b).negated()),
+    };
+    let impossible = Condition::all(contrary.map(Formula::Atom));
+    let either = Condition::any([piece.forbidden.clone(), impossible]);
+    piece.forbidden = Condition::all([piece.within.clone(), either]);
 }
 
 fn either(alternatives: impl Iterator<Item = Vec<String>>) -> String {
