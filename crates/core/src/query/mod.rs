@@ -53,13 +53,13 @@ impl Query {
         free.unwrap_or(0) - lidars.map(|lidar| lidar.inputs().len()).sum::<usize>()
     }
 
-    /// For each input, the floats around all its values in the region.
+    /// For each variable, the floats around all its values in the region.
     pub fn input_ranges(&self) -> Vec<Interval> {
         let range = |input: usize| {
             let sides = self.pieces.iter().map(|piece| piece.sides[input].floats());
             sides.reduce(Interval::hull).unwrap_or_default()
         };
-        (0..self.network.inputs()).map(range).collect()
+        (0..self.variables()).map(range).collect()
     }
 
     /// The weighted share of the pieces' boxes that is within the region, where a formula gives it.

@@ -114,13 +114,19 @@ impl Caster {
     }
 
     /// For each coordinate, its middle and its radius over a cell that is all but a point.
-    pub fn point(&self, cell: &[[f64; 2]], noise: Noise) -> Vec<[f64; 2]> {
-        with_simd!(self.level, simd => self.point_with(simd, cell, noise))
+    pub fn point(&self, cell: &[[f64; 2]], noise: Noise, edges: &mut Edges<0>) -> Vec<[f64; 2]> {
+        with_simd!(self.level, simd => self.point_with(simd, cell, noise, edges))
     }
 
-    fn point_with<S: Simd>(&self, simd: S, cell: &[[f64; 2]], noise: Noise) -> Vec<[f64; 2]> {
+    fn point_with<S: Simd>(
+        &self,
+        simd: S,
+        cell: &[[f64; 2]],
+        noise: Noise,
+        edges: &mut Edges<0>,
+    ) -> Vec<[f64; 2]> {
         let mut groups = vec![Affine::<S, 0>::splat(simd, 0.0); self.groups()];
-        self.enclose(simd, cell, noise, &mut Edges::default(), &mut groups);
+        self.enclose(simd, cell, noise, edges, &mut groups);
         let own = |&slot: &usize| {
             let group = &groups[slot / 8];
             [group.centre[slot % 8], group.remainder[slot % 8]]

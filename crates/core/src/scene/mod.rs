@@ -6,6 +6,8 @@
 mod caster;
 mod edges;
 mod obstacle;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

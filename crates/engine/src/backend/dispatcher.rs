@@ -48,7 +48,9 @@ impl<'a> Dispatcher<'a> {
     ) -> Self {
         Self {
             devices,
-            may_use_gpu: !program.layers.is_empty() && !program.is_float32,
+            may_use_gpu: !program.layers.is_empty()
+                && !program.is_float32
+                && program.caster.is_none(),
             program,
             rule: Rule::Worst(bounding),
             frontier_bytes,
@@ -213,9 +215,7 @@ impl<'a> Dispatcher<'a> {
             match sampler.sample(strata, seed, rest.clone(), wanted, abort) {
                 Some((done, more)) => {
                     rest.start += done;
-                    hits.violating += more.violating;
-                    hits.undecided += more.undecided;
-                    hits.indices.extend(more.indices);
+                    hits = hits.then(more, keep);
                 }
                 None if is_gpu => (self.sampler, self.may_use_gpu) = (None, false),
                 None => return None,
@@ -234,7 +234,12 @@ impl<'a> Dispatcher<'a> {
         {
             self.sampler = Some(Box::new(cuda::Samples::new(gpu, self.program.clone())));
         }
-        let on_cpu = || Box::new(cpu::Samples::new(self.program.clone())) as _;
+        let on_cpu = || match (&self.program.caster, self.program.clone()) {
+            (Some(caster), program) if caster.is_noisy() && program.constant().is_none() => {
+                Box::new(cpu::Points::new(program, caster.clone())) as Box<dyn Sampler>
+            }
+            (_, program) => Box::new(cpu::Samples::new(program)),
+        };
         self.sampler.get_or_insert_with(on_cpu).as_mut()
     }
 }

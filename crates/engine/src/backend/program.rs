@@ -1,10 +1,12 @@
 //! One box and one condition, compiled to dense float64 layers that every backend runs.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use safecount_core::network::Activation;
 use safecount_core::number::{Ball, Curve, ROUNDOFF, inflate};
 use safecount_core::query::Formula;
+use safecount_core::scene::Caster;
 
 use crate::circuit::{Model, Phase, RowSource};
 
@@ -32,6 +34,8 @@ pub(crate) struct Program {
     pub formula: Formula<usize>,
     /// Whether its layers' errors cover every run in float32. Only worst cases on the CPU heed those.
     pub is_float32: bool,
+    /// What decides the coordinates of a scene, which takes up next to nothing of the cube.
+    pub caster: Option<Arc<Caster>>,
 }
 
 /// Before its activation, output `j` is truly within `error[j] + (2 ROUNDOFF + noise) sum(|weight * input|)`
@@ -104,7 +108,20 @@ impl Program {
             strict,
             formula,
             is_float32: model.is_float32(),
+            caster: None,
         })
+    }
+
+    /// The dimension of the cube in which the region is uniform.
+    pub(crate) fn axes(&self) -> usize {
+        (self.caster.as_ref()).map_or(self.dimension, |caster| caster.axes.len())
+    }
+
+    /// Roughly the multiplications that deciding one sample of a scene is worth.
+    pub(crate) fn sample_work(&self) -> f64 {
+        let run = (self.weights() / 4 + 200 * self.dimension + 1000) as f64;
+        let is_noisy = self.caster.as_ref().is_some_and(|it| it.is_noisy());
+        if is_noisy { 50.0 * run } else { run }
     }
 
     /// Whether everything violates, or nothing, if that does not depend on the network.

@@ -40,6 +40,7 @@ impl Program {
             strict: self.strict.clone(),
             formula: self.formula.clone(),
             is_float32: self.is_float32,
+            caster: None,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Boxes to sample from, and the samples, which depend on a seed and their index alone.
 
+use safecount_core::scene::{Caster, Edges, Noise};
+
 /// A sample stands for the points within this distance, in each coordinate, of the computed one.
 /// One of them is exactly uniform, so a decision that holds for them all is unbiased.
 pub(crate) const BLUR: f64 = 4.0 * f64::EPSILON;
@@ -35,6 +37,27 @@ fn word(stream: u64, position: u64) -> u64 {
     z ^ z >> 31
 }
 
+impl Hits {
+    /// Counts the next sample, and lists it if fewer than `keep` are.
+    #[inline(always)]
+    pub(super) fn add(&mut self, index: u64, violates: Option<bool>, keep: usize) {
+        self.violating += u64::from(violates == Some(true));
+        self.undecided += u64::from(violates.is_none());
+        if self.indices.len() < keep && violates == Some(true) {
+            self.indices.push(index);
+        }
+    }
+
+    /// With those of the samples that follow.
+    pub(super) fn then(mut self, later: Self, keep: usize) -> Self {
+        self.violating += later.violating;
+        self.undecided += later.undecided;
+        let room = keep - self.indices.len();
+        self.indices.extend(later.indices.into_iter().take(room));
+        self
+    }
+}
+
 impl Strata {
     pub(crate) fn cube(dimension: usize) -> Self {
         Self::new(dimension, vec![[0.0, 1.0]; dimension], &[1.0])
@@ -64,6 +87,14 @@ impl Strata {
     /// A seed for an independent sequence of samples.
     pub(crate) fn derive(seed: u64, purpose: u64) -> u64 {
         word(word(seed, 0), purpose)
+    }
+
+    /// For each coordinate of a sample of a scene, its middle and its radius.
+    pub(super) fn cast(&self, caster: &Caster, seed: u64, index: u64) -> Vec<[f64; 2]> {
+        let mut position = vec![0.0; self.dimension];
+        self.point(seed, index, &mut position);
+        let cell: Vec<_> = position.into_iter().map(|centre| [centre, BLUR]).collect();
+        caster.point(&cell, Noise::Any, &mut Edges::default())
     }
 
     /// Writes the coordinates of one sample.

@@ -77,20 +77,22 @@ impl Circuit {
     /// In real arithmetic, where neurons with identical weights become one unit.
     #[cfg(test)]
     pub(crate) fn of(network: &Network, corners: Corners) -> Self {
-        Self::new(network, corners, None, &|| false).unwrap()
+        Self::new(network, network.inputs(), corners, None, &|| false).unwrap()
     }
 
+    /// `inputs` counts the network's own, and after them those that only conditions read.
     /// With `float32_inputs`, a range for each input, every unit has the noise that covers all runs
     /// in float32 there. `None` after `abort`.
     pub(crate) fn new(
         network: &Network,
+        inputs: usize,
         corners: Corners,
         float32_inputs: Option<&[Interval]>,
         abort: &dyn Fn() -> bool,
     ) -> Option<Self> {
-        let inputs = network.inputs();
         let mut tracer = Tracer::new(inputs, corners, float32_inputs.is_some(), abort);
-        let signals = tracer.inputs(float32_inputs);
+        let mut signals = tracer.inputs(float32_inputs);
+        signals.truncate(network.inputs());
         let outputs = network.run(&mut tracer, signals);
         let float32 = float32_inputs.map(|_| Float32 {
             outputs: outputs.iter().map(|it| tracer.held(it)).collect(),

@@ -44,7 +44,7 @@ const ATTACK_ROUND: u64 = 0;
 
 /// Without a tolerance, the bounds are close enough at this share of the rate, within these widths.
 const CLOSE_ENOUGH: f64 = 0.05;
-const CLOSE_WIDTHS: (f64, f64) = (1e-5, 1e-3);
+pub(super) const CLOSE_WIDTHS: (f64, f64) = (1e-5, 1e-3);
 
 pub(super) fn count(run: &Run) -> Ending {
     let may_be_exact = run.query.free_inputs() <= MAX_DIMENSION;
@@ -89,7 +89,7 @@ pub(super) fn count(run: &Run) -> Ending {
         run.give_up_on_verdict();
         let mut sampling = Sampling::new(run, &frontiers, 1, (1.0 - FIRST_RISK) * run.risk)?;
         drop(frontiers);
-        Some(sampling.continue_until(|| is_close(run)))
+        Some(sampling.continue_until(|_| is_close(run)))
     };
     match stages() {
         Some(stop) => stop.into(),
@@ -178,7 +178,11 @@ fn bound_boxes(run: &Run) -> Option<Vec<Frontier>> {
 }
 
 fn is_close(run: &Run) -> bool {
+    run.options.tolerance.is_none() && run.is_within(close_width(run))
+}
+
+/// How close bounds must be without a tolerance.
+pub(super) fn close_width(run: &Run) -> f64 {
     let least = run.findings(|findings| findings.statistical().map_or(0.0, |rate| rate.low));
-    let width = (CLOSE_ENOUGH * least).clamp(CLOSE_WIDTHS.0, CLOSE_WIDTHS.1);
-    run.options.tolerance.is_none() && run.is_within(width)
+    (CLOSE_ENOUGH * least).clamp(CLOSE_WIDTHS.0, CLOSE_WIDTHS.1)
 }

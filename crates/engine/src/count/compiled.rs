@@ -3,11 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use safecount_core::query::{Condition, Query, Side};
+use safecount_core::scene::Caster;
 
 use super::budget::Budget;
 use super::ending::Ending;
 use super::{Arithmetic, Options};
-use crate::backend::{Bounding, Devices, Dispatcher, Program, Rule};
+use crate::backend::{Bounding, Cells, Devices, Dispatcher, Program, Rule};
 use crate::circuit::{Circuit, Corners, Model};
 
 pub(super) struct Compiled<'a> {
@@ -47,9 +48,13 @@ impl<'a> Compiled<'a> {
             self.budget.reserve(Circuit::bytes(network)).then_some(())?;
             let is_float32 = self.arithmetic == Arithmetic::Float32;
             let inputs = is_float32.then(|| self.query.input_ranges());
-            Circuit::new(network, corners, inputs.as_deref(), &|| {
-                self.budget.is_spent()
-            })
+            Circuit::new(
+                network,
+                self.query.variables(),
+                corners,
+                inputs.as_deref(),
+                &|| self.budget.is_spent(),
+            )
         };
         self.circuits[corners as usize].get_or_init(make).as_ref()
     }
@@ -57,7 +62,9 @@ impl<'a> Compiled<'a> {
     /// Any box and condition on the network. `None` if that is too large.
     pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
         let model = Model::new(self.circuit(Corners::Kept)?, sides, condition);
-        Program::new(&model, self.budget.free_bytes() / 2).map(Arc::new)
+        let mut program = Program::new(&model, self.budget.free_bytes() / 2)?;
+        program.caster = (self.query.scene.as_ref()).map(|scene| Caster::new(scene, sides).into());
+        Some(program.into())
     }
 
     /// One piece's program, made once. `None` if it is too large.
@@ -75,6 +82,13 @@ impl<'a> Compiled<'a> {
         self.programs[index]
             .get_or_init(|| self.compile(&piece.sides, &piece.forbidden).filter(fits))
             .as_ref()
+    }
+
+    /// One piece of a scene, whose open cells may take `bytes`.
+    pub(super) fn cells(&self, piece: usize, bytes: usize) -> Option<Cells<'a>> {
+        let program = self.program(piece)?;
+        let caster = program.caster.clone()?;
+        Some(Cells::new(self.devices, program, caster, bytes))
     }
 
     /// `frontier_bytes` is the most memory that its open boxes may take.

@@ -56,7 +56,7 @@ pub(super) struct Sampling<'a> {
 
 pub(super) fn count(run: &Run) -> Ending {
     match Sampling::new(run, &[], 0, run.risk) {
-        Some(mut sampling) => sampling.continue_until(|| false).into(),
+        Some(mut sampling) => sampling.continue_until(|_| false).into(),
         None => run.compiled.why_not(),
     }
 }
@@ -88,7 +88,7 @@ impl<'a> Sampling<'a> {
             );
             let (strata, known) = match frontiers.get(index) {
                 Some(frontier) => (frontier.strata(), frontier.settled()),
-                None => (Some(Strata::cube(program.dimension)), Interval::ZERO),
+                None => (Some(Strata::cube(program.axes())), Interval::ZERO),
             };
             settled = settled + Interval::new(weight * known.low, weight * known.high);
             if let Some(strata) = strata {
@@ -125,13 +125,13 @@ impl<'a> Sampling<'a> {
     }
 
     /// Goes from look to look until `is_enough`, or until the next would not end in time.
-    pub(super) fn continue_until(&mut self, is_enough: impl Fn() -> bool) -> Stop {
+    pub(super) fn continue_until(&mut self, is_enough: impl Fn(&Self) -> bool) -> Stop {
         let budget = self.run.budget;
         loop {
             if budget.is_spent() {
                 return budget.reason();
             }
-            if self.looks == LOOKS || self.sources.is_empty() || is_enough() {
+            if self.looks == LOOKS || self.sources.is_empty() || is_enough(self) {
                 return Stop::Finished;
             }
             let seconds = (self.next_look() - self.draws) as f64 / self.speed;
@@ -142,7 +142,7 @@ impl<'a> Sampling<'a> {
         }
     }
 
-    fn next_look(&self) -> u64 {
+    pub(super) fn next_look(&self) -> u64 {
         FIRST_LOOK.max(self.draws + self.draws / 2)
     }
 

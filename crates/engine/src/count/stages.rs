@@ -6,7 +6,7 @@ use super::budget::Budget;
 use super::ending::Ending;
 use super::run::Run;
 use super::shares::RegionShare;
-use super::{Arithmetic, Options, Report};
+use super::{Arithmetic, Options, Report, scene};
 use crate::backend::Devices;
 
 pub(super) struct Stages<'a> {
@@ -43,6 +43,7 @@ impl<'a> Stage<'a> {
 }
 
 impl Stages<'_> {
+    /// `method` is for boxes. A scene has its own for the options and the arithmetic.
     pub(super) fn run(
         &self,
         stage: Stage,
@@ -55,7 +56,10 @@ impl Stages<'_> {
         if let Some(region) = self.region {
             run = run.within(region);
         }
-        let ending = method(&run);
+        let ending = match stage.query.scene {
+            Some(_) => scene::count(&run),
+            None => method(&run),
+        };
         run.finish(ending)
     }
 }

@@ -1,8 +1,12 @@
 //! The CPU backend: SIMD, on the threads of the current rayon pool.
 
 mod boxes;
+mod cells;
+mod combine;
 mod samples;
 
 pub(super) use boxes::{Boxes, MOST_WORKERS};
 pub(crate) use boxes::{Rule, Tile, Tiling};
+pub(crate) use cells::Cells;
+pub(super) use cells::Points;
 pub(super) use samples::Samples;

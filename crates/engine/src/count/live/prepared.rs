@@ -77,7 +77,8 @@ impl Prepared {
         let Some(ranges) = queries.iter().map(Query::input_ranges).reduce(hull) else {
             return Ok(Vec::new());
         };
-        let circuit = |corners| Circuit::new(network, corners, Some(&ranges), &|| false);
+        let circuit =
+            |corners| Circuit::new(network, network.inputs(), corners, Some(&ranges), &|| false);
         let mut compiler = Compiler {
             circuit: circuit(Corners::Kept).ok_or_else(too_large)?,
             exact: (network.weights() <= EXACT_WEIGHTS)
@@ -89,6 +90,9 @@ impl Prepared {
         };
         let prepare = |query: Query| {
             query.check_head()?;
+            if query.scene.is_some() {
+                return Err(Error::unsupported("a scene cannot be monitored").at(&query.name));
+            }
             let pieces = compiler.pieces(&query).ok_or_else(too_large)?;
             Ok(Self { query, pieces })
         };

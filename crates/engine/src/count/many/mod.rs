@@ -239,7 +239,7 @@ impl Gatherer<'_> {
                 .run
                 .running()
                 .and_then(|()| self.run.compiled.program(index))?;
-            let (cube, seed) = (Arc::new(Strata::cube(program.dimension)), random.random());
+            let (cube, seed) = (Arc::new(Strata::cube(program.axes())), random.random());
             let mut dispatcher = self.run.compiled.dispatcher(program, 0);
             let hits =
                 dispatcher.sample(&cube, seed, 0..count, count as usize, &|| budget.is_spent())?;
@@ -262,7 +262,7 @@ impl Gatherer<'_> {
             );
             Some(Candidate { piece, position })
         }));
-        if self.trials.len() >= CELLS {
+        if self.trials.len() >= CELLS || query.scene.is_some() {
             return starts;
         }
         let half = run.budget.slice(run.budget.remaining() / 2);
@@ -297,7 +297,7 @@ impl Gatherer<'_> {
 
     /// A counterexample's place in the first piece that it violates.
     fn place(&self, known: &Counterexample) -> Option<Candidate> {
-        let input: Vec<f32> = known.input.iter().map(|&it| it as f32).collect();
+        let input = known.variables();
         self.testers.iter().enumerate().find_map(|(piece, tester)| {
             let position = tester.grid.position(&input)?;
             tester.trials(vec![input.clone()]).pop()?;

@@ -135,6 +135,11 @@ pub fn regions(
     cancel: &Cancel,
 ) -> Result<Regions> {
     query.check_head()?;
+    if query.scene.is_some() {
+        let cause =
+            "regions are sets of the network's inputs, and a scene has none; its report maps it";
+        return Err(Error::unsupported(cause).at(&query.name));
+    }
     let counting = Options {
         method: Method::Prove,
         counterexamples: 64,

@@ -16,6 +16,7 @@ mod oracle;
 mod rational;
 mod regions;
 mod sampling;
+mod scenes;
 mod tails;
 mod verify;
 

@@ -62,7 +62,8 @@ pub(super) fn enclosed_truth(
     network: &Network,
     input: &[Rational],
 ) -> Option<bool> {
-    let output = network.really(input.iter().map(Real::around).collect(), &|| false);
+    let own = &input[..network.inputs()];
+    let output = network.really(own.iter().map(Real::around).collect(), &|| false);
     truth(condition, input, &output)
 }
 
@@ -75,7 +76,8 @@ pub(super) fn holds_really(
 ) -> bool {
     // An enclosure cannot tell a tie from a near miss.
     let exactly = || {
-        let output = network.really(input.iter().cloned().map(Real::exactly).collect(), abort);
+        let own = &input[..network.inputs()];
+        let output = network.really(own.iter().cloned().map(Real::exactly).collect(), abort);
         truth(condition, input, &output)
     };
     enclosed_truth(condition, network, input).or_else(exactly) == Some(true)

@@ -3,9 +3,17 @@
 use safecount_core::number::Rational;
 use safecount_core::number::rational::{from_float, nearest};
 use safecount_core::query::Side;
+use safecount_core::scene::{Caster, Edges, Noise, Scene};
+
+/// A counterexample takes at most this share of the noise, which leaves room for its rounding.
+const MOST_NOISE: f64 = 0.999;
 
 /// Turns positions in a box into float32 inputs.
-pub(in crate::count) struct Grid(Vec<Axis>);
+pub(in crate::count) struct Grid {
+    sides: Vec<Axis>,
+    /// With a scene, a position is along its axes, and goes on with a share of the noise for each slot.
+    caster: Option<Caster>,
+}
 
 struct Axis {
     /// The least and the greatest float32 of the side, or the nearest if it holds none.
@@ -18,33 +26,77 @@ struct Axis {
 
 impl Grid {
     pub(in crate::count) fn new(sides: &[Side]) -> Self {
-        Self(sides.iter().map(Axis::new).collect())
+        Self {
+            sides: sides.iter().map(Axis::new).collect(),
+            caster: None,
+        }
+    }
+
+    pub(in crate::count) fn cast_by(self, scene: Option<&Scene>, sides: &[Side]) -> Self {
+        let caster = scene.map(|scene| Caster::new(scene, sides));
+        Self { caster, ..self }
     }
 
     /// `position` gives a number from -1 to 1 for each free side.
     pub(in crate::count) fn input(&self, mut position: impl Iterator<Item = f64>) -> Vec<f32> {
-        let value = |axis: &Axis| {
-            let offset = axis
-                .reach
-                .map_or(0.0, |reach| reach * position.next().unwrap_or(0.0));
-            ((axis.centre + offset) as f32).clamp(axis.first, axis.last)
-        };
-        self.0.iter().map(value).collect()
+        match &self.caster {
+            Some(caster) => self.at(cast(caster, &self.sides, &mut position).into_iter()),
+            None => self.at(position),
+        }
     }
 
-    /// The position of an input, if it is one of the box's.
+    fn at(&self, mut coordinates: impl Iterator<Item = f64>) -> Vec<f32> {
+        let mut next = |axis: &Axis| axis.reach.and_then(|_| coordinates.next()).unwrap_or(0.0);
+        self.sides.iter().map(|it| it.value(next(it))).collect()
+    }
+
+    /// The position of an input, if it is one of the box's. Noise is left out.
     pub(in crate::count) fn position(&self, input: &[f32]) -> Option<Vec<f64>> {
-        let pairs = || self.0.iter().zip(input);
+        let pairs = || self.sides.iter().zip(input);
         let is_inside = pairs().all(|(axis, value)| (axis.first..=axis.last).contains(value));
-        let along = |(axis, &value): (&Axis, &f32)| {
-            let reach = axis.reach?.max(f64::MIN_POSITIVE);
-            Some(((f64::from(value) - axis.centre) / reach).clamp(-1.0, 1.0))
-        };
-        (is_inside && input.len() == self.0.len()).then(|| pairs().filter_map(along).collect())
+        (is_inside && input.len() == self.sides.len()).then(|| match &self.caster {
+            Some(caster) => (caster.axes.iter())
+                .filter_map(|&it| self.sides[it].coordinate(input[it]))
+                .collect(),
+            None => pairs()
+                .filter_map(|(axis, &it)| axis.coordinate(it))
+                .collect(),
+        })
     }
 }
 
+/// The coordinates of the scene whose parameters are the float32s nearest to a position. A beam that
+/// touches a silhouette takes one side of it, and one that is still in doubt is no number.
+fn cast(caster: &Caster, sides: &[Axis], position: &mut impl Iterator<Item = f64>) -> Vec<f64> {
+    let rounded = |&variable: &usize| {
+        let value = sides[variable].value(position.next().unwrap_or(0.0));
+        [sides[variable].coordinate(value).unwrap_or(0.0), 0.0]
+    };
+    let cell: Vec<_> = caster.axes.iter().map(rounded).collect();
+    let slots = if caster.is_noisy() {
+        8 * caster.fans()
+    } else {
+        0
+    };
+    let noise: Vec<_> = position.take(slots).map(|it| it * MOST_NOISE).collect();
+    let mut edges = Edges::default();
+    edges.start(32, usize::MAX);
+    let coordinates = caster.point(&cell, Noise::Chosen(&noise), &mut edges);
+    let sharp = |[middle, radius]: [f64; 2]| if radius < 1e-6 { middle } else { f64::NAN };
+    coordinates.into_iter().map(sharp).collect()
+}
+
 impl Axis {
+    fn value(&self, coordinate: f64) -> f32 {
+        let offset = self.reach.map_or(0.0, |reach| reach * coordinate);
+        ((self.centre + offset) as f32).clamp(self.first, self.last)
+    }
+
+    fn coordinate(&self, value: f32) -> Option<f64> {
+        let reach = self.reach?.max(f64::MIN_POSITIVE);
+        Some(((f64::from(value) - self.centre) / reach).clamp(-1.0, 1.0))
+    }
+
     fn new(side: &Side) -> Self {
         let (low, high) = (side.low.to_f32().value(), side.high.to_f32().value());
         let is_inside = |&value: &f32| value.is_finite() && holds(side, &from_float(value.into()));

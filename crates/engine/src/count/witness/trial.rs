@@ -45,7 +45,7 @@ impl<'a> Tester<'a> {
         Self {
             query,
             piece,
-            grid: Grid::new(&own.sides),
+            grid: Grid::new(&own.sides).cast_by(query.scene.as_deref(), &own.sides),
             forbidden: Rough::new(&own.forbidden, arithmetic),
             errors: None,
         }
@@ -85,7 +85,7 @@ impl<'a> Tester<'a> {
     }
 
     fn violates(&self, input: &[f32], outputs: &Outputs) -> bool {
-        outputs.after_head.iter().all(|value| value.is_finite())
+        (outputs.after_head.iter().chain(input)).all(|value| value.is_finite())
             && margin(
                 &self.forbidden.0,
                 input,

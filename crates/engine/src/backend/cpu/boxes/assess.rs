@@ -3,9 +3,9 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::combine::{Chance, Combiner, Comparisons, open_record};
 use super::uniform_sum::UniformSum;
 use super::zonotope::Zonotope;
+use crate::backend::cpu::combine::{Chance, Combiner, Comparisons, open_record};
 use crate::backend::frontier::{Code, Record, side};
 use crate::backend::{Bounding, Program, Propagation};
 

@@ -1,7 +1,6 @@
 //! Keeps the frontier, and halves its boxes in batches.
 
 mod assess;
-mod combine;
 mod product;
 mod tails;
 mod tiling;

@@ -35,9 +35,15 @@ impl Double {
         }
     }
 
-    pub(super) fn start(&mut self, strata: &Strata, seed: u64, index: u64) {
-        strata.point(seed, index, &mut self.middle[..strata.dimension]);
-        self.radius[..strata.dimension].fill(BLUR);
+    pub(super) fn start(&mut self, program: &Program, strata: &Strata, seed: u64, index: u64) {
+        if let Some(caster) = &program.caster {
+            for (column, own) in strata.cast(caster, seed, index).into_iter().enumerate() {
+                [self.middle[column], self.radius[column]] = own;
+            }
+        } else {
+            strata.point(seed, index, &mut self.middle[..strata.dimension]);
+            self.radius[..strata.dimension].fill(BLUR);
+        }
         self.has_overflowed = false;
     }
 

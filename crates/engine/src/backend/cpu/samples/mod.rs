@@ -98,17 +98,10 @@ impl Samples {
             let end = start.saturating_add(task).min(indices.end);
             self.task(&request, start..end, batch, scratch)
         };
-        let join = |mut first: Hits, second: Hits| {
-            first.violating += second.violating;
-            first.undecided += second.undecided;
-            let room = keep - first.indices.len();
-            first.indices.extend(second.indices.into_iter().take(room));
-            Some(first)
-        };
         (0..count.div_ceil(task))
             .into_par_iter()
             .map_init(scratch, run)
-            .try_reduce(Hits::default, join)
+            .try_reduce(Hits::default, |a, b| Some(a.then(b, keep)))
     }
 
     /// Tasks depend on the indices alone, so the choice of arithmetic does not depend on the threads.
@@ -145,19 +138,15 @@ impl Samples {
                 }
                 doubles.resize_with(doubles.len().max(group.len()), || Double::new(program));
                 for (double, &at) in doubles.iter_mut().zip(group) {
-                    double.start(strata, seed, start + at as u64);
+                    double.start(program, strata, seed, start + at as u64);
                 }
                 with_simd!(self.level, simd => Double::run(simd, program, &mut doubles[..group.len()]));
                 for (double, &at) in doubles.iter().zip(group) {
                     calls[at] = double.call(program);
                 }
             }
-            for (call, index) in calls.iter().zip(start..) {
-                hits.violating += u64::from(*call == Some(true));
-                hits.undecided += u64::from(call.is_none());
-                if hits.indices.len() < request.keep && *call == Some(true) {
-                    hits.indices.push(index);
-                }
+            for (&call, index) in calls.iter().zip(start..) {
+                hits.add(index, call, request.keep);
             }
         }
         Some(hits)

@@ -14,6 +14,9 @@ use crate::backend::program::Layer;
 use crate::backend::screen::Screen;
 use crate::backend::{Program, Strata};
 
+/// The screen allows for coordinates that are this far off before they are rounded.
+const SHARP: f64 = 1e-8;
+
 /// A program in float32.
 pub(super) struct Single {
     hidden: Vec<Tiles>,
@@ -156,7 +159,14 @@ impl Single {
         rows: &mut Vec<Line>,
         calls: &mut [Option<bool>],
     ) {
-        self.run(simd, strata, seed, first..first + calls.len() as u64, rows);
+        self.run(
+            simd,
+            program,
+            strata,
+            seed,
+            first..first + calls.len() as u64,
+            rows,
+        );
         let mut values = vec![0.0; self.comparisons.len()];
         for (call, row) in calls.iter_mut().zip(rows.chunks_exact(self.biases.len())) {
             let error = self.compare(simd, row, &mut values);
@@ -172,18 +182,26 @@ impl Single {
     pub(super) fn run<S: Simd>(
         &self,
         simd: S,
+        program: &Program,
         strata: &Strata,
         seed: u64,
         indices: Range<u64>,
         rows: &mut Vec<Line>,
     ) {
         let length = self.biases.len();
-        let mut point = vec![0.0; strata.dimension];
+        let mut point = vec![0.0; program.dimension];
         rows.clear();
         for index in indices {
             let start = rows.len();
             rows.extend_from_slice(&self.biases);
-            strata.point(seed, index, &mut point);
+            if let Some(caster) = &program.caster {
+                for (x, [middle, radius]) in point.iter_mut().zip(strata.cast(caster, seed, index))
+                {
+                    *x = if radius < SHARP { middle } else { f64::NAN };
+                }
+            } else {
+                strata.point(seed, index, &mut point);
+            }
             for (line, coordinates) in rows[start..].iter_mut().zip(point.chunks(LANES)) {
                 for (slot, &x) in line.0.iter_mut().zip(coordinates) {
                     *slot = x as f32;

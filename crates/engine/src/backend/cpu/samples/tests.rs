@@ -105,7 +105,7 @@ fn the_screen_covers_the_error_of_float32() {
             let mut values = vec![0.0; program.strict.len()];
             for index in 0..100 {
                 let bound = with_simd!(level, simd => {
-                    single.run(simd, &strata, 1, index..index + 1, &mut row);
+                    single.run(simd, &program, &strata, 1, index..index + 1, &mut row);
                     single.compare(simd, &row, &mut values)
                 });
                 for (&value, real) in values.iter().zip(comparisons(&program, 1, index)) {

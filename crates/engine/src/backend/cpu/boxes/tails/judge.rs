@@ -4,12 +4,12 @@ use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use safecount_core::number::{TINY, inflate};
 
-use super::super::combine::{Chance, Combiner, Comparisons, open_record};
 use super::super::uniform_sum::UniformSum;
 use super::narrow::{Input, Narrower, load};
 use super::table::Table;
 use super::tail::{Norms, Tail, WORST};
 use crate::backend::Program;
+use crate::backend::cpu::combine::{Chance, Combiner, Comparisons, open_record};
 use crate::backend::frontier::{Code, Record, side};
 use crate::backend::program::PADDING;
 

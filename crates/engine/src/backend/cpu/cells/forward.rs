@@ -1,0 +1,279 @@
+//! Bounds a net over a cell: a plane and one lumped remainder for each value.
+//!
+//! The lump forgets that errors cancel. Back-substitution restores that where it matters: for open
+//! neurons, and for the outputs. `docs/soundness.md` derives the allowances for rounding.
+
+use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+use safecount_core::number::{Affine, Bands, Curve, Interval, LARGEST, Plane, TINY};
+
+use super::backward::{Backward, Lines, Live};
+use super::net::{Block, Eight, Layer, Net};
+use super::tune;
+
+/// An input that moves less than this is as good as constant.
+const STILL: f64 = 1e-12;
+
+/// Multiplications that take as long as one group's activation does.
+const RELU_WORK: usize = 800;
+const CURVE_WORK: usize = 16_000;
+
+pub(super) struct Propagator<S: Simd, const N: usize> {
+    /// For each group. The caller writes the inputs'.
+    pub values: Vec<Affine<S, N>>,
+    pub lines: Vec<Lines>,
+    pub backward: Backward<S>,
+    live: Live,
+    /// Past this many open neurons a cell is far too large, and tightening would be wasted on it.
+    most_open: usize,
+    columns: Vec<usize>,
+    /// For each column, how much its penalty moves the outputs that are still open.
+    exposure: Vec<Eight>,
+}
+
+impl<S: Simd, const N: usize> Propagator<S, N> {
+    /// It serves `net` and its reductions.
+    pub(super) fn new(simd: S, net: &Net) -> Self {
+        let groups = net.groups();
+        Self {
+            values: vec![Affine::splat(simd, 0.0); groups],
+            lines: vec![Lines::default(); groups],
+            backward: Backward::new(simd, groups),
+            live: Live::default(),
+            most_open: ((groups as f64 * 8.0 * tune(0)) as usize).max(128),
+            columns: Vec::new(),
+            exposure: vec![Eight::default(); groups],
+        }
+    }
+
+    /// False if a value has overflowed.
+    #[simd]
+    pub(super) fn run(&mut self, simd: S, net: &Net) -> bool {
+        self.live.clear();
+        for (value, lines) in self.values.iter().zip(&mut self.lines[..net.inputs]) {
+            lines.shift = Eight::of(value.centre);
+            lines.penalty = Eight::of(value.remainder);
+            lines.size = Eight::of(value.size());
+            let varies = value.swing().simd_gt(0.0) | value.remainder.simd_gt(STILL);
+            lines.open = varies.to_bitmask() as u8;
+        }
+        let mut open = 0;
+        for stage in 0..net.stages.len() {
+            for layer in net.stage(stage) {
+                if !self.multiply(simd, layer, net.rounding()) {
+                    return false;
+                }
+            }
+            if stage + 1 == net.stages.len() {
+                break;
+            }
+            if stage > 0 && open <= self.most_open {
+                self.tighten_stage(simd, net, stage);
+            }
+            for layer in net.stage(stage) {
+                for (block, group) in layer.blocks.iter().zip(layer.first..) {
+                    self.activate(simd, block, layer.curve, group);
+                    open += self.lines[group].open.count_ones() as usize;
+                }
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    pub(super) fn output(&self, net: &Net, index: usize) -> Plane<N> {
+        let column = net.first_output() + index;
+        self.values[column / 8].lane(column % 8)
+    }
+
+    #[inline(always)]
+    fn multiply(&mut self, simd: S, layer: &Layer, rounding: f64) -> bool {
+        let reads = self.live.push(layer, &self.lines);
+        let (earlier, own) = self.values.split_at_mut(layer.first);
+        let mut is_finite = true;
+        for (index, block) in layer.blocks.iter().enumerate() {
+            let mut sum = Affine::<S, N>::constant(block.bias.load(simd));
+            let mut size = sum.centre.abs();
+            let weights = layer.weights.get(index..).unwrap_or_default();
+            for read in reads {
+                let (input, lane) = (&earlier[read.column as usize / 8], read.column as usize % 8);
+                let weights = weights[read.row as usize].load(simd);
+                sum.centre = weights.mul_add(input.centre[lane], sum.centre);
+                for (sum, slopes) in sum.slopes.iter_mut().zip(&input.slopes) {
+                    *sum = weights.mul_add(slopes[lane], *sum);
+                }
+                sum.remainder = weights.abs().mul_add(input.remainder[lane], sum.remainder);
+                size = weights.abs().mul_add(read.size, size);
+            }
+            let stated = block.error.load(simd);
+            let error = (size + stated).mul_add(4.0 * rounding + 1.001 * layer.noise, stated);
+            let error = (size + stated).simd_eq(0.0).select(error, error + TINY);
+            is_finite &= (size + error).simd_lt(LARGEST).all_true();
+            sum.remainder += error;
+            own[index] = sum;
+            self.lines[layer.first + index].error = Eight::of(error);
+        }
+        self.backward.work += 8 * reads.len() * ((N + 4) * layer.blocks.len() + 4);
+        is_finite
+    }
+
+    /// Tightens the open neurons whose remainders are a good part of their ranges.
+    #[inline(always)]
+    fn tighten_stage(&mut self, simd: S, net: &Net, stage: usize) {
+        self.columns.clear();
+        for layer in net.stage(stage) {
+            for (block, group) in layer.blocks.iter().zip(layer.first..) {
+                let value = &self.values[group];
+                let is_loose = value.remainder.simd_gt(value.swing() * tune(1));
+                let lanes = bending(simd, block, layer.curve, value.range());
+                let lanes = lanes & is_loose.to_bitmask() as u8;
+                self.columns
+                    .extend(set_bits(lanes).map(|it| 8 * group + it));
+            }
+        }
+        for start in (0..self.columns.len()).step_by(8) {
+            self.tighten(simd, net, stage, start);
+        }
+    }
+
+    /// Takes the remainders of up to eight of `columns` from back-substitution, where that is closer.
+    #[inline(always)]
+    fn tighten(&mut self, simd: S, net: &Net, stage: usize, start: usize) {
+        let columns = &self.columns[start..self.columns.len().min(start + 8)];
+        (self.backward).run(simd, (net, stage), columns, (&self.lines, &self.live));
+        let mut errors = f64x8::splat(simd, 0.0);
+        for (column, factors) in &self.backward.reached {
+            let penalty = self.lines[column / 8].penalty.0[column % 8];
+            errors = factors.abs().mul_add(penalty, errors);
+        }
+        for (lane, &column) in columns.iter().enumerate() {
+            let error = errors[lane] + self.lines[column / 8].error.0[column % 8];
+            let remainder = &mut self.values[column / 8].remainder[column % 8];
+            *remainder = remainder.min(error * (1.0 + 2.0 * net.rounding()));
+        }
+    }
+
+    #[inline(always)]
+    fn activate(&mut self, simd: S, block: &Block, curve: Option<Curve>, group: usize) {
+        let (value, lines) = (&mut self.values[group], &mut self.lines[group]);
+        let (low, high) = value.range();
+        let bands = value.rounded(match curve {
+            Some(curve) => curved(simd, curve, low, high),
+            None => {
+                let (is_plain, one) = (
+                    block.rectified.load(simd).simd_eq(0.0),
+                    f64x8::splat(simd, 1.0),
+                );
+                Bands::relu(is_plain.select(one, low), is_plain.select(one, high))
+            }
+        });
+        *value = value.along(bands);
+        lines.slope = Eight::of(bands.slope);
+        lines.shift = Eight::of(bands.slope.mul_add(block.bias.load(simd), bands.offset));
+        lines.penalty = Eight::of(
+            bands
+                .slope
+                .abs()
+                .mul_add(lines.error.load(simd), bands.reach),
+        );
+        lines.size = Eight::of(value.size());
+        lines.open = bending(simd, block, curve, (low, high));
+        self.backward.work += if curve.is_some() {
+            CURVE_WORK
+        } else {
+            RELU_WORK
+        };
+    }
+
+    /// Tightens these outputs, and notes what makes up the remainders of those that may be 0.
+    #[simd]
+    pub(super) fn tighten_outputs(&mut self, simd: S, net: &Net, outputs: &[usize]) {
+        self.exposure[..net.groups()].fill(Eight::default());
+        self.columns.clear();
+        (self.columns).extend(outputs.iter().map(|it| net.first_output() + it));
+        for (outputs, start) in outputs.chunks(8).zip((0..).step_by(8)) {
+            self.tighten(simd, net, net.stages.len() - 1, start);
+            let mut is_open = f64x8::splat(simd, 0.0);
+            for (lane, &output) in outputs.iter().enumerate() {
+                let (low, high) = self.output(net, output).range();
+                is_open[lane] = f64::from(low <= 0.0 && high >= 0.0);
+            }
+            if is_open.simd_ne(0.0).any_true() {
+                for (column, factors) in &self.backward.reached {
+                    self.exposure[column / 8].0[column % 8] +=
+                        (factors.abs() * is_open).reduce_sum();
+                }
+            }
+        }
+    }
+
+    /// Shares out those remainders among the axes that their causes vary along. The rest, which is
+    /// from inputs without a slope, comes second.
+    #[simd]
+    pub(super) fn blame(&self, simd: S, net: &Net) -> ([f64; N], f64) {
+        let zero = f64x8::splat(simd, 0.0);
+        let (mut sums, mut rest) = ([zero; N], zero);
+        for (group, value) in self.values[..net.first_output() / 8].iter().enumerate() {
+            let blame = self.exposure[group].load(simd) * self.lines[group].penalty.load(simd);
+            let swing = value.swing();
+            let share = swing.simd_gt(0.0).select(blame / swing, zero);
+            for (sum, slopes) in sums.iter_mut().zip(&value.slopes) {
+                *sum = slopes.abs().mul_add(share, *sum);
+            }
+            if group < net.inputs {
+                rest += swing.simd_gt(0.0).select(zero, blame);
+            }
+        }
+        let mut blame = [0.0; N];
+        for (blame, sum) in blame.iter_mut().zip(sums) {
+            *blame = sum.reduce_sum();
+        }
+        (blame, rest.reduce_sum())
+    }
+
+    /// Writes how fast an output rises with each of the first columns.
+    pub(super) fn gradient(&mut self, simd: S, net: &Net, output: usize, gradient: &mut [f64]) {
+        let (last, column) = (net.stages.len() - 1, net.first_output() + output);
+        (self.backward).run(simd, (net, last), &[column], (&self.lines, &self.live));
+        gradient.fill(0.0);
+        for (column, factors) in &self.backward.reached {
+            if let Some(slope) = gradient.get_mut(*column) {
+                *slope = factors[0];
+            }
+        }
+    }
+}
+
+pub(super) fn set_bits(bits: u8) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+    rest.take_while(|&bits| bits != 0)
+        .map(|bits| bits.trailing_zeros() as usize)
+}
+
+/// A bit for each unit whose activation is not one straight line over its range.
+#[inline(always)]
+fn bending<S: Simd>(
+    simd: S,
+    block: &Block,
+    curve: Option<Curve>,
+    (low, high): (f64x8<S>, f64x8<S>),
+) -> u8 {
+    let Some(curve) = curve else {
+        let is_relu = block.rectified.load(simd).simd_gt(0.0);
+        return (is_relu & low.simd_lt(0.0) & high.simd_gt(0.0)).to_bitmask() as u8;
+    };
+    let bit = |lane: usize| u8::from(!curve.is_straight(low[lane], high[lane])) << lane;
+    (0..block.units).map(bit).sum()
+}
+
+#[simd]
+fn curved<S: Simd>(simd: S, curve: Curve, low: f64x8<S>, high: f64x8<S>) -> Bands<S> {
+    let mut bands = Bands::line(simd, 0.0, 0.0);
+    for lane in 0..8 {
+        let band = curve.band(Interval::new(low[lane], high[lane]), false);
+        bands.slope[lane] = band.slope;
+        bands.offset[lane] = band.offset;
+        bands.reach[lane] = band.reach;
+    }
+    bands
+}

@@ -1,0 +1,171 @@
+//! Counts a scene: cells of its parameters for certified bounds, with samples in between.
+//!
+//! Both take turns by work rather than by time, so that a seed gives the same result on any number of
+//! threads unless the clock ends the count.
+
+use safecount_core::number::rational::nearest;
+
+use super::ending::Ending;
+use super::run::Run;
+use super::sample::{self, Sampling};
+use super::witness::Candidate;
+use super::{Arithmetic, Method, Search, Stop, Verdict, auto};
+use crate::backend::Cells;
+
+/// Samples get this many multiplications at first. Then they get as many as cells do where they are
+/// likely to carry the answer, and otherwise this share.
+const FIRST_SAMPLES: f64 = 1e9;
+const SAMPLES_SHARE: f64 = 0.1;
+
+/// With more free parameters than this, certified bounds on a wide policy stay far apart.
+const FEW_PARAMETERS: usize = 4;
+
+/// Until cells have had this many multiplications, only the closest bounds that `auto` seeks end it.
+const TRIAL_WORK: f64 = 2e10;
+
+/// Bounds have stalled once twice the work leaves more than this share of their width.
+const STALLED: f64 = 0.97;
+
+struct Counter<'a> {
+    run: &'a Run<'a>,
+    pieces: Vec<Cells<'a>>,
+    /// The work at which to look for a stall next, and the width at the previous look.
+    checkpoint: (f64, f64),
+}
+
+pub(super) fn count(run: &Run) -> Ending {
+    let is_real = run.compiled.arithmetic == Arithmetic::Real;
+    let ending = match run.options.method {
+        Method::Sample if is_real => return sample::count(run),
+        Method::Exact | Method::Counting if is_real => {
+            let cause =
+                "exact and counting are for boxes; count a scene with auto, prove or sample";
+            return Ending::too_large(cause.into());
+        }
+        Method::Verify => Counter::new(run).map(Counter::verify),
+        Method::Prove if is_real => Counter::new(run).map(Counter::prove),
+        _ => Counter::new(run).and_then(Counter::auto),
+    };
+    ending.map_or_else(|| run.compiled.why_not(), Ending::from)
+}
+
+impl<'a> Counter<'a> {
+    fn new(run: &'a Run<'a>) -> Option<Self> {
+        run.running()?;
+        run.first_estimate();
+        let count = run.query.pieces.len();
+        let cells = |piece| {
+            run.compiled
+                .cells(piece, run.budget.free_bytes() / (2 * count))
+        };
+        let pieces: Vec<_> = (0..count).map(cells).collect::<Option<_>>()?;
+        let counter = Self {
+            run,
+            pieces,
+            checkpoint: (TRIAL_WORK / 2.0, f64::INFINITY),
+        };
+        (0..count).for_each(|piece| counter.certify(piece));
+        Some(counter)
+    }
+
+    fn certify(&self, piece: usize) {
+        let share = self.pieces[piece].refinement().share;
+        self.run.certify(piece, share, share.high == 0.0);
+    }
+
+    fn work(&self) -> f64 {
+        self.pieces.iter().map(Cells::work).sum()
+    }
+
+    /// Refines the piece that leaves the most undecided, and returns it, or else why none was.
+    fn step(&mut self) -> Result<usize, Stop> {
+        let run = self.run;
+        run.running().ok_or_else(|| run.budget.reason())?;
+        let undecided = |&piece: &usize| {
+            nearest(&run.query.pieces[piece].weight) * self.pieces[piece].refinement().share.width()
+        };
+        let open = (0..self.pieces.len()).filter(|&it| self.pieces[it].refinement().open > 0);
+        let piece = open.max_by(|a, b| undecided(a).total_cmp(&undecided(b)));
+        let piece = piece.filter(|_| !run.is_answered()).ok_or(Stop::Finished)?;
+        self.pieces[piece].refine(&|| run.budget.is_spent());
+        if run.findings(|it| it.counterexamples.len() < run.options.counterexamples) {
+            let leads = self.pieces[piece].leads().iter().cloned();
+            run.try_points(
+                leads
+                    .map(|position| Candidate { piece, position })
+                    .collect(),
+            );
+        }
+        self.certify(piece);
+        Ok(piece)
+    }
+
+    fn prove(mut self) -> Stop {
+        loop {
+            if let Err(stop) = self.step() {
+                return stop;
+            }
+        }
+    }
+
+    fn verify(mut self) -> Stop {
+        let run = self.run;
+        run.name_search(Search::Inputs);
+        while !run.is_decided() {
+            let piece = match self.step() {
+                Ok(piece) => piece,
+                Err(stop) => return stop,
+            };
+            let cells = &self.pieces[piece];
+            let is_too_close = || cells.refinement().share.low > 0.0 || cells.has_floor();
+            if run.compiled.arithmetic == Arithmetic::Float32 && is_too_close() {
+                break;
+            }
+        }
+        Stop::Finished
+    }
+
+    fn auto(mut self) -> Option<Stop> {
+        let run = self.run;
+        let mut sampling = Sampling::new(run, &[], 0, run.risk)?;
+        let is_wanted = run.options.tolerance.is_some() || run.query.free_inputs() > FEW_PARAMETERS;
+        let share = if is_wanted { 1.0 } else { SAMPLES_SHARE };
+        let each = run.compiled.program(0)?.sample_work();
+        loop {
+            let allowed = (FIRST_SAMPLES.min(1e5 * each) + share * self.work()) / each;
+            sampling.continue_until(|it| it.next_look() as f64 > allowed || self.is_close());
+            if self.is_close() {
+                return Some(Stop::Finished);
+            }
+            match self.step() {
+                Ok(piece) if self.has_stalled(piece) => return Some(Stop::Finished),
+                Ok(_) => {}
+                Err(stop) => return Some(stop),
+            }
+        }
+    }
+
+    fn is_close(&self) -> bool {
+        let (run, is_tried) = (self.run, self.work() >= TRIAL_WORK);
+        let wanted = if is_tried {
+            auto::close_width(run)
+        } else {
+            auto::CLOSE_WIDTHS.0
+        };
+        let is_certified =
+            run.findings(|it| it.verdict() != Verdict::Unknown && it.certified().width() <= wanted);
+        is_certified && run.options.tolerance.is_none() && run.is_within(wanted)
+    }
+
+    /// Bounds may stand still for long before cells are small enough, so that alone is no stall.
+    fn has_stalled(&mut self, piece: usize) -> bool {
+        let (due, earlier) = self.checkpoint;
+        if self.work() < due {
+            return false;
+        }
+        let width = self.run.findings(|it| it.certified().width());
+        self.checkpoint = (2.0 * self.work(), width);
+        let is_hopeless = self.pieces[piece].refinement().bounded > 1 << 16 || width < 0.5;
+        width > STALLED * earlier && is_hopeless && self.pieces[piece].has_floor()
+    }
+}
