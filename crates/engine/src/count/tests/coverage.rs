@@ -194,7 +194,7 @@ fn samples_of_the_undecided_boxes() {
             assert!(frontiers.iter().any(|it| it.open_share() > 0.0));
             assert!(frontiers.iter().any(|it| it.settled().low > 0.0));
             let mut sampling = Sampling::new(&run, &frontiers, 1, run.risk).unwrap();
-            run.finish(sampling.continue_until(|| false).into())
+            run.finish(sampling.continue_until(|_| false).into())
         });
     }
 }

@@ -250,6 +250,7 @@ fn by(method: Method, tolerance: f64) -> Options {
     Options {
         method,
         tolerance: Some(tolerance),
+        time_limit: Duration::from_secs(20),
         ..Options::default()
     }
 }
@@ -438,7 +439,7 @@ fn a_result_does_not_depend_on_the_threads() {
 fn no_scene_contradicts_its_pixel() {
     for seed in 32..40 {
         let world = World::random(seed, 2);
-        let limit = Duration::from_secs(600);
+        let limit = Duration::from_secs(20);
         let map = &maps(
             &world.query(),
             Arithmetic::Float32,

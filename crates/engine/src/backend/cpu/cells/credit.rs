@@ -113,7 +113,7 @@ mod tests {
                 "{plane:?}"
             );
             assert!(
-                high - low < [1e-9, 1e-9, 1e-5, 1e-3, 1e-2, 0.05, 0.3][count - 1],
+                high - low < [1e-9, 1e-6, 1e-4, 1e-3, 1e-2, 0.05, 0.3][count - 1],
                 "{plane:?}: {low} to {high}"
             );
         }

@@ -207,21 +207,20 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
         }
     }
 
-    /// Shares out those remainders among the axes that their causes vary along. The rest, which is
-    /// from inputs without a slope, comes second.
+    /// Shares out those remainders among the axes that their causes vary along. What the inputs'
+    /// slopes do not explain comes second.
     #[simd]
     pub(super) fn blame(&self, simd: S, net: &Net) -> ([f64; N], f64) {
         let zero = f64x8::splat(simd, 0.0);
         let (mut sums, mut rest) = ([zero; N], zero);
         for (group, value) in self.values[..net.first_output() / 8].iter().enumerate() {
             let blame = self.exposure[group].load(simd) * self.lines[group].penalty.load(simd);
-            let swing = value.swing();
-            let share = swing.simd_gt(0.0).select(blame / swing, zero);
+            let share = blame / (value.swing() + value.remainder + TINY);
             for (sum, slopes) in sums.iter_mut().zip(&value.slopes) {
                 *sum = slopes.abs().mul_add(share, *sum);
             }
             if group < net.inputs {
-                rest += swing.simd_gt(0.0).select(zero, blame);
+                rest = share.mul_add(value.remainder, rest);
             }
         }
         let mut blame = [0.0; N];

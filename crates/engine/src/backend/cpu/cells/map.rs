@@ -19,7 +19,7 @@ const CLOSE_ENOUGH: f64 = 0.02;
 
 /// Each round divides by this what a cell may leave undecided. The last is far below one pixel.
 const STEP: f64 = 4.0;
-const ROUNDS: i32 = 14;
+const ROUNDS: i32 = 11;
 
 struct Painter<'a> {
     assessor: Box<dyn Assessor + 'a>,

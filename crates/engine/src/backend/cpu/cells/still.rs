@@ -23,8 +23,9 @@ const NOISE_STEPS: usize = 2;
 const CAST_WORK: usize = 2000;
 const CASE_WORK: usize = 6000;
 
-/// A lead is this far toward a corner. Round fractions would put beams exactly on silhouettes.
-const LEAD: f64 = std::f64::consts::FRAC_PI_4;
+/// A lead is this share of the way from the most violating corner to the boundary, or the centre.
+/// A round fraction would put beams exactly on silhouettes.
+const LEAD: f64 = std::f64::consts::FRAC_1_PI;
 
 pub(super) struct Still<'a, S: Simd, const N: usize> {
     simd: S,
@@ -131,10 +132,7 @@ impl<'a, S: Simd, const N: usize> Still<'a, S, N> {
             for (sum, slopes) in sums.iter_mut().zip(&value.slopes) {
                 *sum = slopes.abs().mul_add(influences, *sum);
             }
-            unsloped += value
-                .swing()
-                .simd_gt(0.0)
-                .select(zero, value.remainder * influences);
+            unsloped = value.remainder.mul_add(influences, unsloped);
         }
         let mut effects = [0.0; N];
         for (effect, sum) in effects.iter_mut().zip(sums) {
@@ -240,9 +238,10 @@ impl<S: Simd, const N: usize> Assessor for Still<'_, S, N> {
     fn lead(&self, cell: &[[f64; 2]]) -> Vec<f64> {
         let critical = self.judge.critical(&self.subject.program.formula);
         let slope = |axis: usize| critical.and_then(|it| it.1.slopes.get(axis).copied());
+        let depth = critical.map_or(1.0, |(_, plane)| 1.0 + plane.centre / plane.swing());
         let along = |(axis, [centre, reach]): (usize, &[f64; 2])| {
-            centre
-                + reach * LEAD.powf(1.0 / (1 + axis) as f64) * slope(axis).map_or(1.0, f64::signum)
+            let gap = LEAD * if depth < 1.0 { depth.max(1e-3) } else { 1.0 } / (1 + axis) as f64;
+            centre + reach * (1.0 - gap) * slope(axis).map_or(1.0, f64::signum)
         };
         let position = cell.iter().enumerate().map(along);
         position.chain(self.best_noise.iter().copied()).collect()

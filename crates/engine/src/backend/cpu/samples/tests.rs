@@ -46,6 +46,7 @@ fn program(widths: &[usize], scale: f64, skips: bool) -> Program {
         dimension: widths[0],
         layers,
         is_float32: false,
+        caster: None,
         strict: vec![false; comparisons],
         formula: Formula::any((0..comparisons).map(Formula::Atom)),
     }
