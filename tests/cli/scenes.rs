@@ -10,7 +10,7 @@ properties:
     never: [ahead]
   - name: leg
     when: {scene: [post: {name: '=leg', x_m: [1, 2], y_m: 0, radius_m: 0.1}], goal: 90}
-    never: [left]
+    always: [ahead]
   - {name: box, when: {goal: [0, 180]}, never: [ahead]}";
 
 const QUICK: &str = "--tolerance 0.01 --time-limit 20";
@@ -90,10 +90,10 @@ fn the_store_tells_scenes_apart_and_keeps_their_counterexamples() {
     let (first, second) = (rank(), rank());
     assert_eq!(second["counts"], json!({"made": 0, "reused": 3}));
     assert_eq!(
-        first["policies"][0]["results"],
-        second["policies"][0]["results"]
+        first["ranking"][0]["results"],
+        second["ranking"][0]["results"]
     );
-    let post = &second["policies"][0]["results"][1]["counterexamples"][0]["scene"][0]["post"];
+    let post = &second["ranking"][0]["results"][1]["counterexamples"][0]["scene"][0]["post"];
     assert_eq!(post["name"], "=leg");
     dir.write(
         "scenes.yaml",

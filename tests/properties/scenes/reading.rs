@@ -208,6 +208,12 @@ fn the_parameters_follow_the_inputs() {
         {"corridor": {"bearing_deg": 175.0, "left_m": 1.0, "right_m": 2.0}},
     ]);
     assert_eq!(json["scene"], scene);
+    let post = &situation.scene[0];
+    assert_eq!((post.kind(), post.label()), ("post", "leg"));
+    assert_eq!(
+        post.to_string(),
+        "leg: x_m 2.000, y_m 0.500, radius_m 0.100"
+    );
     assert_eq!(
         serde_json::from_value::<Situation>(json).unwrap(),
         situation
