@@ -85,6 +85,25 @@ def test_regions_come_a_page_at_a_time_and_hold_what_they_claim(fleet, kind, saf
     assert {forward < stop for forward, stop in outputs} == {safe}
 
 
+def test_a_page_without_regions_says_why(fleet):
+    for fields, words in [
+        ({"policy_id": "careful", "property": "near"}, "since all is proved safe"),
+        ({"policy_id": "bold", "property": "far", "offset": 10**6}, "past the last"),
+    ]:
+        answer = fleet.call(GetRegions, "get_regions", **fields)
+        assert not answer.regions and words in answer.message
+
+
+def test_editing_one_property_keeps_the_result_of_another(node):
+    node.send_properties(FAR_AND_NEAR)
+    node.send_policy(with_rate(0.75))
+    before = node.finished(with_rate(0.75), property="near")
+    node.send_properties(wall(1, "near") + wall(1.5, "far").replace("properties:", ""))
+    node.wait(lambda: node.rates[0].property == "near")
+    assert (node.rates[0].finished, node.rates[0].seconds) == (True, before.seconds)
+    assert_exact(node.finished(with_rate(0.75), property="far"), 2 / 3)
+
+
 def test_a_request_for_what_is_not_there_is_refused(fleet):
     answers = [
         (fleet.call(GetRegions, "get_regions", policy_id="bold", property="door"), "door"),

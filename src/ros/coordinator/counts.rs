@@ -10,6 +10,9 @@ use super::{Coordinator, Event};
 use crate::table::{Figures, Job, State};
 use crate::{panics, stored};
 
+/// Certified bounds this close serve as a first estimate.
+const ROUGH_WIDTH: f64 = 0.1;
+
 impl Coordinator {
     /// Follows a change of the policies or the properties.
     pub(super) fn take_stock(&mut self) {
@@ -104,6 +107,10 @@ impl Figures for Report {
             || (width(self) <= width(other)
                 && self.has_undecided_limit() <= other.has_undecided_limit()
                 && (self.verdict == other.verdict || other.verdict == safecount::Verdict::Unknown))
+    }
+
+    fn is_estimate(&self) -> bool {
+        self.statistical.is_some() || self.certified.upper - self.certified.lower <= ROUGH_WIDTH
     }
 
     fn has_undecided_limit(&self) -> bool {

@@ -3,6 +3,7 @@
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
 use r2r::safecount::srv::{LoadPolicy, LoadProperties, WithdrawPolicy};
+use safecount::fleet::Key;
 use safecount::{Policy, Property};
 
 use super::{Coordinator, Refusal, Reply, capacity, requests};
@@ -10,7 +11,7 @@ use crate::archive::{Archive, Category, Record};
 use crate::convert::text;
 use crate::services::respond;
 use crate::table::{Change, Entry};
-use crate::{Fatal, load};
+use crate::{Fatal, load, panics};
 
 impl Coordinator {
     /// The ids of the policies and of the sources that a run starts with.
@@ -183,7 +184,12 @@ impl Coordinator {
 
     fn enter_source(&mut self, id: &str, source: Entry<Vec<Property>>) -> Change {
         let loaded = (source.as_ref().map(|it| it.value.len())).map_err(String::clone);
-        let change = self.table.set_source(id, source);
+        // The store's key has all that a result depends on, and the property's name.
+        let meaning = |policy: &Policy, property: &Property| {
+            let problem = panics::catch(|| property.resolve(policy)).ok()?.ok()?;
+            Some(Key::new(&problem, &self.settings.options))
+        };
+        let change = self.table.set_source(id, source, meaning);
         match (loaded, change) {
             (Err(error), _) => log::error!("source {id:?} refused: {error}"),
             (Ok(count), Change::Replaced) => {

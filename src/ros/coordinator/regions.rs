@@ -159,12 +159,42 @@ fn answer(found: &Regions, asked: &Request) -> Response {
     };
     Response {
         success: true,
-        message: text(found.note.as_deref().unwrap_or("")),
+        message: text(
+            &Vec::from_iter(
+                why_empty(found, asked)
+                    .into_iter()
+                    .chain(found.note.clone()),
+            )
+            .join("; "),
+        ),
         total: cover.regions.len() as u32,
         share: cover.share,
         regions: regions.take_while(has_room).collect(),
         ..Response::default()
     }
+}
+
+/// Why the page holds no region, if it holds none.
+fn why_empty(found: &Regions, asked: &Request) -> Option<String> {
+    let (own, other, kind, opposite) = match asked.safe {
+        true => (&found.safe, &found.violating, "safe", "to violate"),
+        false => (&found.violating, &found.safe, "unsafe", "safe"),
+    };
+    Some(match own.regions.len() {
+        total if total > asked.offset as usize => return None,
+        0 if other.share >= 1.0 - 1e-9 => {
+            format!("there is no {kind} region, since all is proved {opposite}")
+        }
+        0 => format!(
+            "no {kind} region could be certified, which does not show that there is none: {:.1}% is \
+             undecided; raise region_time_limit, or narrow the property",
+            100.0 * (1.0 - other.share)
+        ),
+        total => format!(
+            "offset {} is past the last of {total} regions",
+            asked.offset
+        ),
+    })
 }
 
 fn shape(shape: &Shape) -> RegionShape {

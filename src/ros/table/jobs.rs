@@ -39,7 +39,7 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
         for (pair, row) in &mut self.rows {
             if row.confidence < confidence {
                 row.confidence = 1.0;
-                self.queue.push(pair.clone(), Need::Recount, 0);
+                self.queue.push(pair.clone(), Need::Recount);
             }
         }
     }
@@ -89,8 +89,7 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
             && !cancel.is_cancelled()
         {
             cancel.cancel();
-            let turns = ticket.turns.saturating_add(1);
-            self.queue.push(ticket.pair.clone(), ticket.need, turns);
+            self.queue.push_again(ticket);
         }
     }
 
@@ -100,6 +99,7 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
             && !cancel.is_cancelled()
             && let Some(row) = self.rows.get_mut(&ticket.pair)
         {
+            ticket.has_estimate |= result.is_estimate();
             match &row.state {
                 State::Finished(_) => return,
                 State::Narrowing(old) if !result.is_as_good_as(old) => return,

@@ -4,6 +4,7 @@
 
 mod jobs;
 mod queue;
+mod siblings;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,8 @@ use queue::{Need, Queue, Ticket};
 pub trait Figures {
     /// Whether it says at least as much as `other`.
     fn is_as_good_as(&self, other: &Self) -> bool;
+    /// Whether it tells roughly what the rate is.
+    fn is_estimate(&self) -> bool;
     fn has_undecided_limit(&self) -> bool;
     /// The confidence of its statistical bounds, if it has any.
     fn confidence(&self) -> Option<f64>;
@@ -125,16 +128,6 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
         Change::Replaced
     }
 
-    /// Makes `properties` the ones under `id`. An error replaces them too.
-    pub fn set_source(&mut self, id: &str, properties: Entry<Vec<Q>>) -> Change {
-        let change = change(self.sources.get(id), &properties);
-        if change == Change::Replaced {
-            self.sources.insert(id.into(), properties);
-            self.renew(|_, source_id| source_id == id);
-        }
-        change
-    }
-
     /// Forgets the source `id`, with its results or its error.
     pub fn withdraw_source(&mut self, id: &str) -> Change {
         if self.sources.remove(id).is_none() {
@@ -203,7 +196,11 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
         if (self.running.as_ref()).is_some_and(|(ticket, _)| !stands(&ticket.pair)) {
             self.cancel();
         }
+        self.add_rows(affected);
+    }
 
+    /// Queues each pair of those ids that has no row.
+    fn add_rows(&mut self, affected: impl Fn(&str, &str) -> bool) {
         for (policy_id, (policy, deployed)) in &self.policies {
             for (source_id, source) in &self.sources {
                 let (Ok(policy), Ok(source), true) =
@@ -217,6 +214,9 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
                         source_id: source_id.clone(),
                         index,
                     };
+                    if self.rows.contains_key(&pair) {
+                        continue;
+                    }
                     let row = Row {
                         policy: policy.value.clone(),
                         property: property.clone(),
@@ -224,7 +224,7 @@ impl<P: Clone, Q: Clone, R: Figures> Table<P, Q, R> {
                         restored: false,
                         confidence: 1.0,
                     };
-                    self.queue.push(pair.clone(), row.need(*deployed), 0);
+                    self.queue.push(pair.clone(), row.need(*deployed));
                     self.new_pairs.insert(pair.clone());
                     self.rows.insert(pair, row);
                 }

@@ -1,7 +1,8 @@
 //! Which pair is counted next, and when the running one gives way.
 //!
 //! A count cannot be resumed, so giving way loses its work. Each turn is therefore much longer than
-//! the last, which keeps the loss to a fraction of the whole and lets every count end.
+//! the last, which keeps the loss to a fraction of the whole and lets every count end. Before
+//! those turns, each pair gets a glance, which ends once it has an estimate.
 
 use std::cmp::Ordering;
 use std::time::{Duration, Instant};
@@ -11,6 +12,9 @@ use super::Pair;
 /// How long a pair's first turn may keep another pair waiting.
 const FIRST_TURN: Duration = Duration::from_secs(2);
 const GROWTH: u32 = 8;
+
+/// How long a glance may go on with an estimate. Small networks are counted within it.
+const GLANCE: Duration = Duration::from_millis(200);
 
 /// How soon a pair is needed, soonest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,8 +31,11 @@ pub enum Need {
 pub struct Ticket {
     pub pair: Pair,
     pub need: Need,
-    /// How often it has given way.
-    pub turns: u32,
+    /// How often it has given way, not counting its glance.
+    turns: u32,
+    /// Whether it has never given way.
+    is_new: bool,
+    pub has_estimate: bool,
     /// When it began to wait or, once it runs, to run.
     pub since: Instant,
 }
@@ -37,13 +44,33 @@ pub struct Ticket {
 #[derive(Default)]
 pub struct Queue(pub Vec<Ticket>);
 
+impl Ticket {
+    fn is_glancing(&self) -> bool {
+        self.is_new && self.has_estimate
+    }
+}
+
 impl Queue {
-    pub fn push(&mut self, pair: Pair, need: Need, turns: u32) {
+    pub fn push(&mut self, pair: Pair, need: Need) {
         self.0.push(Ticket {
             pair,
             need,
-            turns,
+            turns: 0,
+            is_new: true,
+            has_estimate: false,
             since: Instant::now(),
+        });
+    }
+
+    /// Queues a pair that has given way.
+    pub fn push_again(&mut self, ticket: &Ticket) {
+        let was_glance = ticket.is_glancing() && ticket.since.elapsed() < FIRST_TURN;
+        self.0.push(Ticket {
+            pair: ticket.pair.clone(),
+            turns: ticket.turns.saturating_add((!was_glance).into()),
+            is_new: false,
+            since: Instant::now(),
+            ..*ticket
         });
     }
 
@@ -61,6 +88,12 @@ impl Queue {
         if next.need < running.need && next.pair.policy_id != running.pair.policy_id {
             return Some(next.since);
         }
+        // A count that has run for a while is not given up so lightly.
+        let has_run = next.since.saturating_duration_since(running.since);
+        let is_first = next.is_new && next.need <= running.need && next.need != Need::Recount;
+        if is_first && running.is_glancing() && has_run < FIRST_TURN {
+            return Some(running.since + GLANCE);
+        }
         let turn = FIRST_TURN.checked_mul(GROWTH.checked_pow(running.turns)?)?;
         let is_worthwhile = match (next.need, next.turns).cmp(&(running.need, running.turns)) {
             Ordering::Less => true,
@@ -73,6 +106,7 @@ impl Queue {
     }
 
     fn first(&self) -> Option<usize> {
-        (0..self.0.len()).min_by_key(|&index| (self.0[index].need, self.0[index].turns))
+        let rank = |it: &Ticket| (it.need, it.turns, !it.is_new);
+        (0..self.0.len()).min_by_key(|&index| rank(&self.0[index]))
     }
 }

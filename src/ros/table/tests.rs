@@ -4,10 +4,14 @@ use super::*;
 
 type Names = Table<&'static str, &'static str, u32>;
 
-/// A higher result is a better one. 7 awaits its limit, and 90 to 99 hold with that percentage.
+/// A higher result is a better one. 5 is an estimate, 7 awaits its limit, and 90 to 99 hold with that percentage.
 impl Figures for u32 {
     fn is_as_good_as(&self, other: &Self) -> bool {
         self >= other
+    }
+
+    fn is_estimate(&self) -> bool {
+        *self == 5
     }
 
     fn has_undecided_limit(&self) -> bool {
@@ -33,11 +37,15 @@ fn source(properties: &'static str) -> Entry<Vec<&'static str>> {
     })
 }
 
+fn itself(_: &&str, property: &&'static str) -> Option<&'static str> {
+    Some(property)
+}
+
 /// A table that is counting the weights `old` of `robot` against `wall` from `rules`.
 fn counting() -> (Names, Cancel) {
     let mut table = Names::new();
     table.set_policy("robot", policy("old"), false);
-    table.set_source("rules", source("wall"));
+    table.set_source("rules", source("wall"), itself);
     let job = table.next_job().unwrap();
     table.narrow(1);
     (table, job.cancel)
@@ -63,7 +71,7 @@ fn drain(table: &mut Names) -> Vec<(&'static str, &'static str)> {
 fn every_pair_is_counted_once_whichever_came_first() {
     let mut table = Names::new();
     table.set_policy("b", policy("early"), false);
-    table.set_source("rules", source("x y"));
+    table.set_source("rules", source("x y"), itself);
     table.set_policy("a", policy("late"), false);
     let jobs = [("early", "x"), ("early", "y"), ("late", "x"), ("late", "y")];
     assert_eq!(drain(&mut table), jobs);
@@ -85,7 +93,7 @@ fn an_old_result_never_appears_under_new_weights() {
 #[test]
 fn an_old_result_never_appears_under_a_new_property() {
     let (mut table, cancel) = counting();
-    table.set_source("rules", source("door"));
+    table.set_source("rules", source("door"), itself);
     assert!(cancel.is_cancelled());
     table.finish(Ok(3));
     assert_eq!(rows(&table), ["old door Waiting"]);
@@ -106,9 +114,12 @@ fn repeats_and_other_ids_do_not_restart_work() {
     let (mut table, cancel) = counting();
     let repeat = table.set_policy("robot", policy("old"), true);
     assert_eq!(repeat, Change::None);
-    assert_eq!(table.set_source("rules", source("wall")), Change::None);
+    assert_eq!(
+        table.set_source("rules", source("wall"), itself),
+        Change::None
+    );
     table.set_policy("rules", Err("bad".into()), false);
-    table.set_source("robot", Err("bad".into()));
+    table.set_source("robot", Err("bad".into()), itself);
     assert!(!cancel.is_cancelled());
     table.finish(Ok(3));
     assert_eq!(rows(&table), ["old wall Finished(3)"]);
@@ -128,7 +139,7 @@ fn a_bad_replacement_removes_the_old_results_until_it_is_mended() {
     assert_eq!(rows(&table), ["old wall Waiting"]);
     assert_eq!(table.bad_policies().count(), 0);
 
-    table.set_source("rules", Err("misspelt".into()));
+    table.set_source("rules", Err("misspelt".into()), itself);
     assert!(rows(&table).is_empty() && table.next_job().is_none());
     assert_eq!(table.bad_sources().count(), 1);
 }
@@ -136,7 +147,7 @@ fn a_bad_replacement_removes_the_old_results_until_it_is_mended() {
 #[test]
 fn withdrawing_a_source_leaves_its_namesake_in_another() {
     let (mut table, cancel) = counting();
-    table.set_source("site", source("wall"));
+    table.set_source("site", source("wall"), itself);
     assert_eq!(rows(&table).len(), 2);
     assert_eq!(table.withdraw_source("rules"), Change::Replaced);
     assert_eq!(table.withdraw_source("rules"), Change::None);
@@ -147,7 +158,7 @@ fn withdrawing_a_source_leaves_its_namesake_in_another() {
 #[test]
 fn a_failed_pair_stays_listed_and_the_next_one_runs() {
     let (mut table, _) = counting();
-    table.set_source("site", source("door"));
+    table.set_source("site", source("door"), itself);
     table.finish(Err("no fit".into()));
     assert_eq!(drain(&mut table), [("old", "door")]);
     assert_eq!(rows(&table)[0], r#"old wall Failed("no fit")"#);
@@ -156,7 +167,7 @@ fn a_failed_pair_stays_listed_and_the_next_one_runs() {
 #[test]
 fn a_deployed_policy_goes_first() {
     let mut table = Names::new();
-    table.set_source("rules", source("x"));
+    table.set_source("rules", source("x"), itself);
     for name in ["a", "b", "c"] {
         table.set_policy(name, policy(name), false);
     }
@@ -219,7 +230,7 @@ fn a_pair_that_is_withdrawn_while_it_gives_way_does_not_come_back() {
 fn a_stored_result_is_not_counted() {
     let mut table = Names::new();
     table.set_policy("robot", policy("old"), false);
-    table.set_source("rules", source("wall door"));
+    table.set_source("rules", source("wall door"), itself);
     table.restore(|_, property| (*property == "wall").then_some(4));
     assert_eq!(drain(&mut table), [("old", "door")]);
     assert_eq!(rows(&table)[0], "old wall Finished(4)");
@@ -233,7 +244,7 @@ fn a_result_of_too_low_a_confidence_stands_while_it_is_counted_again_last() {
     assert!(table.next_job().is_none());
     table.require_confidence(0.95);
     table.require_confidence(0.95);
-    table.set_source("site", source("door"));
+    table.set_source("site", source("door"), itself);
     assert_eq!(table.next_job().unwrap().property, "door");
     table.finish(Ok(0));
     assert_eq!(table.next_job().unwrap().property, "wall");
@@ -242,4 +253,48 @@ fn a_result_of_too_low_a_confidence_stands_while_it_is_counted_again_last() {
     table.finish(Ok(95));
     table.require_confidence(0.95);
     assert!(table.next_job().is_none());
+}
+
+#[test]
+fn every_pair_gets_an_estimate_before_any_gets_a_turn() {
+    let mut table = Names::new();
+    table.set_source("rules", source("wall"), itself);
+    for name in ["a", "b"] {
+        table.set_policy(name, policy(name), false);
+    }
+    table.next_job().unwrap();
+    assert_eq!(turn_left(&table), Some(2), "it has no estimate yet");
+    table.narrow(5);
+    assert!(turn_left(&table).unwrap() <= 1);
+    assert_eq!(next_turn(&mut table), "b");
+    table.narrow(5);
+    assert_eq!(turn_left(&table), Some(2), "all have an estimate");
+    table.set_policy("c", policy("c"), false);
+    assert_eq!(next_turn(&mut table), "c");
+    assert_eq!(next_turn(&mut table), "a");
+    table.narrow(5);
+    assert_eq!(turn_left(&table), Some(2));
+}
+
+#[test]
+fn editing_one_property_keeps_the_results_the_count_and_the_turns_of_its_siblings() {
+    let mut table = Names::new();
+    table.set_policy("robot", policy("old"), false);
+    table.set_source("rules", source("done running edited waiting"), itself);
+    table.next_job().unwrap();
+    table.finish(Ok(3));
+    let job = table.next_job().unwrap();
+    table.narrow(1);
+    table.set_source("rules", source("waiting changed done running"), itself);
+    assert!(!job.cancel.is_cancelled());
+    table.narrow(2);
+    let expected = [
+        "waiting Waiting",
+        "changed Waiting",
+        "done Finished(3)",
+        "running Narrowing(2)",
+    ];
+    assert_eq!(rows(&table), expected.map(|it| format!("old {it}")));
+    assert_eq!(table.finish(Ok(4)).unwrap().1.property, "running");
+    assert_eq!(drain(&mut table), [("old", "waiting"), ("old", "changed")]);
 }
