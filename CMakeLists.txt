@@ -6,6 +6,7 @@ set(CARGO_TARGET_DIR "${CMAKE_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds"
 
 find_package(ament_cmake REQUIRED)
 find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
@@ -16,24 +17,28 @@ set(interfaces
   msg/ErrorReport.msg
   msg/ErrorReportArray.msg
   msg/Features.msg
+  msg/JudgedCommand.msg
   msg/LiveRate.msg
   msg/NamedValue.msg
+  msg/Obstacle.msg
   msg/PolicyCheckpoint.msg
   msg/PolicyRanking.msg
   msg/PropertyDefinition.msg
   msg/RankedPolicy.msg
   msg/Region.msg
   msg/RegionShape.msg
+  msg/Restrictions.msg
   msg/SafetyStatus.msg
   msg/ViolationRate.msg
   msg/ViolationRateArray.msg
   srv/GetRegions.srv
+  srv/Judge.srv
   srv/ListResults.srv
   srv/LoadPolicy.srv
   srv/LoadProperties.srv
   srv/WithdrawPolicy.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
-  DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 ament_export_dependencies(rosidl_default_runtime)

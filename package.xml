@@ -16,12 +16,14 @@
   <depend>builtin_interfaces</depend>
   <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
+  <depend>nav_msgs</depend>
   <depend>rcl</depend>
   <depend>rcl_action</depend>
   <depend>rcl_interfaces</depend>
   <depend>rosgraph_msgs</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
+  <depend>tf2_msgs</depend>
   <depend>visualization_msgs</depend>
 
   <exec_depend>launch_ros</exec_depend>

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Drives the example policies through seeded arenas, with and without the node's lock.
+"""Drives the example policies through seeded arenas, alone, under the lock and under the shield.
 
 The simulator waits for each decision, so the counts do not depend on the machine's load.
 """
@@ -25,7 +25,7 @@ def main() -> None:
     arguments = parser.parse_args()
     scenes = Scenes.random(np.random.default_rng(arguments.seed), arguments.episodes, 2, 4)
 
-    common.print_titles("Policy", "Lock", "Collided", "Arrived", "Stopped", "Stopped needlessly")
+    common.print_titles("Policy", "Monitor", "Collided", "Arrived", "Stopped", "Stopped needlessly")
     # The counts of whole regions decide nothing here, because no property has a max_rate.
     with running.node("--params-file", str(EXAMPLES / "simulation.yaml"), "-p", "time_limit:=1"):
         robot = Robot()
@@ -34,16 +34,17 @@ def main() -> None:
             checkpoint = EXAMPLES / "policies" / f"{name}.onnx"
             robot.deploy(checkpoint, (EXAMPLES / "navigation.policy.yaml").read_text())
             free = drive(checkpoint, copy.deepcopy(scenes), None)
-            for lock, ends in (
-                ("no", free),
-                ("yes", drive(checkpoint, copy.deepcopy(scenes), robot)),
+            for monitor, ends in (
+                ("none", free),
+                ("lock", drive(checkpoint, copy.deepcopy(scenes), robot)),
+                ("shield", drive(checkpoint, copy.deepcopy(scenes), robot, shield=True)),
             ):
                 needless = sum(
                     end == "stopped" and unlocked != "collided"
                     for end, unlocked in zip(ends, free, strict=True)
                 )
                 counts = [*map(ends.count, ["collided", "arrived", "stopped"]), needless]
-                common.print_cells(f"`{name}`", lock, *map(str, counts))
+                common.print_cells(f"`{name}`", monitor, *map(str, counts))
 
 
 if __name__ == "__main__":

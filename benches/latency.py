@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures the time from publishing a scan to hearing its status, while the node counts.
 
-Every scan lies in a property's region. The time includes both trips through the middleware and
-rclpy.
+Every scan lies in a property's region. Where the actions have velocities, a forbidden command
+follows each scan at once, and the shield's answer is timed too. The times include both trips
+through the middleware and rclpy.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 import common
 import numpy as np
 import running
+from geometry_msgs.msg import TwistStamped
 from rclpy.time import Time
 from safecount.msg import SafetyStatus
 from safecount.srv import ListResults
@@ -32,7 +34,12 @@ observation:
   - {{name: goal_heading, range: [-180, 180], encoded: [-3.141593, 3.141593]}}
   - lidar: {{beams: 24, angles_deg: {TURTLEBOT_ANGLES}, range_m: [0, 3.5]}}
 actions:
-  discrete: [hard_left, left, straight, right, hard_right]
+  discrete:
+    - {{name: hard_left, speed: 0.2, turn: 1.5}}
+    - {{name: left, speed: 0.2, turn: 0.75}}
+    - {{name: straight, speed: 0.2, turn: 0}}
+    - {{name: right, speed: 0.2, turn: -0.75}}
+    - {{name: hard_right, speed: 0.2, turn: -1.5}}
 """
 TURTLEBOT_PROPERTIES = """
 properties:
@@ -52,6 +59,8 @@ class Case:
     # Later entries override earlier ones: degrees from and to, and metres from and to.
     sectors: list[tuple[int, int, float, float]]
     features: dict[str, tuple[float, float]]
+    # The speed and the turn.
+    command: tuple[float, float] | None = None
 
     def scan(self, rng: np.random.Generator) -> Floats:
         ranges = np.empty(360)
@@ -86,6 +95,7 @@ def cases() -> list[Case]:
             3.5,
             [(0, 359, 0.5, 3.5), (-18, 11, 0.05, 0.2)],
             {"goal_heading": (-180, 180), "goal_distance": (0.3, 3)},
+            (0.2, 0.0),
         ),
     ]
 
@@ -97,6 +107,12 @@ class Stopwatch(Robot):
         super().__init__()
         self.sent: dict[int, float] = {}
         self.heard: dict[int, tuple[float, SafetyStatus]] = {}
+        self.commanded: dict[str, float] = {}
+        self.answered: dict[str, float] = {}
+
+    def hear_answer(self, answer: TwistStamped) -> None:
+        if (label := answer.header.frame_id) in self.commanded:
+            self.answered.setdefault(label, time.perf_counter() - self.commanded[label])
 
     def hear(self, status: SafetyStatus) -> None:
         super().hear(status)
@@ -105,7 +121,7 @@ class Stopwatch(Robot):
             self.heard.setdefault(stamp, (time.perf_counter() - self.sent[stamp], status))
 
     def run(self, case: Case, scans: int) -> None:
-        self.sent, self.heard = {}, {}
+        self.sent, self.heard, self.commanded, self.answered = {}, {}, {}, {}
         rng, start = np.random.default_rng(0), time.monotonic()
         for number in range(1, scans + 1):
             ranges = case.scan(rng)
@@ -113,13 +129,18 @@ class Stopwatch(Robot):
             now = self.node.get_clock().now()
             self.sent[now.nanoseconds] = time.perf_counter()
             self.sense(now.to_msg(), ranges, case.range_max, features)
+            if case.command:
+                self.commanded[f"at{now.nanoseconds}"] = time.perf_counter()
+                self.command(f"at{now.nanoseconds}", *case.command)
             self.spin_until(lambda: False, start + number / RATE_HZ - time.monotonic())
         self.spin_until(lambda: False, 0.5)
 
 
 def measure(case: Case, scans: int) -> None:
     # `prove` goes on until its time limit, which keeps the counting threads busy.
-    with running.node("-p", "method:=prove", "-p", "time_limit:=3600"):
+    settings = ["method:=prove", "time_limit:=3600"]
+    settings += ["gate_cmd_vel:=true", "shield:=true", "cmd_vel_stamped:=true"]
+    with running.node(*(word for setting in settings for word in ("-p", setting))):
         robot = Stopwatch()
         robot.require("bench", case.properties)
         robot.deploy(case.checkpoint, case.description)
@@ -140,10 +161,13 @@ def measure(case: Case, scans: int) -> None:
         sum(status.decided for status in statuses),
         sum(status.state == SafetyStatus.AT_RISK for status in statuses),
     ]
+    answers = [robot.answered.get(label, np.inf) for label in robot.commanded]
+    shield = np.quantile(answers, [0.5, 0.99], method="inverted_cdf") if answers else []
     common.print_cells(
         case.checkpoint.stem,
         *(f"{quantile * 1000:.1f} ms" for quantile in quantiles),
         *(f"{share / scans:.1%}" for share in shares),
+        ", ".join(f"{quantile * 1000:.2f} ms" for quantile in shield),
         "throughout" if is_counting else "ended early",
     )
 
@@ -153,9 +177,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=30, help="for each policy")
     arguments = parser.parse_args()
     times = ["Median", "99th percentile", "Longest"]
-    common.print_titles(
-        "Policy", *times, "In a region", "Decided in time", "At risk", "Background count"
-    )
+    shares = ["In a region", "Decided in time", "At risk"]
+    common.print_titles("Policy", *times, *shares, "Shield: median, 99th", "Background count")
     for case in cases():
         measure(case, round(arguments.seconds * RATE_HZ))
 

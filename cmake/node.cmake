@@ -5,6 +5,10 @@ if(NOT CARGO)
   message(FATAL_ERROR "cargo was not found: install Rust, or pass -DBUILD_NODE=OFF")
 endif()
 
+# r2r would leave out what is missing, and cargo then fail with a less helpful error.
+find_package(nav_msgs REQUIRED)
+find_package(tf2_msgs REQUIRED)
+
 # r2r regenerates its bindings only when its environment changes, and stale bindings corrupt
 # messages silently. A digest of the interfaces, posing as a package name, makes it change.
 set(digest "")
@@ -16,8 +20,8 @@ foreach(interface IN LISTS interfaces)
 endforeach()
 # The filter does not follow dependencies, so it lists the indirect ones too.
 set(IDL_PACKAGE_FILTER
-  ${PROJECT_NAME} diagnostic_msgs geometry_msgs rosgraph_msgs sensor_msgs service_msgs std_msgs
-  visualization_msgs rev_${digest})
+  ${PROJECT_NAME} diagnostic_msgs geometry_msgs nav_msgs rosgraph_msgs sensor_msgs service_msgs
+  std_msgs tf2_msgs visualization_msgs rev_${digest})
 
 # The same search path whether or not this package has been sourced, so that r2r is built once.
 string(REPLACE ":" ";" UNDERLAYS "$ENV{AMENT_PREFIX_PATH}")

@@ -52,9 +52,10 @@
     worker_timeout: 0.25
     # Seconds that all must be clear before the lock opens.
     lock_hold: 0.25
-    # Seconds after which a scan, or a feature, is too old.
+    # Seconds after which a scan, a feature or a transform that is not static is too old.
     scan_timeout: 0.5
     feature_timeout: 0.5
+    transform_timeout: 2.0
     # Seconds that a stamp may be ahead, or the clock step back.
     future_tolerance: 0.1
 
@@ -63,9 +64,13 @@
     range_noise_ratio: 0.0
     # The most that a feature is off, as a share of its range.
     feature_noise_ratio: 0.0
-    # Where the scan's angle 0 points, and whether the lidar is upside down.
-    scan_yaw_deg: 0.0
-    scan_flipped: false
+    # The widest run of invalid rays that takes its nearer neighbour's reading, in degrees.
+    max_gap_deg: 3.5
+    # The frame whose x axis is ahead. '' finds it, and does without transforms if there are none.
+    robot_frame: ''
+    # Where the scan's angle 0 points, and whether the lidar is upside down. Unset, TF says.
+    # scan_yaw_deg: 0.0
+    # scan_flipped: false
     # nearest or minimum: how rays become the policy's beams.
     resampling: nearest
     # Which of the policy's lidar blocks the scan fills, from 0. -1 if there is no choice.
@@ -80,12 +85,14 @@
     # Nothing need be within the lidar's reach. Otherwise a scan without any distance locks.
     open_ground: false
 
-    # Each action's linear and angular velocity. With these, cmd_vel is judged. Continuous actions
-    # named speed and turn need none.
+    # Each action's linear and angular velocity. With these, cmd_vel is judged. A description that
+    # gives speed and turn needs none.
     # action_velocities: ['forward 0.5 0', 'left 0.1 1.5', 'right 0.1 -1.5']
     # Velocities are TwistStamped instead of Twist.
     cmd_vel_stamped: false
     # Pass cmd_vel on to ~/cmd_vel, or zeros if it is locked or forbidden.
     gate_cmd_vel: false
+    # The gate sends the nearest allowed command, whatever the lock says.
+    shield: false
     # The gate passes a command that an applying property cannot judge, for lack of velocities.
     gate_passes_unjudged: false

@@ -10,6 +10,10 @@
             <topic>~/properties</topic>
             <topic>~/features</topic>
             <topic>scan</topic>
+            <topic>odom</topic>
+            <topic>goal_pose</topic>
+            <topic>/tf</topic>
+            <topic>/tf_static</topic>
             <topic>cmd_vel</topic>
             <topic>cmd_vel_policy</topic>
           </topics>

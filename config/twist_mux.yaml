@@ -14,7 +14,7 @@
         topic: cmd_vel_policy
         timeout: 0.5
         priority: 10
-      # Silent unless gate_cmd_vel is on. Its zeros must get past the lock.
+      # Silent unless gate_cmd_vel is on. Its zeros, and the shield's commands, must get past the lock.
       gate:
         topic: safecount/cmd_vel
         timeout: 0.25

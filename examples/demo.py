@@ -162,19 +162,19 @@ def print_findings(client: Client) -> None:
 def drive_toward_a_wall() -> list[tuple[str, ...]]:
     robot = Robot()
     robot.require("collision", (EXAMPLES / "collision.properties.yaml").read_text())
-    rows: list[tuple[str, ...]] = [("policy", "lock", "outcome", "")]
+    rows: list[tuple[str, ...]] = [("policy", "monitor", "outcome", "")]
     for name in "reckless", "careful":
         checkpoint = EXAMPLES / "policies" / f"{name}.onnx"
         robot.deploy(checkpoint, (EXAMPLES / "navigation.policy.yaml").read_text())
-        for lock, monitored in ("no", None), ("yes", robot):
+        for monitor, monitored in ("none", None), ("lock", robot), ("shield", robot):
             scene = Scenes.single(walls=[[(1.5, -0.6), (1.5, 0.6)]], goal=(3, 0), pose=(0, 0, 0))
-            (end,) = drive(checkpoint, scene, monitored)
+            (end,) = drive(checkpoint, scene, monitored, shield=monitor == "shield")
             detail = ""
             if end == "stopped":
                 risks = [rate.property for rate in robot.status.live_rates if rate.upper > 0]
                 room = scene.clearance(scene.position)[0]
                 detail = f"{room:.2f} m from the wall, at risk of {', '.join(risks)}"
-            rows.append((name, lock, end, detail))
+            rows.append((name, monitor, end, detail))
     return rows
 
 

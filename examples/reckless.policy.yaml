@@ -4,4 +4,7 @@ observation:
   - {name: goal_heading, range: [-180, 180], encoded: [-1, 1]}
   - {name: goal_distance, range: [0, 5], encoded: [0, 1]}
 actions:
-  discrete: [forward, left, right]
+  discrete:
+    - {name: forward, speed: 0.5, turn: 0}
+    - {name: left, speed: 0.1, turn: 1.5}
+    - {name: right, speed: 0.1, turn: -1.5}

@@ -1,4 +1,4 @@
-"""The simulator as a ROS 2 robot, which moves only while the node's lock is open.
+"""The simulator as a ROS 2 robot, which obeys the node's lock or its shield.
 
 It runs in lock-step with a node that has the parameters in simulation.yaml.
 """
@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import TwistStamped
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from safecount.msg import Features, PolicyCheckpoint, PropertyDefinition, SafetyStatus
 from safecount.srv import LoadPolicy, LoadProperties
 from sensor_msgs.msg import LaserScan
-from simulator import LIDAR_RANGE, TIME_STEP, Floats, Indices, Scenes
+from simulator import LIDAR_RANGE, SPEEDS, TIME_STEP, TURN_RATES, Floats, Indices, Scenes
 
 EXAMPLES = Path(__file__).resolve().parent
 RAY_ANGLES = np.radians(np.arange(360.0))
@@ -41,6 +42,12 @@ class Robot:
         self.load_policy = node.create_client(LoadPolicy, "safecount/load_policy")
         self.load_properties = node.create_client(LoadProperties, "safecount/load_properties")
         node.create_subscription(SafetyStatus, "safecount/status", self.hear, 100)
+        self.answer = TwistStamped()
+        self.commands = node.create_publisher(TwistStamped, "cmd_vel", 1)
+        node.create_subscription(TwistStamped, "safecount/cmd_vel", self.hear_answer, 100)
+
+    def hear_answer(self, answer: TwistStamped) -> None:
+        self.answer = answer
 
     def hear(self, status: SafetyStatus) -> None:
         self.status = status
@@ -96,6 +103,22 @@ class Robot:
                 return bool(self.status.locked)
         raise RuntimeError(f"no decision: {self.status.reason}")
 
+    def command(self, label: str, speed: float, turn: float) -> None:
+        """The answer has the same `label` as its frame."""
+        message = TwistStamped()
+        message.header.frame_id = label
+        message.twist.linear.x, message.twist.angular.z = speed, turn
+        self.commands.publish(message)
+
+    def shielded(self, speed: float, turn: float) -> tuple[float, float]:
+        """What the shield sends for a command, on the last scan."""
+        label = f"at{self.nanoseconds}"
+        for _ in range(PATIENCE_S):
+            self.command(label, speed, turn)
+            if self.spin_until(lambda: self.answer.header.frame_id == label, 1):
+                return self.answer.twist.linear.x, self.answer.twist.angular.z
+        raise RuntimeError("the shield does not answer")
+
     def has_decided(self) -> bool:
         return bool(Time.from_msg(self.status.scan_stamp).nanoseconds == self.nanoseconds)
 
@@ -109,22 +132,28 @@ def choose(checkpoint: Path, scenes: Scenes) -> Indices:
     return actions
 
 
-def drive(checkpoint: Path, scenes: Scenes, robot: Robot | None) -> list[str]:
-    """Runs each scene to its end, under the lock if there is a `robot`, and names the ends.
+def drive(checkpoint: Path, scenes: Scenes, robot: Robot | None, shield: bool = False) -> list[str]:
+    """Runs each scene to its end, and names the ends. A `robot` obeys the lock, or the `shield`.
 
     Nothing else moves in these scenes, so a robot that is stopped stays stopped.
     """
     ends = np.full(len(scenes.pose), "", dtype=object)
     for _ in range(MOST_STEPS):
+        actions = choose(checkpoint, scenes)
+        speeds, turns = SPEEDS[actions], TURN_RATES[actions]
         if robot:
             scans, distances = scenes.scan(RAY_ANGLES), scenes.goal_distance()
             headings = np.degrees(scenes.goal_heading())
             for index in np.flatnonzero(ends == ""):
                 features = {"goal_heading": headings[index], "goal_distance": distances[index]}
-                if robot.is_locked(scans[index], features):
+                is_stopped = robot.is_locked(scans[index], features)
+                if shield:
+                    speeds[index], turns[index] = robot.shielded(speeds[index], turns[index])
+                    is_stopped = speeds[index] == turns[index] == 0
+                if is_stopped:
                     ends[index] = "stopped"
         before, has_ended = scenes.pose.copy(), ends != ""
-        scenes.act(choose(checkpoint, scenes))
+        scenes.drive(speeds, turns)
         scenes.pose[has_ended] = before[has_ended]
         ends[(ends == "") & scenes.collided()] = "collided"
         ends[(ends == "") & scenes.arrived()] = "arrived"

@@ -11,3 +11,7 @@
     future_tolerance: 1.0
     # Stop counting a scan once it is decided.
     live_tolerance: 1.0
+    # For the runs that take their commands from the node. The stamp tells which one is answered.
+    gate_cmd_vel: true
+    shield: true
+    cmd_vel_stamped: true

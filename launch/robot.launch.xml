@@ -6,9 +6,14 @@
        description="The folder that keeps checkpoints, properties and results"/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
   <arg name="scan" default="scan" description="The lidar's topic"/>
+  <arg name="odom" default="odom" description="The odometry's topic"/>
+  <arg name="goal" default="goal_pose" description="The goal's topic"/>
+  <arg name="tf" default="/tf" description="The topic of transforms; that of static ones adds _static"/>
   <arg name="policy_cmd_vel" default="cmd_vel_policy" description="The policy's commands"/>
   <arg name="stamped" default="false" description="Velocities are TwistStamped instead of Twist"/>
-  <arg name="gate" default="false"
+  <arg name="shield" default="false"
+       description="Turn the gate on, and have it send the nearest allowed command instead of zeros"/>
+  <arg name="gate" default="$(var shield)"
        description="Pass commands on to safecount/cmd_vel, or zeros if locked or forbidden"/>
   <arg name="twist_mux" default="false" description="Also start twist_mux, which obeys the lock"/>
   <arg name="twist_mux_file" default="$(find-pkg-share safecount)/config/twist_mux.yaml"
@@ -22,7 +27,12 @@
     <param name="use_sim_time" value="$(var use_sim_time)"/>
     <param name="cmd_vel_stamped" value="$(var stamped)"/>
     <param name="gate_cmd_vel" value="$(var gate)"/>
+    <param name="shield" value="$(var shield)"/>
     <remap from="scan" to="$(var scan)"/>
+    <remap from="odom" to="$(var odom)"/>
+    <remap from="goal_pose" to="$(var goal)"/>
+    <remap from="/tf" to="$(var tf)"/>
+    <remap from="/tf_static" to="$(var tf)_static"/>
     <remap from="cmd_vel" to="$(var policy_cmd_vel)"/>
   </node>
 

@@ -3,7 +3,9 @@
 string source_id
 string property
 
-# The inputs that the scan allows meet the property's region. If not, the bounds are 0.
+# False for a property that the monitor cannot judge on a scan. Its bounds are 0 and 1.
+bool watched
+# The property applies to the scan. If it is watched and does not, the bounds are 0.
 bool overlaps
 # One of ViolationRate's UNKNOWN, SAFE and UNSAFE.
 uint8 verdict

@@ -35,8 +35,23 @@ float64 live_lower
 float64 live_upper
 LiveRate[] live_rates
 
+# What is allowed on the latest scan, whose count may still be under way.
+Restrictions restrictions
+
 # A property forbids the last commanded velocity now, or it is not finite, or the gate stops it
-# because it cannot be judged. The gate sends zeros in its place.
+# because it cannot be judged.
 bool command_forbidden
 # Why, in words. Empty otherwise.
 string command_reason
+# With the gate: the last command, what stands in its place on ~/cmd_vel, and whether they differ.
+geometry_msgs/Twist command_given
+geometry_msgs/Twist command_sent
+bool command_changed
+# Many recent commands are not what the watched network gives.
+bool commands_differ
+
+# Where the lidar is taken to be, and on whose word.
+string mounting
+# What does not lock, but limits what the state is worth: properties that are not watched, and
+# commands that differ.
+string[] warnings

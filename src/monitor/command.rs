@@ -1,54 +1,89 @@
 //! Judges a commanded velocity by what the properties forbid where a scan was taken.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use safecount_core::messages::Twist;
-use safecount_core::number::rational::from_float;
-use safecount_core::number::{Interval, Rational};
-use safecount_core::query::{Comparison, Condition};
-use safecount_spec::property::Monitored;
-
-use super::mapping::holds;
-use super::{Judgement, Watch};
-use crate::count::live::Prepared;
+use super::mapping::{Outputs, actions_of, holds};
+use super::observation::Observation;
+use super::surroundings::Directions;
+use super::watched::Applying;
+use super::{Allowed, Judgement, Twist, Watch};
 
 /// What the applying properties forbid on one scan. It takes no count, so no deadline cuts it short.
 pub struct Restrictions {
-    watch: Arc<Watch>,
-    /// The position of each applying property, and the outputs that it forbids on some input that
-    /// the scan allows.
-    forbidden: Vec<(usize, Condition)>,
+    pub(super) watch: Arc<Watch>,
+    /// Each property that applies, after its position.
+    pub(super) applying: Vec<(usize, Applying)>,
+    /// Whether the nearest thing ahead and to the left is no nearer than that to the right.
+    pub(super) has_more_room_left: bool,
+    pub(super) allowed: OnceLock<Allowed>,
+    /// What was not known of the inputs, in words.
+    pub(super) unknowns: Vec<String>,
 }
 
 impl Restrictions {
-    pub(super) fn new(watch: &Arc<Watch>, seen: &[Interval]) -> Self {
-        let each = watch.properties().enumerate();
-        let forbidden = each.filter_map(|(index, it)| Some((index, forbidden(it, seen)?)));
+    pub(super) fn new(watch: &Arc<Watch>, observation: &Observation) -> Self {
+        let each = watch.watched();
+        let applying =
+            each.filter_map(|(index, it)| Some((index, it.on(observation, &watch.layout)?)));
+        let applying: Vec<_> = applying.collect();
+        let [left, right] = [0.0, -90.0].map(|side: f64| {
+            // Straight ahead is on neither side.
+            let (from_deg, width_deg) = (side + 0.01, 89.98);
+            let rays = observation.surroundings.within(Directions {
+                from_deg,
+                width_deg,
+            });
+            rays.map(|it| it.low).reduce(f64::min).unwrap_or(0.0)
+        });
+        let missing = observation.missing.iter().filter(|_| !applying.is_empty());
         Self {
             watch: watch.clone(),
-            forbidden: forbidden.collect(),
+            unknowns: missing.chain(&observation.invalid).cloned().collect(),
+            applying,
+            has_more_room_left: left >= right,
+            allowed: OnceLock::new(),
         }
     }
 
     /// The positions of the properties that apply, in rising order.
     pub fn applying(&self) -> impl Iterator<Item = usize> {
-        self.forbidden.iter().map(|it| it.0)
+        self.applying.iter().map(|it| it.0)
+    }
+
+    /// The features and the beams that were taken to be anything, in words.
+    pub fn unknowns(&self) -> &[String] {
+        &self.unknowns
     }
 
     /// Judges any command, whether or not it has been sent.
     pub fn judge(&self, command: &Twist) -> Judgement {
         if !command.is_finite() {
             return Judgement::NotFinite;
-        } else if self.forbidden.is_empty() {
+        } else if self.applying.is_empty() {
             return Judgement::Allowed;
         }
-        let actions = self.watch.actions_of(command);
+        let (policy, mapping) = (self.watch.policy(), self.watch.mapping.as_ref());
+        let (actions, stands_for_none) = actions_of(policy, mapping, command);
+        match self.judge_actions(&actions, stands_for_none) {
+            Judgement::Unjudged(_) if *command == Twist::default() => Judgement::Allowed,
+            judgement => judgement,
+        }
+    }
+
+    pub(super) fn judge_actions(&self, actions: &[Outputs], stands_for_none: bool) -> Judgement {
         let (mut forbidding, mut unsettled) = (Vec::new(), Vec::new());
-        for (index, forbidden) in &self.forbidden {
-            let truths: Vec<_> = actions.iter().map(|it| holds(forbidden, it)).collect();
+        for (index, applying) in self
+            .applying
+            .iter()
+            .filter(|it| !(stands_for_none && it.1.is_of_scores))
+        {
+            let truths: Vec<_> = actions
+                .iter()
+                .map(|it| holds(&applying.forbidden, it))
+                .collect();
             if truths.contains(&Some(true)) {
                 forbidding.push(self.watch.name(*index).into());
-            } else if truths.contains(&None) && *command != Twist::default() {
+            } else if truths.contains(&None) {
                 unsettled.push(self.watch.name(*index).into());
             }
         }
@@ -58,27 +93,4 @@ impl Restrictions {
             (true, true) => Judgement::Allowed,
         }
     }
-}
-
-/// The outputs that a property forbids somewhere in a box. `None` if it does not apply there.
-fn forbidden(property: (&Prepared, &Monitored), seen: &[Interval]) -> Option<Condition> {
-    let (prepared, monitored) = property;
-    let here = |condition: &Condition| condition.substitute(&|it| somewhere(it, seen));
-    let pieces = prepared.near(seen).map(|it| &prepared.query.pieces[it]);
-    let mut pieces = (pieces.filter(|it| here(&it.within) != Condition::FALSE)).peekable();
-    pieces.peek()?;
-    Some(match &monitored.commands {
-        Some(forbidden) => here(forbidden),
-        None => Condition::any(pieces.map(|piece| here(&piece.forbidden))),
-    })
-}
-
-/// The outputs for which a comparison holds at some input of a box.
-fn somewhere(comparison: &Comparison, seen: &[Interval]) -> Condition {
-    let mut rest = comparison.clone();
-    for (input, factor) in std::mem::take(&mut rest.inputs) {
-        let Interval { low, high } = seen[input];
-        rest.constant += from_float(if factor > Rational::ZERO { high } else { low }) * factor;
-    }
-    rest.into_condition()
 }

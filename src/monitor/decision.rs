@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use safecount_core::error::Result;
+use safecount_core::error::{Error, Result};
 
-use super::freshness::{Features, after, stamp_fault};
+use super::agreement::Comparer;
+use super::freshness::{after, stamp_fault};
+use super::job::Sight;
 use super::scan::Rays;
+use super::senses::Senses;
 use super::status::Finding;
 use super::{
-    Job, Judgement, LaserScan, Outcome, Restrictions, Risk, Settings, State, Status, Time, Twist,
-    Watch,
+    Destination, Job, Judgement, LaserScan, Mounting, Odometry, Outcome, Restrictions, Risk,
+    Settings, State, Status, Time, Transform, Twist, Watch,
 };
 use crate::count::{Bounds, LimitOutcome};
 
@@ -21,8 +24,13 @@ pub struct Monitor {
     watch: std::result::Result<Arc<Watch>, String>,
     /// The latest count. An error says why there is none.
     counted: std::result::Result<Outcome, Finding>,
-    features: Features,
-    command: Option<(Twist, Time)>,
+    /// The latest scan, counted or not.
+    sight: Option<Arc<Sight>>,
+    mounting: (Mounting, String),
+    senses: Senses,
+    /// The last command since the latest scan.
+    answer: Option<(Twist, Time)>,
+    comparer: Comparer,
     /// The stamp and the arrival of the latest scan that was accepted.
     last_scan: Option<(i64, Time)>,
     /// The number of the next job, and of the first whose outcome is still wanted.
@@ -44,8 +52,11 @@ impl Monitor {
             settings: settings.clone(),
             watch: Err("no policy is deployed".into()),
             counted: Err(no_scan.clone()),
-            features: Features::default(),
-            command: None,
+            sight: None,
+            mounting: (settings.mounting(), String::new()),
+            senses: Senses::new(settings),
+            answer: None,
+            comparer: Comparer::default(),
             last_scan: None,
             next_job: 0,
             first_wanted: 0,
@@ -58,7 +69,7 @@ impl Monitor {
 
     /// Locks with this reason until the next [`Monitor::watch`].
     pub fn suspend(&mut self, reason: impl ToString, now: Time) {
-        self.watch = Err(reason.to_string());
+        (self.watch, self.comparer) = (Err(reason.to_string()), Comparer::default());
         self.forget(State::Unknown, reason.to_string());
         self.advance(now);
     }
@@ -66,7 +77,7 @@ impl Monitor {
     /// Swaps the policy and the properties, which locks until a new scan is counted for them.
     pub fn watch(&mut self, watch: Arc<Watch>, now: Time) {
         let reason = format!("no scan has been counted for {} yet", watch.policy().name());
-        self.watch = Ok(watch);
+        (self.watch, self.comparer) = (Ok(watch), Comparer::default());
         self.forget(State::Stale, reason);
         self.advance(now);
     }
@@ -74,18 +85,52 @@ impl Monitor {
     /// Takes values in the description's units. If the lengths differ, all features are forgotten.
     pub fn features(&mut self, names: &[String], values: &[f64], now: Time) -> Result<()> {
         self.advance(now);
-        self.features.update(names, values, now)
+        self.senses.features.update(names, values, now)
     }
 
     /// Takes the commanded velocity.
     pub fn command(&mut self, command: Twist, now: Time) {
         self.advance(now);
-        self.command = Some((command, now));
+        self.answer = Some((command, now));
+        self.senses.motion.command = self.answer;
     }
 
-    /// What the properties forbid on the latest counted scan, if that is fresh and shows anything.
+    /// Takes the robot's pose and velocity.
+    pub fn odometry(&mut self, odometry: Odometry, now: Time) {
+        self.advance(now);
+        self.senses.motion.odometry = Some((odometry, now));
+    }
+
+    /// Takes the goal, which stands until the next.
+    pub fn goal(&mut self, goal: &Destination, now: Time) {
+        self.advance(now);
+        self.senses.goal(goal, &self.settings, now);
+    }
+
+    /// Takes one message of `/tf`, or of `/tf_static`.
+    pub fn transforms(&mut self, transforms: &[Transform], is_static: bool, now: Time) {
+        for transform in transforms {
+            (self.senses.frames).update(transform, (!is_static).then_some(now));
+        }
+    }
+
+    /// Where a lidar with this frame is. It is an error if a scan in that frame would lock.
+    pub fn mounting(&self, frame_id: &str, now: Time) -> Result<Mounting> {
+        let found = self.senses.mounting(frame_id, &self.settings, now);
+        found.map(|it| it.0).map_err(Error::mismatch)
+    }
+
+    /// What the properties forbid on the latest scan, if that is fresh and shows anything. This
+    /// does not wait for its count.
     pub fn restrictions(&self, now: Time) -> Option<&Restrictions> {
-        self.fresh(now).ok()?.restrictions.as_ref()
+        let sight = self.sight.as_ref();
+        let fresh = sight.filter(|it| age(it, now) <= self.settings.scan_timeout)?;
+        fresh.restrictions.as_ref().ok()
+    }
+
+    /// What to send for a command: see [`Restrictions::shield`]. It is zero without restrictions.
+    pub fn shield(&self, command: &Twist, now: Time) -> Twist {
+        (self.restrictions(now)).map_or_else(Twist::default, |it| it.shield(command))
     }
 
     /// Judges any command. `None` if it is finite and there are no restrictions, which locks.
@@ -109,24 +154,60 @@ impl Monitor {
             return None;
         }
         self.last_scan = Some((scan.stamp, now));
+        self.senses.scan_frame.clone_from(&scan.frame_id);
         let watch = self.watch.as_ref().ok()?.clone();
+        let (sight, input) = self.look(&watch, &scan, now);
+        self.sight = Some(sight.clone());
         self.owed_since.get_or_insert(now.steady);
         self.next_job += 1;
+        // A stochastic policy's commands need not be its deterministic action.
+        let is_comparable = watch.has_velocities() && watch.policy().stochastic_note().is_none();
         Some(Job {
-            watch,
             number: self.next_job - 1,
-            arrival: now,
-            scan,
-            features: self.features.fresh(now, self.settings.feature_timeout),
+            sight,
+            command: self.answer.take(),
+            input: input.filter(|_| is_comparable && self.senses.motion.command.is_some()),
         })
     }
 
+    /// What a scan shows, and the policy's likeliest input.
+    fn look(
+        &mut self,
+        watch: &Arc<Watch>,
+        scan: &LaserScan,
+        now: Time,
+    ) -> (Arc<Sight>, Option<Vec<f32>>) {
+        let given = self.senses.given(watch.policy(), &self.settings, now);
+        let mounting = self.senses.mounting(&scan.frame_id, &self.settings, now);
+        self.mounting = mounting.clone().unwrap_or_default();
+        let observed =
+            mounting.and_then(|it| watch.layout.observe(scan, &it.0, &given, &watch.settings));
+        let (mut stray, mut input) = (None, None);
+        let restrictions = observed.map(|observation| {
+            let restrictions = Restrictions::new(watch, &observation);
+            (stray, input) = (observation.stray, observation.likeliest);
+            restrictions
+        });
+        let sight = Sight {
+            arrival: now,
+            stamp: scan.stamp,
+            restrictions,
+            stray,
+        };
+        (Arc::new(sight), input)
+    }
+
     /// Takes a job's outcome, unless it has been overtaken by a newer one, a swap or a fault.
-    pub fn finish(&mut self, outcome: Outcome, now: Time) {
+    pub fn finish(&mut self, mut outcome: Outcome, now: Time) {
         self.advance(now);
         if (self.first_wanted..self.next_job).contains(&outcome.number) {
             self.first_wanted = outcome.number + 1;
             self.owed_since = (self.first_wanted < self.next_job).then_some(now.steady);
+            if let (Ok(watch), Some(command)) = (&self.watch, outcome.command) {
+                self.comparer.command(watch, command);
+            }
+            self.comparer
+                .scan(outcome.sight.arrival, outcome.outputs.take());
             self.counted = Ok(outcome);
             self.advance(now);
         }
@@ -148,7 +229,11 @@ impl Monitor {
         let highest = |unknown: f64, of: fn(&Risk) -> f64| {
             risks.map_or(unknown, |risks| risks.iter().map(of).fold(0.0, f64::max))
         };
-        let command = (self.command).filter(|it| now.since(it.1) <= self.settings.scan_timeout);
+        let command = self.senses.motion.command;
+        let command = command.filter(|it| now.since(it.1) <= self.settings.scan_timeout);
+        let (restrictions, agreement) = (self.restrictions(now), self.comparer.agreement());
+        let unwatched = self.watch.as_ref().ok().and_then(|it| it.unwatched());
+        let differing = agreement.is_broken().then(|| agreement.to_string());
         Status {
             state,
             reason,
@@ -159,19 +244,25 @@ impl Monitor {
                 upper: highest(1.0, |risk| risk.certified.upper),
             },
             estimate: highest(1.0, |risk| risk.estimate),
-            stamp: fresh.map(|outcome| outcome.stamp),
+            stamp: fresh.map(|outcome| outcome.sight.stamp),
             seconds: fresh.map_or(0.0, |outcome| outcome.seconds),
             risks: risks.cloned().unwrap_or_default(),
-            applying: (self.restrictions(now).into_iter())
+            applying: restrictions
+                .into_iter()
                 .flat_map(Restrictions::applying)
                 .collect(),
+            allowed: restrictions.map(|it| it.allowed().clone()),
+            mounting: self.mounting.0,
+            mounting_note: self.mounting.1.clone(),
+            agreement,
+            warnings: unwatched.into_iter().chain(differing).collect(),
             command: command.and_then(|(command, _)| self.judge(&command, now)),
         }
     }
 
     /// Drops the latest count, and any that is under way.
     fn forget(&mut self, state: State, reason: String) {
-        self.counted = Err((state, reason));
+        (self.counted, self.sight) = (Err((state, reason)), None);
         (self.first_wanted, self.owed_since) = (self.next_job, None);
     }
 
@@ -181,7 +272,8 @@ impl Monitor {
         if step_back > self.settings.future_tolerance {
             let reason = format!("time jumped back by {:.2} s", step_back.as_secs_f64());
             self.forget(State::Stale, reason);
-            (self.features, self.command, self.last_scan) = Default::default();
+            self.senses.forget();
+            (self.answer, self.last_scan) = (None, None);
             self.latest_ros_time = now.ros;
         }
         self.latest_ros_time = self.latest_ros_time.max(now.ros);
@@ -202,7 +294,7 @@ impl Monitor {
         if let Some(exceeded) = watch.limit(LimitOutcome::Exceeded) {
             return exceeded;
         }
-        let here = self.fresh(now).map_or_else(|stale| stale, finding);
+        let here = self.fresh(now).map_or_else(|stale| stale, Outcome::finding);
         match here.0 {
             State::Clear => watch.limit(LimitOutcome::Undecided).unwrap_or(here),
             _ => here,
@@ -221,9 +313,7 @@ impl Monitor {
         }
         let outcome = self.counted.as_ref().map_err(Finding::clone)?;
         let silence = (self.last_scan).map_or(Duration::ZERO, |it| now.since(it.1));
-        let age = now
-            .since(outcome.arrival)
-            .max(after(now.ros, outcome.stamp));
+        let age = age(&outcome.sight, now);
         if silence > settings.scan_timeout {
             stale("no scan has arrived for", silence)
         } else if age > settings.scan_timeout {
@@ -234,14 +324,6 @@ impl Monitor {
     }
 }
 
-fn finding(outcome: &Outcome) -> Finding {
-    let (state, reason) = match outcome.risks.as_deref() {
-        Err(reason) => return (State::Unknown, reason.clone()),
-        Ok([]) => (State::Clear, "no property applies here".into()),
-        Ok([worst, ..]) => worst.finding(),
-    };
-    match outcome.unknowns.is_empty() {
-        true => (state, reason),
-        false => (state, format!("{reason} ({})", outcome.unknowns.join("; "))),
-    }
+fn age(sight: &Sight, now: Time) -> Duration {
+    now.since(sight.arrival).max(after(now.ros, sight.stamp))
 }

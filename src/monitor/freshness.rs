@@ -20,7 +20,8 @@ pub struct Time {
 }
 
 impl Time {
-    pub(super) fn since(self, earlier: Self) -> Duration {
+    /// How long this is after another moment, on whichever clock says more.
+    pub fn since(self, earlier: Self) -> Duration {
         after(self.ros, earlier.ros).max(self.steady.saturating_sub(earlier.steady))
     }
 }

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use safecount_core::error::{Error, Result};
 use safecount_core::number::Rational;
+use safecount_core::number::rational;
 use safecount_core::query::Condition;
 use safecount_core::source::decimal;
-use safecount_spec::policy::{Actions, Description, Policy};
+use safecount_spec::policy::{Actions, Description, Policy, Velocity};
 
 use super::Twist;
 use crate::parameters::Value;
@@ -34,7 +35,7 @@ pub(super) enum Mapping {
 /// A linear and an angular velocity.
 type Exact = [Rational; 2];
 
-/// The outputs that stand for a command, as far as it settles them.
+/// The outputs that stand for a command, as far as it settles them, and then its speed and turn.
 pub(super) type Outputs = Vec<Option<Rational>>;
 
 fn exactly(velocity: [f64; 2]) -> Option<Exact> {
@@ -74,7 +75,7 @@ impl Mapping {
     /// `None` if no velocity is given, and the description has none either.
     pub(super) fn new(policy: &Policy, given: &[ActionVelocity]) -> Result<Option<Self>> {
         if given.is_empty() {
-            return Ok(Self::described(policy.description()));
+            return Ok(Self::described(policy.description()).or_else(|| Self::listed(policy)));
         }
         let refuse = |cause: String| Error::mismatch(cause).at("action_velocities");
         let actions = policy.description().actions.as_ref();
@@ -114,20 +115,104 @@ impl Mapping {
         amounts(&mapped, &Exact::default()).map(|_| Self::Continuous(mapped))
     }
 
-    /// Each action that a command stands for. `None` if it is not finite.
-    pub(super) fn actions_of(&self, policy: &Policy, command: &Twist) -> Option<Vec<Outputs>> {
-        let velocity = exactly([command.linear[0], command.angular[2]])?;
-        let mapped = match self {
-            Self::Discrete(choices) => return Some(nearest(choices, &velocity)),
-            Self::Continuous(mapped) => mapped,
+    /// The discrete actions' own `speed` and `turn`, each of which some branch must give in full.
+    fn listed(policy: &Policy) -> Option<Self> {
+        let description = policy.description();
+        let Some(actions @ Actions::Discrete(_)) = &description.actions else {
+            return None;
         };
+        let (mut mapped, mut is_given) = (Vec::new(), [false; 2]);
+        for branch in description.choices(policy.network()) {
+            let velocities = description.velocities.get(branch.clone())?;
+            let counts = ["speed", "turn"]
+                .map(|name| velocities.iter().filter_map(|it| it.get(name)).count());
+            counts
+                .iter()
+                .all(|it| [0, branch.len()].contains(it))
+                .then_some(())?;
+            is_given = [0, 1].map(|axis| is_given[axis] || counts[axis] > 0);
+            let own =
+                |it: &Velocity| [&it.speed, &it.turn].map(|it| it.clone().unwrap_or_default());
+            mapped.extend(
+                branch
+                    .zip(velocities.iter().map(own))
+                    .filter(|_| counts != [0; 2]),
+            );
+        }
+        (is_given == [true; 2]).then_some(())?;
+        choices(policy, &mapped, &actions.names())
+            .ok()
+            .map(Self::Discrete)
+    }
+
+    /// The continuous outputs that give a velocity. They are affine in it.
+    pub(super) fn outputs_at(&self, policy: &Policy, velocity: &Exact) -> Outputs {
         let mut outputs = vec![None; policy.network().outputs()];
-        if let Some(Actions::Continuous(actions)) = &policy.description().actions {
-            for ((output, _), amount) in mapped.iter().zip(amounts(mapped, &velocity)?) {
+        if let (Self::Continuous(mapped), Some(Actions::Continuous(actions))) =
+            (self, &policy.description().actions)
+        {
+            for ((output, _), amount) in mapped
+                .iter()
+                .zip(amounts(mapped, velocity).unwrap_or_default())
+            {
                 outputs[*output] = Some(actions[*output].scale.encode(&amount));
             }
         }
-        Some(vec![outputs])
+        with_velocity(outputs, velocity)
+    }
+
+    fn choices(&self) -> &[(Outputs, Exact)] {
+        match self {
+            Self::Discrete(choices) => choices,
+            Self::Continuous(_) => &[],
+        }
+    }
+
+    /// The speed and the turn of each discrete choice.
+    pub(super) fn velocities(&self) -> impl Iterator<Item = [f64; 2]> {
+        self.choices()
+            .iter()
+            .map(|it| it.1.each_ref().map(rational::nearest))
+    }
+
+    /// The discrete choices that take an action. `None` if it has no velocity.
+    pub(super) fn choices_with(&self, action: usize) -> Option<Vec<Outputs>> {
+        let own = self
+            .choices()
+            .iter()
+            .filter(|it| it.0[action] == Some(Rational::ONE));
+        Some(Vec::from_iter(
+            own.map(|it| with_velocity(it.0.clone(), &it.1)),
+        ))
+        .filter(|it| !it.is_empty())
+    }
+
+    /// The least and the greatest speed that the policy has, with standing still, and likewise turn.
+    pub(super) fn reach(&self, policy: &Policy) -> [[f64; 2]; 2] {
+        let mut velocities: Vec<[f64; 2]> = self.velocities().collect();
+        if let (Self::Continuous(mapped), Some(Actions::Continuous(actions))) =
+            (self, &policy.description().actions)
+        {
+            let mut corners = vec![Exact::default()];
+            for (output, unit) in mapped {
+                let range = &actions[*output].scale.range;
+                let ends = |sum: &Exact| {
+                    [&range.low, &range.high]
+                        .map(|end| [0, 1].map(|axis| &sum[axis] + end * &unit[axis]))
+                };
+                corners = corners.iter().flat_map(ends).collect();
+            }
+            velocities.extend(
+                corners
+                    .iter()
+                    .map(|it| it.each_ref().map(rational::nearest)),
+            );
+        }
+        [0, 1].map(|axis| {
+            (velocities.iter()).fold([0.0_f64; 2], |[a, b], it| {
+                [a.min(it[axis]), b.max(it[axis])]
+            })
+        })
     }
 
     /// The discrete choices that stand still, and the straightest of those that drive ahead fastest.
@@ -153,6 +238,44 @@ impl Mapping {
         let moves = amounts.iter().any(|it| !it.is_zero());
         moves.then(|| mapped.iter().map(|it| it.0).zip(amounts).collect())
     }
+}
+
+fn with_velocity(mut outputs: Outputs, velocity: &Exact) -> Outputs {
+    outputs.extend(velocity.clone().map(Some));
+    outputs
+}
+
+/// Each action that a finite command stands for, and whether that is none of the discrete ones. The
+/// one entry then has no action chosen.
+pub(super) fn actions_of(
+    policy: &Policy,
+    mapping: Option<&Mapping>,
+    command: &Twist,
+) -> (Vec<Outputs>, bool) {
+    let velocity = exactly([command.linear[0], command.angular[2]]).unwrap_or_default();
+    let mut actions = match mapping {
+        None => vec![vec![None; policy.network().outputs()]],
+        Some(Mapping::Discrete(choices)) => nearest(choices, &velocity),
+        Some(continuous) => return (vec![continuous.outputs_at(policy, &velocity)], false),
+    };
+    let stands_for_none = actions.is_empty();
+    if let Some((any, _)) = mapping
+        .and_then(|it| it.choices().first())
+        .filter(|_| stands_for_none)
+    {
+        actions.push(
+            any.iter()
+                .map(|it| it.as_ref().map(|_| Rational::ZERO))
+                .collect(),
+        );
+    }
+    (
+        actions
+            .into_iter()
+            .map(|it| with_velocity(it, &velocity))
+            .collect(),
+        stands_for_none,
+    )
 }
 
 /// These outputs, with `best` chosen in its branch.
@@ -212,6 +335,7 @@ fn amounts(mapped: &[(usize, Exact)], velocity: &Exact) -> Option<Vec<Rational>>
 /// The choices that a velocity stands for, with each axis measured by its fastest.
 ///
 /// They are the nearest of those that go its way, so that creeping is not taken for standing still.
+/// Turning on the spot and backing away stand for none that drives ahead, and the other way round.
 /// If it outruns those by half the top speed, it also stands for every choice that is no slower.
 fn nearest(choices: &[(Outputs, Exact)], velocity: &Exact) -> Vec<Outputs> {
     let units = [0, 1].map(|axis| choices.iter().map(|it| it.1[axis].sqr()).max());
@@ -224,6 +348,8 @@ fn nearest(choices: &[(Outputs, Exact)], velocity: &Exact) -> Vec<Outputs> {
     };
     // Within 45 degrees comes first, then within 90, and then standing still.
     let rank = |choice: &Exact| {
+        let [own, given] = [&choice[0], &velocity[0]].map(|it| it.cmp(&Rational::ZERO));
+        (own.is_eq() || own == given).then_some(())?;
         let (shared, own) = (dot(choice, velocity), dot(choice, choice));
         let is_close = shared.sqr() * Rational::from(2) >= &own * dot(velocity, velocity);
         let class = match shared > Rational::ZERO {

@@ -1,4 +1,4 @@
-//! Decides on every scan whether it is fine to drive.
+//! Decides on every scan whether it is fine to drive, and which commands are.
 //!
 //! Nothing here does I/O, and only [`Job::run`] reads a clock, for its deadline.
 //!
@@ -19,6 +19,7 @@
 //! let mut locks_at = |metres: f32, stamp: i64| {
 //!     let scan = LaserScan {
 //!         stamp,
+//!         frame_id: "base_link".into(),
 //!         angle_min: 0.0,
 //!         angle_increment: 1_f32.to_radians(),
 //!         range_min: 0.05,
@@ -49,26 +50,41 @@
 //!    pool (one thread will do), and drop older ones. Pass its [`Outcome`] to [`Monitor::finish`].
 //! 6. Publish [`Monitor::decide`] after each outcome, refused scan and swap, and on a steady timer.
 //!
-//! [`Monitor::features`] and [`Monitor::command`] take the optional topics, and [`Monitor::judge`]
-//! any command, sent or not. [`Watch::sectors`] and [`Risk::counterexample`] are for markers.
+//! [`Monitor::features`], [`Monitor::transforms`], [`Monitor::odometry`], [`Monitor::goal`] and
+//! [`Monitor::command`] take the optional topics. [`Monitor::judge`] and [`Monitor::shield`] take any
+//! command, sent or not, and need no count. [`Watch::on_scan`] and [`Watch::in_scene`] judge places
+//! where the robot is not. [`Watch::sectors`] and [`Risk::counterexample`] are for markers.
 
+mod agreement;
 mod command;
 mod decision;
+mod encoder;
+mod frames;
 mod freshness;
+mod hypothesis;
 mod job;
 mod mapping;
+mod motion;
 mod mounting;
 mod nearer;
 mod observation;
+mod plane;
 mod scan;
+mod senses;
 mod settings;
+mod shield;
+mod spans;
 mod status;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod watch;
+mod watched;
+mod world;
 
-pub use safecount_core::messages::{LaserScan, Twist};
+pub use safecount_core::messages::{Destination, LaserScan, Odometry, Pose, Transform, Twist};
 
+pub use agreement::Agreement;
 pub use command::Restrictions;
 pub use decision::Monitor;
 pub use freshness::Time;
@@ -77,5 +93,6 @@ pub use mapping::ActionVelocity;
 pub use mounting::Mounting;
 pub use observation::Sector;
 pub use settings::{Resampling, Rule, Settings};
+pub use shield::Allowed;
 pub use status::{Judgement, Risk, State, Status};
 pub use watch::Watch;

@@ -1,19 +1,21 @@
 //! From a scan and the features to the box of inputs that the policy may be given.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::number::rational::{ceil, floor, from_float, nearest};
+use safecount_core::number::rational::{from_float, nearest};
 use safecount_core::number::{Interval, Rational};
-use safecount_core::query::Query;
-use safecount_core::query::Side;
+use safecount_core::query::{Query, Side};
 use safecount_core::source::decimal;
 use safecount_spec::policy::{Policy, Scale};
 
-use super::scan::Rays;
-use super::scan::{ANY, Beam};
-use super::{LaserScan, Settings};
+use super::encoder::{Encoder, clipped, unclipped};
+use super::scan::{ANY, Beam, Rays};
+use super::senses::Given;
+use super::spans::Span;
+use super::surroundings::Surroundings;
+use super::{LaserScan, Mounting, Resampling, Settings};
 
 /// A feature may pass its range by this share of it, as float32's nearest to pi does.
 const STRAY: f64 = 1e-6;
@@ -36,6 +38,12 @@ pub struct Sector {
 /// What the policy may be given.
 pub(super) struct Observation {
     pub seen: Vec<Interval>,
+    /// The metres that each beam reads once narrow gaps are bridged.
+    pub beams: Vec<Interval>,
+    /// Likewise every ray.
+    pub surroundings: Surroundings,
+    /// The likeliest input, if all of it is known.
+    pub likeliest: Option<Vec<f32>>,
     /// Which beams have no valid reading and why, in words.
     pub invalid: Option<String>,
     /// Which features have no value, in words.
@@ -49,9 +57,10 @@ pub(super) struct Layout {
     policy: Policy,
     /// The position of the scan's block among the policy's lidar blocks.
     pub block: usize,
-    inputs: Range<usize>,
-    beams: Vec<Beam>,
-    scale: Scale,
+    pub inputs: Range<usize>,
+    pub beams: Vec<Beam>,
+    pub scale: Scale,
+    pub encoder: Encoder,
     /// Every input's whole range.
     whole: Vec<Interval>,
 }
@@ -77,7 +86,7 @@ impl Layout {
         let angles: Vec<f64> = lidar.angles().map(|angle| nearest(&angle)).collect();
         let whole = description.sensors().flat_map(|(inputs, sensor)| {
             let scale = sensor.scale();
-            let whole = encode(scale, &scale.range.low, &scale.range.high);
+            let whole = clipped(scale, &scale.range.low, &scale.range.high);
             std::iter::repeat_n(whole, inputs.len())
         });
         Ok(Self {
@@ -86,6 +95,7 @@ impl Layout {
             inputs: first..first + angles.len(),
             beams: Beam::all(&angles),
             scale: lidar.scale.clone(),
+            encoder: Encoder::new(&lidar.scale),
             whole: whole.collect(),
         })
     }
@@ -95,16 +105,33 @@ impl Layout {
     pub(super) fn observe(
         &self,
         scan: &LaserScan,
-        features: &HashMap<String, f64>,
+        mounting: &Mounting,
+        given: &Given,
         settings: &Settings,
     ) -> std::result::Result<Observation, String> {
         Rays(scan).limits_fault().map_or(Ok(()), Err)?;
+        let bridged = Rays(scan).bridged(settings);
         let (mut seen, mut is_blind, mut kinds) = (self.whole.clone(), true, BTreeMap::new());
+        let (mut beams, mut likeliest) = (Vec::new(), Some(vec![0.0; seen.len()]));
         for (input, beam) in self.inputs.clone().zip(&self.beams) {
-            let (distance, invalid) = Rays(scan).distance(beam, settings);
-            let ends = [distance.low, distance.high];
-            let [low, high] = ends.map(|it| from_float(it.min(f32::MAX.into())));
-            seen[input] = encode(&self.scale, &low, &high);
+            let (distance, invalid) = Rays(scan).distance(beam, mounting, settings);
+            seen[input] = self.encoder.encode(distance);
+            let (metres, gap) = match invalid {
+                Some(_) => Rays(&bridged).distance(beam, mounting, settings),
+                None => (distance, None),
+            };
+            beams.push(metres);
+            // A minimum passes over an invalid ray, but nobody knows what stands in for the nearest.
+            let doubt = if settings.resampling == Resampling::Minimum {
+                gap
+            } else {
+                invalid
+            };
+            likeliest.take_if(|_| doubt.is_some());
+            if let Some(likeliest) = &mut likeliest {
+                let middle = Interval::point(metres.low.midpoint(metres.high));
+                likeliest[input] = self.encoder.encode(middle).low as f32;
+            }
             is_blind &= distance == ANY;
             if let Some(kind) = invalid {
                 *kinds.entry(kind).or_insert(0_usize) += 1;
@@ -131,8 +158,8 @@ impl Layout {
         }
         let (mut stray, mut missing) = (None, Vec::new());
         for (input, feature) in self.policy.description().features() {
-            let given = features.get(&feature.name).filter(|it| it.is_finite());
-            let Some(value) = given.and_then(|&value| decimal::shortest(value).ok()) else {
+            let value = given.values.get(&feature.name);
+            let Some(value) = value.and_then(|&value| decimal::shortest(value).ok()) else {
                 missing.push(&*feature.name);
                 continue;
             };
@@ -143,7 +170,7 @@ impl Layout {
             };
             let [low, high] = around(settings.feature_noise_ratio);
             seen[input] = match feature.is_clipped {
-                true => encode(&feature.scale, &low, &high),
+                true => clipped(&feature.scale, &low, &high),
                 // A region may lie beyond the range, or be meant to go on past its end.
                 false => unclipped(
                     &feature.scale,
@@ -151,22 +178,38 @@ impl Layout {
                     (&high).max(&range.low),
                 ),
             };
+            if let Some(likeliest) = &mut likeliest {
+                likeliest[input] = seen[input].low.midpoint(seen[input].high) as f32;
+            }
             let [low, high] = around(STRAY);
             if !feature.is_clipped && (high < range.low || low > range.high) {
                 let (name, value) = (&feature.name, decimal::show(&value));
                 stray = Some(format!("{name} is {value}, outside its range {range}"));
             }
         }
+        let is_known = missing.is_empty() && self.policy.description().lidars().count() == 1;
         Ok(Observation {
             seen,
+            beams,
+            surroundings: Surroundings::new(&Rays(&bridged), mounting, settings),
+            likeliest: likeliest.filter(|_| is_known),
             invalid,
-            missing: (!missing.is_empty()).then(|| self.missing(&missing, features)),
+            missing: (!missing.is_empty()).then(|| self.missing(&missing, given)),
             stray,
         })
     }
 
+    /// The inputs that are not lidar.
+    pub(super) fn features(&self) -> impl Iterator<Item = usize> {
+        self.policy.description().features().map(|it| it.0)
+    }
+
     /// A name that the policy lacks is likely to be a missing one, misspelt.
-    fn missing(&self, names: &[&str], given: &HashMap<String, f64>) -> String {
+    fn missing(&self, names: &[&str], given: &Given) -> String {
+        let Given {
+            values: given,
+            lacking,
+        } = given;
         let (not_finite, absent): (Vec<_>, Vec<_>) =
             names.iter().partition(|name| given.contains_key(**name));
         let mut unknown: BTreeSet<&str> = given.keys().map(String::as_str).collect();
@@ -186,11 +229,11 @@ impl Layout {
         ];
         let given = parts.iter().filter(|(_, names)| !names.is_empty());
         let parts = given.map(|(what, names)| format!("{what}: {}", listed(names)));
-        parts.collect::<Vec<_>>().join("; ")
+        Vec::from_iter(parts.chain(lacking.iter().cloned())).join("; ")
     }
 
     /// One for each beam and each distinct range to which a piece of the region narrows it.
-    pub(super) fn sectors(&self, property: usize, query: &Query) -> Vec<Sector> {
+    pub(super) fn sectors(&self, property: usize, query: &Query, spans: &[Span]) -> Vec<Sector> {
         let scale = &self.scale;
         let ends = [&scale.range.low, &scale.range.high];
         let mut sectors = Vec::new();
@@ -208,10 +251,16 @@ impl Layout {
             sides.dedup_by(|a, b| (&a.low, &a.high) == (&b.low, &b.high));
             let narrowed = sides.into_iter().map(metres);
             let narrowed = narrowed.filter(|range| *range != ends.map(nearest));
+            let own = spans
+                .iter()
+                .rfind(|it| it.input == input && it.directions.width_deg > 0.0);
+            let [from_deg, to_deg] = own.map_or(beam.sector, |Span { directions: it, .. }| {
+                [it.from_deg, it.from_deg + it.width_deg]
+            });
             sectors.extend(narrowed.map(|[near_m, far_m]| Sector {
                 property,
-                from_deg: beam.sector[0],
-                to_deg: beam.sector[1],
+                from_deg,
+                to_deg,
                 near_m,
                 far_m,
             }));
@@ -229,28 +278,4 @@ fn listed(names: &[&str]) -> String {
         0 => first,
         more => format!("{first} and {more} more"),
     }
-}
-
-/// What the network may see of the values from `low` to `high`, once they are clipped to the range.
-fn encode(scale: &Scale, low: &Rational, high: &Rational) -> Interval {
-    let [low, high] = [low, high].map(|end| end.clamp(&scale.range.low, &scale.range.high));
-    unclipped(scale, low, high)
-}
-
-/// The values from `low` to `high`, encoded and rounded outward to float32.
-fn unclipped(scale: &Scale, low: &Rational, high: &Rational) -> Interval {
-    let [a, b] = [low, high].map(|end| scale.encode(end));
-    let (low, high) = (floor((&a).min(&b)), ceil((&a).max(&b)));
-    let (below, above) = (low as f32, high as f32);
-    let below = if f64::from(below) > low {
-        below.next_down()
-    } else {
-        below
-    };
-    let above = if f64::from(above) < high {
-        above.next_up()
-    } else {
-        above
-    };
-    Interval::new(below.max(f32::MIN).into(), above.min(f32::MAX).into())
 }

@@ -1,14 +1,15 @@
 //! A scan, and the distances that it allows in a direction.
 
+use std::borrow::Cow;
 use std::f64::consts::TAU;
 
 use safecount_core::limits;
 use safecount_core::number::{Interval, inflate};
 
-use super::{LaserScan, Resampling, Rule, Settings};
+use super::{LaserScan, Mounting, Resampling, Rule, Settings};
 
 /// Angles this close, in radians, are the same: more than float32 loses over a turn.
-const SAME_ANGLE: f64 = 4e-6;
+pub(super) const SAME_ANGLE: f64 = 4e-6;
 
 pub(super) const ANY: Interval = Interval::new(0.0, f64::INFINITY);
 
@@ -23,7 +24,7 @@ pub(super) struct Beam {
     pub sector: [f64; 2],
 }
 
-impl Rays<'_> {
+impl<'a> Rays<'a> {
     /// Why the rays have no directions, if they have none.
     pub(super) fn fault(&self) -> Option<&'static str> {
         if self.0.ranges.is_empty() {
@@ -41,7 +42,7 @@ impl Rays<'_> {
         }
     }
 
-    fn step(&self) -> f64 {
+    pub(super) fn step(&self) -> f64 {
         self.0.angle_increment.abs().into()
     }
 
@@ -74,6 +75,7 @@ impl Rays<'_> {
     pub(super) fn distance(
         &self,
         beam: &Beam,
+        mounting: &Mounting,
         settings: &Settings,
     ) -> (Interval, Option<&'static str>) {
         let mut invalid = None;
@@ -82,7 +84,6 @@ impl Rays<'_> {
             invalid = invalid.or(reading.err());
             reading.unwrap_or(ANY)
         };
-        let mounting = settings.mounting();
         let nearest = self.nearest(mounting.scan_angle(beam.angle));
         // Two rays may be as near as each other, and the policy may be given either.
         let either = |a: Interval, b: Interval| Interval::new(a.low.min(b.low), a.high.max(b.high));
@@ -105,12 +106,61 @@ impl Rays<'_> {
         (distance, invalid)
     }
 
+    /// Each ray's angle, its range if that is a distance, and the distances that it allows.
+    pub(super) fn each(
+        &self,
+        settings: &Settings,
+    ) -> impl Iterator<Item = (f64, Option<f64>, Interval)> {
+        let [first, step] = [self.0.angle_min, self.0.angle_increment].map(f64::from);
+        self.0.ranges.iter().zip(0_u32..).map(move |(&range, ray)| {
+            let distance = self.is_distance(range).then_some(range.into());
+            (
+                first + step * f64::from(ray),
+                distance,
+                self.reading(range, settings).unwrap_or(ANY),
+            )
+        })
+    }
+
+    /// The scan with each narrow run of invalid rays reading as the shorter of the two beside it.
+    ///
+    /// A run with -inf in it stays, since that reports something too close to measure.
+    pub(super) fn bridged(&self, settings: &Settings) -> Cow<'a, LaserScan> {
+        let (mut scan, ranges) = (Cow::Borrowed(self.0), &self.0.ranges);
+        let least = |ray: usize| self.reading(ranges[ray], settings).ok().map(|it| it.low);
+        let valid: Vec<usize> = (0..ranges.len())
+            .filter(|&ray| least(ray).is_some())
+            .collect();
+        let (Some(&first), Some(&last)) = (valid.first(), valid.last()) else {
+            return scan;
+        };
+        let inner = valid
+            .windows(2)
+            .map(|it| (it[0] + 1..it[1], [it[0], it[1]]));
+        let ends = match self.is_closed() {
+            true => vec![(last + 1..ranges.len() + first, [last, first])],
+            false => vec![(0..first, [first; 2]), (last + 1..ranges.len(), [last; 2])],
+        };
+        let widest = settings.max_gap_deg.to_radians() + SAME_ANGLE;
+        for (gap, [a, b]) in inner.chain(ends).filter(|it| !it.0.is_empty()) {
+            let rays = gap.map(|ray| ray % ranges.len());
+            let is_narrow = rays.len() as f64 * self.step() <= widest;
+            if is_narrow && rays.clone().all(|ray| ranges[ray] != f32::NEG_INFINITY) {
+                let shorter = ranges[if least(a) <= least(b) { a } else { b }];
+                rays.for_each(|ray| scan.to_mut().ranges[ray] = shorter);
+            }
+        }
+        scan
+    }
+
+    /// A full turn whose ray count varies may lack one ray at its seam.
+    fn is_closed(&self) -> bool {
+        self.0.ranges.len() > 2 && TAU - self.span() <= 2.0 * self.step() + SAME_ANGLE
+    }
+
     /// The rays nearest to an angle; none if the scan does not cover it.
     fn nearest(&self, angle: f64) -> Vec<usize> {
-        // A full turn whose ray count varies may lack one ray at its seam.
-        let is_closed =
-            self.0.ranges.len() > 2 && TAU - self.span() <= 2.0 * self.step() + SAME_ANGLE;
-        let reach = self.step() / if is_closed { 1.0 } else { 2.0 };
+        let reach = self.step() / if self.is_closed() { 1.0 } else { 2.0 };
         let rays: Vec<_> = self.rays_around(angle, reach + SAME_ANGLE).collect();
         let least = rays.iter().map(|ray| ray.1).fold(f64::INFINITY, f64::min);
         let nearest = rays.into_iter().filter(|ray| ray.1 <= least + SAME_ANGLE);

@@ -37,13 +37,16 @@ pub struct Settings {
     pub lock_hold: Duration,
     pub scan_timeout: Duration,
     pub feature_timeout: Duration,
+    pub transform_timeout: Duration,
     pub worker_timeout: Duration,
     pub future_tolerance: Duration,
     pub range_noise_m: f64,
     pub range_noise_ratio: f64,
     pub feature_noise_ratio: f64,
-    pub scan_yaw_deg: f64,
-    pub scan_flipped: bool,
+    pub max_gap_deg: f64,
+    pub robot_frame: String,
+    pub scan_yaw_deg: Option<f64>,
+    pub scan_flipped: Option<bool>,
     pub resampling: Resampling,
     pub lidar_block: Option<usize>,
     pub reading_zero: Rule,
@@ -71,13 +74,16 @@ impl Default for Settings {
             lock_hold: Duration::from_millis(250),
             scan_timeout: Duration::from_millis(500),
             feature_timeout: Duration::from_millis(500),
+            transform_timeout: Duration::from_secs(2),
             worker_timeout: Duration::from_millis(250),
             future_tolerance: Duration::from_millis(100),
             range_noise_m: 0.02,
             range_noise_ratio: 0.0,
             feature_noise_ratio: 0.0,
-            scan_yaw_deg: 0.0,
-            scan_flipped: false,
+            max_gap_deg: 3.5,
+            robot_frame: String::new(),
+            scan_yaw_deg: None,
+            scan_flipped: None,
             resampling: Resampling::Nearest,
             lidar_block: None,
             reading_zero: Rule::Any,
@@ -103,13 +109,16 @@ impl Parameters for Settings {
             ("lock_hold", Field::seconds(&mut self.lock_hold, 0.0..=3600.0), "Seconds that all must be clear before the lock opens"),
             ("scan_timeout", Field::seconds(&mut self.scan_timeout, WAIT), "Seconds after which a scan or a command is too old"),
             ("feature_timeout", Field::seconds(&mut self.feature_timeout, WAIT), "Seconds after which a feature has its whole range"),
+            ("transform_timeout", Field::seconds(&mut self.transform_timeout, WAIT), "Seconds after which a transform that is not static is too old"),
             ("worker_timeout", Field::seconds(&mut self.worker_timeout, WAIT), "Seconds that a count may be late"),
             ("future_tolerance", Field::seconds(&mut self.future_tolerance, 0.0..=3600.0), "Seconds that a stamp may be ahead, or the clock step back"),
             ("range_noise_m", Field::number(&mut self.range_noise_m, 0.0..=1000.0), "The most that a reading is off, in metres"),
             ("range_noise_ratio", Field::number(&mut self.range_noise_ratio, 0.0..=1.0), "More noise, as a share of the reading"),
             ("feature_noise_ratio", Field::number(&mut self.feature_noise_ratio, 0.0..=1.0), "The most that a feature is off, as a share of its range"),
-            ("scan_yaw_deg", Field::number(&mut self.scan_yaw_deg, -360.0..=360.0), "Where the scan's angle 0 points, counter-clockwise from ahead"),
-            ("scan_flipped", Field::flag(&mut self.scan_flipped), "The lidar is upside down, so its angles run clockwise"),
+            ("max_gap_deg", Field::number(&mut self.max_gap_deg, 0.0..=45.0), "The widest run of invalid rays that takes its nearer neighbour's reading"),
+            ("robot_frame", frame(&mut self.robot_frame), "The frame whose x axis is ahead; '' finds it, and does without transforms if there are none"),
+            ("scan_yaw_deg", yaw(&mut self.scan_yaw_deg), "Where the scan's angle 0 points, counter-clockwise from ahead; unset, TF says"),
+            ("scan_flipped", flipped(&mut self.scan_flipped), "The lidar is upside down, so its angles run clockwise; unset, TF says"),
             ("resampling", Field::choice(&mut self.resampling, &RESAMPLINGS), "nearest or minimum: how rays become the policy's beams"),
             ("lidar_block", index(&mut self.lidar_block), "Which lidar block the scan fills, from 0; -1 if there is no choice"),
             ("reading_zero", Field::choice(&mut self.reading_zero, &RULES), "any, far or near: what 0 means"),
@@ -137,6 +146,29 @@ fn index(place: &mut Option<usize>) -> Field<'_> {
     )
 }
 
+fn frame(place: &mut String) -> Field<'_> {
+    let value = Value::Text(place.clone());
+    Field::new(place, value, "a frame's name, or ''", |value| match value {
+        Value::Text(name) => Some(name.clone()),
+        _ => None,
+    })
+}
+
+fn yaw(place: &mut Option<f64>) -> Field<'_> {
+    let value = place.map(Value::Number);
+    Field::new(place, value, "a number from -360 to 360", |value| {
+        value.number().filter(|it| it.abs() <= 360.0).map(Some)
+    })
+}
+
+fn flipped(place: &mut Option<bool>) -> Field<'_> {
+    let value = place.map(Value::Bool);
+    Field::new(place, value, "true or false", |value| match *value {
+        Value::Bool(flag) => Some(Some(flag)),
+        _ => None,
+    })
+}
+
 fn velocities(place: &mut Vec<ActionVelocity>) -> Field<'_> {
     let value = Value::Texts(place.iter().map(ToString::to_string).collect());
     let expected = "a list such as ['forward 0.2 0', 'left 0 1.5'], no name twice";
@@ -144,8 +176,11 @@ fn velocities(place: &mut Vec<ActionVelocity>) -> Field<'_> {
 }
 
 impl Settings {
-    /// Where `scan_yaw_deg` and `scan_flipped` put the lidar.
+    /// Where `scan_yaw_deg` and `scan_flipped` put the lidar if no transform does.
     pub fn mounting(&self) -> Mounting {
-        Mounting::new(self.scan_yaw_deg, self.scan_flipped)
+        Mounting::new(
+            self.scan_yaw_deg.unwrap_or(0.0),
+            self.scan_flipped == Some(true),
+        )
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::{Agreement, Allowed, Mounting};
 use crate::count::{Bounds, Counterexample};
 
 /// Why the robot may or may not drive. The numbers are those of the status message.
@@ -44,8 +45,19 @@ pub struct Status {
     pub seconds: f64,
     /// Each property that the scan overlaps, the worst first.
     pub risks: Vec<Risk>,
-    /// The positions of the properties that apply to the scan, if the count is fresh.
+    /// The positions of the properties that apply to the latest scan, if that is fresh. Its count may
+    /// be under way.
     pub applying: Vec<usize>,
+    /// What they leave open. `None` if the scan is stale or shows nothing.
+    pub allowed: Option<Allowed>,
+    /// Where the lidar of the latest scan was taken to be.
+    pub mounting: Mounting,
+    /// The same in words, and on whose word. Empty if that is not known.
+    pub mounting_note: String,
+    /// How the recent commands compare with the watched network's. This does not lock.
+    pub agreement: Agreement,
+    /// What limits the worth of the state: properties that are not watched, and commands that differ.
+    pub warnings: Vec<String>,
     /// The fresh command, as [`Monitor::judge`](super::Monitor::judge) finds it. This does not lock.
     pub command: Option<Judgement>,
 }
@@ -101,7 +113,7 @@ impl fmt::Display for Judgement {
             Self::Forbidden(names) => write!(f, "forbidden here by {}", names.join(", ")),
             Self::Unjudged(names) => write!(
                 f,
-                "not known to keep {}: give each action's velocity in action_velocities",
+                "not known to keep {}: give each action's speed and turn in the description, or in action_velocities",
                 names.join(", ")
             ),
         }

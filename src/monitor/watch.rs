@@ -1,32 +1,31 @@
 //! A deployed policy with its properties.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use safecount_core::error::{Error, Result};
-use safecount_core::number::Interval;
 use safecount_core::query::{Condition, Query};
 use safecount_spec::policy::Policy;
 use safecount_spec::property::{Monitored, Problem, Property};
 
-use super::mapping::{Mapping, Outputs};
+use super::mapping::Mapping;
 use super::nearer::holds_nearer;
 use super::observation::Layout;
 use super::status::{Finding, percent};
-use super::{Risk, Sector, Settings, State, Twist};
-use crate::count::described;
+use super::watched::{Applying, Watched, anywhere, related};
+use super::{Risk, Sector, Settings, State};
 use crate::count::live::{self, Goal, Live, Prepared};
-use crate::count::{Bounds, LimitOutcome, Report, Verdict};
+use crate::count::{Bounds, LimitOutcome, Report, Verdict, described};
 
 /// Everything that is prepared once for a policy and its properties.
 pub struct Watch {
     policy: Policy,
     pub(super) settings: Settings,
     pub(super) layout: Layout,
-    mapping: Option<Mapping>,
-    /// With their nearest ranges extended.
-    properties: Vec<Prepared>,
-    monitored: Vec<Monitored>,
+    pub(super) mapping: Option<Mapping>,
+    /// Each as it is written, and as the monitor judges it, if it does.
+    properties: Vec<(Problem, Option<Watched>)>,
     regions: Mutex<Vec<WholeRegion>>,
 }
 
@@ -42,7 +41,8 @@ impl Watch {
     /// Compiles the policy, which takes about a second for a million weights. `max_rate` limits every
     /// property's whole region, as in [`Options`](crate::Options).
     ///
-    /// It is an error if there is no property, if one does not fit, or if the policy has no lidar.
+    /// It is an error if no property can be [watched](Watch::is_watched), if one does not fit, or if
+    /// the policy has no lidar.
     pub fn new<'a>(
         policy: &Policy,
         properties: impl IntoIterator<Item = &'a Property>,
@@ -52,28 +52,39 @@ impl Watch {
         let mapping = Mapping::new(policy, &settings.action_velocities)?;
         let holds_nearer =
             |it: &Condition, is_never| holds_nearer(policy, mapping.as_ref(), it, is_never);
-        let each = (properties.into_iter()).map(|it| it.monitored(policy, &holds_nearer));
-        let (queries, monitored): (Vec<Query>, Vec<Monitored>) = each.collect::<Result<_>>()?;
-        if queries.is_empty() {
-            return Err(Error::invalid("there is no property to watch"));
+        let (mut problems, mut readings) = (Vec::new(), Vec::new());
+        for property in properties {
+            let problem = property.resolve(policy)?;
+            readings.extend(property.monitored(&problem, &holds_nearer)?);
+            problems.push(problem);
         }
-        let region = |it: &Monitored| WholeRegion {
-            max_rate: (it.written.query.max_rate.into_iter())
-                .chain(max_rate)
-                .reduce(f64::min),
+        if readings.is_empty() {
+            let why = unwatched(problems.iter()).map_or(String::new(), |it| format!(": {it}"));
+            return Err(Error::invalid(format!(
+                "there is no property to watch{why}"
+            )));
+        }
+        let region = |it: &Problem| WholeRegion {
+            max_rate: it.max_rate().into_iter().chain(max_rate).reduce(f64::min),
             outcome: LimitOutcome::Undecided,
             estimate: 1.0,
             is_safe: false,
         };
+        let layout = Layout::new(policy, settings)?;
+        let mut watched = compile(policy, readings, &layout)
+            .map_err(|it| it.at(policy.name()))?
+            .into_iter();
+        let pair = |problem: Problem| {
+            let own = (!problem.is_scene()).then(|| watched.next());
+            (problem, own.flatten())
+        };
         Ok(Self {
             policy: policy.clone(),
             settings: settings.clone(),
-            layout: Layout::new(policy, settings)?,
+            layout,
             mapping,
-            regions: Mutex::new(monitored.iter().map(region).collect()),
-            properties: Prepared::all(policy.network(), queries)
-                .map_err(|it| it.at(policy.name()))?,
-            monitored,
+            regions: Mutex::new(problems.iter().map(region).collect()),
+            properties: problems.into_iter().map(pair).collect(),
         })
     }
 
@@ -84,7 +95,25 @@ impl Watch {
 
     /// What each property means for the policy as it is written, in the order given.
     pub fn problems(&self) -> impl ExactSizeIterator<Item = &Problem> {
-        self.monitored.iter().map(|it| &it.written)
+        self.properties.iter().map(|it| &it.0)
+    }
+
+    /// Whether scans and commands are judged by the property at this position. One about a scene
+    /// is not: only its `max_rate` bears on the lock.
+    pub fn is_watched(&self, property: usize) -> bool {
+        self.properties
+            .get(property)
+            .is_some_and(|it| it.1.is_some())
+    }
+
+    /// Names the properties that are not watched, if there are any.
+    pub fn unwatched(&self) -> Option<String> {
+        unwatched(
+            self.properties
+                .iter()
+                .filter(|it| it.1.is_none())
+                .map(|it| &it.0),
+        )
     }
 
     /// Whether `action_velocities` or the description says how any action moves the robot.
@@ -92,12 +121,14 @@ impl Watch {
         self.mapping.is_some()
     }
 
-    pub(super) fn properties(&self) -> impl Iterator<Item = (&Prepared, &Monitored)> {
-        self.properties.iter().zip(&self.monitored)
+    /// Those that are watched, each with its position.
+    pub(super) fn watched(&self) -> impl Iterator<Item = (usize, &Watched)> {
+        let each = self.properties.iter().enumerate();
+        each.filter_map(|(index, it)| Some((index, it.1.as_ref()?)))
     }
 
     pub(super) fn name(&self, property: usize) -> &str {
-        &self.properties[property].query.name
+        self.properties[property].0.name()
     }
 
     /// The limit on the whole region of the property at this position.
@@ -110,11 +141,13 @@ impl Watch {
         self.layout.block
     }
 
-    /// The ranges to which the properties narrow each beam. [`Settings::mounting`] turns their
-    /// angles into the scan's frame.
+    /// The ranges to which the properties narrow each beam. [`Status::mounting`](super::Status::mounting)
+    /// turns their angles into the scan's frame.
     pub fn sectors(&self) -> Vec<Sector> {
-        let each = self.properties.iter().map(|it| &it.query).enumerate();
-        (each.flat_map(|(index, query)| self.layout.sectors(index, query))).collect()
+        (self
+            .watched()
+            .flat_map(|(index, it)| self.layout.sectors(index, &it.region.query, &it.spans)))
+        .collect()
     }
 
     /// Takes a count of the whole region of the property at this position, for this very policy.
@@ -161,13 +194,38 @@ impl Watch {
         })
     }
 
-    /// Each action that a command stands for. Without velocities, it settles no output.
-    pub(super) fn actions_of(&self, command: &Twist) -> Vec<Outputs> {
-        let known = (self.mapping.as_ref()).and_then(|it| it.actions_of(&self.policy, command));
-        known.unwrap_or_else(|| vec![vec![None; self.policy.network().outputs()]])
+    /// Counts the properties that apply. The worst comes first.
+    pub(super) fn count(
+        &self,
+        applying: &[(usize, Applying)],
+        start: Instant,
+    ) -> Result<Vec<Risk>> {
+        let goal = Goal {
+            limit: self.settings.max_live_rate,
+            tolerance: self.settings.live_tolerance,
+            narrowing: self.settings.live_deadline / 10,
+            end: start + self.settings.live_deadline,
+        };
+        let proofs: Vec<bool> = self.regions().iter().map(|it| it.is_safe).collect();
+        let (mut indices, mut questions) = (Vec::new(), Vec::new());
+        for (index, applying) in applying {
+            let watched = self.properties[*index].1.iter();
+            questions.extend(watched.flat_map(|it| it.questions(applying, proofs[*index])));
+            indices.resize(questions.len(), *index);
+        }
+        let counted = indices.into_iter().zip(live::count(questions, &goal)?);
+        let counted = counted.filter(|(_, live)| !live.overlaps.is_empty());
+        let mut risks: Vec<Risk> = counted
+            .map(|(index, live)| self.risk(index, live))
+            .collect();
+        let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
+        risks.sort_by(|a, b| (rank(a).cmp(&rank(b))).then(b.estimate.total_cmp(&a.estimate)));
+        let mut listed = BTreeSet::new();
+        risks.retain(|it| listed.insert(it.index));
+        Ok(risks)
     }
 
-    fn risk(&self, index: usize, live: &Live) -> Risk {
+    fn risk(&self, index: usize, live: Live) -> Risk {
         let limit = self.settings.max_live_rate;
         Risk {
             index,
@@ -182,33 +240,59 @@ impl Watch {
                 rate if rate.low > limit || (limit == 0.0 && live.violates) => State::AtRisk,
                 _ => State::Unknown,
             },
-            counterexample: (live.counterexample.as_ref())
-                .map(|it| described(&self.monitored[index].written, it)),
+            counterexample: live.counterexample.map(|mut it| {
+                it.input.truncate(self.policy.network().inputs());
+                described(&self.properties[index].0, &it)
+            }),
         }
     }
+}
 
-    /// The properties that overlap, the worst first.
-    pub(super) fn risks(
-        &self,
-        counted: &[Live],
-        applying: impl Iterator<Item = usize>,
-    ) -> Vec<Risk> {
-        let near = applying.filter(|&it| !counted[it].overlaps.is_empty());
-        let mut risks: Vec<Risk> = near.map(|it| self.risk(it, &counted[it])).collect();
-        let rank = |it: &Risk| (it.state != State::AtRisk, it.state == State::Clear);
-        risks.sort_by(|a, b| (rank(a).cmp(&rank(b))).then(b.estimate.total_cmp(&a.estimate)));
-        risks
-    }
+fn unwatched<'a>(problems: impl Iterator<Item = &'a Problem>) -> Option<String> {
+    let names = problems.map(Problem::name).collect::<Vec<_>>().join(", ");
+    (!names.is_empty())
+        .then(|| format!("the monitor does not watch properties about scenes: {names}"))
+}
 
-    pub(super) fn count(&self, seen: &[Interval], start: Instant) -> Result<Vec<Live>> {
-        let goal = Goal {
-            limit: self.settings.max_live_rate,
-            tolerance: self.settings.live_tolerance,
-            end: start + self.settings.live_deadline,
-        };
-        let proofs: Vec<bool> = (self.regions().iter().zip(&self.monitored))
-            .map(|(region, monitored)| region.is_safe && !monitored.is_nearer(seen))
-            .collect();
-        live::count(self.properties.iter().zip(proofs), seen, &goal)
+/// Compiles the network once, and once more if a condition reads beams.
+fn compile(
+    policy: &Policy,
+    readings: Vec<(Query, Monitored)>,
+    layout: &Layout,
+) -> Result<Vec<Watched>> {
+    let are_related: Vec<bool> = (readings.iter())
+        .map(|it| !related(&it.0, &it.1, layout).is_empty())
+        .collect();
+    let plain = policy.network();
+    let networks = match are_related.contains(&true) {
+        true => [
+            plain.clone(),
+            Arc::new(plain.with_spare_inputs(layout.inputs.len())),
+        ],
+        false => [plain.clone(), plain.clone()],
+    };
+    let (mut queries, mut monitored) = ([Vec::new(), Vec::new()], Vec::new());
+    for ((query, own), &is_related) in readings.into_iter().zip(&are_related) {
+        let which = usize::from(is_related);
+        let anywhere = anywhere(&query, &own, layout, &networks[which]);
+        queries[0].push(query);
+        queries[which].push(anywhere);
+        monitored.push(own);
     }
+    let [plain, spare] = queries;
+    let mut prepared = [
+        Prepared::all(&networks[0], plain)?.into_iter(),
+        Prepared::all(&networks[1], spare)?.into_iter(),
+    ];
+    let each = monitored
+        .into_iter()
+        .zip(are_related)
+        .map_while(|(own, is_related)| {
+            let both = [
+                prepared[0].next()?,
+                prepared[usize::from(is_related)].next()?,
+            ];
+            Some(Watched::new(own, both, layout))
+        });
+    Ok(each.collect())
 }

@@ -16,7 +16,10 @@
 
 mod moments;
 mod options;
+mod page;
 mod player;
+mod topics;
+mod trace;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -27,6 +30,7 @@ use serde::Serialize;
 pub use self::moments::{Moment, PropertyTotals, Totals};
 pub use self::options::ReplayOptions;
 use self::player::Player;
+use self::trace::Trace;
 use crate::monitor::{State, Watch};
 use crate::{Limit, LimitOutcome, Policy, Property, count};
 
@@ -49,6 +53,15 @@ pub struct Replay {
     pub moments: Vec<Moment>,
     /// The first few faults of the bag. Everything else was read.
     pub damage: Vec<String>,
+    /// Where the lidar was taken to be, and on whose word.
+    pub mounting: String,
+    /// What limits the worth of all this: properties that were not watched, and commands that differ.
+    pub warnings: Vec<String>,
+    /// The start in nanoseconds.
+    #[serde(skip)]
+    origin: i64,
+    #[serde(skip)]
+    trace: Trace,
 }
 
 /// How a property's whole region stands to its `max_rate`.
@@ -94,17 +107,21 @@ pub fn replay<'a>(
         .iter()
         .for_each(|fault| log::warn!("{}", fault.replace('\n', "\\u000a")));
     let finished = player.finish(&summary).map_err(Error::mismatch);
-    let (scan_topic, timeline) = finished.map_err(|error| error.in_file(bag.display()))?;
+    let (scan_topic, mut timeline) = finished.map_err(|error| error.in_file(bag.display()))?;
     let [start, end] = summary.span.unwrap_or_default();
-    let (totals, moments) = timeline.finish(start);
+    let warnings = timeline.finish(start);
     Ok(Replay {
         scan_topic,
         start: moments::seconds(0, start),
         duration: moments::seconds(start, end),
-        totals,
+        totals: timeline.totals,
         limits,
-        moments,
+        moments: timeline.moments,
         damage,
+        mounting: timeline.mounting,
+        warnings,
+        origin: start,
+        trace: timeline.trace,
     })
 }
 

@@ -2,13 +2,19 @@
 
 use serde::Serialize;
 
-use crate::monitor::{Judgement, Risk, State, Status, Watch};
+use super::trace::{Picture, Trace, picture};
+use crate::monitor::{Agreement, Judgement, LaserScan, Risk, State, Status, Watch};
+
+/// The most moments that keep their worst scan for the page.
+const MOST_PICTURES: usize = 120;
 
 /// A stretch in which the monitor had one reason to lock, or a command was forbidden.
 #[derive(Clone, Debug, Serialize)]
 pub struct Moment {
     #[serde(skip)]
     span: [i64; 2],
+    #[serde(skip)]
+    pub(super) picture: Option<Picture>,
     /// Its start, in seconds from the start of the bag.
     pub from: f64,
     /// Its end, likewise.
@@ -25,6 +31,23 @@ pub struct Moment {
     pub command_forbidden_by: Vec<String>,
     /// Whether a command held NaN or an infinity.
     pub command_not_finite: bool,
+}
+
+impl Moment {
+    /// The reason, and what was wrong with the commands.
+    pub fn explanation(&self) -> String {
+        let mut text = self.reason.clone();
+        if !self.command_forbidden_by.is_empty() {
+            text += &format!(
+                "; command forbidden by {}",
+                self.command_forbidden_by.join(", ")
+            );
+        }
+        if self.command_not_finite {
+            text += "; command not finite";
+        }
+        text
+    }
 }
 
 /// How often each thing happened in a replay.
@@ -49,6 +72,8 @@ pub struct Totals {
     pub commands: u64,
     /// Those that are not finite count too.
     pub forbidden_commands: u64,
+    /// Whether, for a while, too many commands were not what the network gives.
+    pub commands_differ: bool,
     /// Features messages with more or fewer values than names.
     pub bad_features: u64,
     /// What the live counts took in all.
@@ -63,6 +88,8 @@ pub struct Totals {
 pub struct PropertyTotals {
     /// Its name.
     pub property: String,
+    /// False for one that the monitor cannot judge on a scan.
+    pub watched: bool,
     /// The scans to which it applied.
     pub applied: u64,
     /// Those on which the policy was at risk of violating it.
@@ -71,7 +98,15 @@ pub struct PropertyTotals {
 
 pub struct Timeline {
     pub totals: Totals,
-    moments: Vec<Moment>,
+    pub moments: Vec<Moment>,
+    pub trace: Trace,
+    /// Where the lidar was last taken to be.
+    pub mounting: String,
+    unwatched: Option<String>,
+    /// The worst that was broken.
+    agreement: Option<Agreement>,
+    latest: LaserScan,
+    pictures: usize,
     /// Whether the last moment may still grow.
     is_open: bool,
 }
@@ -89,8 +124,9 @@ fn is_forbidden(status: &Status) -> bool {
 
 impl Timeline {
     pub fn new(watch: &Watch) -> Self {
-        let properties = watch.problems().map(|problem| PropertyTotals {
+        let properties = (watch.problems().enumerate()).map(|(index, problem)| PropertyTotals {
             property: problem.name().into(),
+            watched: watch.is_watched(index),
             applied: 0,
             at_risk: 0,
         });
@@ -100,11 +136,17 @@ impl Timeline {
                 ..Totals::default()
             },
             moments: Vec::new(),
+            trace: Trace::new(watch),
+            mounting: String::new(),
+            unwatched: watch.unwatched(),
+            agreement: None,
+            latest: LaserScan::default(),
+            pictures: 0,
             is_open: false,
         }
     }
 
-    pub fn scan(&mut self, time: i64, status: &Status) {
+    pub fn scan(&mut self, time: i64, scan: LaserScan, status: &Status) {
         let has = |state| u64::from(status.risks.first().is_some_and(|it| it.state == state));
         let totals = &mut self.totals;
         totals.scans += 1;
@@ -121,6 +163,17 @@ impl Timeline {
         }
         totals.count_seconds += status.seconds;
         totals.longest_count_seconds = totals.longest_count_seconds.max(status.seconds);
+        if status.agreement.is_broken() {
+            totals.commands_differ = true;
+            let both = self.agreement.into_iter().chain([status.agreement]);
+            self.agreement = both.max_by_key(|it| it.differing);
+        }
+        if !status.mounting_note.is_empty() {
+            self.mounting.clone_from(&status.mounting_note);
+        }
+        let applied = (0..totals.properties.len()).map(|it| status.applying.contains(&it));
+        self.trace.scan(time, &scan, applied.collect());
+        self.latest = scan;
         self.note([time, time], 1, status);
     }
 
@@ -157,6 +210,7 @@ impl Timeline {
         if !(self.is_open && self.moments.last().is_some_and(continues)) {
             self.moments.push(Moment {
                 span,
+                picture: None,
                 from: 0.0,
                 to: 0.0,
                 scans: 0,
@@ -172,8 +226,15 @@ impl Timeline {
             return;
         };
         (moment.span[1], moment.scans) = (span[1], moment.scans + scans);
-        if risk.map(|it| it.estimate) > moment.risk.as_ref().map(|it| it.estimate) {
+        let is_worse = risk.map(|it| it.estimate) > moment.risk.as_ref().map(|it| it.estimate);
+        if is_worse {
             (moment.reason, moment.risk) = (reason(), risk.cloned());
+        }
+        let is_drawn = risk.is_some() || (state == State::Clear && !status.applying.is_empty());
+        let is_first = moment.picture.is_none() && is_drawn && self.pictures < MOST_PICTURES;
+        if is_first || (is_worse && moment.picture.is_some()) {
+            self.pictures += usize::from(is_first);
+            moment.picture = Some(picture(&self.latest, status));
         }
         moment.command_not_finite |= status.command == Some(Judgement::NotFinite);
         for property in status.command.iter().flat_map(Judgement::forbidden_by) {
@@ -183,11 +244,12 @@ impl Timeline {
         }
     }
 
-    /// Dates the moments from `start`.
-    pub fn finish(mut self, start: i64) -> (Totals, Vec<Moment>) {
+    /// Dates the moments from `start`, and returns the warnings.
+    pub fn finish(&mut self, start: i64) -> Vec<String> {
         for moment in &mut self.moments {
             [moment.from, moment.to] = moment.span.map(|time| seconds(start, time));
         }
-        (self.totals, self.moments)
+        let differing = self.agreement.map(|it| it.to_string());
+        self.unwatched.take().into_iter().chain(differing).collect()
     }
 }

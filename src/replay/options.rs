@@ -18,8 +18,12 @@ pub struct ReplayOptions {
     pub scan_topic: Option<String>,
     /// The Features topic, if there are several.
     pub features_topic: Option<String>,
-    /// The Twist or TwistStamped topic, if there are several. It needs the actions' velocities.
+    /// The Twist or TwistStamped topic, if there are several.
     pub command_topic: Option<String>,
+    /// The Odometry topic, if there are several.
+    pub odometry_topic: Option<String>,
+    /// The PoseStamped topic of the goal, unless just one has `goal` in its name.
+    pub goal_topic: Option<String>,
     /// Take the time from the scans' stamps, if the recorder's clock was another.
     pub trust_stamps: bool,
 }

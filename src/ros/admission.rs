@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use r2r::safecount::srv::{GetRegions, LoadPolicy, LoadProperties, WithdrawPolicy};
+use r2r::safecount::srv::{GetRegions, Judge, LoadPolicy, LoadProperties, WithdrawPolicy};
 use safecount_core::limits::{Excess, node};
 
 use crate::convert::text;
@@ -132,6 +132,24 @@ fn describe(event: &Event) -> (Kind, Head, usize) {
             let it = &request.message;
             query(&[&it.policy_id, &it.source_id, &it.property])
         }
+        Event::Judge(request) => {
+            let it = &request.message;
+            let values = it
+                .scene
+                .iter()
+                .flat_map(|it| &it.parameters)
+                .chain(&it.features);
+            let texts = values
+                .map(|it| &it.name)
+                .chain(it.scene.iter().map(|it| &it.kind));
+            let texts: usize = texts
+                .chain([&it.scan.header.frame_id])
+                .map(|it| it.len() + 32)
+                .sum();
+            let numbers =
+                4 * (it.scan.ranges.len() + it.scan.intensities.len()) + 48 * it.commands.len();
+            (Kind::Query, Head::default(), texts + numbers)
+        }
         _ => query(&[]),
     }
 }
@@ -154,6 +172,7 @@ fn decline(event: Event, cause: &str) {
         Event::Properties(_, Some(request)) => fail!(request, LoadProperties),
         Event::WithdrawPolicy(request) => fail!(request, WithdrawPolicy),
         Event::GetRegions(request) => fail!(request, GetRegions),
+        Event::Judge(request) => fail!(request, Judge),
         _ => {}
     }
 }

@@ -112,24 +112,39 @@ impl Diagnostics {
             status, refused, ..
         } = snapshot;
         let recent = (refused.count > reported).then_some(&refused.cause);
-        let (level, message) = match (status.state, snapshot.refusal.as_ref().or(recent)) {
+        let (mut level, mut message) = match (status.state, snapshot.refusal.as_ref().or(recent)) {
             (State::Clear, None) => (OK, status.reason.clone()),
             (State::Clear, Some(cause)) => (WARN, format!("a command was {cause}")),
             (State::AtRisk | State::Unknown, _) => (WARN, status.reason.clone()),
             (State::OverLimit | State::Stale, _) => (ERROR, status.reason.clone()),
         };
+        for warning in &status.warnings {
+            level = level.max(WARN);
+            if !message.contains(warning) {
+                message += &format!("; {warning}");
+            }
+        }
+        let allowed = status.allowed.as_ref().map_or(String::new(), |it| {
+            let ([slowest, fastest], [right, left]) = (it.speed, it.turn);
+            match it.actions.is_empty() {
+                true => format!("speed {slowest} to {fastest}, turn {right} to {left}"),
+                false => it.actions.join(", "),
+            }
+        });
         let policy = snapshot.watched.as_ref().map_or("", |it| &it.policy_id);
         let forbidding = status
             .command
             .as_ref()
             .map_or(&[][..], Judgement::forbidden_by);
-        let values: [(_, &dyn Display); 6] = [
+        let values: [(_, &dyn Display); 8] = [
             ("state", &status.state.name()),
             ("locked", &status.lock),
             ("policy", &policy),
             ("live rate at most", &status.rate.upper),
             ("command forbidden by", &forbidding.join(", ")),
             ("forbidden commands", &refused.count),
+            ("allowed", &allowed),
+            ("mounting", &status.mounting_note),
         ];
         self.entry("monitor", level, &message, &values)
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use r2r::ServiceRequest;
 use r2r::safecount::msg::{PolicyCheckpoint, PropertyDefinition};
-use r2r::safecount::srv::{GetRegions, ListResults, LoadPolicy, LoadProperties, WithdrawPolicy};
+use r2r::safecount::srv::{
+    GetRegions, Judge, ListResults, LoadPolicy, LoadProperties, WithdrawPolicy,
+};
 use safecount::{Regions, Report};
 
 use crate::live::Swap;
@@ -27,6 +29,7 @@ pub enum Event {
     WithdrawPolicy(ServiceRequest<WithdrawPolicy::Service>),
     ListResults(ServiceRequest<ListResults::Service>),
     GetRegions(ServiceRequest<GetRegions::Service>),
+    Judge(ServiceRequest<Judge::Service>),
     /// One of the above, with the permit that it holds until it is handled.
     Admitted(Box<Event>, Permit),
     DroppedPolicy(Refusal),

@@ -35,6 +35,7 @@ impl Services {
         services.offer(node, "~/withdraw_policy", Event::WithdrawPolicy)?;
         services.offer(node, "~/list_results", Event::ListResults)?;
         services.offer(node, "~/get_regions", Event::GetRegions)?;
+        services.offer(node, "~/judge", Event::Judge)?;
         Ok(services)
     }
 

@@ -142,7 +142,7 @@ fn a_recording_to_which_no_property_applied_says_so() {
     let ran = dir.run(&(line("mcap") + options)).exits(0);
     ran.assert_says("wall applied to no scan");
     assert!(!ran.stdout.contains("No risky moment"));
-    let expected = json!([{"property": "wall", "applied": 0, "at_risk": 0}]);
+    let expected = json!([{"property": "wall", "watched": true, "applied": 0, "at_risk": 0}]);
     assert_eq!(replayed(&dir, "mcap", options, 0)["properties"], expected);
 
     // Away from the wall, every ray of the recording is +inf.
@@ -210,6 +210,8 @@ fn recordings_of_known_faults() {
             1,
             "violates wall_ahead",
         ),
+        ("leg_between_beams", "wall.yaml", 1, "30 at risk"),
+        ("one_dropout", "wall.yaml", 0, "0 at risk"),
         ("range_max_zero", "wall.yaml", 3, "range_max is 0"),
     ] {
         let line = format!("replay {bag} policy.yaml {rest} --set live_deadline=60");
@@ -220,6 +222,104 @@ fn recordings_of_known_faults() {
         .exits(2);
     let (_, topics) = ran.stderr.split_once("each of").unwrap();
     assert_eq!(topics.split(", ").count(), 3, "{topics}");
+}
+
+/// The counts are those of a search through each scan's valid rays. A beam's minimum reaches out to
+/// 22.5 degrees, and so a little beyond the sector.
+#[test]
+#[ignore = "needs SAFECOUNT_DATA"]
+fn a_real_recording_is_at_risk_only_where_something_is_near() {
+    let dir = TestDir::new();
+    copy(&crate::published::data("faults/lock"), dir.0.path());
+    copy(&crate::published::data("scans"), dir.0.path());
+    let near = fs::read_to_string(dir.0.path().join("wall.yaml")).unwrap();
+    dir.write("wider.yaml", near.replace("0.3]", "0.8]"));
+    for (rules, resampling, at_risk) in [
+        ("wall", "nearest", 0),
+        ("wall", "minimum", 0),
+        ("wider", "nearest", 27),
+        ("wider", "minimum", 31),
+    ] {
+        let options = format!("--json --set live_deadline=60 --set resampling={resampling}");
+        let ran = dir.run(&format!("replay people policy.yaml {rules}.yaml {options}"));
+        assert_eq!(ran.json()["at_risk"], at_risk, "{rules} {resampling}");
+    }
+}
+
+/// A policy that needs nothing but a stock recording.
+fn without_glue() -> TestDir {
+    let (dir, actions) = (
+        dir(),
+        "{name: forward, speed: 0.2, turn: 0}, {name: left, speed: 0, turn: 1}",
+    );
+    let description = DESCRIPTION.replace("name: goal,", "name: goal, from: goal.bearing_deg,");
+    dir.write("robot.yaml", description.replace("forward, left", actions));
+    dir.write(
+        "params.yaml",
+        "/**: {ros__parameters: {live_deadline: 5, open_ground: true}}",
+    );
+    dir
+}
+
+#[test]
+fn a_stock_recording_gives_the_same_moments_from_odometry_goal_and_transforms() {
+    let dir = without_glue();
+    let (stock, own) = (
+        replayed(&dir, "stock.mcap", "", 1),
+        replayed(&dir, "mcap", "", 1),
+    );
+    assert_eq!(
+        (moments(&stock), &stock["at_risk"]),
+        (moments(&own), &json!(3))
+    );
+    let ran = dir.run(&line("stock.mcap")).exits(1);
+    ran.assert_says("yaw 180 degrees, by the transform from base_link to laser");
+    ran.assert_says("are not what the watched network gives");
+    assert_eq!(stock["commands_differ"], true);
+
+    let contradicted = dir.run(&(line("stock.mcap") + " --set scan_yaw_deg=0"));
+    contradicted.exits(3).assert_says("but scan_yaw_deg is 0");
+    dir.assert_refused(
+        &(line("stock.mcap") + " --goal /aim"),
+        "no PoseStamped on /aim, only on /goal_pose, /pose",
+    );
+}
+
+#[test]
+fn the_page_has_each_moment_and_keeps_names_as_text() {
+    let dir = without_glue();
+    let scene = "
+  - name: brakes
+    when: {scene: [{wall: {distance_m: [0.2, 0.5], bearing_deg: 0}}]}
+    never: [forward]";
+    dir.write(
+        "rules.yaml",
+        RULES.replace("name: wall", "name: '<i>wall'") + scene,
+    );
+    let ran = dir
+        .run(&(line("stock.mcap") + " --html page.html"))
+        .exits(1);
+    ran.assert_says("brakes was not watched");
+    let page = fs::read_to_string(dir.0.path().join("page.html")).unwrap();
+    for words in [
+        "3.50 to 3.70 s",
+        "may choose forward",
+        "not watched",
+        "i&#62;wall",
+    ] {
+        assert!(page.contains(words), "{words}");
+    }
+    assert!(!page.contains("<i>") && !page.contains("NaN"));
+    assert_eq!(page.matches("<figure").count(), 2);
+    dir.assert_refused(
+        &(line("stock.mcap") + " --html stock.mcap"),
+        "not overwritten",
+    );
+    dir.write("rules.yaml", format!("properties:{scene}"));
+    dir.assert_refused(
+        &line("stock.mcap"),
+        "does not watch properties about scenes: brakes",
+    );
 }
 
 #[test]
@@ -303,7 +403,7 @@ fn bad_input_is_refused_with_its_cause() {
     for (bag, options, words) in [
         ("lost", "", "lost: no such file"),
         ("empty", "", "no .mcap or .db3"),
-        ("old.bag", "", "ROS 1"),
+        ("old.bag", "", "ROS 1 bag; convert it with `rosbags-convert"),
         ("rules.yaml", "", "neither"),
         (
             "two_lidars.mcap",

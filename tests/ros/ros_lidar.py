@@ -21,6 +21,7 @@ PATIENT = {
     "worker_timeout": 60,
     "scan_timeout": 1000,
     "feature_timeout": 500,
+    "transform_timeout": 1000,
 }
 
 # It drives forward when it has more than 0.5 m, and must not with less than 1 m.

@@ -15,10 +15,12 @@ def test_the_demo_prints_each_policy_and_a_counterexample_and_ends():
     assert {row[0] for row in rows} == policies
     assert {row[2] for row in rows} == {"safe", "unsafe"}
     assert "There the policy chooses" in result.stdout
-    drives = [line.split()[:3] for line in result.stdout.splitlines()[-4:]]
+    drives = [line.split()[:3] for line in result.stdout.splitlines()[-6:]]
     assert drives == [
-        ["reckless", "no", "collided"],
-        ["reckless", "yes", "stopped"],
-        ["careful", "no", "arrived"],
-        ["careful", "yes", "arrived"],
+        ["reckless", "none", "collided"],
+        ["reckless", "lock", "stopped"],
+        ["reckless", "shield", "arrived"],
+        ["careful", "none", "arrived"],
+        ["careful", "lock", "arrived"],
+        ["careful", "shield", "arrived"],
     ]

@@ -109,9 +109,12 @@ def test_the_beam_count_may_change_between_messages(lidar):
 
 
 @pytest.mark.parametrize("reading", [0.0, math.nan, -math.inf, 0.05, 9.0])
-def test_an_invalid_reading_is_never_clear(lidar, reading):
+def test_a_wide_gap_of_invalid_readings_is_never_clear(lidar, reading):
     message = scan()
     message.ranges[0] = reading
+    assert lidar.see(message).locked == (reading == -math.inf)
+    for ray in range(4):
+        message.ranges[ray] = reading
     lidar.assert_locked(lidar.see(message), SafetyStatus.AT_RISK)
 
 
@@ -138,7 +141,7 @@ def test_a_wall_nearer_than_a_proved_property_locks(lidar):
 
 def test_rules_for_readings_and_the_sector_minimum_are_parameters(client):
     rules = {"reading_zero": "far", "reading_nan": "near", "reading_negative_inf": "near"}
-    lidar = Lidar(client, resampling="minimum", reading_positive_inf="any", **rules)
+    lidar = Lidar(client, resampling="minimum", reading_positive_inf="any", max_gap_deg=0, **rules)
     lidar.deploy()
     for ray, reading, locked in [
         (0, 0.0, False),
@@ -152,10 +155,11 @@ def test_rules_for_readings_and_the_sector_minimum_are_parameters(client):
         assert lidar.see(message).locked == locked, reading
 
 
-def test_a_thin_post_between_beams_is_not_seen_by_the_nearest_ray(lidar):
-    message = scan()
-    message.ranges[20] = RISKY_M
-    assert not lidar.see(message).locked
+def test_a_thin_post_between_beams_is_seen_within_the_sector(lidar):
+    for ray, locked in (8, True), (20, False):
+        message = scan()
+        message.ranges[ray] = HEEDED_M
+        assert lidar.see(message).locked == locked
 
 
 def test_a_scan_without_rays_locks(lidar):

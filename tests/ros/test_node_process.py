@@ -43,7 +43,7 @@ def test_the_shipped_parameters_are_the_defaults(client):
     client.run([NODE, "--ros-args", "-r", f"__ns:={client.namespace}"])
     config = yaml.safe_load((ROOT / "config/safecount.yaml").read_text())
     unlisted = {"max_rate": None, "allowed_folders": [], "use_sim_time": False}
-    unlisted["action_velocities"] = []
+    unlisted |= {"action_velocities": [], "scan_yaw_deg": None, "scan_flipped": None}
     assert parameters(client) == config["/**"]["ros__parameters"] | unlisted
 
 

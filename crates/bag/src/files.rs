@@ -149,7 +149,10 @@ fn stream(start: &[u8], source: impl Read, sink: &mut Sink) -> std::result::Resu
     file::refuse_pointer(start).map_err(|error| ReadError::Damaged(error.to_string()))?;
     let cause = match start {
         [] => "the file is empty",
-        _ if start.starts_with(b"#ROSBAG V") => "this is a ROS 1 bag; convert it to rosbag2 first",
+        _ if start.starts_with(b"#ROSBAG V") => {
+            "this is a ROS 1 bag; convert it with `rosbags-convert --src FILE --dst FOLDER`, \
+             which `pip install rosbags` provides"
+        }
         _ => "this is neither an MCAP nor an SQLite recording",
     };
     Err(ReadError::Damaged(cause.into()))

@@ -129,7 +129,10 @@ impl Sink<'_> {
         let decoded = message::unpack(data().unwrap_or_default())
             .and_then(|data| Ok((decode(&data)?, data.len() + OVERHEAD_BYTES)));
         match decoded {
-            Ok((content, bytes)) => {
+            Ok((mut content, bytes)) => {
+                if let Content::Transforms(_, is_static) = &mut content {
+                    *is_static = topic.name.ends_with("_static");
+                }
                 self.window.insert((time, self.position), (content, bytes));
                 self.position += 1;
                 self.window_bytes += bytes;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use byteorder::{BigEndian, LittleEndian};
 use safecount_core::limits::BAG_MESSAGE;
-use safecount_core::messages::{LaserScan, Twist};
+use safecount_core::messages::{Destination, LaserScan, Odometry, Pose, Transform, Twist};
 use safecount_core::source::file;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -19,6 +19,9 @@ pub enum Kind {
     Features,
     Command,
     Clock,
+    Odometry,
+    Goal,
+    Transforms,
 }
 
 /// One message.
@@ -32,10 +35,22 @@ pub enum Content {
     Command(Twist),
     /// `rosgraph_msgs/Clock`, in nanoseconds.
     Clock(i64),
+    /// `nav_msgs/Odometry`.
+    Odometry(Odometry),
+    /// `geometry_msgs/PoseStamped`.
+    Goal(Destination),
+    /// `tf2_msgs/TFMessage`, and whether its topic is that of static ones.
+    Transforms(Vec<Transform>, bool),
 }
 
 type Decoded<T> = Result<T, String>;
 type Decoder = fn(&[u8]) -> Decoded<Content>;
+
+/// A position or translation, and a quaternion.
+type Placement = ([f64; 3], [f64; 4]);
+
+/// Serde reads arrays of up to 32 numbers.
+type Covariance = [[f64; 6]; 6];
 
 #[derive(Deserialize)]
 struct Stamp(i32, u32);
@@ -43,7 +58,7 @@ struct Stamp(i32, u32);
 #[derive(Deserialize)]
 struct Header {
     stamp: Stamp,
-    _frame_id: String,
+    frame_id: String,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +88,9 @@ pub(super) fn decoder(type_name: &str) -> Option<(Kind, Decoder)> {
         ("rosgraph_msgs", "Clock") => (Kind::Clock, |data| {
             cdr(data).map(|stamp: Stamp| Content::Clock(stamp.nanoseconds()))
         }),
+        ("nav_msgs", "Odometry") => (Kind::Odometry, |data| cdr(data).map(odometry)),
+        ("geometry_msgs", "PoseStamped") => (Kind::Goal, |data| cdr(data).map(goal)),
+        ("tf2_msgs", "TFMessage") => (Kind::Transforms, |data| cdr(data).map(transforms)),
         _ => return None,
     })
 }
@@ -108,6 +126,7 @@ impl Scan {
     fn content(self) -> Content {
         Content::Scan(LaserScan {
             stamp: self.header.stamp.nanoseconds(),
+            frame_id: self.header.frame_id,
             angle_min: self.angle_min,
             angle_increment: self.angle_increment,
             range_min: self.range_min,
@@ -119,4 +138,36 @@ impl Scan {
 
 fn command([linear, angular]: [[f64; 3]; 2]) -> Content {
     Content::Command(Twist { linear, angular })
+}
+
+fn pose((position, orientation): Placement) -> Pose {
+    Pose {
+        position,
+        orientation,
+    }
+}
+
+fn odometry(message: (Header, String, Placement, Covariance, [[f64; 3]; 2])) -> Content {
+    let (header, child_frame_id, placement, _, [linear, angular]) = message;
+    Content::Odometry(Odometry {
+        frame_id: header.frame_id,
+        child_frame_id,
+        pose: pose(placement),
+        twist: Twist { linear, angular },
+    })
+}
+
+fn goal((Header { frame_id, .. }, (position, _)): (Header, Placement)) -> Content {
+    Content::Goal(Destination { frame_id, position })
+}
+
+fn transforms(message: Vec<(Header, String, Placement)>) -> Content {
+    let each = message
+        .into_iter()
+        .map(|(header, child_frame_id, placement)| Transform {
+            frame_id: header.frame_id,
+            child_frame_id,
+            pose: pose(placement),
+        });
+    Content::Transforms(each.collect(), false)
 }

@@ -5,6 +5,7 @@
 pub struct LaserScan {
     /// The header's stamp, in nanoseconds.
     pub stamp: i64,
+    pub frame_id: String,
     pub angle_min: f32,
     pub angle_increment: f32,
     pub range_min: f32,
@@ -17,6 +18,38 @@ pub struct LaserScan {
 pub struct Twist {
     pub linear: [f64; 3],
     pub angular: [f64; 3],
+}
+
+/// A `geometry_msgs/Pose` or `Transform`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pose {
+    pub position: [f64; 3],
+    /// A quaternion's x, y, z and w.
+    pub orientation: [f64; 4],
+}
+
+/// What the monitor reads of a `geometry_msgs/TransformStamped`: the child's pose in the frame.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transform {
+    pub frame_id: String,
+    pub child_frame_id: String,
+    pub pose: Pose,
+}
+
+/// What the monitor reads of a `nav_msgs/Odometry`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Odometry {
+    pub frame_id: String,
+    pub child_frame_id: String,
+    pub pose: Pose,
+    pub twist: Twist,
+}
+
+/// What the monitor reads of the `geometry_msgs/PoseStamped` that is the goal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Destination {
+    pub frame_id: String,
+    pub position: [f64; 3],
 }
 
 impl Twist {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use self::parameters::ParameterArguments;
 use crate::arguments::{Counting, PolicyFiles};
 use crate::exports::Identity;
-use crate::{Result, SCHEMA, Status, logger, output};
+use crate::{Result, SCHEMA, Status, destination, logger, output};
 
 pub const STATUSES: &str = "\
 Exit status:
@@ -38,15 +38,24 @@ pub struct Replay {
     /// The Features topic, if there are several
     #[arg(long, value_name = "TOPIC")]
     features: Option<String>,
-    /// The Twist or TwistStamped topic, if there are several; it needs the actions' velocities
+    /// The Twist or TwistStamped topic, if there are several
     #[arg(long, value_name = "TOPIC")]
     command: Option<String>,
+    /// The Odometry topic, if there are several
+    #[arg(long, value_name = "TOPIC")]
+    odom: Option<String>,
+    /// The PoseStamped topic of the goal, unless just one has `goal` in its name
+    #[arg(long, value_name = "TOPIC")]
+    goal: Option<String>,
     /// Take the time from the scans' stamps, if the recorder's clock was another
     #[arg(long)]
     trust_stamps: bool,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+    /// Also write a page with a timeline and the scans at risk
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Counting whole regions for max_rate")]
     counting: Counting,
 }
@@ -68,9 +77,16 @@ pub fn run(arguments: &Replay) -> Result<Status> {
     options.scan_topic.clone_from(&arguments.scan);
     options.features_topic.clone_from(&arguments.features);
     options.command_topic.clone_from(&arguments.command);
+    options.odometry_topic.clone_from(&arguments.odom);
+    options.goal_topic.clone_from(&arguments.goal);
     options.trust_stamps = arguments.trust_stamps;
     let policy = arguments.policy.load()?;
     let properties = Properties::load(&arguments.properties)?;
+    let inputs = [&*arguments.bag, &arguments.properties]
+        .into_iter()
+        .chain(arguments.policy.paths());
+    let inputs = inputs.chain(arguments.parameters.params.iter().map(PathBuf::as_path));
+    destination::check(arguments.html.as_deref(), inputs)?;
     let pool = arguments.counting.resources.thread_pool()?;
     let replay = &pool.install(|| replay(&arguments.bag, &policy, properties.iter(), &options))?;
     match arguments.json {
@@ -80,6 +96,9 @@ pub fn run(arguments: &Replay) -> Result<Status> {
             replay,
         })?,
         false => output::print(&table::render(policy.name(), replay))?,
+    }
+    if let Some(path) = &arguments.html {
+        destination::write(path, replay.page(&policy)?.as_bytes())?;
     }
     if replay.totals.stale == replay.totals.scans && !arguments.trust_stamps {
         output::log(

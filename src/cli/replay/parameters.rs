@@ -13,7 +13,7 @@ use crate::output::{log, printable};
 pub struct ParameterArguments {
     /// The node's parameter file, for the monitor's settings and max_rate; it may be repeated
     #[arg(long, value_name = "FILE")]
-    params: Vec<PathBuf>,
+    pub params: Vec<PathBuf>,
     /// The node's full name, such as /robot1/safecount, if the file serves several
     #[arg(long, value_name = "NAME", requires = "params")]
     node: Option<String>,

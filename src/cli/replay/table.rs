@@ -21,6 +21,7 @@ pub(super) fn render(policy: &str, replay: &Replay) -> String {
     for it in &totals.properties {
         let (name, all) = (printable(&it.property), totals.scans);
         text += &match it.applied {
+            _ if !it.watched => format!("{name} was not watched\n"),
             0 => format!("{name} applied to no scan\n"),
             some => format!(
                 "{name} applied to {some} of {all} scans, {} at risk\n",
@@ -39,6 +40,12 @@ pub(super) fn render(policy: &str, replay: &Replay) -> String {
             "Features messages without one value for each name: {}\n",
             totals.bad_features
         );
+    }
+    if !replay.mounting.is_empty() {
+        text += &format!("the lidar: {}\n", printable(&replay.mounting));
+    }
+    for warning in &replay.warnings {
+        text += &format!("warning: {}\n", printable(warning));
     }
     if replay.moments.is_empty() {
         let is_checked = totals.properties.iter().any(|it| it.applied > 0);
@@ -66,13 +73,6 @@ pub(super) fn render(policy: &str, replay: &Replay) -> String {
 
 fn row(moment: &Moment) -> Vec<String> {
     let risk = moment.risk.as_ref();
-    let mut reason = match moment.command_forbidden_by.join(", ") {
-        names if names.is_empty() => moment.reason.clone(),
-        names => format!("{}; command forbidden by {names}", moment.reason),
-    };
-    if moment.command_not_finite {
-        reason += "; command not finite";
-    }
     vec![
         format!("{:.2}", moment.from),
         format!("{:.2}", moment.to),
@@ -80,6 +80,6 @@ fn row(moment: &Moment) -> Vec<String> {
         moment.state.name().into(),
         risk.map_or("-".into(), |risk| printable(&risk.property)),
         risk.map_or("-".into(), |risk| figures::bounds(risk.certified, 3)),
-        printable(&reason),
+        printable(&moment.explanation()),
     ]
 }

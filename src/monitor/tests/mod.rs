@@ -4,7 +4,10 @@ mod commands;
 mod hazards;
 mod nearer;
 mod scans;
+mod senses;
 mod settings;
+mod shield;
+mod world;
 
 use std::f32::consts::PI;
 use std::sync::Arc;
@@ -91,6 +94,7 @@ fn ahead(range: f32) -> LaserScan {
     let reading = |ray: i32| if (ray - 180).abs() <= 10 { range } else { 3.0 };
     LaserScan {
         stamp: 0,
+        frame_id: String::new(),
         angle_min: -PI,
         angle_increment: PI / 180.0,
         range_min: 0.05,

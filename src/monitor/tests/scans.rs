@@ -112,7 +112,11 @@ fn the_nearest_ray_is_that_of_a_search_through_all() {
         let best = (0..rays)
             .min_by(|&a, &b| away(a).total_cmp(&away(b)))
             .unwrap();
-        match super::super::scan::Rays(&scan).distance(&Beam::all(&[angle])[0], &settings) {
+        match super::super::scan::Rays(&scan).distance(
+            &Beam::all(&[angle])[0],
+            &settings.mounting(),
+            &settings,
+        ) {
             (found, None) => {
                 assert!(found.low < 1.0 + best as f64 && 1.0 + (best as f64) < found.high);
                 assert!(found.width() < 1e-4 && away(best) <= step.abs());
@@ -215,7 +219,7 @@ fn limits_that_leave_no_valid_reading_are_named() {
 #[test]
 fn an_invalid_ray_in_a_sectors_minimum_is_named() {
     let mut scan = ahead(3.0);
-    scan.ranges[170] = 0.0;
+    scan.ranges[170..175].fill(0.0);
     let status = Robot::driving(&[("resampling", "minimum")]).see(scan);
     assert_locked(&status, State::AtRisk, "1 reading 0, see reading_zero");
 }
@@ -294,13 +298,8 @@ fn a_malformed_scan_locks() {
 }
 
 #[test]
-fn only_the_sectors_minimum_sees_a_pole_between_beams() {
-    for (ray, reading, locks) in [
-        (194, 0.3, true),
-        (195, 0.3, true),
-        (196, 0.3, false),
-        (170, f32::NAN, true),
-    ] {
+fn a_beams_minimum_sees_a_pole_outside_the_propertys_sector() {
+    for (ray, reading, locks) in [(194, 0.3, true), (195, 0.3, true), (196, 0.3, false)] {
         let mut scan = ahead(3.0);
         scan.ranges[ray] = reading;
         assert!(!Robot::driving(&[]).see(scan.clone()).lock);

@@ -7,9 +7,9 @@ fn every_default_is_valid_and_documented() {
         std::fs::read_to_string("docs/monitor.md").unwrap(),
     );
     for parameter in Settings::parameters() {
-        settings
-            .set(parameter.name, &parameter.default.unwrap())
-            .unwrap();
+        if let Some(default) = &parameter.default {
+            settings.set(parameter.name, default).unwrap();
+        }
         assert!(
             manual.contains(&format!("`{}`", parameter.name)),
             "{}",

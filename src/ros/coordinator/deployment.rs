@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
+use r2r::ServiceRequest;
+use r2r::safecount::srv::Judge;
 use safecount::monitor::Watch;
 
 use super::Results;
+use crate::convert::text;
 use crate::live::{Live, Swap, Watched};
+use crate::panics;
+use crate::services::respond;
 use crate::settings::Settings;
 
 pub struct Deployment {
@@ -74,6 +79,18 @@ impl Deployment {
         }
     }
 
+    pub fn judge(&self, mut request: ServiceRequest<Judge::Service>) {
+        let answer = match &self.live {
+            Some(live) => panics::contain(|| live.judge(&mut request.message)),
+            None => Err("the parameter monitor is off".into()),
+        };
+        let refusal = |cause: String| Judge::Response {
+            message: text(&cause),
+            ..Judge::Response::default()
+        };
+        respond(request, answer.unwrap_or_else(refusal));
+    }
+
     fn prepare(
         &self,
         live: &Live,
@@ -93,7 +110,12 @@ impl Deployment {
         let properties = rows.iter().map(|(_, row)| &row.property);
         let watch = live.on_its_threads(|| {
             Watch::new(policy, properties, max_rate, monitor).map_err(|error| error.to_string())
-        })?;
+        });
+        let watch =
+            watch.inspect_err(|cause| log::warn!("policy {id:?} is not watched: {cause}"))?;
+        if let Some(unwatched) = watch.unwatched() {
+            log::warn!("{unwatched}");
+        }
         Ok(Watched {
             policy_id: id.into(),
             source_ids: rows.iter().map(|it| it.0.source_id.clone()).collect(),

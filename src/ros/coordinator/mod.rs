@@ -120,6 +120,7 @@ impl Coordinator {
             Event::WithdrawPolicy(request) => self.withdraw_policy(request),
             Event::ListResults(request) => requests::list_results(&self.table, request),
             Event::GetRegions(request) => self.searches.request(&self.table, request),
+            Event::Judge(request) => self.deployment.judge(request),
             Event::Admitted(event, _permit) => self.handle(*event),
             Event::DroppedPolicy(refusal) => self.refuse_policy(refusal),
             Event::DroppedSource(Refusal { id, cause, .. }) => self.take_source(&id, Err(cause)),

@@ -54,7 +54,7 @@ impl Markers {
             false => &self.settings.scan_frame_id,
         };
         let mounting = match has_scan {
-            true => self.settings.live.monitor.mounting(),
+            true => status.mounting,
             false => Mounting::default(),
         };
         let point = |degrees: f64, metres: f64| {

@@ -3,7 +3,9 @@
 //! Whoever brings an event decides and publishes under one mutex, so an older "unlocked" never
 //! follows a newer "locked". Nothing slow happens under it: scans are counted outside.
 
+mod gate;
 mod inputs;
+mod judge;
 mod markers;
 mod outputs;
 mod velocity;
@@ -147,11 +149,13 @@ impl Live {
         }
     }
 
-    fn scan(self: &Arc<Self>, scan: LaserScan, frame_id: String) {
+    fn scan(self: &Arc<Self>, scan: LaserScan) {
         let mut state = self.state();
         let now = state.now();
-        state.frame_id = frame_id;
-        state.waiting = (state.monitor.scan(scan, now)).map(|job| (job, Instant::now()));
+        state.frame_id.clone_from(&scan.frame_id);
+        let arrival = Instant::now();
+        state.waiting = (state.monitor.scan(scan, now)).map(|job| (job, arrival));
+        state.review(now);
         if state.waiting.is_none() {
             state.publish(false);
         } else if !state.is_working {
@@ -161,22 +165,23 @@ impl Live {
         }
     }
 
-    fn features(&self, names: &[String], values: &[f64]) -> Result<(), safecount::Error> {
+    /// Makes a call to the monitor that changes no decision until the next scan.
+    fn tell<T>(&self, call: impl FnOnce(&mut Monitor, Time) -> T) -> T {
         let mut state = self.state();
         let now = state.now();
-        state.monitor.features(names, values, now)
+        call(&mut state.monitor, now)
     }
 
-    fn command(&self, command: &Command) {
-        let mut state = self.state();
+    fn command(&self, command: Command) {
+        let state = &mut *self.state();
         let now = state.now();
-        state.monitor.command(command.twist(), now);
+        state.monitor.command(command.twist, now);
         if !state.has_stopped {
+            state.outputs.command(command, &mut state.monitor, now);
             let status = state.monitor.decide(now);
             if state.outputs.is_news(&status) {
                 state.send(&status, now, false);
             }
-            state.outputs.gate(command, &status, now);
         }
     }
 
@@ -245,12 +250,17 @@ impl State {
         self.send(&status, now, is_beat);
     }
 
+    fn review(&mut self, now: Time) {
+        if !self.has_stopped {
+            self.outputs.review(&self.monitor, now);
+        }
+    }
+
     fn send(&mut self, status: &Status, now: Time, is_beat: bool) {
+        self.review(now);
         if !self.has_stopped {
             let message = outputs::status(status, self.watched.as_deref(), self.latency, now);
-            self.outputs.review(&self.monitor, now);
-            self.outputs
-                .publish(message, status.command.as_ref(), is_beat);
+            self.outputs.publish(message, status, now, is_beat);
         }
     }
 }

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use r2r::builtin_interfaces::msg::Time as Stamp;
-use r2r::safecount::msg::{LiveRate, SafetyStatus};
+use r2r::safecount::msg::{LiveRate, Restrictions, SafetyStatus};
 use r2r::std_msgs::msg::{Bool, Header};
 use r2r::{Clock, Node, Publisher, QosProfile};
-use safecount::monitor::{Judgement, Monitor, State, Status, Time};
+use safecount::monitor::{Allowed, Judgement, Monitor, State, Status, Time, Watch};
 use safecount::{Problem, Verdict};
 
 use super::Watched;
-use super::velocity::{Command, Gate};
+use super::gate::Gate;
+use super::velocity::Command;
 use crate::convert::{text, verdict};
 use crate::settings::LiveSettings;
 
@@ -21,8 +22,17 @@ pub struct Outputs {
     /// Whether a command that cannot be judged counts as forbidden.
     stops_unjudged: bool,
     pub refused: Refused,
-    /// What the last status said: whether it is locked, and whether the command is forbidden.
-    said: (bool, bool),
+    /// What the last status said.
+    said: Said,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Said {
+    is_open: bool,
+    is_halted: bool,
+    is_forbidden: bool,
+    is_changed: bool,
+    commands_differ: bool,
 }
 
 /// The commands that were forbidden since the start.
@@ -37,14 +47,14 @@ impl Outputs {
     pub fn new(node: &mut Node, settings: &LiveSettings) -> r2r::Result<Self> {
         // Not latched: an old "unlocked" must reach nobody.
         let qos = QosProfile::default().reliable().volatile();
-        let gate = (settings.gate).then(|| Gate::new(node, settings.stamped));
+        let gate = (settings.gate).then(|| Gate::new(node, settings));
         Ok(Self {
             gate: gate.transpose()?,
             stops_unjudged: settings.gate && !settings.passes_unjudged,
             refused: Refused::default(),
             status: node.create_publisher("~/status", qos.clone().keep_last(10))?,
             lock: node.create_publisher("~/lock", qos.keep_last(1))?,
-            said: (true, false),
+            said: Said::default(),
         })
     }
 
@@ -57,63 +67,92 @@ impl Outputs {
         }
     }
 
+    fn gist(&self, status: &Status) -> Said {
+        Said {
+            is_open: !status.lock,
+            is_halted: self.gate.as_ref().is_some_and(|it| it.is_halted(status)),
+            is_forbidden: self.refusal(status.command.as_ref()).is_some(),
+            is_changed: self.gate.as_ref().is_some_and(Gate::is_changed),
+            commands_differ: status.agreement.is_broken(),
+        }
+    }
+
     pub fn is_news(&self, status: &Status) -> bool {
-        self.said != (status.lock, self.refusal(status.command.as_ref()).is_some())
+        self.said != self.gist(status)
     }
 
     /// Publishes the status, and the lock on a beat or a change. r2r logs failures.
     pub fn publish(
         &mut self,
-        mut status: SafetyStatus,
-        command: Option<&Judgement>,
+        mut message: SafetyStatus,
+        status: &Status,
+        now: Time,
         is_beat: bool,
     ) {
-        if let Some(cause) = self.refusal(command) {
-            (status.command_forbidden, status.command_reason) = (true, text(&cause));
-            if self.gate.is_some() && !status.locked {
-                status.reason += &text(&format!(
-                    "; the gate sends zeros, as the command is {cause}"
-                ));
-            }
+        let gist = self.gist(status);
+        if is_beat || gist.is_open != self.said.is_open {
+            let _ = self.lock.publish(&Bool { data: status.lock });
         }
-        if is_beat || status.locked != self.said.0 {
-            let data = status.locked;
-            let _ = self.lock.publish(&Bool { data });
-            if let (Some(gate), true) = (&mut self.gate, status.locked) {
-                gate.halt(status.header.stamp.clone());
-            }
-        }
-        let _ = self.status.publish(&status);
-        self.said = (status.locked, status.command_forbidden);
-    }
-
-    /// Passes the command that `status` has judged, or zeros.
-    pub fn gate(&mut self, command: &Command, status: &Status, now: Time) {
-        let is_refused = self.refuses(status.command.as_ref());
         if let Some(gate) = &mut self.gate {
-            gate.pass(command, status.lock || is_refused, stamp(now.ros));
+            if gist.is_halted && (is_beat || !self.said.is_halted) {
+                gate.halt(now);
+            }
+            gate.describe(&mut message);
         }
+        if let Some(cause) = self.refusal(status.command.as_ref()) {
+            (message.command_forbidden, message.command_reason) = (true, text(&cause));
+            if let Some(gate) = self
+                .gate
+                .as_ref()
+                .filter(|it| !gist.is_halted && it.is_changed())
+            {
+                message.reason += &text(&format!("; {}, as the command is {cause}", gate.deed()));
+            }
+        }
+        if gist.commands_differ && !self.said.commands_differ {
+            log::warn!("{}", status.agreement);
+        }
+        let _ = self.status.publish(&message);
+        self.said = self.gist(status);
     }
 
-    /// Stops the last command that was passed, however old, once a scan forbids it.
+    /// Passes a command on, or what takes its place.
+    pub fn command(&mut self, command: Command, monitor: &mut Monitor, now: Time) {
+        let twist = command.twist;
+        if let Some(gate) = &mut self.gate {
+            gate.command(command, monitor, now);
+        }
+        self.count(monitor.judge(&twist, now));
+    }
+
+    /// Replaces the last command that was sent, once a scan forbids it.
     pub fn review(&mut self, monitor: &Monitor, now: Time) {
-        let passed = self.gate.as_ref().and_then(|gate| gate.passed);
-        let judgement = passed.and_then(|command| monitor.judge(&command, now));
-        if self.refuses(judgement.as_ref())
-            && let Some(gate) = &mut self.gate
-        {
-            gate.halt(stamp(now.ros));
-        }
+        let judgement = self.gate.as_mut().and_then(|it| it.review(monitor, now));
+        self.count(judgement);
     }
 
-    /// Counts the command if it is refused.
-    fn refuses(&mut self, judgement: Option<&Judgement>) -> bool {
-        let Some(cause) = self.refusal(judgement) else {
-            return false;
-        };
-        let count = self.refused.count + 1;
-        self.refused = Refused { count, cause };
-        true
+    fn count(&mut self, judgement: Option<Judgement>) {
+        if let Some(cause) = self.refusal(judgement.as_ref()) {
+            let count = self.refused.count + 1;
+            self.refused = Refused { count, cause };
+        }
+    }
+}
+
+pub fn restrictions(
+    watch: &Watch,
+    applying: impl Iterator<Item = usize>,
+    allowed: &Allowed,
+) -> Restrictions {
+    let names: Vec<&str> = watch.problems().map(Problem::name).collect();
+    Restrictions {
+        known: true,
+        applying: applying.map(|it| text(names[it])).collect(),
+        allowed_actions: allowed.actions.iter().map(|it| text(it)).collect(),
+        min_speed: allowed.speed[0],
+        max_speed: allowed.speed[1],
+        min_turn: allowed.turn[0],
+        max_turn: allowed.turn[1],
     }
 }
 
@@ -132,11 +171,14 @@ pub fn status(
         status.stamp.is_some() && (!status.risks.is_empty() || status.rate.upper == 0.0);
     let rate = |(index, (problem, source_id)): (usize, (&Problem, &String))| {
         let risk = status.risks.iter().find(|risk| risk.index == index);
-        let (lower, upper) = risk.map_or((0.0, 0.0), |it| (it.certified.lower, it.certified.upper));
+        let watched = watched.is_some_and(|it| it.watch.is_watched(index));
+        let unseen = (0.0, if watched { 0.0 } else { 1.0 });
+        let (lower, upper) = risk.map_or(unseen, |it| (it.certified.lower, it.certified.upper));
         let violates = lower > 0.0 || risk.is_some_and(|risk| risk.counterexample.is_some());
         LiveRate {
             source_id: text(source_id),
             property: text(problem.name()),
+            watched,
             overlaps: risk.is_some(),
             verdict: verdict(match (violates, upper == 0.0) {
                 (true, _) => Verdict::Unsafe,
@@ -171,6 +213,12 @@ pub fn status(
         live_lower: status.rate.lower,
         live_upper: status.rate.upper,
         live_rates: properties.enumerate().map(rate).collect(),
+        restrictions: (watched.zip(status.allowed.as_ref()))
+            .map(|(it, allowed)| restrictions(&it.watch, status.applying.iter().copied(), allowed))
+            .unwrap_or_default(),
+        commands_differ: status.agreement.is_broken(),
+        mounting: text(&status.mounting_note),
+        warnings: status.warnings.iter().map(|it| text(it)).collect(),
         ..SafetyStatus::default()
     }
 }

@@ -2,85 +2,40 @@
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use r2r::builtin_interfaces::msg::Time as Stamp;
-use r2r::geometry_msgs::msg::{Twist, TwistStamped};
+use r2r::geometry_msgs::msg::{Twist, TwistStamped, Vector3};
 use r2r::std_msgs::msg::Header;
-use r2r::{Node, Publisher, QosProfile};
+use r2r::{Node, QosProfile};
 use safecount::monitor;
 
 /// A plain twist has an empty header.
-pub struct Command(TwistStamped);
+pub struct Command {
+    pub header: Header,
+    pub twist: monitor::Twist,
+}
 
 impl Command {
     pub fn subscribe(node: &mut Node, stamped: bool) -> r2r::Result<BoxStream<'static, Self>> {
         let (topic, qos) = ("cmd_vel", QosProfile::sensor_data().keep_last(1));
-        let plain = |twist| {
-            let header = Header::default();
-            Self(TwistStamped { header, twist })
-        };
+        let with_stamp = |it: TwistStamped| Self::new(it.header, &it.twist);
+        let plain = |it: Twist| Self::new(Header::default(), &it);
         Ok(match stamped {
-            true => node.subscribe(topic, qos)?.map(Self).boxed(),
+            true => node.subscribe(topic, qos)?.map(with_stamp).boxed(),
             false => node.subscribe(topic, qos)?.map(plain).boxed(),
         })
     }
 
-    pub fn twist(&self) -> monitor::Twist {
-        let Twist { linear, angular } = &self.0.twist;
-        let [linear, angular] = [linear, angular].map(|it| [it.x, it.y, it.z]);
-        monitor::Twist { linear, angular }
+    fn new(header: Header, message: &Twist) -> Self {
+        let twist = twist(message);
+        Self { header, twist }
     }
 }
 
-/// Publishes commands, or zeros in their place.
-pub struct Gate {
-    output: Output,
-    /// That of the last command.
-    frame_id: String,
-    /// The command that the base may still be carrying out.
-    pub passed: Option<monitor::Twist>,
+pub fn twist(Twist { linear, angular }: &Twist) -> monitor::Twist {
+    let [linear, angular] = [linear, angular].map(|it| [it.x, it.y, it.z]);
+    monitor::Twist { linear, angular }
 }
 
-enum Output {
-    Plain(Publisher<Twist>),
-    Stamped(Publisher<TwistStamped>),
-}
-
-impl Gate {
-    pub fn new(node: &mut Node, stamped: bool) -> r2r::Result<Self> {
-        let (topic, qos) = ("~/cmd_vel", QosProfile::default().reliable().keep_last(1));
-        Ok(Self {
-            output: match stamped {
-                true => Output::Stamped(node.create_publisher(topic, qos)?),
-                false => Output::Plain(node.create_publisher(topic, qos)?),
-            },
-            frame_id: String::new(),
-            passed: None,
-        })
-    }
-
-    pub fn pass(&mut self, command: &Command, is_stopped: bool, now: Stamp) {
-        self.frame_id.clone_from(&command.0.header.frame_id);
-        if is_stopped {
-            return self.halt(now);
-        }
-        self.passed = Some(command.twist());
-        self.publish(&command.0);
-    }
-
-    pub fn halt(&mut self, stamp: Stamp) {
-        self.passed = None;
-        let frame_id = self.frame_id.clone();
-        self.publish(&TwistStamped {
-            header: Header { stamp, frame_id },
-            twist: Twist::default(),
-        });
-    }
-
-    /// r2r logs failures.
-    fn publish(&self, command: &TwistStamped) {
-        let _ = match &self.output {
-            Output::Plain(publisher) => publisher.publish(&command.twist),
-            Output::Stamped(publisher) => publisher.publish(command),
-        };
-    }
+pub fn message(twist: &monitor::Twist) -> Twist {
+    let [linear, angular] = [twist.linear, twist.angular].map(|[x, y, z]| Vector3 { x, y, z });
+    Twist { linear, angular }
 }

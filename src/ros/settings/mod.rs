@@ -40,6 +40,7 @@ pub struct LiveSettings {
     pub lock_rate: f64,
     pub stamped: bool,
     pub gate: bool,
+    pub shield: bool,
     pub passes_unjudged: bool,
     pub monitor: monitor::Settings,
 }
@@ -62,6 +63,7 @@ impl Default for Settings {
                 lock_rate: 20.0,
                 stamped: false,
                 gate: false,
+                shield: false,
                 passes_unjudged: false,
                 monitor: monitor::Settings::default(),
             },
@@ -98,6 +100,7 @@ impl Parameters for Settings {
             ("lock_rate", Field::number(&mut live.lock_rate, 1.0..=1000.0), "How often a second the lock and the status are repeated"),
             ("cmd_vel_stamped", Field::flag(&mut live.stamped), "Velocities are TwistStamped instead of Twist"),
             ("gate_cmd_vel", Field::flag(&mut live.gate), "Pass cmd_vel on to ~/cmd_vel, or zeros if it is locked or forbidden"),
+            ("shield", Field::flag(&mut live.shield), "The gate sends the nearest allowed command, whatever the lock says"),
             ("gate_passes_unjudged", Field::flag(&mut live.passes_unjudged), "The gate passes a command that a property cannot judge"),
         ];
         fields.extend(live.monitor.fields());
@@ -114,6 +117,9 @@ impl Settings {
         }
         if settings.live.gate && !settings.live.is_on {
             return Err("parameter gate_cmd_vel: it needs the parameter monitor".into());
+        }
+        if settings.live.shield && !settings.live.gate {
+            return Err("parameter shield: it needs the parameter gate_cmd_vel".into());
         }
         if settings.threads == 0 {
             settings.threads = (available_parallelism().map_or(1, NonZero::get) - 1).max(1);

@@ -58,6 +58,7 @@ fn bad_values_are_refused_by_name() {
         ("lock_rate", Number(0.0)),
         ("monitor_threads", Integer(0)),
         ("gate_cmd_vel", Text("yes".into())),
+        ("shield", Value::Bool(true)),
         ("max_live_rate", Number(f64::NAN)),
         ("scan_timeout", Integer(0)),
         ("reading_nan", Text("clear".into())),

@@ -38,7 +38,7 @@ pub struct Network {
 pub struct Vector(usize);
 
 /// One operation. Operands of element-wise steps have equal widths.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Constant(Vec<f64>),
     /// Elements picked from other vectors: slices, concatenation, transposition, broadcasting.
@@ -105,6 +105,21 @@ impl Network {
             Step::Activate { activation, .. } => Some(*activation),
             _ => None,
         })
+    }
+
+    /// The same network with `spare` more inputs after its own, which it ignores.
+    pub fn with_spare_inputs(&self, spare: usize) -> Self {
+        let mut steps = vec![Step::Gather(
+            (0..self.inputs).map(|it| (Vector(0), it)).collect(),
+        )];
+        steps.extend(self.steps.iter().cloned());
+        (steps[1..].iter_mut().flat_map(Step::operands_mut)).for_each(|vector| vector.0 += 1);
+        Self {
+            inputs: self.inputs + spare,
+            steps,
+            branches: self.branches.clone(),
+            ..*self
+        }
     }
 
     /// About how much memory it takes.

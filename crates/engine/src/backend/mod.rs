@@ -13,7 +13,7 @@ mod traits;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use cpu::{Cells, Rule, Tile, Tiling};
+pub(crate) use cpu::{Cells, Outline, Rule, Tile, Tiling};
 #[cfg(test)]
 pub(crate) use cuda::{Emulator, Fault};
 pub(crate) use devices::Devices;

@@ -1,6 +1,7 @@
 //! Property files, and the region and forbidden set that each means for a policy.
 
 mod clip;
+mod given_shape;
 mod monitored;
 mod problem;
 mod prove;
@@ -22,7 +23,7 @@ use safecount_core::query::{Comparison, Condition, Formula, Piece, Side, volume}
 use safecount_core::source::{self, Content, file};
 
 use crate::policy::Policy;
-pub use monitored::Monitored;
+pub use monitored::{BeamArc, Monitored};
 pub use problem::Problem;
 pub use shape::SceneShape;
 pub use situation::{NamedValue, Scan, Situation};

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use safecount_core::error::{Error, Result};
+use safecount_core::error::Result;
 use safecount_core::number::rational::{ceil, floor};
 use safecount_core::number::{Interval, Rational};
 use safecount_core::query::Query;
 
 use super::{Condition, Definition, Problem, Property, Side};
-use crate::policy::{Description, Policy};
+use crate::policy::Description;
 
 /// Whether what a condition forbids stays forbidden nearer to an obstacle. The flag is set for the
 /// condition of a `never`, and not for that of an `always`.
@@ -19,52 +19,61 @@ pub(crate) type Added = BTreeMap<usize, Interval>;
 
 /// How the monitor's reading differs from the property as it is written.
 pub struct Monitored {
-    /// What is counted over the whole region.
-    pub written: Problem,
     pub added: Added,
     /// What is forbidden of a command, which no clip limits. `None` if each piece says that.
+    ///
+    /// For discrete actions, an output is 1 if the command stands for its action, and otherwise 0.
+    /// Two more outputs follow: the command's own speed and turn.
     pub commands: Option<Condition>,
+    /// What is forbidden of the policy in all pieces, without what shapes the region. `None` likewise.
+    pub forbidden: Option<Condition>,
+    pub arcs: Vec<BeamArc>,
+}
+
+/// Some beams that a property selects together.
+pub struct BeamArc {
+    /// As written.
+    pub sector_deg: Option<[f64; 2]>,
+    /// Whether one of them within its range is enough.
+    pub is_any: bool,
+    pub inputs: Vec<usize>,
 }
 
 impl Property {
-    /// The query with its nearest range extended, and how that differs from the one written.
+    /// The query with its nearest range extended, and how that differs from the one `written`.
+    /// `None` for a scene, whose pieces are only a box around its scans.
     #[doc(hidden)]
     pub fn monitored(
         &self,
-        policy: &Policy,
+        written: &Problem,
         holds_nearer: HoldsNearer,
-    ) -> Result<(Query, Monitored)> {
-        let written = self.resolve(policy)?;
-        if self.is_scene() {
-            // Its pieces are the box around it, which is not its region.
-            let (error, name) = (Error::unsupported("a scene: not watched"), &self.name);
-            return Err(error.at(format!("property `{name}`")).in_file(&self.file));
-        }
-        let (pieces, added, commands) = match &*self.definition {
+    ) -> Result<Option<(Query, Monitored)>> {
+        let policy = &written.policy;
+        let (pieces, monitored) = match &*self.definition {
+            _ if self.is_scene() => return Ok(None),
             Definition::Yaml(rule) => {
                 let place = format!("property `{}`", self.name);
-                let (pieces, added, commands) = (rule.monitored(policy, holds_nearer))
-                    .map_err(|error| error.at(place).in_file(&self.file))?;
-                (pieces, added, Some(commands))
+                (rule.monitored(policy, holds_nearer))
+                    .map_err(|error| error.at(place).in_file(&self.file))?
             }
             _ => {
                 let mut pieces = written.query.pieces.clone();
                 let sides = (pieces.iter_mut())
                     .filter(|piece| holds_nearer(&piece.forbidden, true))
                     .flat_map(|piece| piece.sides.iter_mut().enumerate());
-                let added = extend(sides.collect(), policy.description());
-                (pieces, added, None)
+                let monitored = Monitored {
+                    added: extend(sides.collect(), policy.description()),
+                    commands: None,
+                    forbidden: None,
+                    arcs: Vec::new(),
+                };
+                (pieces, monitored)
             }
         };
-        let monitored = Monitored {
-            written,
-            added,
-            commands,
-        };
-        Ok((
+        Ok(Some((
             Problem::new(&self.name, policy.clone(), pieces).query,
             monitored,
-        ))
+        )))
     }
 }
 

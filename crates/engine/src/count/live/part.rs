@@ -7,6 +7,7 @@ use safecount_core::number::Interval;
 use safecount_core::query::Side;
 
 use super::prepared::CompiledCondition;
+use super::splitting::{Finding, Splitting};
 use crate::backend::{Bounding, Devices, Dispatcher, Strata};
 use crate::count::exact;
 
@@ -21,6 +22,11 @@ const SAMPLES: (usize, usize) = (32, 256);
 const EXACT_AFTER: Duration = Duration::from_millis(1);
 const EXACT_INPUTS: usize = 10;
 
+/// Until a violation is known, splitting on neurons gets turns of this length, and this many times as
+/// long as all else.
+const SPLITTING_TURN: Duration = Duration::from_micros(500);
+const SPLITTING_SHARE: u32 = 8;
+
 /// With a larger share of undecided samples, float32's error reaches beyond an ordinary boundary.
 const UNDECIDED: f64 = 0.01;
 
@@ -32,6 +38,11 @@ pub(super) struct Part<'a> {
     /// What the first box took, which few others exceed.
     box_time: Option<Duration>,
     has_tried_exactly: bool,
+    /// `Some(None)` once it is of no more use.
+    splitting: Option<Option<Splitting>>,
+    splitting_time: Duration,
+    /// A point of the overlap's cube that is likely to violate, and has not been run.
+    pub candidate: Option<Vec<f64>>,
     /// Bounds on the share of the overlap where the condition holds. The upper is 0 only if it
     /// holds at no point.
     pub share: Interval,
@@ -56,6 +67,9 @@ impl<'a> Part<'a> {
             dispatcher: None,
             box_time: None,
             has_tried_exactly: false,
+            splitting: None,
+            splitting_time: Duration::ZERO,
+            candidate: None,
             share: Interval::UNIT,
             is_done: false,
             spent: Duration::ZERO,
@@ -63,8 +77,9 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// Bounds the overlap, then samples it, and from then on halves a batch of boxes.
-    pub(super) fn step(&mut self, sides: &[Side], end: Instant) {
+    /// Bounds the overlap, then samples it, and from then on halves a batch of boxes. If it is
+    /// still open whether any point violates and `seeks_verdict` is set, it splits on neurons too.
+    pub(super) fn step(&mut self, sides: &[Side], seeks_verdict: bool, end: Instant) {
         let start = Instant::now();
         let left = end.saturating_duration_since(start);
         if self.dispatcher.is_none() {
@@ -82,6 +97,7 @@ impl<'a> Part<'a> {
                 self.compiled.set_box_time(expected / 2);
                 self.is_done = true;
             }
+            (Some(time), _) if seeks_verdict && self.may_split(time < left) => self.split(end),
             _ if self.spent >= EXACT_AFTER && !self.has_tried_exactly => {
                 self.count_exactly(sides, left / 3);
             }
@@ -92,9 +108,35 @@ impl<'a> Part<'a> {
             }
         }
         if self.is_done {
-            self.dispatcher = None;
+            (self.dispatcher, self.splitting) = (None, None);
         }
         self.spent += start.elapsed();
+    }
+
+    /// Starting takes as long as a box does.
+    fn may_split(&self, may_start: bool) -> bool {
+        let is_due = self.splitting_time <= SPLITTING_SHARE * (self.spent - self.splitting_time);
+        is_due && !self.is_met() && self.splitting.as_ref().map_or(may_start, Option::is_some)
+    }
+
+    fn split(&mut self, end: Instant) {
+        let (start, Some(dispatcher)) = (Instant::now(), &self.dispatcher) else {
+            return;
+        };
+        let program = dispatcher.program();
+        let splitting = self
+            .splitting
+            .get_or_insert_with(|| Splitting::new(program));
+        match splitting
+            .as_mut()
+            .map(|it| it.search(program, end.min(Instant::now() + SPLITTING_TURN)))
+        {
+            Some(Finding::Safe) => (self.share, self.is_done) = (Interval::ZERO, true),
+            Some(Finding::Candidate(point)) => self.candidate = Some(point),
+            Some(Finding::Undecided) => *splitting = None,
+            Some(Finding::Paused) | None => {}
+        }
+        self.splitting_time += start.elapsed();
     }
 
     fn dispatcher_for(&self, sides: &[Side]) -> Option<Dispatcher<'a>> {

@@ -6,7 +6,7 @@ use safecount_core::number::rational::nearest;
 use safecount_core::number::{Interval, TINY};
 
 use super::part::Part;
-use super::{Goal, Live, Overlap, Prepared};
+use super::{Goal, Live, Overlap, Prepared, Question};
 use crate::backend::Devices;
 use crate::count::shares::ratio;
 use crate::count::{Counterexample, witness};
@@ -38,14 +38,15 @@ struct Cell<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub(super) fn new(
-        devices: &'a Devices,
-        (prepared, is_safe): (&'a Prepared, bool),
-        seen: &[Interval],
-        end: Instant,
-    ) -> Self {
+    pub(super) fn new<'q: 'a>(devices: &'a Devices, question: &Question<'q>, end: Instant) -> Self {
+        let Question {
+            prepared,
+            pieces,
+            seen,
+            is_safe,
+        } = *question;
         let (mut cells, mut is_listed) = (Vec::new(), true);
-        for piece in prepared.near(seen) {
+        for &piece in pieces {
             if !cells.is_empty() && Instant::now() >= end {
                 is_listed = false;
                 break;
@@ -101,14 +102,21 @@ impl<'a> Task<'a> {
     }
 
     pub(super) fn step(&mut self, end: Instant) {
+        let (query, is_unknown) = (&self.prepared.query, !self.violates());
         // Bounding the region costs next to nothing, and may spare bounding the network.
         let parts = self.cells.iter_mut().flat_map(|cell| {
-            let parts = cell.within.iter_mut().chain([&mut cell.forbidden]);
-            parts.map(|part| (part, &cell.overlap))
+            let within = cell.within.iter_mut().map(|part| (part, false));
+            let parts = within.chain([(&mut cell.forbidden, is_unknown)]);
+            parts.map(|(part, seeks_verdict)| (part, seeks_verdict, &cell.overlap))
         });
-        let open = parts.filter(|(part, _)| !part.is_done);
-        if let Some((part, overlap)) = open.min_by_key(|(part, _)| part.spent) {
-            part.step(&overlap.sides, end);
+        let open = parts.filter(|(part, ..)| !part.is_done);
+        if let Some((part, seeks_verdict, overlap)) = open.min_by_key(|(part, ..)| part.spent) {
+            part.step(&overlap.sides, seeks_verdict, end);
+            if let Some(position) = part.candidate.take() {
+                let place = (&overlap.sides[..], &query.pieces[overlap.piece].forbidden);
+                self.counterexample = witness::at_position(query, place, &position);
+                self.has_replayed |= self.counterexample.is_some();
+            }
         }
         (self.cells).retain(|cell| cell.within.as_ref().is_none_or(|it| it.share.high > 0.0));
     }

@@ -12,7 +12,7 @@ use safecount_core::query::{Comparison, Condition, Piece, Query, Side};
 use super::cases::{Case, Kind, ratio, reaches};
 use super::counted;
 use crate::count::Verdict;
-use crate::count::live::{self, Goal, Live, Prepared};
+use crate::count::live::{self, Goal, Live, Prepared, Question};
 
 const PLENTY: Duration = Duration::from_secs(60);
 
@@ -21,9 +21,16 @@ fn live_within(query: &Query, seen: &[Interval], tolerance: f64, time: Duration)
     let goal = Goal {
         limit: 0.0,
         tolerance,
+        narrowing: time,
         end: Instant::now() + time,
     };
-    let mut counted = live::count([(&prepared[0], false)], seen, &goal).unwrap();
+    let question = Question {
+        prepared: &prepared[0],
+        pieces: &Vec::from_iter(prepared[0].near(seen)),
+        seen,
+        is_safe: false,
+    };
+    let mut counted = live::count([question], &goal).unwrap();
     counted.remove(0)
 }
 
@@ -147,6 +154,78 @@ fn exact_counting_closes_what_boxes_cannot() {
         let rate = live_within(&case.query(), &seen, 1e-9, PLENTY).rate;
         assert!(rate.width() <= 1e-9 && rate.low <= exact.upper && exact.lower <= rate.high);
     }
+}
+
+/// With so many inputs, neither boxes nor samples come near the maximum.
+#[test]
+fn splitting_on_neurons_decides_on_both_sides_of_the_maximum_and_never_wrongly() {
+    let mut random = Pcg64::seed_from_u64(7);
+    for _ in 0..10 {
+        // A sum of |x| over each input, with signs, has its maximum where each term has.
+        let weights: Vec<f64> = (0..24)
+            .map(|_| f64::from(random.random_range(-8..=8_i8)) / 8.0)
+            .collect();
+        let unit = |input: usize, sign: f64| {
+            (
+                Vec::from_iter((0..24).map(|it| sign * f64::from(it == input))),
+                0.0,
+            )
+        };
+        let first = (0..24).flat_map(|input| [unit(input, 1.0), unit(input, -1.0)]);
+        let sum = (weights.iter().flat_map(|it| [*it; 2]).collect(), 0.0);
+        let layers = vec![first.collect(), vec![sum]];
+        let most: f64 = weights.iter().map(|it| it.max(0.0) / 4.0).sum();
+        for (beyond, is_safe) in [(0.01, true), (-0.01, false), (0.0, false)] {
+            let mut case = Case::new(
+                layers.clone(),
+                Condition::Atom(reaches(0, from_float(most + beyond))),
+            );
+            case.sides = vec![Side::closed(Rational::NEG_ONE, Rational::ONE); 24];
+            let time = if beyond == 0.0 {
+                Duration::from_millis(20)
+            } else {
+                PLENTY
+            };
+            let live = live_within(&case.query(), &[Interval::new(-0.125, 0.25); 24], 1.0, time);
+            assert_eq!(live.rate.high == 0.0, is_safe, "{weights:?} {beyond}");
+            assert!(
+                beyond >= 0.0 || live.counterexample.is_some(),
+                "{weights:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn splitting_on_neurons_agrees_with_exact_counts() {
+    let (mut proofs, mut violations) = (0, 0);
+    for (kind, seed) in Kind::ALL
+        .into_iter()
+        .flat_map(|kind| (0..40).map(move |it| (kind, it)))
+    {
+        let mut case = Case::random(kind, seed);
+        if seed % 5 == 0 {
+            case.activation = Activation::parse("leaky_relu(0.25)").unwrap();
+        }
+        let case = inside(&case, &box_in(&case, &mut Pcg64::seed_from_u64(seed)));
+        let (found, exact) = (
+            live::splits_to_safety(&case.query()),
+            counted(&case.query()),
+        );
+        assert!(
+            !found || exact.verdict != Verdict::Unsafe,
+            "{kind:?} {seed}"
+        );
+        proofs += usize::from(found);
+        violations += usize::from(exact.verdict == Verdict::Unsafe);
+    }
+    for seed in 0..40 {
+        let mut case = Case::dense(&[3, 10, 10, 3], seed);
+        case.sides = vec![Side::closed(ratio(-1, 2), ratio(1, 2)); 3];
+        let is_safe = counted(&case.query()).verdict == Verdict::Safe;
+        assert_eq!(live::splits_to_safety(&case.query()), is_safe, "{seed}");
+    }
+    assert!(proofs > 30 && violations > 30, "{proofs} {violations}");
 }
 
 #[test]

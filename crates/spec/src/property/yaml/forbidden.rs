@@ -2,7 +2,8 @@
 
 use safecount_core::error::{Error, Result};
 use safecount_core::limits;
-use safecount_core::query::{Condition, Formula};
+use safecount_core::number::Rational;
+use safecount_core::query::{Comparison, Condition, Formula};
 
 use super::behaviour::{Behaviour, Predicate, Subject, Threshold};
 use super::choice::{self, Choice};
@@ -20,7 +21,7 @@ pub(super) fn never(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Result
     // Limits on a discrete action's values hold together only if they do for one action.
     let is_by_cases = matches!(policy.description().actions, Some(Actions::Discrete(_)))
         && (behaviour.0.atoms().iter()).any(|it| matches!(it, Predicate::Limit(..)));
-    let chosen = |choice: Choice| match is_by_cases {
+    let chosen = |choice: Choice| match is_by_cases || scope.is_command {
         true => Formula::Atom(Atom::Is(choice)),
         false => Formula::Atom(Atom::Holds(choice.condition())),
     };
@@ -32,7 +33,7 @@ pub(super) fn never(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Result
         })
     })?;
     check_acts(behaviour, scope)?;
-    Ok(by_cases(&parts.substitute(&Formula::clone), &mut budget)?.without_repeats())
+    lowered(&parts.substitute(&Formula::clone), scope, &mut budget)
 }
 
 pub(super) fn always(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Result<Condition> {
@@ -53,7 +54,37 @@ pub(super) fn always(behaviour: &Behaviour, scope: &Scope, clips: bool) -> Resul
             }
         })?;
     check_acts(behaviour, scope)?;
-    Ok(by_cases(&failure.substitute(&Formula::clone), &mut budget)?.without_repeats())
+    lowered(&failure.substitute(&Formula::clone), scope, &mut budget)
+}
+
+fn lowered(
+    failure: &Formula<Atom>,
+    scope: &Scope,
+    budget: &mut ComparisonBudget,
+) -> Result<Condition> {
+    // A command has no ties, and may stand for no action at all.
+    let any_of = |outputs: Vec<usize>| {
+        Condition::Atom(Comparison {
+            inputs: Vec::new(),
+            outputs: outputs.into_iter().map(|it| (it, Rational::ONE)).collect(),
+            constant: Rational::ZERO,
+            strict: true,
+        })
+    };
+    let of_command = |atom: &Atom| match atom {
+        Atom::Holds(condition) => condition.clone(),
+        Atom::Is(it) => any_of(vec![it.output]),
+        Atom::Not(it) => any_of(
+            it.branch
+                .clone()
+                .filter(|other| *other != it.output)
+                .collect(),
+        ),
+    };
+    Ok(match scope.is_command {
+        true => failure.substitute(&of_command),
+        false => by_cases(failure, budget)?.without_repeats(),
+    })
 }
 
 /// A condition on the situation alone is most likely meant for an action that this policy lacks.

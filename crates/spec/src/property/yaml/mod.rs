@@ -5,6 +5,7 @@ mod behaviour;
 mod choice;
 mod forbidden;
 mod limit;
+mod monitored;
 mod scene;
 mod scene_keys;
 mod scope;
@@ -27,7 +28,6 @@ use serde::Deserialize;
 pub(super) use self::choice::no_output;
 pub(super) use self::when::direct;
 use self::{beams::Nearest, behaviour::Behaviour, scope::Scope, when::Region, when::When};
-use super::monitored::{Added, HoldsNearer};
 use super::reading::Reading;
 use super::{Condition, Piece, Problem};
 use crate::policy::Policy;
@@ -127,36 +127,6 @@ impl Rule {
             "when.lidar"
         };
         union::pieces(region, forbidden, policy.network().weights()).map_err(|it| it.at(place))
-    }
-
-    /// The pieces with the nearest range extended, what that added, and what no command may do.
-    pub(super) fn monitored(
-        &self,
-        policy: &Policy,
-        holds_nearer: HoldsNearer,
-    ) -> Result<(Vec<Piece>, Added, Condition)> {
-        let (written, mut region) = (self.when.region(policy)?, self.when.region(policy)?);
-        let scope = Scope::new(policy, &written, &self.nearest)?;
-        let commands = self.forbidden(&scope, false)?;
-        let extends = [(&commands[0], true), (&commands[1], false)]
-            .map(|(part, is_never)| *part != Condition::FALSE && holds_nearer(part, is_never));
-        let added = match extends {
-            [false, false] => Added::new(),
-            _ => region.extend(policy.description()),
-        };
-        // Where only one of `never` and `always` extends, the other keeps the region as written.
-        let as_written = union::condition(&written.sides, &written.disjunctions, &region.sides);
-        let join = |parts: [Condition; 2]| {
-            Condition::any(parts.into_iter().zip(extends).map(|(part, extends)| {
-                match extends || added.is_empty() {
-                    true => part,
-                    false => Condition::all([as_written.clone(), part]),
-                }
-            }))
-        };
-        let (forbidden, commands) = (join(self.forbidden(&scope, true)?), join(commands));
-        let pieces = self.pieces(&region, &forbidden, policy)?;
-        Ok((pieces, added, commands))
     }
 
     /// What violates `never`, and what violates `always`.

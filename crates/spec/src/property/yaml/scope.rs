@@ -14,6 +14,8 @@ const INPUT: &str = "input.";
 
 pub(super) struct Scope<'a> {
     pub policy: &'a Policy,
+    /// Whether conditions are to be about [a command](crate::property::Monitored::commands).
+    pub is_command: bool,
     /// By name.
     measures: BTreeMap<String, Measure<'a>>,
 }
@@ -43,7 +45,11 @@ impl<'a> Scope<'a> {
             Measure { unit, value }
         };
         let (description, measures) = (policy.description(), BTreeMap::new());
-        let mut scope = Self { policy, measures };
+        let mut scope = Self {
+            policy,
+            is_command: false,
+            measures,
+        };
         for (input, feature) in description.features() {
             let measure = single(input, Some(&feature.scale), feature.unit());
             scope.measures.insert(feature.name.clone(), measure);

@@ -39,6 +39,13 @@ impl<'a> Sum<'a> {
         let (policy, description) = (scope.policy, scope.policy.description());
         let actions = match (&description.actions, name.parse()) {
             (Some(Actions::Continuous(actions)), _) => actions,
+            (Some(Actions::Discrete(names)), _) if scope.is_command => {
+                *self
+                    .outputs
+                    .entry(names.len() + usize::from(name == "turn"))
+                    .or_default() += factor;
+                return Ok(());
+            }
             (Some(Actions::Discrete(names)), _) => {
                 return self.add_value(name, factor, names, scope);
             }

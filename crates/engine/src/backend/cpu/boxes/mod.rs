@@ -1,6 +1,7 @@
 //! Keeps the frontier, and halves its boxes in batches.
 
 mod assess;
+mod outline;
 mod product;
 mod tails;
 mod tiling;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+pub(crate) use self::outline::Outline;
 use self::tails::Table;
 pub(crate) use self::tiling::{Tile, Tiling};
 pub(crate) use self::worker::Rule;

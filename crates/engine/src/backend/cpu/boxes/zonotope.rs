@@ -44,6 +44,8 @@ pub(super) struct Zonotope {
     size: Vec<f64>,
     /// For each column of the last layer done, the magnitudes of its varying rows added up.
     variation: Vec<f64>,
+    /// For each column, its bounds before its activation. Empty unless they are wanted.
+    pub ranges: Vec<Interval>,
     live: Vec<usize>,
     /// What the activations of a layer multiply their columns by.
     slopes: Vec<f64>,
@@ -77,6 +79,7 @@ impl Zonotope {
             origins: Vec::new(),
             size: vec![0.0; columns],
             variation: vec![0.0; columns],
+            ranges: Vec::new(),
             live: Vec::new(),
             slopes: vec![0.0; columns],
         }
@@ -127,6 +130,10 @@ impl Zonotope {
             self.multiply(simd, layer, fresh);
             if !self.measure(simd, layer) {
                 return false;
+            }
+            for column in layer.writes.start..layer.writes.end.min(self.ranges.len()) {
+                let (low, high) = self.range(column);
+                self.ranges[column] = Interval::new(low, high);
             }
             if index + 1 < program.layers.len() {
                 self.activate(simd, layer);
