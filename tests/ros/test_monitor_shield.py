@@ -164,10 +164,17 @@ properties:
     odometry = node.create_publisher(Odometry, "odom", 1)
     goals = node.create_publisher(PoseStamped, "goal_pose", 1)
 
-    def head_for(x, y):
+    def head_for(x, y, applying):
+        """A new publisher's first message may be lost."""
         goal = PoseStamped()
         goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", x, y
-        goals.publish(goal)
+
+        def has_heard():
+            goals.publish(goal)
+            status = see(0.6)
+            return status.restrictions.applying == applying and "missing" not in status.reason
+
+        shared.client.wait(has_heard)
 
     def see(x):
         """From (x, 0) in `odom`, which is (5, x) in `map`. The wall is at 1."""
@@ -182,12 +189,10 @@ properties:
             message.ranges[ray] = 0.0
         return shared.see(message)
 
-    shared.client.wait(lambda: all(it.get_subscription_count() for it in (moving, odometry, goals)))
-    head_for(5.0, 3.0)
     shared.client.wait(lambda: "yaw 180" in see(0.0).mounting)
     straight = twist(0.2)
     assert shared.answer(straight) == straight
-    shared.client.wait(lambda: "missing" not in see(0.6).reason)
+    head_for(5.0, 3.0, ["toward_goal"])
     for x in np.linspace(0, 0.7, 15).tolist():
         status = see(x)
         is_near = x > 0.48
@@ -198,7 +203,6 @@ properties:
         assert (sent != straight) == is_near and sent != ZERO
 
     # With the goal to one side, the same wall is outside the region.
-    head_for(3.0, 2.0)
-    shared.client.wait(lambda: not see(0.7).restrictions.applying)
+    head_for(3.0, 2.0, [])
     for publisher in static, moving, odometry, goals:
         node.destroy_publisher(publisher)
