@@ -6,7 +6,7 @@ mod message;
 mod sqlite;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use safecount_core::error::{Error, Result};
 
@@ -27,6 +27,10 @@ pub trait Listener {
     fn wants(&mut self, topic: &str, kind: Kind) -> bool;
     /// Takes a message, with the time at which it was recorded in nanoseconds.
     fn hear(&mut self, time: i64, content: Content);
+    /// Once this is true, the reading ends with an error.
+    fn has_left(&self) -> bool {
+        false
+    }
 }
 
 /// What else a recording held.
@@ -39,6 +43,10 @@ pub struct Summary {
     pub topics: BTreeSet<(Kind, String)>,
     /// The first few faults. Everything else was read.
     pub damage: Vec<Error>,
+    /// How many faults there were in all.
+    pub faults: u64,
+    /// How many of those were single scans that could not be decoded.
+    pub damaged_scans: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +76,11 @@ struct Sink<'a> {
 /// Fails at once if there is no bag at `path`.
 pub fn check(path: &Path) -> Result<()> {
     (files::list(path).map(drop)).map_err(|error| error.in_file(path.display()))
+}
+
+/// The files that [`read`] reads, in order.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    (files::list(path).map(|it| it.wanted)).map_err(|error| error.in_file(path.display()))
 }
 
 /// Streams a bag's folder, or one of its files, in order of time. A damaged file is read up to the
@@ -112,6 +125,9 @@ impl Sink<'_> {
         time: i64,
         data: impl FnOnce() -> Option<&'d [u8]>,
     ) -> std::result::Result<(), ReadError> {
+        if self.listener.has_left() {
+            return Err(ReadError::Refused("the reading was interrupted".into()));
+        }
         let [first, last] = self.summary.span.unwrap_or([time, time]);
         self.summary.span = Some([first.min(time), last.max(time)]);
         let Some((kind, decode)) = message::decoder(&topic.type_name) else {
@@ -139,6 +155,7 @@ impl Sink<'_> {
                 self.drain(WINDOW_BYTES);
             }
             Err(cause) => {
+                self.summary.damaged_scans += u64::from(kind == Kind::Scan);
                 let place = format!("{} at {:.3} s", topic.name, time as f64 / 1e9);
                 self.complain(Error::invalid(format!("the message is damaged: {cause}")).at(place));
             }
@@ -156,6 +173,7 @@ impl Sink<'_> {
     }
 
     fn complain(&mut self, fault: Error) {
+        self.summary.faults += 1;
         if self.summary.damage.len() < MOST_FAULTS {
             self.summary.damage.push(fault.in_file(&self.file));
         }

@@ -34,7 +34,7 @@ pub enum Backend {
 }
 
 /// How much the backends have done. Exact counting adds nothing to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Work {
     /// Boxes bounded.

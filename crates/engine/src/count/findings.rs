@@ -117,6 +117,7 @@ impl Findings {
                 confidence: options.confidence,
             }),
             counterexamples: self.counterexamples.clone(),
+            scans: None,
             arithmetic: options.arithmetic,
             method: self.method,
             search: self.search,

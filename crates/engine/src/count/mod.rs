@@ -49,7 +49,8 @@ pub use map::{Map, maps};
 pub use options::{Arithmetic, Cancel, CountingOptions, Method, Options, Search, SearchOptions};
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
-    Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, StatisticalBounds, Stop, Verdict,
+    Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, ScanCounts, StatisticalBounds,
+    Stop, Verdict,
 };
 
 /// Counts `query` on the threads of the current rayon pool.

@@ -158,7 +158,9 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn check(&self) -> Result<()> {
+    /// Whether every setting is in its range.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
         for (name, share) in [
             ("tolerance", self.tolerance),
             ("max_rate", self.max_rate),

@@ -27,6 +27,9 @@ pub struct Report<S = ()> {
     pub statistical: Option<StatisticalBounds>,
     /// Violating inputs, the deepest first.
     pub counterexamples: Vec<Counterexample<S>>,
+    /// What became of a recording's scans, if the rate is the mean over those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scans: Option<ScanCounts>,
     /// What the result answers for.
     #[serde(default = "real")]
     pub arithmetic: Arithmetic,
@@ -55,6 +58,33 @@ fn real() -> Arithmetic {
 }
 
 impl<S> Report<S> {
+    /// Before anything is known.
+    #[doc(hidden)]
+    pub fn unknown(property: &str, method: Method) -> Self {
+        Self {
+            property: property.into(),
+            verdict: Verdict::Unknown,
+            exact: false,
+            estimate: 0.5,
+            certified: Bounds {
+                lower: 0.0,
+                upper: 1.0,
+            },
+            statistical: None,
+            counterexamples: Vec::new(),
+            scans: None,
+            arithmetic: Arithmetic::Float32,
+            method,
+            search: None,
+            backend: Backend::Cpu,
+            work: Work::default(),
+            seconds: 0.0,
+            limit: None,
+            stopped: None,
+            note: None,
+        }
+    }
+
     /// The same with the situations that `describe` makes of its counterexamples.
     #[doc(hidden)]
     pub fn described<T>(&self, describe: impl Fn(&[f32], &[f32]) -> T) -> Report<T> {
@@ -67,6 +97,7 @@ impl<S> Report<S> {
             certified: self.certified,
             statistical: self.statistical,
             counterexamples: counterexamples.map(|it| it.described(&describe)).collect(),
+            scans: self.scans,
             arithmetic: self.arithmetic,
             method: self.method,
             search: self.search,
@@ -92,6 +123,35 @@ impl<S> Report<S> {
             lower: it.lower,
             upper: it.upper,
         })
+    }
+}
+
+/// What became of a recording's scans for one property. It does not apply to those that are left.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScanCounts {
+    /// All on the topic.
+    pub total: u64,
+    /// Those to which the property applies.
+    pub applied: u64,
+    /// Those whose stamps cannot be trusted.
+    pub stale: u64,
+    /// Those that do not tell what the policy is given.
+    pub blind: u64,
+    /// Those that cannot be decoded.
+    pub damaged: u64,
+    /// Those that the time limit or cancelling left out.
+    pub unreached: u64,
+    /// False if a part of the recording was not read, which may hold any number of further scans.
+    pub complete: bool,
+}
+
+impl ScanCounts {
+    /// Those that were not judged. The bounds allow for any rate on them.
+    pub fn skipped(&self) -> u64 {
+        [self.stale, self.blind, self.damaged, self.unreached]
+            .into_iter()
+            .fold(0, u64::saturating_add)
     }
 }
 
@@ -138,11 +198,25 @@ pub struct StatisticalBounds {
     pub confidence: f64,
 }
 
+impl StatisticalBounds {
+    #[doc(hidden)]
+    pub fn new(Bounds { lower, upper }: Bounds, confidence: f64) -> Self {
+        Self {
+            lower,
+            upper,
+            confidence,
+        }
+    }
+}
+
 /// An input of the region that violates the property in float32. With [`Arithmetic::Real`] it does
 /// so in real arithmetic too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counterexample<S = ()> {
+    /// When its scan was recorded, in seconds from the start of the recording, if it is from one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_s: Option<f64>,
     /// The network's input. Each value is a float32, widened so that JSON holds it exactly.
     pub input: Vec<f64>,
     /// The network's output in float32, widened likewise.
@@ -163,6 +237,7 @@ impl<S> Counterexample<S> {
     pub fn described<T>(&self, describe: impl Fn(&[f32], &[f32]) -> T) -> Counterexample<T> {
         let output: Vec<f32> = self.output.iter().map(|&it| it as f32).collect();
         Counterexample {
+            time_s: self.time_s,
             input: self.input.clone(),
             output: self.output.clone(),
             parameters: self.parameters.clone(),

@@ -1,5 +1,6 @@
 //! Counts within a deadline of milliseconds, in the part of each property's region that a box holds.
 
+mod measure;
 mod part;
 mod prepared;
 mod splitting;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use safecount_core::error::Result;
 use safecount_core::number::Interval;
 
+pub use self::measure::{Effort, Measured, measure};
 pub use self::prepared::{Overlap, Prepared};
 use self::task::Task;
 use super::Counterexample;

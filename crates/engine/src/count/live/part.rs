@@ -11,6 +11,8 @@ use super::splitting::{Finding, Splitting};
 use crate::backend::{Bounding, Devices, Dispatcher, Strata};
 use crate::count::exact;
 
+type Abort<'a> = &'a (dyn Fn() -> bool + Sync);
+
 const FRONTIER_BYTES: usize = 16 << 20;
 
 /// The samples cost about this many multiplications, and there are at least and at most this many.
@@ -54,7 +56,7 @@ pub(super) struct Part<'a> {
 pub(super) struct Samples {
     /// The share of them where the condition may hold, and that where this depends on rounding.
     pub share: f64,
-    undecided: f64,
+    pub undecided: f64,
     /// A few that may be counterexamples, in the coordinates of the overlap's cube.
     pub hits: Vec<Vec<f64>>,
 }
@@ -181,21 +183,35 @@ impl<'a> Part<'a> {
     }
 
     pub(super) fn sample(&mut self, end: Instant) {
+        if let Some(dispatcher) = &self.dispatcher {
+            let count = SAMPLING_WORK / (dispatcher.program().weights() + 1);
+            let count = count.clamp(SAMPLES.0, SAMPLES.1);
+            self.classify(count as u64, 0, &|| Instant::now() >= end);
+        }
+    }
+
+    /// Takes new samples in place of any earlier ones, even if no step can help.
+    pub(super) fn draw(&mut self, sides: &[Side], count: u64, seed: u64, abort: Abort) {
+        if self.dispatcher.is_none() {
+            self.dispatcher = self.dispatcher_for(sides);
+        }
+        self.samples = None;
+        self.classify(count, seed, abort);
+        (self.dispatcher, self.splitting, self.is_done) = (None, None, true);
+    }
+
+    fn classify(&mut self, count: u64, seed: u64, abort: Abort) {
         let Some(dispatcher) = &mut self.dispatcher else {
             return;
         };
-        let (weights, dimension) = (
-            dispatcher.program().weights(),
-            dispatcher.program().dimension,
-        );
-        let count = (SAMPLING_WORK / (weights + 1)).clamp(SAMPLES.0, SAMPLES.1);
+        let dimension = dispatcher.program().dimension;
         let cube = Arc::new(Strata::cube(dimension));
         let point = |&index: &u64| {
             let mut point = vec![0.0; dimension];
-            cube.point(0, index, &mut point);
+            cube.point(seed, index, &mut point);
             point
         };
-        let hits = dispatcher.sample(&cube, 0, 0..count as u64, 2, &|| Instant::now() >= end);
+        let hits = dispatcher.sample(&cube, seed, 0..count, 2, abort);
         self.samples = hits.map(|mut hits| {
             if hits.indices.is_empty() {
                 hits.indices.extend(0..hits.undecided.min(4));

@@ -20,21 +20,21 @@ const REPLAY_TIME: Duration = Duration::from_nanos(10);
 pub(super) struct Task<'a> {
     prepared: &'a Prepared,
     /// In order of their free inputs.
-    cells: Vec<Cell<'a>>,
+    pub cells: Vec<Cell<'a>>,
     /// False if time ran out before every overlap was found.
-    is_listed: bool,
+    pub is_listed: bool,
     is_safe: bool,
-    counterexample: Option<Counterexample>,
-    has_replayed: bool,
+    pub counterexample: Option<Counterexample>,
+    pub has_replayed: bool,
 }
 
-struct Cell<'a> {
-    overlap: Overlap,
-    free_inputs: usize,
+pub(super) struct Cell<'a> {
+    pub overlap: Overlap,
+    pub free_inputs: usize,
     /// The binary logarithm of the volume over the free inputs.
     log_volume: f64,
-    forbidden: Part<'a>,
-    within: Option<Part<'a>>,
+    pub forbidden: Part<'a>,
+    pub within: Option<Part<'a>>,
 }
 
 impl<'a> Task<'a> {
@@ -67,7 +67,7 @@ impl<'a> Task<'a> {
 
     /// Overlaps with fewer free inputs have no volume beside the others, yet the robot may be in
     /// one. So each number of free inputs has a rate of its own, and the worst counts.
-    fn rate(&self, share: impl Fn(&Part) -> Interval) -> Interval {
+    pub(super) fn rate(&self, share: impl Fn(&Part) -> Interval) -> Interval {
         match (self.is_safe, self.is_listed) {
             (true, _) => Interval::ZERO,
             (false, false) => Interval::UNIT,
@@ -180,7 +180,7 @@ impl<'a> Cell<'a> {
 
 /// Bounds on the violating share of cells with equally many free inputs. The upper is 0 only if
 /// every cell's is.
-fn rate(cells: &[Cell], share: &impl Fn(&Part) -> Interval) -> Interval {
+pub(super) fn rate(cells: &[Cell], share: &impl Fn(&Part) -> Interval) -> Interval {
     let inside = |cell: &Cell| cell.within.as_ref().map_or(Interval::new(1.0, 1.0), share);
     // A weighted mean lies between its terms, whatever the weights.
     let own = cells

@@ -14,6 +14,7 @@ pub(super) fn counterexample(
     let (input, parameters) = variables.split_at(network.inputs());
     let widen = |values: &[f32]| values.iter().map(|&value| f64::from(value)).collect();
     Counterexample {
+        time_s: None,
         input: widen(input),
         output: widen(output),
         parameters: widen(parameters),
