@@ -53,7 +53,7 @@ pub use safecount_core::error::{Error, ErrorKind};
 pub use safecount_engine::{
     Arithmetic, Backend, Bounds, Cancel, CountingOptions, Cover, Evidence, Inequality, Limit,
     LimitOutcome, Method, Options, Propagation, Region, RegionKind, RegionOptions, Regions, Search,
-    SearchOptions, Shape, StatisticalBounds, Stop, Verdict, Work,
+    SearchOptions, Shape, StatisticalBounds, Stop, Verdict, Waypoint, Work,
 };
 pub use safecount_spec::policy::{Policy, Source};
 pub use safecount_spec::property::{

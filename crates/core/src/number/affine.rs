@@ -86,6 +86,17 @@ impl<S: Simd, const N: usize> Affine<S, N> {
         Self::constant(f64x8::splat(simd, value))
     }
 
+    /// In all lanes.
+    #[inline(always)]
+    pub fn of(simd: S, plane: &Plane<N>) -> Self {
+        let mut own = Self::splat(simd, plane.centre);
+        for (own, &slope) in own.slopes.iter_mut().zip(&plane.slopes) {
+            *own = f64x8::splat(simd, slope);
+        }
+        own.remainder = f64x8::splat(simd, plane.remainder);
+        own
+    }
+
     /// Anything from `low` to `high`.
     #[inline(always)]
     pub fn between(low: f64x8<S>, high: f64x8<S>) -> Self {
@@ -328,6 +339,23 @@ impl<S: Simd, const N: usize> Sub for Affine<S, N> {
 }
 
 impl<const N: usize> Plane<N> {
+    pub fn constant(centre: f64) -> Self {
+        Self {
+            centre,
+            slopes: [0.0; N],
+            remainder: 0.0,
+        }
+    }
+
+    /// With only the first slopes. The others go into the remainder, whose rounding its slack covers.
+    #[inline(always)]
+    pub fn along(mut self, axes: usize) -> Self {
+        for slope in self.slopes.iter_mut().skip(axes) {
+            self.remainder += std::mem::take(slope).abs();
+        }
+        self
+    }
+
     #[inline(always)]
     pub fn swing(&self) -> f64 {
         self.slopes.iter().map(|slope| slope.abs()).sum()

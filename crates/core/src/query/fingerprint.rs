@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Comparison, Condition, Formula, Piece};
 use crate::number::Rational;
-use crate::scene::Scene;
+use crate::scene::{Command, Drive, Move, Scene};
 
 type Hash = [u8; 32];
 
@@ -28,7 +28,45 @@ fn surroundings(scene: &Scene) -> Hash {
         )
     });
     let parts = shapes.chain(lidars).map(|it| Sha256::digest(it).into());
+    let parts = parts.chain(scene.drive.as_ref().map(drive));
     unordered(&format!("scene {}", number(&scene.noise_m)), parts)
+}
+
+fn drive(drive: &Drive) -> Hash {
+    let ends = |ends: &[Option<Rational>; 2]| ends.each_ref().map(|it| it.as_ref().map(number));
+    let command = |it: &Command| {
+        let terms: Vec<_> = it.terms.iter().map(|it| (it.0, number(&it.1))).collect();
+        format!("{terms:?} {} {:?}", number(&it.constant), ends(&it.limits))
+    };
+    let own = |it: &Move| {
+        let label = format!("{:?}", it.command.each_ref().map(command));
+        unordered(&label, [condition(&it.condition)].into_iter())
+    };
+    let feeds = drive.feeds.iter().map(|it| {
+        let ends = [
+            &it.encoded.low,
+            &it.encoded.high,
+            &it.physical[0],
+            &it.physical[1],
+        ];
+        Sha256::digest(format!(
+            "{} {:?} {:?}",
+            it.input,
+            it.signal,
+            ends.map(number)
+        ))
+        .into()
+    });
+    let (times, clips) = (
+        [&drive.step_s, &drive.clearance_m].map(number),
+        drive.clips.iter().map(ends),
+    );
+    let label = format!(
+        "drive {} {times:?} {:?}",
+        drive.steps,
+        Vec::from_iter(clips)
+    );
+    unordered(&label, drive.moves.iter().map(own).chain(feeds))
 }
 
 fn piece(piece: &Piece) -> Hash {

@@ -13,7 +13,7 @@ pub use self::condition::{Comparison, Condition, Formula};
 pub use self::piece::{Piece, Side};
 use crate::network::Network;
 use crate::number::{Interval, Rational};
-use crate::scene::Scene;
+use crate::scene::{Drive, Scene};
 
 /// The question that every method answers, in the network's own units.
 #[derive(Clone, Debug)]
@@ -59,7 +59,15 @@ impl Query {
             let sides = self.pieces.iter().map(|piece| piece.sides[input].floats());
             sides.reduce(Interval::hull).unwrap_or_default()
         };
-        (0..self.variables()).map(range).collect()
+        let mut ranges: Vec<_> = (0..self.variables()).map(range).collect();
+        for feed in self.drive().iter().flat_map(|drive| &drive.feeds) {
+            ranges[feed.input] = feed.encoded.floats();
+        }
+        ranges
+    }
+
+    pub fn drive(&self) -> Option<&Drive> {
+        self.scene.as_ref()?.drive.as_ref()
     }
 
     /// The weighted share of the pieces' boxes that is within the region, where a formula gives it.

@@ -1,34 +1,39 @@
-//! Casts a scene's beams over a cell of its parameters, or at one point.
+//! Casts a scene's beams over a cell of its parameters.
 
 use std::collections::HashMap;
 
-use fearless_simd::{Level, Simd, f64x8, prelude::*};
+use fearless_simd::{Level, Simd, f64x8, mask64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::obstacle::{Obstacle, Rays};
-use super::{Edges, Lidar, Scene, Shape};
+use super::part::Part;
+use super::{Driver, Edges, Lidar, Scene, Shape, State};
 use crate::number::rational::{ceil, floor, nearest};
-use crate::number::{Affine, Rational, TINY, angle, with_simd};
+use crate::number::{Affine, Plane, Rational, TINY, angle};
 use crate::query::Side;
 
 /// Maps one piece's parameters to its coordinates.
 ///
-/// A coordinate runs from -1 to 1 along a free side of the piece. The axes are the coordinates that
-/// are not beams. Coordinates are written in groups of eight, each to its slot.
+/// An axis runs from -1 to 1 along a free side of the piece that is no beam's, and a coordinate along
+/// any free side of [`Scene::enclosing`]. Coordinates are written in groups of eight, each to its slot.
 #[derive(Debug)]
 pub struct Caster {
     /// For each axis, its variable.
     pub axes: Vec<usize>,
-    /// For each axis, whether it moves a shape.
+    /// For each axis, whether it moves a shape or the robot.
     pub shapes_axes: Vec<bool>,
     /// For each coordinate.
     pub slots: Vec<usize>,
+    pub driver: Option<Driver>,
+    /// Each variable by its axis, and by its coordinate.
+    pub(super) variables: Vec<Variable>,
+    pub(super) enclosing: Vec<Variable>,
+    groups: usize,
     shapes: Vec<Shape>,
-    variables: Vec<Variable>,
     fans: Vec<Fan>,
     /// The floats around the scene's noise.
     noise: [f64; 2],
-    level: Level,
+    pub(super) level: Level,
 }
 
 /// What is added to the readings.
@@ -42,9 +47,9 @@ pub enum Noise<'a> {
 
 /// `centre + reach * x[axis]`.
 #[derive(Clone, Copy, Debug)]
-struct Variable {
-    centre: f64,
-    free: Option<(usize, f64)>,
+pub(super) struct Variable {
+    pub centre: f64,
+    pub free: Option<(usize, f64)>,
 }
 
 /// Eight beams of one lidar.
@@ -68,26 +73,38 @@ impl Caster {
             let eights = lidar.angles_deg.chunks(8);
             fans.extend(eights.map(|angles| Fan::new(lidar, angles, &mut names)));
         }
-        let (mut axes, mut variables) = (Vec::new(), Vec::new());
-        for (variable, (side, slot)) in sides.iter().zip(&mut slots).enumerate() {
-            let reach = (&side.high - &side.low) / Rational::from(2);
-            let is_axis = slot.is_none() && side.is_free();
-            variables.push(Variable {
-                centre: nearest(&(&side.low + &reach)),
-                free: is_axis.then(|| (axes.len(), nearest(&reach))),
-            });
-            if is_axis {
-                *slot = Some(8 * fans.len() + axes.len());
-                axes.push(variable);
-            }
+        let is_axis = |&variable: &usize| slots[variable].is_none() && sides[variable].is_free();
+        let axes: Vec<usize> = (0..sides.len()).filter(is_axis).collect();
+        let mut variables: Vec<_> = sides.iter().map(|side| Variable::new(side, None)).collect();
+        for (axis, &variable) in axes.iter().enumerate() {
+            slots[variable] = Some(8 * fans.len() + axis);
+            variables[variable] = Variable::new(&sides[variable], Some(axis));
         }
-        let moves = |variable| (scene.shapes.iter()).any(|it| it.parts().1.contains(variable));
+        let driver = scene.drive.as_ref().map(Driver::new);
+        let fed: Vec<_> = driver
+            .iter()
+            .flat_map(|it| &it.feeds)
+            .map(|it| it.input)
+            .collect();
+        for (&input, slot) in fed.iter().zip(8 * fans.len() + axes.len()..) {
+            slots[input] = Some(slot);
+        }
+        let moves = |variable| {
+            fed.contains(variable)
+                || (scene.shapes.iter()).any(|it| it.parts().1.contains(variable))
+        };
+        let mut coordinates = 0..;
+        let enclosing =
+            |side: &Side| Variable::new(side, side.is_free().then(|| coordinates.next()).flatten());
         Self {
             shapes_axes: axes.iter().map(moves).collect(),
+            groups: fans.len() + (axes.len() + fed.len()).div_ceil(8),
             axes,
             slots: slots.into_iter().flatten().collect(),
+            driver,
             shapes: scene.shapes.clone(),
             variables,
+            enclosing: scene.enclosing(sides).iter().map(enclosing).collect(),
             fans,
             noise: [floor(&scene.noise_m), ceil(&scene.noise_m)],
             level: Level::new(),
@@ -104,7 +121,7 @@ impl Caster {
     }
 
     pub fn groups(&self) -> usize {
-        self.fans.len() + self.axes.len().div_ceil(8)
+        self.groups
     }
 
     /// How the coordinates of a group of beams change as their readings rise: 1 or -1.
@@ -113,34 +130,15 @@ impl Caster {
         fan.encoding.0.signum() * if fan.is_reciprocal { -1.0 } else { 1.0 }
     }
 
-    /// For each coordinate, its middle and its radius over a cell that is all but a point.
-    pub fn point(&self, cell: &[[f64; 2]], noise: Noise, edges: &mut Edges<0>) -> Vec<[f64; 2]> {
-        with_simd!(self.level, simd => self.point_with(simd, cell, noise, edges))
-    }
-
-    fn point_with<S: Simd>(
-        &self,
-        simd: S,
-        cell: &[[f64; 2]],
-        noise: Noise,
-        edges: &mut Edges<0>,
-    ) -> Vec<[f64; 2]> {
-        let mut groups = vec![Affine::<S, 0>::splat(simd, 0.0); self.groups()];
-        self.enclose(simd, cell, noise, edges, &mut groups);
-        let own = |&slot: &usize| {
-            let group = &groups[slot / 8];
-            [group.centre[slot % 8], group.remainder[slot % 8]]
-        };
-        self.slots.iter().map(own).collect()
-    }
-
     /// Writes the first [`Caster::groups`] of `groups`, for a cell that has a centre and half a width
-    /// along each axis. Axes past the first `N` go into the remainders.
+    /// along each axis. Axes past the first `N` go into the remainders. Without a state, the robot is at
+    /// its start.
     #[simd]
     pub fn enclose<S: Simd, const N: usize>(
         &self,
         simd: S,
         cell: &[[f64; 2]],
+        state: Option<&State<N>>,
         noise: Noise,
         edges: &mut Edges<N>,
         groups: &mut [Affine<S, N>],
@@ -152,9 +150,13 @@ impl Caster {
         let mut index = 0;
         for &shape in &self.shapes {
             for part in 0.. {
-                let Some(obstacle) = self.obstacle(simd, cell, shape, part) else {
+                let Some(part) = self.part(simd, cell, shape, part) else {
                     break;
                 };
+                let obstacle = Obstacle::new(match state {
+                    Some(state) => part.seen_from(simd, state),
+                    None => part,
+                });
                 for (fan, group) in self.fans.iter().zip(&mut *beams) {
                     *group = obstacle.before(*group, (&fan.rays, fan.range[1]), (edges, index));
                 }
@@ -178,6 +180,36 @@ impl Caster {
             group.centre[axis % 8] = centre;
             group.slopes.get_mut(axis).unwrap_or(&mut group.remainder)[axis % 8] = reach;
         }
+        if let Some(driver) = &self.driver {
+            let mut signals = Vec::with_capacity(driver.feeds.len());
+            for fed in &driver.feeds {
+                signals.push(
+                    self.value(simd, cell, fed.input)
+                        .scaled(fed.decoding.0, fed.decoding.1),
+                );
+            }
+            driver.feed(simd, state, &mut signals);
+            for (signal, slot) in signals.iter().zip(cell.len()..) {
+                let group = &mut axes[slot / 8];
+                *group = signal.where_set(mask64x8::from_bitmask(simd, 1 << (slot % 8)), *group);
+            }
+        }
+    }
+
+    /// How far the robot is from each line and disc.
+    #[simd]
+    pub fn clearances<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        cell: &[[f64; 2]],
+        state: &State<N>,
+    ) -> Vec<Plane<N>> {
+        let mut clearances = Vec::new();
+        for &shape in &self.shapes {
+            let parts = (0..).map_while(|part| self.part(simd, cell, shape, part));
+            clearances.extend(parts.map(|part| part.clearance(simd, state).lane(0)));
+        }
+        clearances
     }
 
     #[inline(always)]
@@ -191,14 +223,14 @@ impl Caster {
     }
 
     /// One of the lines and discs that make up a shape.
-    #[inline(always)]
-    fn obstacle<S: Simd, const N: usize>(
+    #[simd]
+    fn part<S: Simd, const N: usize>(
         &self,
         simd: S,
         cell: &[[f64; 2]],
         shape: Shape,
         part: usize,
-    ) -> Option<Obstacle<S, N>> {
+    ) -> Option<Part<S, N>> {
         let (distance, bearing, turn, gap) = match (shape, part) {
             (Shape::Wall { distance, bearing }, 0) => (distance, bearing, 0.0, None),
             (Shape::Corridor { bearing, left, .. }, 0) => (left, bearing, 90.0, None),
@@ -215,20 +247,19 @@ impl Caster {
             ) => {
                 let middle = self.value(simd, cell, offset);
                 let half = self.value(simd, cell, width).scaled(0.5, 0.0);
-                (distance, bearing, 0.0, Some([middle + half, middle - half]))
+                (distance, bearing, 0.0, Some([middle, half]))
             }
             (Shape::Post { x, y, radius }, 0) => {
                 let (x, y) = (self.value(simd, cell, x), self.value(simd, cell, y));
-                return Some(Obstacle::Disc([x, y, self.value(simd, cell, radius)]));
+                return Some(Part::Disc([x, y, self.value(simd, cell, radius)]));
             }
             _ => return None,
         };
-        let bearing = self.value(simd, cell, bearing).scaled(1.0, turn);
-        Some(Obstacle::line(
-            self.value(simd, cell, distance),
-            bearing,
+        Some(Part::Line {
+            distance: self.value(simd, cell, distance),
+            bearing: self.value(simd, cell, bearing).scaled(1.0, turn),
             gap,
-        ))
+        })
     }
 
     /// A variable that is no beam, in all lanes.
@@ -247,6 +278,16 @@ impl Caster {
         let own = coordinate.slopes.get_mut(axis);
         *own.unwrap_or(&mut coordinate.remainder) = f64x8::splat(simd, cell[axis][1]);
         coordinate.scaled(reach, centre)
+    }
+}
+
+impl Variable {
+    fn new(side: &Side, axis: Option<usize>) -> Self {
+        let reach = (&side.high - &side.low) / Rational::from(2);
+        Self {
+            centre: nearest(&(&side.low + &reach)),
+            free: axis.map(|axis| (axis, nearest(&reach))),
+        }
     }
 }
 

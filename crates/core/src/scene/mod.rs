@@ -4,16 +4,23 @@
 //! degrees, counter-clockwise.
 
 mod caster;
+mod drive;
+mod driver;
 mod edges;
 mod obstacle;
+mod part;
+mod point;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
 pub use self::caster::{Caster, Noise};
+pub use self::drive::{Command, Drive, Feed, Move, Signal};
+pub use self::driver::{Driver, State};
 pub use self::edges::Edges;
 use crate::number::Rational;
+use crate::query::Side;
 
 /// What decides a query's beams.
 ///
@@ -27,6 +34,8 @@ pub struct Scene {
     pub lidars: Vec<Lidar>,
     /// A scene violates if any readings within this distance of the true ones do.
     pub noise_m: Rational,
+    /// With it, the pieces are the starts, and their conditions are not used.
+    pub drive: Option<Drive>,
 }
 
 /// Each field is the index of a variable. No shape holds the lidar.
@@ -74,6 +83,15 @@ pub struct Lidar {
 }
 
 impl Scene {
+    /// The box that holds all that the network sees from the starts in `sides`.
+    pub fn enclosing(&self, sides: &[Side]) -> Vec<Side> {
+        let mut sides = sides.to_vec();
+        for feed in self.drive.iter().flat_map(|drive| &drive.feeds) {
+            sides[feed.input] = feed.encoded.clone();
+        }
+        sides
+    }
+
     pub fn is_beam(&self, variable: usize) -> bool {
         (self.lidars.iter()).any(|lidar| lidar.inputs().contains(&variable))
     }

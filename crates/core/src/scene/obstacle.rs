@@ -3,6 +3,7 @@
 use fearless_simd::{Simd, f64x8, mask64x8, prelude::*};
 
 use super::edges::Edges;
+use super::part::Part;
 use crate::number::{Affine, TINY, angle};
 
 /// An obstacle that may be nearer than this can give any reading.
@@ -42,13 +43,16 @@ struct Sides<S: Simd> {
 }
 
 impl<S: Simd, const N: usize> Obstacle<S, N> {
-    /// A gap is given by how far its two ends are to the left of the normal's foot, the left end first.
     #[inline(always)]
-    pub(super) fn line(
-        distance: Affine<S, N>,
-        bearing: Affine<S, N>,
-        gap: Option<[Affine<S, N>; 2]>,
-    ) -> Self {
+    pub(super) fn new(part: Part<S, N>) -> Self {
+        let (distance, bearing, gap) = match part {
+            Part::Line {
+                distance,
+                bearing,
+                gap,
+            } => (distance, bearing, gap),
+            Part::Disc(disc) => return Self::Disc(disc),
+        };
         let [sine, cosine] = bearing.deviation();
         let mut line = Line {
             distance,
@@ -56,7 +60,8 @@ impl<S: Simd, const N: usize> Obstacle<S, N> {
             normal: [cosine, sine],
             gap: None,
         };
-        if let Some([left, right]) = gap {
+        if let Some([middle, half]) = gap {
+            let (left, right) = (middle + half, middle - half);
             let (ahead, aside) = (distance.times(cosine), distance.times(sine));
             line.gap = Some([
                 [left.times(cosine) + aside, left.times(sine) - ahead],

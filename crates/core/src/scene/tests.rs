@@ -142,6 +142,7 @@ fn random_scene(random: &mut Pcg64) -> (Scene, Vec<Side>) {
             shapes,
             lidars: vec![lidar],
             noise_m,
+            drive: None,
         },
         sides,
     )
@@ -187,7 +188,7 @@ fn cases<S: Simd>(simd: S, caster: &Caster) -> (Vec<Plane<4>>, Vec<Vec<Plane<4>>
     let cell = vec![[0.0, 1.0]; caster.axes.len()];
     let case = |case| {
         edges.start(2, case);
-        caster.enclose(simd, &cell, Noise::Any, &mut edges, &mut groups);
+        caster.enclose(simd, &cell, None, Noise::Any, &mut edges, &mut groups);
         (0..ANGLES.len())
             .map(|beam| groups[beam / 8].lane(beam % 8))
             .collect()

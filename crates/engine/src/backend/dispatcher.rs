@@ -234,12 +234,7 @@ impl<'a> Dispatcher<'a> {
         {
             self.sampler = Some(Box::new(cuda::Samples::new(gpu, self.program.clone())));
         }
-        let on_cpu = || match (&self.program.caster, self.program.clone()) {
-            (Some(caster), program) if caster.is_noisy() && program.constant().is_none() => {
-                Box::new(cpu::Points::new(program, caster.clone())) as Box<dyn Sampler>
-            }
-            (_, program) => Box::new(cpu::Samples::new(program)),
-        };
+        let on_cpu = || Box::new(cpu::Samples::new(self.program.clone())) as _;
         self.sampler.get_or_insert_with(on_cpu).as_mut()
     }
 }

@@ -36,6 +36,10 @@ pub(crate) struct Program {
     pub is_float32: bool,
     /// What decides the coordinates of a scene, which takes up next to nothing of the cube.
     pub caster: Option<Arc<Caster>>,
+    /// A drive has these in place of the formula: where each move may be taken, and how many of the
+    /// last comparisons are just the network's outputs.
+    pub moves: Vec<Formula<usize>>,
+    pub outputs: usize,
 }
 
 /// Before its activation, output `j` is truly within `error[j] + (2 ROUNDOFF + noise) sum(|weight * input|)`
@@ -74,8 +78,9 @@ impl Program {
                 if model.is_comparison(source.unit) {
                     // Deciding constants here is what makes a tie between equal outputs cheap.
                     let range = |it: Ball| it.interval().widened(source.noise.most);
-                    match constant(source, dimension).map(|it| model.phase(source.unit, range(it)))
-                    {
+                    let value = constant(source, dimension)
+                        .filter(|_| !model.outputs.contains(&source.unit));
+                    match value.map(|it| model.phase(source.unit, range(it))) {
                         Some(Phase::On) => continue,
                         Some(Phase::Off) => {
                             atoms[source.unit] = Formula::Any(Vec::new());
@@ -99,7 +104,7 @@ impl Program {
             }
         }
         let formula = model.formula.substitute(&|&unit| atoms[unit].clone());
-        if formula.truth(&mut |_| None).is_some() {
+        if model.moves.is_empty() && formula.truth(&mut |_| None).is_some() {
             (layers, strict) = (Vec::new(), Vec::new());
         }
         Some(Self {
@@ -109,6 +114,12 @@ impl Program {
             formula,
             is_float32: model.is_float32(),
             caster: None,
+            moves: (model
+                .moves
+                .iter()
+                .map(|it| it.substitute(&|&unit| atoms[unit].clone())))
+            .collect(),
+            outputs: model.outputs.len(),
         })
     }
 
@@ -117,16 +128,21 @@ impl Program {
         (self.caster.as_ref()).map_or(self.dimension, |caster| caster.axes.len())
     }
 
-    /// Roughly the multiplications that deciding one sample of a scene is worth.
-    pub(crate) fn sample_work(&self) -> f64 {
-        let run = (self.weights() / 4 + 200 * self.dimension + 1000) as f64;
-        let is_noisy = self.caster.as_ref().is_some_and(|it| it.is_noisy());
-        if is_noisy { 50.0 * run } else { run }
+    /// Roughly the multiplications that deciding one sample is worth.
+    pub(crate) fn sample_work(&self) -> usize {
+        let Some(caster) = &self.caster else {
+            return self.weights() + 2000;
+        };
+        let steps = caster.driver.as_ref().map_or(1, |it| it.drive.steps);
+        let run = self.weights() / 4 + 200 * self.dimension + 4000;
+        steps * if caster.is_noisy() { 50 * run } else { run }
     }
 
     /// Whether everything violates, or nothing, if that does not depend on the network.
     pub(crate) fn constant(&self) -> Option<bool> {
-        self.formula.truth(&mut |_| None)
+        self.formula
+            .truth(&mut |_| None)
+            .filter(|_| self.moves.is_empty())
     }
 
     /// The formula with each comparison taken as true that only its error leaves open.

@@ -41,6 +41,8 @@ impl Program {
             formula: self.formula.clone(),
             is_float32: self.is_float32,
             caster: None,
+            moves: Vec::new(),
+            outputs: 0,
         })
     }
 }

@@ -1,7 +1,5 @@
 //! Boxes to sample from, and the samples, which depend on a seed and their index alone.
 
-use safecount_core::scene::{Caster, Edges, Noise};
-
 /// A sample stands for the points within this distance, in each coordinate, of the computed one.
 /// One of them is exactly uniform, so a decision that holds for them all is unbiased.
 pub(crate) const BLUR: f64 = 4.0 * f64::EPSILON;
@@ -89,12 +87,11 @@ impl Strata {
         word(word(seed, 0), purpose)
     }
 
-    /// For each coordinate of a sample of a scene, its middle and its radius.
-    pub(super) fn cast(&self, caster: &Caster, seed: u64, index: u64) -> Vec<[f64; 2]> {
+    /// All that one sample stands for: a centre and half a width along each axis.
+    pub(super) fn cell(&self, seed: u64, index: u64) -> Vec<[f64; 2]> {
         let mut position = vec![0.0; self.dimension];
         self.point(seed, index, &mut position);
-        let cell: Vec<_> = position.into_iter().map(|centre| [centre, BLUR]).collect();
-        caster.point(&cell, Noise::Any, &mut Edges::default())
+        position.into_iter().map(|centre| [centre, BLUR]).collect()
     }
 
     /// Writes the coordinates of one sample.

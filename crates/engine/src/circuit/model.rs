@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use safecount_core::network::Activation;
 use safecount_core::number::{Ball, Curve, Interval, Rational, inflate};
 use safecount_core::query::{Condition, Formula, Side};
+use safecount_core::scene::Drive;
 
 use super::threshold::Test;
 use super::{Circuit, Form, Noise};
@@ -14,8 +15,12 @@ use super::{Circuit, Form, Noise};
 pub(crate) struct Model<'a> {
     circuit: &'a Circuit,
     comparisons: Vec<Test>,
+    known: HashMap<Test, usize>,
     /// Over the comparisons' units.
     pub formula: Formula<usize>,
+    /// Of a drive: where each move may be taken, and the "comparisons" that are just the outputs.
+    pub moves: Vec<Formula<usize>>,
+    pub outputs: Vec<usize>,
     pub dimension: usize,
     inputs: Vec<Input>,
 }
@@ -58,22 +63,49 @@ impl<'a> Model<'a> {
             }
         };
         let inputs = sides.iter().map(input).collect();
-        let mut comparisons = Vec::new();
-        let mut known = HashMap::new();
-        let peeled = circuit.tests(condition);
-        let Ok(formula) = peeled.try_map(&mut |test: &Test| {
-            Ok::<_, Infallible>(*known.entry(test.clone()).or_insert_with(|| {
-                comparisons.push(test.clone());
-                circuit.units.len() + comparisons.len() - 1
-            }))
-        });
-        Self {
+        let mut model = Self {
             circuit,
-            comparisons,
-            formula,
+            comparisons: Vec::new(),
+            known: HashMap::new(),
+            formula: Formula::TRUE,
+            moves: Vec::new(),
+            outputs: Vec::new(),
             dimension,
             inputs,
+        };
+        model.formula = model.add(condition);
+        model
+    }
+
+    /// What decides each step of a drive. Its formula holds everywhere.
+    pub(crate) fn of_drive(circuit: &'a Circuit, sides: &[Side], drive: &Drive) -> Self {
+        let mut model = Self::new(circuit, sides, &Condition::TRUE);
+        model.moves = drive
+            .moves
+            .iter()
+            .map(|it| model.add(&it.condition))
+            .collect();
+        let outputs = circuit
+            .float32
+            .as_ref()
+            .map_or(&circuit.outputs, |it| &it.outputs);
+        for output in &outputs[..drive.clips.len()] {
+            model.outputs.push(model.units());
+            model
+                .comparisons
+                .push(Test::new(Form::clone(&output.form), false));
         }
+        model
+    }
+
+    fn add(&mut self, condition: &Condition) -> Formula<usize> {
+        let Ok(formula) = self.circuit.tests(condition).try_map(&mut |test: &Test| {
+            Ok::<_, Infallible>(*self.known.entry(test.clone()).or_insert_with(|| {
+                self.comparisons.push(test.clone());
+                self.circuit.units.len() + self.comparisons.len() - 1
+            }))
+        });
+        formula
     }
 
     pub(crate) fn units(&self) -> usize {

@@ -25,7 +25,7 @@ pub(super) struct Test {
 impl Test {
     pub(super) const BLUR: f64 = logarithm::ERROR;
 
-    fn new(form: Form, strict: bool) -> Self {
+    pub(super) fn new(form: Form, strict: bool) -> Self {
         Self {
             form,
             strict,

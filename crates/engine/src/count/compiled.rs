@@ -61,7 +61,11 @@ impl<'a> Compiled<'a> {
 
     /// Any box and condition on the network. `None` if that is too large.
     pub(super) fn compile(&self, sides: &[Side], condition: &Condition) -> Option<Arc<Program>> {
-        let model = Model::new(self.circuit(Corners::Kept)?, sides, condition);
+        let circuit = self.circuit(Corners::Kept)?;
+        let model = match self.query.scene.as_ref().zip(self.query.drive()) {
+            Some((scene, drive)) => Model::of_drive(circuit, &scene.enclosing(sides), drive),
+            None => Model::new(circuit, sides, condition),
+        };
         let mut program = Program::new(&model, self.budget.free_bytes() / 2)?;
         program.caster = (self.query.scene.as_ref()).map(|scene| Caster::new(scene, sides).into());
         Some(program.into())

@@ -82,7 +82,7 @@ fn ranked_axes(compiled: &Compiled, piece: usize, budget: &Budget) -> Option<Vec
     let mut bins = vec![[0; BINS]; program.axes()];
     if program.axes() > 2 {
         let (samples, half) = (
-            SAMPLES.min(SAMPLES_WORK / program.sample_work()),
+            SAMPLES.min(SAMPLES_WORK / program.sample_work() as f64),
             budget.share(0.5),
         );
         let mut dispatcher = compiled.dispatcher(program, 0);

@@ -50,7 +50,7 @@ pub use options::{Arithmetic, Cancel, CountingOptions, Method, Options, Search, 
 pub use regions::{Cover, Inequality, Region, RegionKind, RegionOptions, Regions, Shape, regions};
 pub use report::{
     Bounds, Counterexample, Evidence, Limit, LimitOutcome, Report, ScanCounts, StatisticalBounds,
-    Stop, Verdict,
+    Stop, Verdict, Waypoint,
 };
 
 /// Counts `query` on the threads of the current rayon pool.

@@ -225,6 +225,9 @@ pub struct Counterexample<S = ()> {
     #[doc(hidden)]
     #[serde(skip)]
     pub parameters: Vec<f64>,
+    /// For a drive, whose start this is, each step up to the first that comes too near.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<Waypoint>,
     /// Both in the units of the policy's description.
     #[serde(flatten)]
     pub situation: S,
@@ -241,6 +244,7 @@ impl<S> Counterexample<S> {
             input: self.input.clone(),
             output: self.output.clone(),
             parameters: self.parameters.clone(),
+            path: self.path.clone(),
             situation: describe(&self.variables(), &output),
         }
     }
@@ -250,6 +254,26 @@ impl<S> Counterexample<S> {
         let values = self.input.iter().chain(&self.parameters);
         values.map(|&it| it as f32).collect()
     }
+}
+
+/// Where one step of a drive ends, in the robot's frame at the start: x ahead and y to the left.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Waypoint {
+    /// Since the start.
+    pub time_s: f64,
+    /// How far ahead it is.
+    pub x_m: f64,
+    /// How far to the left it is.
+    pub y_m: f64,
+    /// Counter-clockwise. It counts whole turns too.
+    pub heading_deg: f64,
+    /// The step's speed in m/s.
+    pub speed: f64,
+    /// The step's turn in rad/s.
+    pub turn: f64,
+    /// From the lidar to the nearest shape. It is negative beyond a wall.
+    pub clearance_m: f64,
 }
 
 /// A limit on the rate, and how the result stands to it.

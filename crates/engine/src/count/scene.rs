@@ -17,6 +17,11 @@ use crate::backend::Cells;
 const FIRST_SAMPLES: f64 = 1e9;
 const SAMPLES_SHARE: f64 = 0.1;
 
+/// Sampling starts again within the open cells each time they shrink to this share, at most this often.
+/// The first sampling has half of the risk, and the others share the rest.
+const RESTART_SHARE: f64 = 0.5;
+const RESTARTS: u64 = 8;
+
 /// With more free parameters than this, certified bounds on a wide policy stay far apart.
 const FEW_PARAMETERS: usize = 4;
 
@@ -33,17 +38,20 @@ struct Counter<'a> {
     checkpoint: (f64, f64),
 }
 
+/// `exact` and `counting` cut boxes of inputs, so the nearest methods stand in for them.
 pub(super) fn count(run: &Run) -> Ending {
     let is_real = run.compiled.arithmetic == Arithmetic::Real;
     let ending = match run.options.method {
-        Method::Sample if is_real => return sample::count(run),
-        Method::Exact | Method::Counting if is_real => {
-            let cause =
-                "exact and counting are for boxes; count a scene with auto, prove or sample";
-            return Ending::too_large(cause.into());
+        Method::Sample | Method::Counting if is_real => {
+            run.name_method(Method::Sample);
+            run.give_up_on_verdict();
+            return sample::count(run);
+        }
+        Method::Prove | Method::Exact if is_real => {
+            run.name_method(Method::Prove);
+            Counter::new(run).map(Counter::prove)
         }
         Method::Verify => Counter::new(run).map(Counter::verify),
-        Method::Prove if is_real => Counter::new(run).map(Counter::prove),
         _ => Counter::new(run).and_then(Counter::auto),
     };
     ending.map_or_else(|| run.compiled.why_not(), Ending::from)
@@ -75,6 +83,13 @@ impl<'a> Counter<'a> {
 
     fn work(&self) -> f64 {
         self.pieces.iter().map(Cells::work).sum()
+    }
+
+    fn open_share(&self) -> f64 {
+        let pieces = self.run.query.pieces.iter().zip(&self.pieces);
+        pieces
+            .map(|(piece, cells)| nearest(&piece.weight) * cells.open_share())
+            .sum()
     }
 
     /// Refines the piece that leaves the most undecided, and returns it, or else why none was.
@@ -127,12 +142,24 @@ impl<'a> Counter<'a> {
 
     fn auto(mut self) -> Option<Stop> {
         let run = self.run;
-        let mut sampling = Sampling::new(run, &[], 0, run.risk)?;
-        let is_wanted = run.options.tolerance.is_some() || run.query.free_inputs() > FEW_PARAMETERS;
-        let share = if is_wanted { 1.0 } else { SAMPLES_SHARE };
-        let each = run.compiled.program(0)?.sample_work();
+        let mut sampling = Sampling::new(run, &[], 0, run.risk / 2.0)?;
+        let (mut restarts, mut sampled, mut spent) = (0, 1.0, 0.0);
+        let is_hard = run.query.free_inputs() > FEW_PARAMETERS || run.query.drive().is_some();
+        let share = if is_hard || run.options.tolerance.is_some() {
+            1.0
+        } else {
+            SAMPLES_SHARE
+        };
+        let each = run.compiled.program(0)?.sample_work() as f64;
         loop {
-            let allowed = (FIRST_SAMPLES.min(1e5 * each) + share * self.work()) / each;
+            let open = self.open_share();
+            if restarts < RESTARTS && open < RESTART_SHARE * sampled {
+                (restarts, sampled, spent) = (restarts + 1, open, spent + sampling.draws() as f64);
+                let frontiers: Vec<_> = self.pieces.iter().map(Cells::frontier).collect();
+                sampling =
+                    Sampling::new(run, &frontiers, restarts, run.risk / (2 * RESTARTS) as f64)?;
+            }
+            let allowed = (FIRST_SAMPLES.min(1e5 * each) + share * self.work()) / each - spent;
             sampling.continue_until(|it| it.next_look() as f64 > allowed || self.is_close());
             if self.is_close() {
                 return Some(Stop::Finished);

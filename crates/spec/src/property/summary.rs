@@ -73,11 +73,18 @@ struct Interval {
 
 impl ProblemSummary {
     pub(super) fn new(problem: &Problem) -> Self {
+        let forbidden = |condition: &Condition| match problem.query.drive() {
+            Some(drive) => format!(
+                "clearance_m < {} after any step",
+                show_float(nearest(&drive.clearance_m))
+            ),
+            None => wording::condition(condition),
+        };
         let part = |piece: &Piece| Part {
             weight: nearest(&piece.weight),
             inputs: inputs(&piece.sides, problem),
             within: (piece.within != Condition::TRUE).then(|| wording::condition(&piece.within)),
-            forbidden: wording::condition(&piece.forbidden),
+            forbidden: forbidden(&piece.forbidden),
         };
         let reading = problem.reading.as_deref();
         Self {
@@ -88,7 +95,7 @@ impl ProblemSummary {
                 weight: 1.0,
                 inputs: inputs(&it.sides, problem),
                 within: None,
-                forbidden: wording::condition(&it.forbidden),
+                forbidden: forbidden(&it.forbidden),
             }),
             property: problem.name().into(),
             max_rate: problem.query.max_rate,

@@ -61,7 +61,7 @@ impl Combiner {
         })
     }
 
-    fn truth(&self, formula: &Formula<usize>) -> Option<bool> {
+    pub(super) fn truth(&self, formula: &Formula<usize>) -> Option<bool> {
         formula.truth(&mut |&index| self.truths[index])
     }
 

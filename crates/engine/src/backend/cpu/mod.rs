@@ -8,5 +8,4 @@ mod samples;
 pub(super) use boxes::{Boxes, MOST_WORKERS};
 pub(crate) use boxes::{Outline, Rule, Tile, Tiling};
 pub(crate) use cells::Cells;
-pub(super) use cells::Points;
 pub(super) use samples::Samples;

@@ -8,6 +8,7 @@ mod cases;
 mod closed_forms;
 mod counting;
 mod coverage;
+mod drives;
 mod float32;
 mod heads;
 mod live;

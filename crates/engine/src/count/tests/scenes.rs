@@ -185,6 +185,7 @@ impl World {
             shapes: self.shapes.clone(),
             lidars: vec![lidar],
             noise_m: from_float(self.noise),
+            drive: None,
         }));
         query
     }
@@ -246,7 +247,7 @@ impl World {
     }
 }
 
-fn by(method: Method, tolerance: f64) -> Options {
+pub(super) fn by(method: Method, tolerance: f64) -> Options {
     Options {
         method,
         tolerance: Some(tolerance),

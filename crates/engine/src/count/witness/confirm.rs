@@ -18,6 +18,7 @@ pub(super) fn counterexample(
         input: widen(input),
         output: widen(output),
         parameters: widen(parameters),
+        path: Vec::new(),
         situation: (),
     }
 }

@@ -39,7 +39,8 @@ pub(super) struct Draw {
 /// Roughly the multiplications of running and judging one input.
 fn sample_work(query: &Query) -> usize {
     let network = &query.network;
-    network.weights() + network.inputs() + 32 * query.pieces[0].forbidden.atoms().len()
+    let steps = query.drive().map_or(1, |drive| drive.steps);
+    steps * (network.weights() + network.inputs() + 32 * query.pieces[0].forbidden.atoms().len())
 }
 
 /// As many samples as take a few milliseconds.

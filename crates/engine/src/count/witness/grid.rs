@@ -3,7 +3,7 @@
 use safecount_core::number::Rational;
 use safecount_core::number::rational::{from_float, nearest};
 use safecount_core::query::Side;
-use safecount_core::scene::{Caster, Edges, Noise, Scene};
+use safecount_core::scene::{Caster, Scene};
 
 /// A counterexample takes at most this share of the noise, which leaves room for its rounding.
 const MOST_NOISE: f64 = 0.999;
@@ -12,7 +12,7 @@ const MOST_NOISE: f64 = 0.999;
 pub(in crate::count) struct Grid {
     sides: Vec<Axis>,
     /// With a scene, a position is along its axes, and goes on with a share of the noise for each slot.
-    caster: Option<Caster>,
+    pub caster: Option<Caster>,
 }
 
 struct Axis {
@@ -39,15 +39,26 @@ impl Grid {
 
     /// `position` gives a number from -1 to 1 for each free side.
     pub(in crate::count) fn input(&self, mut position: impl Iterator<Item = f64>) -> Vec<f32> {
-        match &self.caster {
-            Some(caster) => self.at(cast(caster, &self.sides, &mut position).into_iter()),
-            None => self.at(position),
-        }
-    }
-
-    fn at(&self, mut coordinates: impl Iterator<Item = f64>) -> Vec<f32> {
-        let mut next = |axis: &Axis| axis.reach.and_then(|_| coordinates.next()).unwrap_or(0.0);
-        self.sides.iter().map(|it| it.value(next(it))).collect()
+        let mut next =
+            |axis: &Axis| axis.value(axis.reach.and_then(|_| position.next()).unwrap_or(0.0));
+        let Some(caster) = &self.caster else {
+            return self.sides.iter().map(next).collect();
+        };
+        let mut values = vec![0.0; self.sides.len()];
+        (caster.axes.iter()).for_each(|&variable| values[variable] = next(&self.sides[variable]));
+        let slots = if caster.is_noisy() {
+            8 * caster.fans()
+        } else {
+            0
+        };
+        let noise: Vec<_> = position.take(slots).map(|it| it * MOST_NOISE).collect();
+        let values = caster
+            .floats(&caster.cell(&values), None, &noise)
+            .into_iter();
+        (values
+            .zip(&self.sides)
+            .map(|(value, axis)| value.clamp(axis.first, axis.last)))
+        .collect()
     }
 
     /// The position of an input, if it is one of the box's. Noise is left out.
@@ -55,35 +66,12 @@ impl Grid {
         let pairs = || self.sides.iter().zip(input);
         let is_inside = pairs().all(|(axis, value)| (axis.first..=axis.last).contains(value));
         (is_inside && input.len() == self.sides.len()).then(|| match &self.caster {
-            Some(caster) => (caster.axes.iter())
-                .filter_map(|&it| self.sides[it].coordinate(input[it]))
-                .collect(),
+            Some(caster) => caster.cell(input).iter().map(|it| it[0]).collect(),
             None => pairs()
                 .filter_map(|(axis, &it)| axis.coordinate(it))
                 .collect(),
         })
     }
-}
-
-/// The coordinates of the scene whose parameters are the float32s nearest to a position. A beam that
-/// touches a silhouette takes one side of it, and one that is still in doubt is no number.
-fn cast(caster: &Caster, sides: &[Axis], position: &mut impl Iterator<Item = f64>) -> Vec<f64> {
-    let rounded = |&variable: &usize| {
-        let value = sides[variable].value(position.next().unwrap_or(0.0));
-        [sides[variable].coordinate(value).unwrap_or(0.0), 0.0]
-    };
-    let cell: Vec<_> = caster.axes.iter().map(rounded).collect();
-    let slots = if caster.is_noisy() {
-        8 * caster.fans()
-    } else {
-        0
-    };
-    let noise: Vec<_> = position.take(slots).map(|it| it * MOST_NOISE).collect();
-    let mut edges = Edges::default();
-    edges.start(32, usize::MAX);
-    let coordinates = caster.point(&cell, Noise::Chosen(&noise), &mut edges);
-    let sharp = |[middle, radius]: [f64; 2]| if radius < 1e-6 { middle } else { f64::NAN };
-    coordinates.into_iter().map(sharp).collect()
 }
 
 impl Axis {

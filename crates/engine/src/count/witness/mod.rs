@@ -4,6 +4,7 @@ mod candidates;
 mod confirm;
 mod draw;
 mod grid;
+mod path;
 mod quick;
 mod trial;
 

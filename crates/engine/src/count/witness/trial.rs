@@ -4,9 +4,9 @@ use safecount_core::network::Outputs;
 use safecount_core::number::{Rational, float32, rational::nearest};
 use safecount_core::query::{Comparison, Condition, Formula, Query};
 
-use super::confirm;
 use super::grid::{self, Grid};
-use crate::count::{Arithmetic, Counterexample};
+use super::{confirm, path};
+use crate::count::{Arithmetic, Counterexample, Waypoint};
 
 /// An input of one piece that seems to violate in float32.
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub(in crate::count) struct Trial {
     /// By how much, in the units of the outputs before the network's head. Finite, and 0 for a tie.
     pub margin: f64,
     pub is_fragile: bool,
+    /// Of a drive, whose margin is how far it comes too near.
+    path: Vec<Waypoint>,
 }
 
 /// Tries inputs of one piece.
@@ -60,16 +62,25 @@ impl<'a> Tester<'a> {
     /// Those of the inputs that seem to violate.
     pub(in crate::count) fn trials(&self, inputs: Vec<Vec<f32>>) -> Vec<Trial> {
         let outputs = self.query.network.forward_each(&inputs);
+        let caster = self.grid.caster.as_ref();
+        let drive = caster.and_then(|it| Some((it, it.driver.as_ref()?)));
+        let paths = drive
+            .map(|(caster, driver)| path::crashes(&self.query.network, caster, driver, &inputs));
+        let mut paths = paths.into_iter().flatten();
         let trial = |(input, outputs): (Vec<f32>, Outputs)| {
-            self.violates(&input, &outputs).then(|| {
-                let margin = self.forbidden.margin(&input, &outputs.before_head);
-                Trial {
-                    piece: self.piece,
-                    margin: margin.max(0.0).min(f32::MAX.into()),
-                    output: outputs.after_head,
-                    input,
-                    is_fragile: false,
-                }
+            let path = paths.next().unwrap_or_default();
+            let margin = match drive {
+                Some((_, driver)) => driver.clearance_m - path.last()?.clearance_m,
+                None if !self.violates(&input, &outputs) => return None,
+                None => self.forbidden.margin(&input, &outputs.before_head),
+            };
+            Some(Trial {
+                piece: self.piece,
+                margin: margin.max(0.0).min(f32::MAX.into()),
+                output: outputs.after_head,
+                input,
+                is_fragile: false,
+                path,
             })
         };
         inputs.into_iter().zip(outputs).filter_map(trial).collect()
@@ -123,7 +134,10 @@ impl Trial {
         let violates = confirm::holds_in_float32(forbidden, &point, &self.output, arithmetic)
             && (arithmetic == Arithmetic::Float32
                 || confirm::holds_really(forbidden, &query.network, &point, abort));
-        violates.then(|| confirm::counterexample(&query.network, &self.input, &self.output))
+        violates.then(|| Counterexample {
+            path: self.path.clone(),
+            ..confirm::counterexample(&query.network, &self.input, &self.output)
+        })
     }
 }
 

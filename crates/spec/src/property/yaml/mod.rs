@@ -3,6 +3,7 @@
 mod beams;
 mod behaviour;
 mod choice;
+mod drive;
 mod forbidden;
 mod limit;
 mod monitored;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 use safecount_core::error::{Error, Result};
 use safecount_core::limits;
+use safecount_core::scene::Scene;
 use safecount_core::source::yaml::{self, Name, present};
 use serde::Deserialize;
 
@@ -47,6 +49,8 @@ pub(super) struct Rule {
     when: When,
     #[serde(default)]
     nearest: Nearest,
+    #[serde(default, deserialize_with = "present")]
+    drive: Option<drive::DriveKeys>,
     #[serde(default, deserialize_with = "present")]
     never: Option<Behaviour>,
     #[serde(default, deserialize_with = "present")]
@@ -75,6 +79,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
         if let Some(scene) = rule.when.scene() {
             (scene.check()).map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
         }
+        (rule.check_drive()).map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
         if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
             let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
             return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));
@@ -95,8 +100,13 @@ impl Rule {
     pub(super) fn resolve(&self, policy: &Policy) -> Result<Problem> {
         let mut region = self.when.region(policy)?;
         let scope = Scope::new(policy, &region, &self.nearest)?;
-        let forbidden = Condition::any(self.forbidden(&scope, true)?);
-        if let Some(violates) = forbidden.truth(&mut |_| None) {
+        let drive = (self.drive.as_ref()).map(|keys| self.resolve_drive(keys, &region, policy));
+        let drive = drive.transpose().map_err(|error| error.at("drive"))?;
+        let forbidden = match drive {
+            Some(_) => Condition::TRUE,
+            None => Condition::any(self.forbidden(&scope, true)?),
+        };
+        if let Some(violates) = forbidden.truth(&mut |_| None).filter(|_| drive.is_none()) {
             let which = if violates { "every" } else { "no" };
             let notice = format!("{which} action that the robot can take violates this property");
             region.notices.push(notice);
@@ -111,7 +121,7 @@ impl Rule {
         };
         let mut problem = Problem::new(&self.name.0, policy.clone(), pieces);
         (problem.notices, problem.reading) = (region.notices, Some(Arc::new(reading)));
-        problem.query.scene = region.scene.map(Arc::new);
+        problem.query.scene = region.scene.map(|scene| Arc::new(Scene { drive, ..scene }));
         Ok(problem)
     }
 

@@ -82,6 +82,7 @@ impl SceneKeys {
             shapes: region.shapes.iter().map(Placed::shape).collect(),
             lidars,
             noise_m: self.noise_m.clone(),
+            drive: None,
         });
         Ok(())
     }

@@ -104,6 +104,9 @@ impl<'a> Scope<'a> {
 
     /// What else `name` could have been, to follow an error about actions.
     pub(super) fn others(&self, name: &str) -> String {
+        if name == super::drive::CLEARANCE {
+            return ". A clearance needs `drive: {steps: 20, step_s: 0.2}` beside `when`".into();
+        }
         let marked = |name: &String| match self.is_action(name) {
             true => format!("{INPUT}{name}"),
             false => name.clone(),

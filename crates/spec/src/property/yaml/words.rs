@@ -2,12 +2,14 @@
 
 use safecount_core::number::Rational;
 use safecount_core::query::Formula;
+use safecount_core::source::counted;
 use safecount_core::source::decimal::{show, show_float};
 use safecount_core::source::yaml::{Frames, Name, OpenSpan, Pair};
 
 use super::Rule;
 use super::beams::Selector;
 use super::behaviour::{Predicate, Subject, Threshold};
+use super::drive::CLEARANCE;
 use super::scene_keys::ShapeKeys;
 use super::scope::Scope;
 use super::when::When;
@@ -27,7 +29,16 @@ pub(super) fn statement(rule: &Rule, scope: &Scope) -> String {
         [only] => format!("When {only}"),
         [rest @ .., last] => format!("When {} and {last}", rest.join(", ")),
     };
-    text += &format!(", {}.", demands.join(", and "));
+    if let Some(drive) = &rule.drive {
+        text += &format!(
+            ", then in {} of {} s",
+            counted(drive.steps, "step"),
+            show(&drive.step_s.0)
+        );
+        text += &format!(" {}.", demands.join(", and "));
+    } else {
+        text += &format!(", {}.", demands.join(", and "));
+    }
     if let When::World { lidar, .. } = &rule.when
         && lidar.iter().skip(1).any(|it| it.beams == Quantifier::Every)
     {
@@ -189,6 +200,7 @@ fn subject(subject: &Subject, scope: &Scope) -> (String, &'static str) {
         false => name.clone(),
     };
     let terms = match subject {
+        Subject::Action(name) if name == CLEARANCE => return ("the clearance".into(), "m"),
         Subject::Action(name) => return (noun(name), scope.unit(name)),
         Subject::Sum(terms) => &terms.0,
     };

@@ -57,6 +57,10 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             let varies = value.swing().simd_gt(0.0) | value.remainder.simd_gt(STILL);
             lines.open = varies.to_bitmask() as u8;
         }
+        let inputs = &self.values[..net.inputs];
+        let is_point = inputs
+            .iter()
+            .all(|it| it.swing().simd_lt(STILL).all_true() && it.remainder.simd_lt(0.1).all_true());
         let mut open = 0;
         for stage in 0..net.stages.len() {
             for layer in net.stage(stage) {
@@ -67,7 +71,7 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             if stage + 1 == net.stages.len() {
                 break;
             }
-            if stage > 0 && open <= self.most_open {
+            if stage > 0 && (open <= self.most_open || is_point) {
                 self.tighten_stage(simd, net, stage);
             }
             for layer in net.stage(stage) {
@@ -124,7 +128,9 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
         for layer in net.stage(stage) {
             for (block, group) in layer.blocks.iter().zip(layer.first..) {
                 let value = &self.values[group];
-                let is_loose = value.remainder.simd_gt(value.swing() * tune(1));
+                let is_head = layer.curve.is_some() && layer.blocks.len() == 1;
+                let loose = if is_head { 0.01 } else { tune(1) };
+                let is_loose = value.remainder.simd_gt(value.swing() * loose);
                 let lanes = bending(simd, block, layer.curve, value.range());
                 let lanes = lanes & is_loose.to_bitmask() as u8;
                 self.columns
@@ -223,11 +229,22 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
                 rest = share.mul_add(value.remainder, rest);
             }
         }
-        let mut blame = [0.0; N];
-        for (blame, sum) in blame.iter_mut().zip(sums) {
-            *blame = sum.reduce_sum();
+        (totals(sums), rest.reduce_sum())
+    }
+
+    /// How much each axis moves the inputs, by their influences, and then how much their remainders do.
+    #[simd]
+    pub(super) fn effects(&self, simd: S, influences: &[f64]) -> ([f64; N], f64) {
+        let zero = f64x8::splat(simd, 0.0);
+        let (mut sums, mut rest) = ([zero; N], zero);
+        for (value, influences) in self.values.iter().zip(influences.chunks_exact(8)) {
+            let influences = f64x8::from_slice(simd, influences);
+            for (sum, slopes) in sums.iter_mut().zip(&value.slopes) {
+                *sum = slopes.abs().mul_add(influences, *sum);
+            }
+            rest = value.remainder.mul_add(influences, rest);
         }
-        (blame, rest.reduce_sum())
+        (totals(sums), rest.reduce_sum())
     }
 
     /// Writes how fast an output rises with each of the first columns.
@@ -241,6 +258,15 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             }
         }
     }
+}
+
+#[inline(always)]
+fn totals<S: Simd, const N: usize>(sums: [f64x8<S>; N]) -> [f64; N] {
+    let mut totals = [0.0; N];
+    for (total, sum) in totals.iter_mut().zip(sums) {
+        *total = sum.reduce_sum();
+    }
+    totals
 }
 
 pub(super) fn set_bits(bits: u8) -> impl Iterator<Item = usize> {

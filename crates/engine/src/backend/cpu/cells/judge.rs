@@ -50,6 +50,50 @@ impl<const N: usize> Judge<N> {
         Some([low, high.max(TINY)])
     }
 
+    /// Runs the net of a drive, and bounds from above the share of the cell in which each move may be
+    /// taken. Slopes past the first `axes` stand for errors. `None` if a value has overflowed.
+    pub(super) fn moves<S: Simd>(
+        &mut self,
+        simd: S,
+        (program, net): (&Program, &Net),
+        propagator: &mut Propagator<S, N>,
+        axes: usize,
+    ) -> Option<Vec<f64>> {
+        propagator.run(simd, net).then_some(())?;
+        let mut possible = Vec::from_iter(0..program.moves.len());
+        for is_tight in [false, true] {
+            self.planes.0.clear();
+            (self.planes.0)
+                .extend((0..net.outputs).map(|it| propagator.output(net, it).along(axes)));
+            self.combiner.decide(program, Some(&self.planes), 0);
+            possible.retain(|&it| self.combiner.truth(&program.moves[it]) != Some(false));
+            if is_tight {
+                break;
+            }
+            self.open.clear();
+            for &index in possible.iter().filter(|_| possible.len() > 1) {
+                let atoms = program.moves[index].atoms().into_iter();
+                (self.open).extend(atoms.filter(|&&it| self.combiner.truths[it].is_none()));
+            }
+            self.open.extend(net.outputs - program.outputs..net.outputs);
+            self.open.sort_unstable();
+            self.open.dedup();
+            if self.open.is_empty() {
+                break;
+            }
+            propagator.tighten_outputs(simd, net, &self.open);
+        }
+        let mut shares = vec![0.0; program.moves.len()];
+        for &index in &possible {
+            let formula = &program.moves[index];
+            shares[index] = match possible.len() == 1 || self.combiner.truth(formula).is_some() {
+                true => 1.0,
+                false => self.combiner.chance(formula, &mut self.planes, true)[1].max(TINY),
+            };
+        }
+        Some(shares)
+    }
+
     /// The planes of the comparisons that the latest undecided cell's bounds rest on.
     pub(super) fn open_planes(&self) -> impl Iterator<Item = &Plane<N>> {
         let used = (self.open.iter()).filter(|&&index| self.combiner.chances[index].is_some());

@@ -6,9 +6,11 @@ mod credit;
 mod forward;
 mod judge;
 mod map;
+mod moving;
 mod net;
-mod points;
 mod reduce;
+mod scan;
+mod scores;
 mod still;
 mod tree;
 
@@ -18,18 +20,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use safecount_core::scene::Caster;
 
-use self::assess::Subject;
-pub(in crate::backend) use self::points::Points;
+pub(super) use self::assess::Subject;
 use self::tree::{Growth, Root};
-use crate::backend::frontier::{Code, WHOLE, share};
+use crate::backend::frontier::{Code, Record, WHOLE, share};
 use crate::backend::traits::Abort;
-use crate::backend::{Devices, Program, Refinement};
+use crate::backend::{Devices, Frontier, Program, Refinement};
 
 #[inline(always)]
 fn tune(index: usize) -> f64 {
     static T: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| {
         let mut all = vec![
-            0.1, 0.5, 0.7, 1.0, 0.5, 0.1, 4.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0,
+            0.04, 1.5, 0.7, 1.0, 0.5, 0.1, 4.0, 4.0, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0,
         ];
         for it in std::env::var("TUNE").unwrap_or_default().split_whitespace() {
             let (a, b) = it.split_once('=').unwrap();
@@ -74,7 +75,7 @@ impl<'a> Cells<'a> {
             peak: WHOLE,
             codes: vec![1; caster.axes.len()],
             share: [0, WHOLE],
-            work: 4 * program.weights(),
+            work: 16 * program.sample_work(),
         };
         let constant = program.constant();
         Self {
@@ -113,11 +114,41 @@ impl<'a> Cells<'a> {
     pub(crate) fn has_floor(&self) -> bool {
         let (subject, mut assessor) = (&self.subject, self.subject.assessor());
         let mut doubts = self.doubts.iter().take(4);
-        doubts.any(|it| {
-            subject
-                .call(&mut *assessor, &it[..subject.axes()])
-                .is_none()
+        doubts.any(|position| {
+            let cell: Vec<_> = position[..subject.axes()]
+                .iter()
+                .map(|&it| [it, 0.0])
+                .collect();
+            subject.call(&mut *assessor, &cell).is_none()
         })
+    }
+
+    /// The share of the cube that the open cells take, roughly.
+    pub(crate) fn open_share(&self) -> f64 {
+        self.roots
+            .iter()
+            .map(|root| 0.5f64.powi(root.depth() as i32))
+            .sum()
+    }
+
+    pub(crate) fn frontier(&self) -> Frontier {
+        let record = |root: &Root| Record {
+            low: root.share[0],
+            high: root.share[1],
+            depth: root.depth(),
+            axis: 0,
+        };
+        let open = |end: usize| self.roots.iter().map(|root| root.share[end]).sum::<u64>();
+        Frontier {
+            dimension: self.subject.axes(),
+            codes: self
+                .roots
+                .iter()
+                .flat_map(|root| root.codes.clone())
+                .collect(),
+            records: self.roots.iter().map(record).collect(),
+            settled: [0, 1].map(|end| self.total[end] - open(end)),
+        }
     }
 
     /// Grows one batch of roots. Those that `abort` interrupts stay as they were.

@@ -10,10 +10,10 @@ use crate::backend::{self, Program};
 /// Values that share a cache line.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(super) struct Eight(pub [f64; 8]);
+pub(in crate::backend::cpu) struct Eight(pub [f64; 8]);
 
 /// The inputs take the first groups, and each block the next one.
-pub(super) struct Net {
+pub(in crate::backend::cpu) struct Net {
     pub inputs: usize,
     pub layers: Vec<Layer>,
     /// Runs of layers that do not read each other. The last one's units are the outputs.
@@ -22,7 +22,7 @@ pub(super) struct Net {
 }
 
 /// Its units are as close to their sums as those of a [`backend::Layer`].
-pub(super) struct Layer {
+pub(in crate::backend::cpu) struct Layer {
     pub reads: Vec<usize>,
     /// The group of its first block.
     pub first: usize,
@@ -35,7 +35,7 @@ pub(super) struct Layer {
 }
 
 #[derive(Default)]
-pub(super) struct Block {
+pub(in crate::backend::cpu) struct Block {
     pub bias: Eight,
     pub error: Eight,
     /// 1 for a ReLU, and otherwise 0.

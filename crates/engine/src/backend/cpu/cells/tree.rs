@@ -53,6 +53,8 @@ struct Visit<'a> {
     root_work: Option<usize>,
     most_work: usize,
     abort: Abort<'a>,
+    /// The work after which to ask it again.
+    next_look: usize,
     growth: Growth,
 }
 
@@ -69,21 +71,27 @@ pub(super) fn visit(subject: &Subject, root: &Root, may_cut: bool, abort: Abort)
         root_work: (!may_cut).then_some(usize::MAX),
         most_work: MOST_GROWTH * root.work.max(SMALL_WORK),
         abort,
+        next_look: 0,
         growth: Growth::default(),
     };
-    let depth = root.codes.iter().map(|code| code.ilog2()).sum();
-    let subtree = visit.grow(&subject.net, depth)?;
+    let subtree = visit.grow(&subject.net, root.depth())?;
     visit.growth.work = visit.assessor.work();
     visit.keep(subtree, visit.growth.work);
     Some(visit.growth)
 }
 
+impl Root {
+    pub(super) fn depth(&self) -> u32 {
+        self.codes.iter().map(|code| code.ilog2()).sum()
+    }
+}
+
 impl Visit<'_> {
     fn grow(&mut self, net: &Net, depth: u32) -> Option<Subtree> {
         let before = self.assessor.work();
-        let is_slow = self.growth.cells % 64 == 0 || net.groups() > 64;
-        if is_slow && (self.abort)() {
-            return None;
+        if before >= self.next_look {
+            self.next_look = before + SMALL_WORK;
+            (!(self.abort)()).then_some(())?;
         }
         let own = self.assess(net, depth);
         let peak = if own.axis == NO_AXIS {

@@ -37,7 +37,11 @@ impl Double {
 
     pub(super) fn start(&mut self, program: &Program, strata: &Strata, seed: u64, index: u64) {
         if let Some(caster) = &program.caster {
-            for (column, own) in strata.cast(caster, seed, index).into_iter().enumerate() {
+            for (column, own) in caster
+                .point(&strata.cell(seed, index), None)
+                .into_iter()
+                .enumerate()
+            {
                 [self.middle[column], self.radius[column]] = own;
             }
         } else {

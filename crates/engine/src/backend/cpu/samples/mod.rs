@@ -2,6 +2,7 @@
 
 mod curves;
 mod double;
+mod drives;
 mod single;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use safecount_core::number::with_simd;
 use self::double::Double;
 use self::single::Single;
 use self::tiles::Line;
+use super::cells::Subject;
 use crate::backend::traits::{Abort, Sampler};
 use crate::backend::{Backend, Hits, Program, Strata};
 
@@ -37,6 +39,8 @@ pub(in crate::backend) struct Samples {
     program: Arc<Program>,
     level: Level,
     single: OnceLock<Single>,
+    /// Where one run cannot decide a sample, what is left open is bounded as a minute cell.
+    subject: Option<Subject>,
 }
 
 /// The arguments of one call of [`Samples::sample`].
@@ -56,7 +60,10 @@ struct Scratch {
 
 impl Samples {
     pub(in crate::backend) fn new(program: Arc<Program>) -> Self {
+        let caster = program.caster.clone();
+        let caster = caster.filter(|it| it.is_noisy() || it.driver.is_some());
         Self {
+            subject: caster.map(|caster| Subject::new(program.clone(), caster)),
             program,
             level: Level::new(),
             single: OnceLock::new(),
@@ -85,7 +92,7 @@ impl Samples {
             keep,
             abort,
         };
-        let work = self.program.weights() + 2000;
+        let work = self.program.sample_work();
         let batch = (BATCH_WORK / work).clamp(1, BATCH_SAMPLES);
         let task = (batch * (TASK_WORK / (batch * work)).max(1)) as u64;
         let scratch = || Scratch {
@@ -102,6 +109,40 @@ impl Samples {
             .into_par_iter()
             .map_init(scratch, run)
             .try_reduce(Hits::default, |a, b| Some(a.then(b, keep)))
+    }
+
+    fn single(&self) -> &Single {
+        (self.single).get_or_init(|| Single::new(&self.program, self.level))
+    }
+
+    /// Calls samples of a drive, or of a scene with noise.
+    fn bound(
+        &self,
+        subject: &Subject,
+        request: &Request,
+        first: u64,
+        lines: &mut Vec<Line>,
+        calls: &mut [Option<bool>],
+    ) -> Option<()> {
+        let (caster, cell) = (&*subject.caster, |index| {
+            request.strata.cell(request.seed, index)
+        });
+        if let Some(driver) = caster.driver.as_ref().filter(|_| !caster.is_noisy()) {
+            let (starts, single) = (
+                (first..).take(calls.len()).map(cell).collect(),
+                self.single(),
+            );
+            with_simd!(self.level, simd => drives::classify(simd, (&self.program, single), (caster, driver), starts, lines, calls));
+        }
+        let mut assessor = None;
+        for (call, index) in calls.iter_mut().zip(first..).filter(|it| it.0.is_none()) {
+            (!(request.abort)()).then_some(())?;
+            *call = subject.call(
+                &mut **assessor.get_or_insert_with(|| subject.assessor()),
+                &cell(index),
+            );
+        }
+        Some(())
     }
 
     /// Tasks depend on the indices alone, so the choice of arithmetic does not depend on the threads.
@@ -126,12 +167,16 @@ impl Samples {
             }
             calls.clear();
             calls.resize((indices.end - start).min(batch as u64) as usize, None);
-            if is_screened {
-                let single = self.single.get_or_init(|| Single::new(program, self.level));
+            if let Some(subject) = &self.subject {
+                self.bound(subject, request, start, lines, calls)?;
+            } else if is_screened {
+                let single = self.single();
                 with_simd!(self.level, simd => single.classify(simd, program, strata, seed, start, lines, calls));
                 is_screened = 2 * calls.iter().flatten().count() > calls.len();
             }
-            let open: Vec<usize> = (0..calls.len()).filter(|&at| calls[at].is_none()).collect();
+            let open: Vec<usize> = (0..calls.len())
+                .filter(|&at| calls[at].is_none() && self.subject.is_none())
+                .collect();
             for group in open.chunks(GROUP) {
                 if is_slow && (request.abort)() {
                     return None;

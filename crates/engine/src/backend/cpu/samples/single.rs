@@ -7,6 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use safecount_core::number::{Curve, with_simd};
+use safecount_core::query::Formula;
 
 use super::curves::bend;
 use super::tiles::{LANES, Line, Tiles};
@@ -159,22 +160,24 @@ impl Single {
         rows: &mut Vec<Line>,
         calls: &mut [Option<bool>],
     ) {
-        self.run(
-            simd,
-            program,
-            strata,
-            seed,
-            first..first + calls.len() as u64,
-            rows,
-        );
+        let point = |sample: usize, point: &mut [f64]| match &program.caster {
+            Some(caster) => sharp(
+                &caster.point(&strata.cell(seed, first + sample as u64), None),
+                point,
+            ),
+            None => strata.point(seed, first + sample as u64, point),
+        };
+        self.run(simd, program.dimension, calls.len(), point, rows);
         let mut values = vec![0.0; self.comparisons.len()];
-        for (call, row) in calls.iter_mut().zip(rows.chunks_exact(self.biases.len())) {
+        for (call, row) in calls.iter_mut().zip(self.each(rows)) {
             let error = self.compare(simd, row, &mut values);
-            *call = program.formula.truth(&mut |&atom| {
-                let value = values[atom];
-                (value.abs() > error && value.is_finite()).then_some(value > 0.0)
-            });
+            *call = truth(&program.formula, &values, error);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn each<'a>(&self, rows: &'a [Line]) -> impl Iterator<Item = &'a [Line]> + use<'a> {
+        rows.chunks_exact(self.biases.len())
     }
 
     /// Leaves a row of values for each sample. One that has overflowed is not a number.
@@ -182,26 +185,18 @@ impl Single {
     pub(super) fn run<S: Simd>(
         &self,
         simd: S,
-        program: &Program,
-        strata: &Strata,
-        seed: u64,
-        indices: Range<u64>,
+        dimension: usize,
+        samples: usize,
+        write: impl Fn(usize, &mut [f64]),
         rows: &mut Vec<Line>,
     ) {
         let length = self.biases.len();
-        let mut point = vec![0.0; program.dimension];
+        let mut point = vec![0.0; dimension];
         rows.clear();
-        for index in indices {
+        for sample in 0..samples {
             let start = rows.len();
             rows.extend_from_slice(&self.biases);
-            if let Some(caster) = &program.caster {
-                for (x, [middle, radius]) in point.iter_mut().zip(strata.cast(caster, seed, index))
-                {
-                    *x = if radius < SHARP { middle } else { f64::NAN };
-                }
-            } else {
-                strata.point(seed, index, &mut point);
-            }
+            write(sample, &mut point);
             for (line, coordinates) in rows[start..].iter_mut().zip(point.chunks(LANES)) {
                 for (slot, &x) in line.0.iter_mut().zip(coordinates) {
                     *slot = x as f32;
@@ -241,5 +236,21 @@ impl Single {
             error = line.load(simd).abs().mul_add(gains.load(simd), error);
         }
         error.reduce_sum() + self.constant
+    }
+}
+
+/// A formula's truth, where the comparisons' values are further from 0 than their error.
+#[inline(always)]
+pub(super) fn truth(formula: &Formula<usize>, values: &[f32], error: f32) -> Option<bool> {
+    formula.truth(&mut |&atom| {
+        let value = values[atom];
+        (value.abs() > error && value.is_finite()).then_some(value > 0.0)
+    })
+}
+
+/// Writes each coordinate's middle, or no number where its radius is too large for the screen.
+pub(super) fn sharp(coordinates: &[[f64; 2]], point: &mut [f64]) {
+    for (x, &[middle, radius]) in point.iter_mut().zip(coordinates) {
+        *x = if radius < SHARP { middle } else { f64::NAN };
     }
 }

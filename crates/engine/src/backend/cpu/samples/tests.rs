@@ -47,6 +47,8 @@ fn program(widths: &[usize], scale: f64, skips: bool) -> Program {
         layers,
         is_float32: false,
         caster: None,
+        moves: Vec::new(),
+        outputs: 0,
         strict: vec![false; comparisons],
         formula: Formula::any((0..comparisons).map(Formula::Atom)),
     }
@@ -106,7 +108,7 @@ fn the_screen_covers_the_error_of_float32() {
             let mut values = vec![0.0; program.strict.len()];
             for index in 0..100 {
                 let bound = with_simd!(level, simd => {
-                    single.run(simd, &program, &strata, 1, index..index + 1, &mut row);
+                    single.run(simd, strata.dimension, 1, |_, it| strata.point(1, index, it), &mut row);
                     single.compare(simd, &row, &mut values)
                 });
                 for (&value, real) in values.iter().zip(comparisons(&program, 1, index)) {

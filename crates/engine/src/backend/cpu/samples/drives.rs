@@ -1,0 +1,71 @@
+//! Drives a batch of samples side by side, with the network in float32.
+//!
+//! A move is taken only where the screen leaves no other. Commands that read outputs take their
+//! float32 values, as a robot does.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+use safecount_core::scene::{Caster, Driver, State};
+
+use super::single::{Single, sharp, truth};
+use super::tiles::Line;
+use crate::backend::Program;
+
+struct Robot {
+    sample: usize,
+    cell: Vec<[f64; 2]>,
+    state: Option<State<0>>,
+}
+
+/// Says for each start whether it comes too near, unless a step is in doubt.
+#[simd]
+pub(super) fn classify<S: Simd>(
+    simd: S,
+    (program, single): (&Program, &Single),
+    (caster, driver): (&Caster, &Driver),
+    starts: Vec<Vec<[f64; 2]>>,
+    rows: &mut Vec<Line>,
+    calls: &mut [Option<bool>],
+) {
+    let robot = |(sample, cell)| Robot {
+        sample,
+        cell,
+        state: None,
+    };
+    let mut robots: Vec<_> = starts.into_iter().enumerate().map(robot).collect();
+    let mut values = vec![0.0; program.strict.len()];
+    for left in (0..driver.drive.steps).rev() {
+        let scan = |at: usize, point: &mut [f64]| {
+            sharp(
+                &caster.point(&robots[at].cell, robots[at].state.as_ref()),
+                point,
+            )
+        };
+        single.run(simd, program.dimension, robots.len(), scan, rows);
+        let out_of_reach = driver.clearance_m + (left as f64 * driver.longest_step_m).max(0.0);
+        for (mut robot, row) in std::mem::take(&mut robots)
+            .into_iter()
+            .zip(single.each(rows))
+        {
+            let error = single.compare(simd, row, &mut values);
+            let is_possible =
+                |&index: &usize| truth(&program.moves[index], &values, error) != Some(false);
+            let mut possible = (0..program.moves.len()).filter(is_possible);
+            let (Some(chosen), None) = (possible.next(), possible.next()) else {
+                continue;
+            };
+            let outputs = &values[values.len() - program.outputs..];
+            let Some((state, clearance)) =
+                caster.step(&robot.cell, robot.state.as_ref(), chosen, outputs)
+            else {
+                continue;
+            };
+            robot.state = Some(state);
+            if clearance.high < driver.clearance_m || clearance.low > out_of_reach {
+                calls[robot.sample] = Some(clearance.high < driver.clearance_m);
+            } else if clearance.low > driver.clearance_m {
+                robots.push(robot);
+            }
+        }
+    }
+}
