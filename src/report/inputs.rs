@@ -57,9 +57,9 @@ pub fn blank_situation(problem: &Problem) -> (Situation, [usize; 2]) {
     (problem.situation(&input, &output), sizes)
 }
 
-/// The least and the greatest value of each input, in the network's units.
+/// The least and the greatest value of each input, in the network's units, and of a scene's parameters.
 pub(super) fn extent(problem: &Problem) -> Vec<[f64; 2]> {
-    let mut extent = vec![[f64::INFINITY, f64::NEG_INFINITY]; problem.policy.network().inputs()];
+    let mut extent = vec![[f64::INFINITY, f64::NEG_INFINITY]; problem.query.variables()];
     for piece in &problem.query.pieces {
         for (ends, side) in extent.iter_mut().zip(&piece.sides) {
             *ends = [

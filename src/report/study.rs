@@ -4,19 +4,23 @@ use safecount_core::error::Result;
 use safecount_core::query::Condition;
 use safecount_spec::property::{Problem, Scan, Situation};
 
+use super::chart::Chart;
 use super::inputs::{blank_situation, extent};
+use super::plan::Plan;
 use super::polar::Polar;
 use super::rates::{Cell, Figure};
 use super::rule::{forbidden, output_name};
 use super::spread::{self, Spread};
-use crate::count::{Cancel, Counterexample, Options, Report, Verdict, Violations, described};
+use super::tracks::{MOST_TRACKS, Track, place, tracks};
+use crate::count::{
+    Cancel, Counterexample, Options, Report, Verdict, Violations, described, maps, restore,
+};
 use crate::figures::rounded;
 
 /// The style sheet has a rule for each.
 const MOST_EXAMPLES: usize = 6;
 
 const MOST_POLARS: usize = 4;
-const MOST_TRACKS: usize = 12;
 const MOST_OUTPUTS: usize = 12;
 
 /// How many violations are gathered, and how many samples of a region that is not one box.
@@ -32,6 +36,10 @@ pub struct Study {
     pub(super) bounds: String,
     pub(super) notes: Vec<String>,
     pub(super) forbidden: Option<String>,
+    pub(super) statement: Option<String>,
+    /// A scene has a plan and charts, and a box has polars and a spread.
+    pub(super) plan: Option<Plan>,
+    pub(super) charts: Vec<Chart>,
     pub(super) polars: Vec<Polar>,
     pub(super) tracks: Vec<Track>,
     pub(super) hidden_tracks: usize,
@@ -39,14 +47,6 @@ pub struct Study {
     pub(super) spread: Spread,
     pub(super) violations: usize,
     pub(super) is_uniform: bool,
-}
-
-/// An input that is no beam, and each example's value of it.
-pub(super) struct Track {
-    pub name: String,
-    pub ends: [String; 2],
-    /// A percentage of the way from one end to the other, and the value.
-    pub values: Vec<(f64, String)>,
 }
 
 pub(super) struct Example {
@@ -75,22 +75,44 @@ impl Study {
     ) -> Result<Self> {
         let mut examples = report.counterexamples.clone();
         let (mut violations, mut spread) = (Violations::default(), Spread::default());
+        let scene = problem.filter(|it| it.is_scene());
+        let mut gathering = options.clone();
+        gathering.time_limit /= if scene.is_some() { 4 } else { 1 };
         if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe) {
-            violations = Violations::gather(
-                &problem.query,
-                Some(&crate::count::bare(report)),
-                VIOLATIONS,
-                options,
-                cancel,
-            )?;
-            spread = profile(problem, report, &violations, options, cancel)?;
+            let (query, bare) = (&problem.query, crate::count::bare(report));
+            violations = Violations::gather(query, Some(&bare), VIOLATIONS, &gathering, cancel)?;
+            if scene.is_none() {
+                spread = profile(problem, report, &violations, options, cancel)?;
+            }
             if examples.is_empty() {
                 let found = violations.confirm(&problem.query, MOST_EXAMPLES, &|| false);
                 examples = found.iter().map(|it| described(problem, it)).collect();
             }
         }
         examples.truncate(MOST_EXAMPLES);
-        let ends = problem.map_or(Vec::new(), ends);
+        restore(&mut examples);
+        let mut charts = Vec::new();
+        if let Some(problem) = scene {
+            let time_limit = options.time_limit - gathering.time_limit;
+            let (maps, sampled) = (
+                maps(&problem.query, report.arithmetic, time_limit, cancel)?,
+                violations.inputs(),
+            );
+            charts.extend(
+                maps.iter()
+                    .filter_map(|it| Chart::new(problem, it, &examples, &sampled)),
+            );
+        }
+        let ends = Vec::from_iter(
+            problem
+                .iter()
+                .flat_map(|it| [0.0, 1.0].map(|end| along(it, end))),
+        );
+        let plan = Plan::new(
+            problem,
+            scene.map(|it| along(it, 0.5).1).as_ref(),
+            &examples,
+        );
         let mut tracks = tracks(&ends, &examples, &spread.order);
         let hidden_tracks = tracks.len().saturating_sub(MOST_TRACKS);
         tracks.truncate(MOST_TRACKS);
@@ -101,8 +123,15 @@ impl Study {
             cell: Cell::new(report),
             bounds: Figure::from(report).title(),
             notes: report.note.iter().chain(notices).cloned().collect(),
-            forbidden: problem.map(forbidden),
-            polars: polars(&ends, &examples),
+            forbidden: problem.filter(|it| it.statement().is_none()).map(forbidden),
+            statement: problem.and_then(Problem::statement).map(String::from),
+            polars: if plan.is_some() {
+                Vec::new()
+            } else {
+                polars(&ends, &examples)
+            },
+            plan,
+            charts,
             tracks,
             hidden_tracks,
             examples: examples
@@ -154,15 +183,13 @@ fn profile(
     })
 }
 
-/// The corners of the region where every input of the network is least and greatest.
-fn ends(problem: &Problem) -> Vec<(Vec<f64>, Situation)> {
-    let (extent, output) = (extent(problem), vec![0.0; blank_situation(problem).1[1]]);
-    let corner = |end: usize| {
-        let input: Vec<f32> = extent.iter().map(|it| it[end] as f32).collect();
-        let situation = problem.situation(&input, &output);
-        (extent.iter().map(|it| it[end]).collect(), situation)
-    };
-    vec![corner(0), corner(1)]
+/// The point that is this share of the way from every variable's least value to its greatest.
+fn along(problem: &Problem, share: f64) -> (Vec<f64>, Situation) {
+    let between = |[low, high]: [f64; 2]| (1.0 - share) * low + share * high;
+    let values: Vec<f64> = extent(problem).into_iter().map(between).collect();
+    let input: Vec<f32> = values.iter().map(|&it| it as f32).collect();
+    let output = vec![0.0; blank_situation(problem).1[1]];
+    (values, problem.situation(&input, &output))
 }
 
 fn polars(ends: &[(Vec<f64>, Situation)], examples: &[Counterexample]) -> Vec<Polar> {
@@ -176,78 +203,16 @@ fn polars(ends: &[(Vec<f64>, Situation)], examples: &[Counterexample]) -> Vec<Po
     (0..MOST_POLARS).map_while(polar).collect()
 }
 
-/// The features or, without a description, the network's inputs. Where they are too many to show,
-/// those of `order` come first, and the fixed ones last.
-fn tracks(
-    ends: &[(Vec<f64>, Situation)],
-    examples: &[Counterexample],
-    order: &[usize],
-) -> Vec<Track> {
-    let ends = ends.iter().map(|it| (&it.0, &it.1));
-    let points: Vec<_> = (examples.iter().map(|it| (&it.input, &it.situation)))
-        .chain(ends)
-        .collect();
-    let Some(&(
-        input,
-        Situation {
-            scans, features, ..
-        },
-    )) = points.first()
-    else {
-        return Vec::new();
-    };
-    let is_bare = scans.is_empty() && features.is_empty();
-    let track = |index: usize| {
-        let value = |(input, situation): &(&Vec<f64>, &Situation)| match is_bare {
-            true => input.get(index).copied(),
-            false => situation.features.get(index).map(|it| it.value),
-        };
-        let values: Vec<f64> = points.iter().map(|it| value(it).unwrap_or(0.0)).collect();
-        let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let marks = values[..examples.len()].iter();
-        Track {
-            name: features
-                .get(index)
-                .map_or(format!("X_{index}"), |it| it.name.clone()),
-            ends: [low, high].map(|end| rounded(end, 4)),
-            values: marks
-                .map(|&it| (place(it, low, high), rounded(it, 4)))
-                .collect(),
-        }
-    };
-    let count = if is_bare { input.len() } else { features.len() };
-    let mut tracks: Vec<(usize, Track)> = (0..count).map(|index| (index, track(index))).collect();
-    if count > MOST_TRACKS {
-        let rank = |index| {
-            order
-                .iter()
-                .take(MOST_TRACKS)
-                .position(|&it| it == index && is_bare)
-        };
-        tracks.sort_by_key(|(index, it)| (rank(*index).unwrap_or(MOST_TRACKS), it.is_fixed()));
-    }
-    tracks.into_iter().map(|it| it.1).collect()
-}
-
-fn place(value: f64, low: f64, high: f64) -> f64 {
-    let share = (value - low) / (high - low);
-    if share.is_finite() {
-        (1e3 * share).round() / 10.0
-    } else {
-        50.0
-    }
-}
-
-impl Track {
-    pub(super) fn is_fixed(&self) -> bool {
-        self.ends[0] == self.ends[1]
-    }
-}
-
 impl Example {
     fn new(problem: Option<&Problem>, example: &Counterexample) -> Self {
         let (situation, values) = (&example.situation, &example.output);
+        if let Some(last) = example.path.last() {
+            let [clearance, time] = [last.clearance_m, last.time_s].map(|it| rounded(it, 3));
+            return Self {
+                action: format!("has a clearance of {clearance} m after {time} s"),
+                outputs: Vec::new(),
+            };
+        }
         let commands = situation.commands.iter();
         let commands: Vec<_> = commands
             .map(|it| format!("{} {}", it.name, rounded(it.value, 4)))

@@ -10,6 +10,9 @@ const ERROR: f64 = 512.0 * ROUNDOFF;
 /// Where SiLU changes between concave and convex: `z tanh(z / 2) = 2`.
 const SILU_BEND: f64 = 2.399_357_280_515_467_7;
 
+/// The greatest radius of a short band.
+const SHORT: f64 = 0.125;
+
 /// How often the search for a tangent halves its interval.
 const HALVINGS: usize = 6;
 
@@ -150,6 +153,32 @@ impl Curve {
             Curve::Clip { low, high } => [low, high],
             Curve::Silu => [-SILU_BEND, SILU_BEND],
             _ => [0.0, 0.0],
+        }
+    }
+
+    /// Whether [`Curve::short_band`] serves within `radius` of any point.
+    #[inline(always)]
+    pub fn has_short_band(self, radius: f64) -> bool {
+        matches!(self, Curve::Tanh | Curve::Sigmoid) && radius <= SHORT
+    }
+
+    /// Nearly [`Curve::band`] at a tenth of its cost, by Taylor's series to the second order.
+    ///
+    /// The third derivative is at most 2 for tanh, and 4 times its slope. That grows by under a third
+    /// within [`SHORT`]. The sigmoid's is at most its slope.
+    #[inline(always)]
+    pub fn short_band(self, centre: f64, radius: f64) -> Band {
+        let (value, slope) = self.at(centre);
+        let (second, third) = match self {
+            Curve::Tanh => (-2.0 * value * slope, (5.4 * slope).min(2.0)),
+            _ => ((1.0 - 2.0 * value) * slope, 1.2 * slope),
+        };
+        let half_rise = second * radius * radius / 4.0;
+        let rest = third * radius * radius * radius / 6.0;
+        Band {
+            slope,
+            offset: value - slope * centre + half_rise,
+            reach: half_rise.abs() + rest + 8.0 * self.error(centre.abs() + 1.0),
         }
     }
 

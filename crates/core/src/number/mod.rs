@@ -14,7 +14,7 @@ mod simd;
 pub use crate::with_simd;
 pub use affine::{Affine, Bands, Plane};
 pub use ball::{Ball, Lanes};
-pub use curve::Curve;
+pub use curve::{Band, Curve};
 pub use dot::Dot;
 pub use interval::Interval;
 pub use rational::Rational;

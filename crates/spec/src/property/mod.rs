@@ -3,6 +3,7 @@
 mod clip;
 mod given_shape;
 mod monitored;
+mod outline;
 mod problem;
 mod prove;
 mod reading;

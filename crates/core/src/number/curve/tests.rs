@@ -56,3 +56,19 @@ fn bands_hold_the_curve_and_little_else() {
         }
     }
 }
+
+#[test]
+fn short_bands_enclose_their_curves_closely() {
+    for (curve, step) in [Curve::Tanh, Curve::Sigmoid]
+        .into_iter()
+        .flat_map(|it| (-400..400).map(move |step| (it, step)))
+    {
+        let (centre, radius) = (f64::from(step) * 0.0251, SHORT / f64::from(1 << (step & 7)));
+        let band = curve.short_band(centre, radius);
+        for z in (-8..=8).map(|part| centre + radius * f64::from(part) / 8.0) {
+            let off = curve.reference(z) - (band.slope * z + band.offset);
+            assert!(off.abs() <= band.reach, "{curve:?} at {z}");
+        }
+        assert!(band.reach < 0.25 * radius * radius);
+    }
+}

@@ -5,7 +5,7 @@
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
-use safecount_core::number::{Affine, Bands, Curve, Interval, LARGEST, Plane, TINY};
+use safecount_core::number::{Affine, Band, Bands, Curve, Interval, LARGEST, Plane, TINY};
 
 use super::backward::{Backward, Lines, Live};
 use super::net::{Block, Eight, Layer, Net};
@@ -16,7 +16,7 @@ const STILL: f64 = 1e-12;
 
 /// Multiplications that take as long as one group's activation does.
 const RELU_WORK: usize = 800;
-const CURVE_WORK: usize = 16_000;
+const CURVE_WORK: usize = 6000;
 
 pub(super) struct Propagator<S: Simd, const N: usize> {
     /// For each group. The caller writes the inputs'.
@@ -164,7 +164,7 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
         let (value, lines) = (&mut self.values[group], &mut self.lines[group]);
         let (low, high) = value.range();
         let bands = value.rounded(match curve {
-            Some(curve) => curved(simd, curve, low, high),
+            Some(curve) => curved(simd, curve, value.centre, value.radius()),
             None => {
                 let (is_plain, one) = (
                     block.rectified.load(simd).simd_eq(0.0),
@@ -292,13 +292,27 @@ fn bending<S: Simd>(
 }
 
 #[simd]
-fn curved<S: Simd>(simd: S, curve: Curve, low: f64x8<S>, high: f64x8<S>) -> Bands<S> {
-    let mut bands = Bands::line(simd, 0.0, 0.0);
-    for lane in 0..8 {
-        let band = curve.band(Interval::new(low[lane], high[lane]), false);
-        bands.slope[lane] = band.slope;
-        bands.offset[lane] = band.offset;
-        bands.reach[lane] = band.reach;
+fn curved<S: Simd>(simd: S, curve: Curve, centre: f64x8<S>, radius: f64x8<S>) -> Bands<S> {
+    let (centre, radius) = (centre.to_array(), radius.to_array());
+    let mut parts = [[0.0; 8]; 3];
+    let mut set = |lane: usize, band: Band| {
+        (parts[0][lane], parts[1][lane], parts[2][lane]) = (band.slope, band.offset, band.reach);
+    };
+    // With the curve named, the lanes are computed together.
+    for named in [Curve::Tanh, Curve::Sigmoid] {
+        if curve == named {
+            for lane in 0..8 {
+                set(lane, named.short_band(centre[lane], radius[lane]));
+            }
+        }
     }
-    bands
+    for lane in (0..8).filter(|&lane| !curve.has_short_band(radius[lane])) {
+        let range = Interval::new(centre[lane] - radius[lane], centre[lane] + radius[lane]);
+        set(lane, curve.band(range, false));
+    }
+    Bands {
+        slope: f64x8::load_array(simd, parts[0]),
+        offset: f64x8::load_array(simd, parts[1]),
+        reach: f64x8::load_array(simd, parts[2]),
+    }
 }

@@ -30,7 +30,7 @@ use crate::backend::{Devices, Frontier, Program, Refinement};
 fn tune(index: usize) -> f64 {
     static T: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| {
         let mut all = vec![
-            0.04, 1.5, 0.7, 1.0, 0.5, 0.1, 4.0, 4.0, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0,
+            0.04, 1.5, 0.7, 1.0, 0.5, 0.1, 4.0, 1.0, 0.3, 16.0, 0.0, 0.0, 0.0, 0.0,
         ];
         for it in std::env::var("TUNE").unwrap_or_default().split_whitespace() {
             let (a, b) = it.split_once('=').unwrap();

@@ -20,6 +20,11 @@ use crate::backend::cpu::combine::Chance;
 /// The numbers in a state.
 pub(super) const STATE: usize = 5;
 
+/// A large cell that branches much is better halved, and a small one must be followed to its end. So
+/// for each step a cell may take this many runs of the net, plus the square of its halvings over this,
+/// but no more than this.
+const MOST_RUNS: f64 = 64.0;
+
 /// Multiplications that take as long as moving the robot.
 const MOVE_WORK: usize = 20_000;
 
@@ -67,10 +72,9 @@ impl<'a, S: Simd, const N: usize> Moving<'a, S, N> {
     }
 
     fn drive(&mut self, cell: &[[f64; 2]], noise: Noise<'static>) -> Chance {
-        (self.noise, self.runs) = (
-            noise,
-            (tune(7) * self.driver.drive.steps as f64) as usize + 8,
-        );
+        let depth = -cell.iter().map(|side| side[1].log2()).sum::<f64>();
+        let runs = (tune(7) + (depth / tune(9)).powi(2)).min(MOST_RUNS);
+        (self.noise, self.runs) = (noise, (runs * self.driver.drive.steps as f64) as usize + 8);
         let start = Branch {
             state: None,
             generators: Vec::new(),

@@ -7,6 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use safecount_core::number::{ROUNDOFF, TINY, inflate};
+use safecount_core::query::Formula;
 
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::strata::BLUR;
@@ -37,16 +38,17 @@ impl Double {
 
     pub(super) fn start(&mut self, program: &Program, strata: &Strata, seed: u64, index: u64) {
         if let Some(caster) = &program.caster {
-            for (column, own) in caster
-                .point(&strata.cell(seed, index), None)
-                .into_iter()
-                .enumerate()
-            {
-                [self.middle[column], self.radius[column]] = own;
-            }
-        } else {
-            strata.point(seed, index, &mut self.middle[..strata.dimension]);
-            self.radius[..strata.dimension].fill(BLUR);
+            return self.start_at(&caster.point(&strata.cell(seed, index), None));
+        }
+        strata.point(seed, index, &mut self.middle[..strata.dimension]);
+        self.radius[..strata.dimension].fill(BLUR);
+        self.has_overflowed = false;
+    }
+
+    /// Each coordinate has a middle and a radius.
+    pub(super) fn start_at(&mut self, coordinates: &[[f64; 2]]) {
+        for (column, &[middle, radius]) in coordinates.iter().enumerate() {
+            (self.middle[column], self.radius[column]) = (middle, radius.max(TINY));
         }
         self.has_overflowed = false;
     }
@@ -62,13 +64,13 @@ impl Double {
         }
     }
 
-    /// Whether every point that the sample stands for violates, or none does.
-    pub(super) fn call(&self, program: &Program) -> Option<bool> {
+    /// Whether a formula holds at every point that the sample stands for, or at none.
+    pub(super) fn truth(&self, program: &Program, formula: &Formula<usize>) -> Option<bool> {
         if self.has_overflowed {
             return None;
         }
         let first = program.layers.last()?.writes.start;
-        program.formula.truth(&mut |&atom| {
+        formula.truth(&mut |&atom| {
             let (middle, radius) = (self.middle[first + atom], self.radius[first + atom]);
             if radius == 0.0 {
                 Some(!program.strict[atom])

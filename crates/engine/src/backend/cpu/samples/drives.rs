@@ -1,12 +1,14 @@
 //! Drives a batch of samples side by side, with the network in float32.
 //!
-//! A move is taken only where the screen leaves no other. Commands that read outputs take their
+//! A move is taken only where the screen, or else float64, leaves no other. Commands that read outputs take their
 //! float32 values, as a robot does.
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
+use safecount_core::query::Formula;
 use safecount_core::scene::{Caster, Driver, State};
 
+use super::double::Double;
 use super::single::{Single, sharp, truth};
 use super::tiles::Line;
 use crate::backend::Program;
@@ -33,7 +35,7 @@ pub(super) fn classify<S: Simd>(
         state: None,
     };
     let mut robots: Vec<_> = starts.into_iter().enumerate().map(robot).collect();
-    let mut values = vec![0.0; program.strict.len()];
+    let (mut values, mut double) = (vec![0.0; program.strict.len()], None);
     for left in (0..driver.drive.steps).rev() {
         let scan = |at: usize, point: &mut [f64]| {
             sharp(
@@ -48,10 +50,13 @@ pub(super) fn classify<S: Simd>(
             .zip(single.each(rows))
         {
             let error = single.compare(simd, row, &mut values);
-            let is_possible =
-                |&index: &usize| truth(&program.moves[index], &values, error) != Some(false);
-            let mut possible = (0..program.moves.len()).filter(is_possible);
-            let (Some(chosen), None) = (possible.next(), possible.next()) else {
+            let chosen = only(program, |formula| truth(formula, &values, error)).or_else(|| {
+                let double = double.get_or_insert_with(|| [Double::new(program)]);
+                double[0].start_at(&caster.point(&robot.cell, robot.state.as_ref()));
+                Double::run(simd, program, double);
+                only(program, |formula| double[0].truth(program, formula))
+            });
+            let Some(chosen) = chosen else {
                 continue;
             };
             let outputs = &values[values.len() - program.outputs..];
@@ -68,4 +73,11 @@ pub(super) fn classify<S: Simd>(
             }
         }
     }
+}
+
+/// The one move that is not ruled out.
+fn only(program: &Program, truth: impl Fn(&Formula<usize>) -> Option<bool>) -> Option<usize> {
+    let mut possible =
+        (0..program.moves.len()).filter(|&it| truth(&program.moves[it]) != Some(false));
+    possible.next().filter(|_| possible.next().is_none())
 }

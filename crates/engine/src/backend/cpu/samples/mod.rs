@@ -187,7 +187,7 @@ impl Samples {
                 }
                 with_simd!(self.level, simd => Double::run(simd, program, &mut doubles[..group.len()]));
                 for (double, &at) in doubles.iter().zip(group) {
-                    calls[at] = double.call(program);
+                    calls[at] = double.truth(program, &program.formula);
                 }
             }
             for (&call, index) in calls.iter().zip(start..) {
