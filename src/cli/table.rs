@@ -166,6 +166,14 @@ fn counterexample(example: &Counterexample) -> Vec<Vec<String>> {
         VALUES_PER_LINE,
         &mut add,
     );
+    if let Some(end) = example.path.last() {
+        let [time, x, y, clearance] =
+            [end.time_s, end.x_m, end.y_m, end.clearance_m].map(|it| rounded(it, 4));
+        add(
+            "then",
+            format!("after {time} s it is at x_m = {x}, y_m = {y}, with clearance_m = {clearance}"),
+        );
+    }
     rows
 }
 

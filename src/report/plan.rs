@@ -11,8 +11,12 @@ use crate::figures::rounded;
 /// Half the picture's width, in the units of the template's SVG.
 const HALF: f64 = 180.0;
 
+/// It reaches this many times that far ahead of the robot, and this many behind.
+const AHEAD: f64 = 250.0 / HALF;
+const BEHIND: f64 = 110.0 / HALF;
+
 /// The picture reaches this many times as far as the shapes' nearest points and the paths do.
-const ROOM: f64 = 1.5;
+const ROOM: f64 = 1.4;
 
 /// With more beams than this, only some are drawn.
 const MOST_RAYS: usize = 140;
@@ -44,7 +48,7 @@ pub(super) struct View {
     pub clearance: String,
 }
 
-/// How many metres the picture reaches from the robot.
+/// How many metres the picture reaches to each side.
 #[derive(Clone, Copy)]
 struct Reach(f64);
 
@@ -66,7 +70,7 @@ impl Plan {
             .map(|it| [it.x_m, it.y_m]);
         let farthest = shapes
             .chain(paths)
-            .map(|[x, y]| x.abs().max(y.abs()))
+            .map(|[x, y]| (x / AHEAD).max(-x / BEHIND).max(y.abs()))
             .reduce(f64::max)?;
         let reach = Reach(ROOM * farthest.max(1e-3));
         let mut views: Vec<_> = examples.iter().map(|it| reach.view(problem, it)).collect();
@@ -83,9 +87,9 @@ impl Plan {
         let square = round_up(reach.0 / 8.0);
         let line = |index: i32| {
             let at = reach.page(f64::from(index) * square);
-            format!("M{at} -{HALF}V{HALF}M-{HALF} {at}H{HALF}")
+            format!("M{at} -{}V{HALF}M-{HALF} {at}H{HALF}", 2.0 * HALF)
         };
-        let lines = (reach.0 / square) as i32;
+        let lines = (AHEAD * reach.0 / square) as i32;
         Some(Self {
             views,
             grid: (-lines..=lines).map(line).collect(),
@@ -111,7 +115,7 @@ impl Reach {
     }
 
     fn shapes(self, scene: &[SceneShape]) -> String {
-        let runs = scene.iter().flat_map(|it| it.outline(2.0 * self.0));
+        let runs = scene.iter().flat_map(|it| it.outline(3.0 * self.0));
         runs.map(|run| self.line(run)).collect()
     }
 

@@ -209,7 +209,7 @@ impl Example {
         if let Some(last) = example.path.last() {
             let [clearance, time] = [last.clearance_m, last.time_s].map(|it| rounded(it, 3));
             return Self {
-                action: format!("has a clearance of {clearance} m after {time} s"),
+                action: format!("{clearance} m clear after {time} s"),
                 outputs: Vec::new(),
             };
         }

@@ -12,10 +12,11 @@ use super::witness::Candidate;
 use super::{Arithmetic, Method, Search, Stop, Verdict, auto};
 use crate::backend::Cells;
 
-/// Samples get this many multiplications at first. Then they get as many as cells do where they are
-/// likely to carry the answer, and otherwise this share.
+/// Samples get this many multiplications at first, and then a share of what cells have had.
 const FIRST_SAMPLES: f64 = 1e9;
-const SAMPLES_SHARE: f64 = 0.1;
+
+/// A drive's samples come first until their bounds are this close, since its cells take long to gain.
+const ROUGH_WIDTH: f64 = 0.01;
 
 /// Sampling starts again within the open cells each time they shrink to this share, at most this often.
 /// The first sampling has half of the risk, and the others share the rest.
@@ -30,6 +31,9 @@ const TRIAL_WORK: f64 = 2e10;
 
 /// Bounds have stalled once twice the work leaves more than this share of their width.
 const STALLED: f64 = 0.97;
+
+const CLOSE: &str = "the certified bounds are close enough; the method prove narrows them further";
+const FLOOR: &str = "noise, ties or a beam along an edge leave single scenes undecided, so more time would not help";
 
 struct Counter<'a> {
     run: &'a Run<'a>,
@@ -52,7 +56,11 @@ pub(super) fn count(run: &Run) -> Ending {
             Counter::new(run).map(Counter::prove)
         }
         Method::Verify => Counter::new(run).map(Counter::verify),
-        _ => Counter::new(run).and_then(Counter::auto),
+        _ => {
+            return Counter::new(run)
+                .and_then(Counter::auto)
+                .unwrap_or_else(|| run.compiled.why_not());
+        }
     };
     ending.map_or_else(|| run.compiled.why_not(), Ending::from)
 }
@@ -140,16 +148,10 @@ impl<'a> Counter<'a> {
         Stop::Finished
     }
 
-    fn auto(mut self) -> Option<Stop> {
+    fn auto(mut self) -> Option<Ending> {
         let run = self.run;
         let mut sampling = Sampling::new(run, &[], 0, run.risk / 2.0)?;
         let (mut restarts, mut sampled, mut spent) = (0, 1.0, 0.0);
-        let is_hard = run.query.free_inputs() > FEW_PARAMETERS || run.query.drive().is_some();
-        let share = if is_hard || run.options.tolerance.is_some() {
-            1.0
-        } else {
-            SAMPLES_SHARE
-        };
         let each = run.compiled.program(0)?.sample_work() as f64;
         loop {
             let open = self.open_share();
@@ -159,16 +161,37 @@ impl<'a> Counter<'a> {
                 sampling =
                     Sampling::new(run, &frontiers, restarts, run.risk / (2 * RESTARTS) as f64)?;
             }
-            let allowed = (FIRST_SAMPLES.min(1e5 * each) + share * self.work()) / each - spent;
+            let allowed =
+                (FIRST_SAMPLES.min(1e5 * each) + self.samples_share() * self.work()) / each - spent;
             sampling.continue_until(|it| it.next_look() as f64 > allowed || self.is_close());
             if self.is_close() {
-                return Some(Stop::Finished);
+                return Some(self.finished(CLOSE));
             }
             match self.step() {
-                Ok(piece) if self.has_stalled(piece) => return Some(Stop::Finished),
+                Ok(piece) if self.has_stalled(piece) => return Some(self.finished(FLOOR)),
                 Ok(_) => {}
-                Err(stop) => return Some(stop),
+                Err(stop) => return Some(stop.into()),
             }
+        }
+    }
+
+    fn finished(&self, note: &str) -> Ending {
+        let needs_note = self.run.is_decided() && !self.run.is_answered();
+        Ending {
+            stop: Stop::Finished,
+            note: needs_note.then(|| note.into()),
+        }
+    }
+
+    fn samples_share(&self) -> f64 {
+        let (query, width) = (self.run.query, self.run.findings(|it| it.width()));
+        match query.drive() {
+            Some(_) if width > ROUGH_WIDTH => 8.0,
+            _ if query.free_inputs() > FEW_PARAMETERS || self.run.options.tolerance.is_some() => {
+                1.0
+            }
+            Some(_) => 0.25,
+            None => 0.1,
         }
     }
 

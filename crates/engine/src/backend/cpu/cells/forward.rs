@@ -9,10 +9,19 @@ use safecount_core::number::{Affine, Band, Bands, Curve, Interval, LARGEST, Plan
 
 use super::backward::{Backward, Lines, Live};
 use super::net::{Block, Eight, Layer, Net};
-use super::tune;
 
 /// An input that moves less than this is as good as constant.
 const STILL: f64 = 1e-12;
+
+/// An open neuron is tightened if its remainder exceeds this many times its slopes, or that many in a
+/// small curved layer, which most likely ends the network.
+const LOOSE: f64 = 1.5;
+const LOOSE_HEAD: f64 = 0.01;
+
+/// Tightening ends once one neuron in this many is open, and at least that many. The cell is then far
+/// too large for it to help, unless it is a point whose inputs are only this far in doubt.
+const MOST_OPEN: (usize, usize) = (40, 128);
+const POINT_DOUBT: f64 = 0.1;
 
 /// Multiplications that take as long as one group's activation does.
 const RELU_WORK: usize = 800;
@@ -24,7 +33,6 @@ pub(super) struct Propagator<S: Simd, const N: usize> {
     pub lines: Vec<Lines>,
     pub backward: Backward<S>,
     live: Live,
-    /// Past this many open neurons a cell is far too large, and tightening would be wasted on it.
     most_open: usize,
     columns: Vec<usize>,
     /// For each column, how much its penalty moves the outputs that are still open.
@@ -40,7 +48,7 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             lines: vec![Lines::default(); groups],
             backward: Backward::new(simd, groups),
             live: Live::default(),
-            most_open: ((groups as f64 * 8.0 * tune(0)) as usize).max(128),
+            most_open: (8 * groups / MOST_OPEN.0).max(MOST_OPEN.1),
             columns: Vec::new(),
             exposure: vec![Eight::default(); groups],
         }
@@ -58,9 +66,9 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             lines.open = varies.to_bitmask() as u8;
         }
         let inputs = &self.values[..net.inputs];
-        let is_point = inputs
-            .iter()
-            .all(|it| it.swing().simd_lt(STILL).all_true() && it.remainder.simd_lt(0.1).all_true());
+        let is_point = inputs.iter().all(|it| {
+            it.swing().simd_lt(STILL).all_true() && it.remainder.simd_lt(POINT_DOUBT).all_true()
+        });
         let mut open = 0;
         for stage in 0..net.stages.len() {
             for layer in net.stage(stage) {
@@ -129,7 +137,7 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             for (block, group) in layer.blocks.iter().zip(layer.first..) {
                 let value = &self.values[group];
                 let is_head = layer.curve.is_some() && layer.blocks.len() == 1;
-                let loose = if is_head { 0.01 } else { tune(1) };
+                let loose = if is_head { LOOSE_HEAD } else { LOOSE };
                 let is_loose = value.remainder.simd_gt(value.swing() * loose);
                 let lanes = bending(simd, block, layer.curve, value.range());
                 let lanes = lanes & is_loose.to_bitmask() as u8;

@@ -26,21 +26,6 @@ use crate::backend::frontier::{Code, Record, WHOLE, share};
 use crate::backend::traits::Abort;
 use crate::backend::{Devices, Frontier, Program, Refinement};
 
-#[inline(always)]
-fn tune(index: usize) -> f64 {
-    static T: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| {
-        let mut all = vec![
-            0.04, 1.5, 0.7, 1.0, 0.5, 0.1, 4.0, 1.0, 0.3, 16.0, 0.0, 0.0, 0.0, 0.0,
-        ];
-        for it in std::env::var("TUNE").unwrap_or_default().split_whitespace() {
-            let (a, b) = it.split_once('=').unwrap();
-            all[a.parse::<usize>().unwrap()] = b.parse().unwrap();
-        }
-        all
-    });
-    T[index]
-}
-
 /// A batch has the roots whose peaks are at least this part of the highest, until they last cost this
 /// many multiplications and there are this many. It depends on neither the clock nor the threads.
 const BATCH_PEAK: u64 = 4;

@@ -14,16 +14,18 @@ use super::judge::Judge;
 use super::net::Net;
 use super::scan::{Scanner, rounded_up};
 use super::scores::Scores;
-use super::tune;
 use crate::backend::cpu::combine::Chance;
 
 /// The numbers in a state.
 pub(super) const STATE: usize = 5;
 
-/// A large cell that branches much is better halved, and a small one must be followed to its end. So
-/// for each step a cell may take this many runs of the net, plus the square of its halvings over this,
-/// but no more than this.
+/// A large cell that branches much is better halved, and a small one must be followed to its end. So a
+/// cell may take one run of the net for each step, two after this many halvings, and at most that many.
+const RUNS_DEPTH: f64 = 16.0;
 const MOST_RUNS: f64 = 64.0;
+
+/// For halving: the weight of the axes' effects on each scan, beside that of a plane that crosses the cell.
+const EFFECT: f64 = 0.3;
 
 /// Multiplications that take as long as moving the robot.
 const MOVE_WORK: usize = 20_000;
@@ -73,7 +75,7 @@ impl<'a, S: Simd, const N: usize> Moving<'a, S, N> {
 
     fn drive(&mut self, cell: &[[f64; 2]], noise: Noise<'static>) -> Chance {
         let depth = -cell.iter().map(|side| side[1].log2()).sum::<f64>();
-        let runs = (tune(7) + (depth / tune(9)).powi(2)).min(MOST_RUNS);
+        let runs = (1.0 + (depth / RUNS_DEPTH).powi(2)).min(MOST_RUNS);
         (self.noise, self.runs) = (noise, (runs * self.driver.drive.steps as f64) as usize + 8);
         let start = Branch {
             state: None,
@@ -114,7 +116,7 @@ impl<'a, S: Simd, const N: usize> Moving<'a, S, N> {
         self.runs = self.runs.checked_sub(self.scanner.cases())?;
         let (effects, rest) = self.propagator.effects(simd, &subject.influences);
         self.scores
-            .add(cell, (&effects, rest), branch.share * tune(8));
+            .add(cell, (&effects, rest), branch.share * EFFECT);
         let mut branches = Vec::new();
         for case in 0..self.scanner.cases() {
             if case > 0 {

@@ -10,7 +10,9 @@ use safecount_core::number::Curve;
 use super::backward::{Backward, Lines, Live};
 use super::forward::set_bits;
 use super::net::{Block, Eight, Layer, Net};
-use super::tune;
+
+/// A reduction must leave less than this share of the blocks.
+const WORTHWHILE: f64 = 0.8;
 
 /// A unit that stays.
 struct Unit {
@@ -30,7 +32,7 @@ pub(super) fn is_worthwhile(net: &Net, lines: &[Lines]) -> bool {
         .div_ceil(8)
     };
     let needed: u32 = (0..net.stages.len() - 1).map(blocks).sum();
-    f64::from(needed) < tune(2) * (net.first_output() / 8 - net.inputs) as f64
+    f64::from(needed) < WORTHWHILE * (net.first_output() / 8 - net.inputs) as f64
 }
 
 /// Makes `lines` hold for another case of the same cell too.

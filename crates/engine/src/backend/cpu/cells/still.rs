@@ -7,13 +7,19 @@ use super::assess::{Assessor, Subject, toward};
 use super::forward::Propagator;
 use super::judge::Judge;
 use super::net::Net;
+use super::reduce;
 use super::scan::{Scanner, rounded_up};
 use super::scores::Scores;
-use super::{reduce, tune};
 use crate::backend::cpu::combine::Chance;
 
 /// How often the noise follows the gradient in search of a violation.
 const NOISE_STEPS: usize = 2;
+
+/// Beside the blame for remainders, the weights for halving: of the axes' effects on the inputs, of a
+/// silhouette's slopes, and of comparisons' slopes where several planes cross the cell.
+const EFFECT: f64 = 0.2;
+const EDGE: f64 = 0.5;
+const CROSSING: f64 = 0.1;
 
 pub(super) struct Still<'a, S: Simd, const N: usize> {
     simd: S,
@@ -106,15 +112,12 @@ impl<'a, S: Simd, const N: usize> Still<'a, S, N> {
         [low, high]
     }
 
-    /// As much goes to the axes that move the inputs most as to those that are to blame for the open
-    /// comparisons' remainders.
     fn score(&mut self, net: &Net, cell: &[[f64; 2]], weight: f64) {
         let (effects, rest) = self.propagator.effects(self.simd, &self.subject.influences);
-        self.scores.add(cell, (&effects, rest), weight * tune(3));
+        self.scores.add(cell, (&effects, rest), weight * EFFECT);
         let (mut blame, rest) = self.propagator.blame(self.simd, net);
-        // Where planes cross, their own slopes leave part of the cell undecided.
         let planes = self.judge.open_planes().count() + self.scanner.edges().len();
-        let crossing = if planes > 1 { tune(5) } else { 1e-3 };
+        let crossing = if planes > 1 { CROSSING } else { 1e-3 };
         for plane in self.judge.open_planes() {
             for (blame, slope) in blame.iter_mut().zip(plane.slopes) {
                 *blame += crossing * slope.abs();
@@ -148,7 +151,7 @@ impl<S: Simd, const N: usize> Assessor for Still<'_, S, N> {
         }
         let (low, high) = (1.0 - rounded_up(safe), rounded_up(violating));
         for edge in self.scanner.edges() {
-            self.scores.add_plane(cell, edge, tune(4) * (high - low));
+            self.scores.add_plane(cell, edge, EDGE * (high - low));
         }
         [low, high]
     }

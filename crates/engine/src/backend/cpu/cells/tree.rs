@@ -5,7 +5,6 @@
 
 use super::assess::{Assessor, Subject};
 use super::net::Net;
-use super::tune;
 use crate::backend::cpu::combine::open_record;
 use crate::backend::frontier::{Code, NO_AXIS, Record, WHOLE, side};
 use crate::backend::traits::Abort;
@@ -103,8 +102,9 @@ impl Visit<'_> {
             self.note_leaf(own);
             return Some(Some(([own.low, own.high], peak)));
         }
-        let has_many_parts = peak as f64 > tune(6) * self.threshold as f64;
-        let reduced = has_many_parts
+        // A small net repays its reduction only over many cells.
+        let repays = peak / 4 > self.threshold || self.assessor.work() - before > SMALL_WORK;
+        let reduced = repays
             .then(|| self.assessor.reduce(net, &self.cell))
             .flatten();
         let first_work = (REGROWTH * self.assessor.work()).max(SMALL_WORK);

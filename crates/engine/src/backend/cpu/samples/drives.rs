@@ -1,7 +1,7 @@
 //! Drives a batch of samples side by side, with the network in float32.
 //!
-//! A move is taken only where the screen, or else float64, leaves no other. Commands that read outputs take their
-//! float32 values, as a robot does.
+//! A loop can amplify any rounding, so a sample is a run as a robot would make it. Only near ties go on
+//! to float64, and those that remain are left open, since either action may be taken.
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
@@ -12,6 +12,9 @@ use super::double::Double;
 use super::single::{Single, sharp, truth};
 use super::tiles::Line;
 use crate::backend::Program;
+
+/// A near tie is within this share of the screen's bound, which is hundreds of times the usual error.
+const NEAR_TIE: f32 = 1.0 / 32.0;
 
 struct Robot {
     sample: usize,
@@ -49,7 +52,7 @@ pub(super) fn classify<S: Simd>(
             .into_iter()
             .zip(single.each(rows))
         {
-            let error = single.compare(simd, row, &mut values);
+            let error = NEAR_TIE * single.compare(simd, row, &mut values);
             let chosen = only(program, |formula| truth(formula, &values, error)).or_else(|| {
                 let double = double.get_or_insert_with(|| [Double::new(program)]);
                 double[0].start_at(&caster.point(&robot.cell, robot.state.as_ref()));
