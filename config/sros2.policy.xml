@@ -20,6 +20,7 @@
           <topics publish="ALLOW">
             <topic>~/violation_rates</topic>
             <topic>~/counterexamples</topic>
+            <topic>~/scene_markers</topic>
             <topic>~/ranking</topic>
             <topic>~/errors</topic>
             <topic>~/status</topic>

@@ -12,6 +12,11 @@ float64[] output
 
 # The rest follows the policy's description, and is empty where that says nothing.
 
+# The shapes that give the scans, if the property is a scene.
+Obstacle[] scene
+# For a drive, whose start this is: the pose after each step, up to the first that comes too near.
+# Each is in the frame of the scan, and stamped with the time since the start.
+geometry_msgs/PoseStamped[] path
 # The first lidar block of the observation, ordered counter-clockwise.
 sensor_msgs/LaserScan scan
 # Any further lidar blocks.

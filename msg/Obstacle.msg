@@ -2,5 +2,7 @@
 
 # wall, post, corridor or doorway.
 string kind
+# Its name in a property, if it has one.
+string name
 # Such as distance_m and bearing_deg.
 NamedValue[] parameters

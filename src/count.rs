@@ -5,6 +5,8 @@ use safecount_core::query::Encoding;
 pub(crate) use safecount_engine::*;
 use safecount_spec::property::{Problem, Situation};
 
+use crate::monitor::shielded;
+
 /// What is known about one policy and one property. Serialises as one entry of `results`.
 pub type Report = safecount_engine::Report<Situation>;
 
@@ -30,7 +32,8 @@ pub fn count_with_progress(
 ) -> Result<Report> {
     let describe = |it: &safecount_engine::Report| it.described(|x, y| problem.situation(x, y));
     let progress = &|report: &_| progress(&describe(report));
-    let report = safecount_engine::count_with_progress(&problem.query, options, cancel, progress)?;
+    let report =
+        safecount_engine::count_with_progress(&*shielded(problem)?, options, cancel, progress)?;
     Ok(describe(&report))
 }
 
@@ -45,7 +48,7 @@ pub fn many_counterexamples(
     options: &Options,
     cancel: &Cancel,
 ) -> Result<Vec<Counterexample>> {
-    let (query, report) = (&problem.query, &bare(report));
+    let (query, report) = (&*shielded(problem)?, &bare(report));
     let found = safecount_engine::many_counterexamples(query, report, wanted, options, cancel)?;
     Ok(found.iter().map(|it| described(problem, it)).collect())
 }

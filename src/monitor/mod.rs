@@ -88,6 +88,7 @@ pub use agreement::Agreement;
 pub use command::Restrictions;
 pub use decision::Monitor;
 pub use freshness::Time;
+pub(crate) use hypothesis::shielded;
 pub use job::{Job, Outcome};
 pub use mapping::ActionVelocity;
 pub use mounting::Mounting;

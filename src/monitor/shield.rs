@@ -140,7 +140,7 @@ impl Restrictions {
     }
 }
 
-fn twist([speed, turn]: Velocity) -> Twist {
+pub(super) fn twist([speed, turn]: Velocity) -> Twist {
     Twist {
         linear: [speed, 0.0, 0.0],
         angular: [0.0, 0.0, turn],

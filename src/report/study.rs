@@ -79,7 +79,10 @@ impl Study {
         let mut gathering = options.clone();
         gathering.time_limit /= if scene.is_some() { 4 } else { 1 };
         if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe) {
-            let (query, bare) = (&problem.query, crate::count::bare(report));
+            let (query, bare) = (
+                &*crate::monitor::shielded(problem)?,
+                crate::count::bare(report),
+            );
             violations = Violations::gather(query, Some(&bare), VIOLATIONS, &gathering, cancel)?;
             if scene.is_none() {
                 spread = profile(problem, report, &violations, options, cancel)?;

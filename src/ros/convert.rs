@@ -1,11 +1,13 @@
 //! The table's contents as messages.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use r2r::Clock;
-use r2r::safecount::msg::{Counterexample, ErrorReport, NamedValue, ViolationRate};
+use r2r::geometry_msgs::msg::{Pose, PoseStamped};
+use r2r::safecount::msg::{Counterexample, ErrorReport, NamedValue, Obstacle, ViolationRate};
 use r2r::std_msgs::msg::Header;
-use safecount::{LimitOutcome, Policy, Property, Report, Scan, Verdict};
+use safecount::{LimitOutcome, Policy, Property, Report, Scan, SceneShape, Verdict, Waypoint};
 use safecount_programs::output::word;
 
 use crate::scan::laser_scan;
@@ -121,6 +123,34 @@ pub fn counterexamples(pair: &Pair, row: &Row, header: &Header) -> Vec<Counterex
         name: text(&named.name),
         value: named.value,
     };
+    let obstacle = |shape: &SceneShape| {
+        let parameter = |(name, value): (&str, f64)| NamedValue {
+            name: name.into(),
+            value,
+        };
+        Obstacle {
+            kind: shape.kind().into(),
+            name: Some(shape.label())
+                .filter(|it| *it != shape.kind())
+                .map(text)
+                .unwrap_or_default(),
+            parameters: shape.parameters().into_iter().map(parameter).collect(),
+        }
+    };
+    let pose = |step: &Waypoint| {
+        let mut stamped = PoseStamped {
+            header: header.clone(),
+            ..PoseStamped::default()
+        };
+        stamped.header.stamp = Clock::to_builtin_time(&Duration::from_secs_f64(step.time_s));
+        let Pose {
+            position,
+            orientation,
+        } = &mut stamped.pose;
+        (position.x, position.y) = (step.x_m, step.y_m);
+        (orientation.z, orientation.w) = (step.heading_deg.to_radians() / 2.0).sin_cos();
+        stamped
+    };
     let convert = |found: &safecount::Counterexample| {
         let situation = &found.situation;
         let mut scans = situation.scans.iter().map(scan);
@@ -131,6 +161,8 @@ pub fn counterexamples(pair: &Pair, row: &Row, header: &Header) -> Vec<Counterex
             property: text(row.property.name()),
             input: found.input.clone(),
             output: found.output.clone(),
+            scene: situation.scene.iter().map(obstacle).collect(),
+            path: found.path.iter().map(pose).collect(),
             scan: scans.next().unwrap_or_default(),
             extra_scans: scans.collect(),
             features: situation.features.iter().map(named).collect(),

@@ -23,6 +23,7 @@ mod outbox;
 mod parameters;
 mod ranking;
 mod scan;
+mod scenes;
 mod services;
 mod settings;
 mod stored;

@@ -7,17 +7,19 @@ use r2r::safecount::msg::{
     ViolationRateArray,
 };
 use r2r::std_msgs::msg::Header;
+use r2r::visualization_msgs::msg::MarkerArray;
 use r2r::{Clock, Node, Publisher, QosProfile};
 
-use crate::convert;
 use crate::convert::Results;
 use crate::ranking::ranking;
 use crate::settings::Settings;
+use crate::{convert, scenes};
 
 /// Publishes whole sets, so that the last message on each topic is all that a client needs.
 pub struct Outbox {
     rates: Publisher<ViolationRateArray>,
     counterexamples: Publisher<CounterexampleArray>,
+    scenes: Publisher<MarkerArray>,
     errors: Publisher<ErrorReportArray>,
     ranking: Publisher<PolicyRanking>,
     /// What is latched now. These sets change far less often than the rates.
@@ -35,6 +37,7 @@ impl Outbox {
         Ok(Self {
             rates: node.create_publisher("~/violation_rates", qos.clone())?,
             counterexamples: node.create_publisher("~/counterexamples", qos.clone())?,
+            scenes: node.create_publisher("~/scene_markers", qos.clone())?,
             ranking: node.create_publisher("~/ranking", qos.clone())?,
             errors: node.create_publisher("~/errors", qos)?,
             latched_counterexamples: None,
@@ -68,6 +71,7 @@ impl Outbox {
                 header: header.clone(),
                 counterexamples,
             };
+            (self.scenes).publish(&scenes::markers(table, &self.scan_header))?;
             self.counterexamples.publish(&message)?;
             self.latched_counterexamples = Some(message.counterexamples);
         }

@@ -36,7 +36,7 @@ fn drive(drive: &Drive) -> Hash {
     let ends = |ends: &[Option<Rational>; 2]| ends.each_ref().map(|it| it.as_ref().map(number));
     let command = |it: &Command| {
         let terms: Vec<_> = it.terms.iter().map(|it| (it.0, number(&it.1))).collect();
-        format!("{terms:?} {} {:?}", number(&it.constant), ends(&it.limits))
+        format!("{terms:?} {}", number(&it.constant))
     };
     let own = |it: &Move| {
         let label = format!("{:?}", it.command.each_ref().map(command));
@@ -66,7 +66,14 @@ fn drive(drive: &Drive) -> Hash {
         drive.steps,
         Vec::from_iter(clips)
     );
-    unordered(&label, drive.moves.iter().map(own).chain(feeds))
+    let shield = drive
+        .shield
+        .iter()
+        .map(|it| Sha256::digest(&it.fingerprint).into());
+    unordered(
+        &label,
+        drive.moves.iter().map(own).chain(feeds).chain(shield),
+    )
 }
 
 fn piece(piece: &Piece) -> Hash {

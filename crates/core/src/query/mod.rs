@@ -66,6 +66,10 @@ impl Query {
         ranges
     }
 
+    pub fn drive_mut(&mut self) -> Option<&mut Drive> {
+        Arc::make_mut(self.scene.as_mut()?).drive.as_mut()
+    }
+
     pub fn drive(&self) -> Option<&Drive> {
         self.scene.as_ref()?.drive.as_ref()
     }

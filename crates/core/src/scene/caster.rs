@@ -28,6 +28,8 @@ pub struct Caster {
     /// Each variable by its axis, and by its coordinate.
     pub(super) variables: Vec<Variable>,
     pub(super) enclosing: Vec<Variable>,
+    /// For the rays of a drive's shield.
+    pub(super) all_round: Option<Box<Self>>,
     groups: usize,
     shapes: Vec<Shape>,
     fans: Vec<Fan>,
@@ -101,6 +103,8 @@ impl Caster {
             groups: fans.len() + (axes.len() + fed.len()).div_ceil(8),
             axes,
             slots: slots.into_iter().flatten().collect(),
+            all_round: (scene.drive.as_ref().and_then(|it| it.shield.as_ref()))
+                .map(|_| Self::for_shield(scene, sides).into()),
             driver,
             shapes: scene.shapes.clone(),
             variables,
@@ -109,6 +113,10 @@ impl Caster {
             noise: [floor(&scene.noise_m), ceil(&scene.noise_m)],
             level: Level::new(),
         }
+    }
+
+    pub fn is_shielded(&self) -> bool {
+        self.all_round.is_some()
     }
 
     pub fn is_noisy(&self) -> bool {

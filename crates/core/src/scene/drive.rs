@@ -1,5 +1,8 @@
 //! A scene over time: in each step the robot scans, acts and moves.
 
+use std::fmt;
+use std::sync::Arc;
+
 use crate::number::Rational;
 use crate::query::{Condition, Side};
 
@@ -17,6 +20,31 @@ pub struct Drive {
     pub moves: Vec<Move>,
     /// The least and the greatest value of each output. Empty if no command reads one.
     pub clips: Vec<[Option<Rational>; 2]>,
+    pub shield: Option<Shield>,
+}
+
+/// What stands between the policy and the robot. It can be run, but not bounded.
+#[derive(Clone)]
+pub struct Shield {
+    /// A hash of what it enforces.
+    pub fingerprint: String,
+    /// No start is decided until this is set.
+    pub filter: Option<Arc<Filter>>,
+}
+
+/// From the shield's rays, the network's inputs and a command to one that is no faster.
+pub type Filter = dyn Fn(&[f32], &[f32], [f64; 2]) -> Option<[f64; 2]> + Send + Sync;
+
+impl Shield {
+    /// Its lidar has this many rays, evenly around from straight ahead, which reach this many metres.
+    pub const RAYS: usize = 360;
+    pub const REACH_M: u16 = 100;
+}
+
+impl fmt::Debug for Shield {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Shield").field(&self.fingerprint).finish()
+    }
 }
 
 /// An input that follows the motion, and is clipped to its range.
@@ -48,10 +76,9 @@ pub struct Move {
     pub command: [Command; 2],
 }
 
-/// A constant and multiples of clipped outputs, added up and then kept within limits.
+/// A constant and multiples of clipped outputs, added up.
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub terms: Vec<(usize, Rational)>,
     pub constant: Rational,
-    pub limits: [Option<Rational>; 2],
 }

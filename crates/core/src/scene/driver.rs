@@ -39,7 +39,6 @@ pub(super) struct Fed {
 struct Sum {
     terms: Vec<(usize, f64)>,
     constant: f64,
-    limits: [f64; 2],
 }
 
 fn ends([low, high]: &[Option<Rational>; 2]) -> [f64; 2] {
@@ -58,7 +57,6 @@ impl Driver {
                 .map(|it| (it.0, nearest(&it.1)))
                 .collect(),
             constant: nearest(&command.constant),
-            limits: ends(&command.limits),
         };
         let commands: Vec<_> = drive
             .moves
@@ -71,8 +69,7 @@ impl Driver {
                 let term = |&(at, factor): &(usize, f64)| {
                     factor * clips[at][usize::from(factor * sign > 0.0)]
                 };
-                let end = speed.constant + speed.terms.iter().map(term).sum::<f64>();
-                end.clamp(speed.limits[0], speed.limits[1]).abs()
+                (speed.constant + speed.terms.iter().map(term).sum::<f64>()).abs()
             };
             end(1.0).max(end(-1.0))
         };
@@ -89,32 +86,44 @@ impl Driver {
         }
     }
 
-    /// The state after one of the moves. `outputs` has one for each clip.
+    /// The speed and the turn of one of the moves. `outputs` has one for each clip.
     #[simd]
-    pub fn advance<S: Simd, const N: usize>(
+    pub fn command<S: Simd, const N: usize>(
         &self,
         simd: S,
-        state: Option<&State<N>>,
         chosen: usize,
         outputs: &[Plane<N>],
-    ) -> State<N> {
-        let mut next = [Affine::<S, N>::splat(simd, 0.0); 5];
-        for (own, earlier) in next.iter_mut().zip(state.into_iter().flatten()) {
-            *own = Affine::of(simd, earlier);
-        }
-        for (own, sum) in next[3..].iter_mut().zip(&self.commands[chosen]) {
-            *own = Affine::splat(simd, 0.0).scaled(0.0, sum.constant);
+    ) -> [Plane<N>; 2] {
+        let mut command = [Plane::constant(0.0); 2];
+        for (own, sum) in command.iter_mut().zip(&self.commands[chosen]) {
+            let mut total = Affine::splat(simd, 0.0).scaled(0.0, sum.constant);
             for &(output, factor) in &sum.terms {
                 let value = clamped(
                     simd,
                     &Affine::of(simd, &outputs[output]),
                     self.clips[output],
                 );
-                *own = *own + value.scaled(factor, 0.0);
+                total = total + value.scaled(factor, 0.0);
             }
-            *own = clamped(simd, own, sum.limits);
+            *own = total.lane(0);
         }
-        let [x, y, heading, speed, turn] = next;
+        command
+    }
+
+    /// The state after one step.
+    #[simd]
+    pub fn advance<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        state: Option<&State<N>>,
+        command: &[Plane<N>; 2],
+    ) -> State<N> {
+        let mut pose = [Affine::<S, N>::splat(simd, 0.0); 3];
+        for (own, earlier) in pose.iter_mut().zip(state.into_iter().flatten()) {
+            *own = Affine::of(simd, earlier);
+        }
+        let [x, y, heading] = pose;
+        let (speed, turn) = (Affine::of(simd, &command[0]), Affine::of(simd, &command[1]));
         let half_turn = turn.scaled(self.step_s.to_degrees() / 2.0, 0.0);
         let (halfway, way) = (heading + half_turn, speed.scaled(self.step_s, 0.0));
         let [sine, cosine] = halfway.sin_cos();

@@ -16,7 +16,7 @@ mod tests;
 use std::ops::Range;
 
 pub use self::caster::{Caster, Noise};
-pub use self::drive::{Command, Drive, Feed, Move, Signal};
+pub use self::drive::{Command, Drive, Feed, Filter, Move, Shield, Signal};
 pub use self::driver::{Driver, State};
 pub use self::edges::Edges;
 use crate::number::Rational;
@@ -123,6 +123,22 @@ impl Shape {
 }
 
 impl Lidar {
+    /// Rays evenly around from straight ahead, whose inputs are their readings up to `reach_m`.
+    pub fn all_round(first: usize, rays: usize, reach_m: u16) -> (Self, Vec<Side>) {
+        let angle = |ray: usize| Rational::from(360 * ray) / Rational::from(rays);
+        let lidar = Self {
+            first,
+            angles_deg: (0..rays).map(angle).collect(),
+            range_m: [Rational::ZERO, reach_m.into()],
+            is_inverted: false,
+            is_reciprocal: false,
+        };
+        (
+            lidar,
+            vec![Side::closed(Rational::ZERO, reach_m.into()); rays],
+        )
+    }
+
     pub fn inputs(&self) -> Range<usize> {
         self.first..self.first + self.angles_deg.len()
     }

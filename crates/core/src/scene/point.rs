@@ -2,8 +2,9 @@
 
 use fearless_simd::Simd;
 
-use super::{Caster, Edges, Noise, State};
+use super::{Caster, Edges, Lidar, Noise, Scene, Shield, State};
 use crate::number::{Affine, Interval, Plane, with_simd};
+use crate::query::Side;
 
 /// A beam that is known no better than this, in coordinates, has no value.
 const SHARP: f64 = 1e-6;
@@ -56,13 +57,41 @@ impl Caster {
         let driver = self.driver.as_ref()?;
         let outputs = outputs.iter().take(driver.drive.clips.len());
         let outputs: Vec<_> = outputs.map(|&it| Plane::constant(it.into())).collect();
-        let next = with_simd!(self.level, simd => driver.advance(simd, state, chosen, &outputs));
+        let mut command = with_simd!(self.level, simd => driver.command(simd, chosen, &outputs));
+        if let Some((shield, lidar)) = driver.drive.shield.as_ref().zip(self.all_round.as_ref()) {
+            let (inputs, rays) = (
+                self.floats(cell, state, &[]),
+                lidar.floats(cell, state, &[]),
+            );
+            let sent = shield.filter.as_ref()?(
+                &rays[inputs.len()..],
+                &inputs,
+                command.map(|it| it.centre),
+            );
+            command = sent?.map(Plane::constant);
+        }
+        let next = with_simd!(self.level, simd => driver.advance(simd, state, &command));
         let mut least = Interval::point(f64::INFINITY);
         for clearance in with_simd!(self.level, simd => self.clearances(simd, cell, &next)) {
             let (low, high) = Some(clearance.range()).filter(|it| (it.1 - it.0).is_finite())?;
             least = Interval::new(least.low.min(low), least.high.min(high));
         }
         Some((next, least))
+    }
+
+    /// The caster of a shield's rays, which follow the scene's variables. It has the same axes.
+    pub(super) fn for_shield(scene: &Scene, sides: &[Side]) -> Self {
+        let (lidar, rays) = Lidar::all_round(sides.len(), Shield::RAYS, Shield::REACH_M);
+        let mut sides = [sides, &rays].concat();
+        for unused in scene.lidars.iter().flat_map(Lidar::inputs) {
+            sides[unused].high = sides[unused].low.clone();
+        }
+        let scene = Scene {
+            lidars: vec![lidar],
+            drive: None,
+            ..scene.clone()
+        };
+        Self::new(&scene, &sides)
     }
 
     fn coordinates<S: Simd>(

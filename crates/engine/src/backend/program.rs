@@ -135,7 +135,13 @@ impl Program {
         };
         let steps = caster.driver.as_ref().map_or(1, |it| it.drive.steps);
         let run = self.weights() / 4 + 200 * self.dimension + 4000;
-        steps * if caster.is_noisy() { 50 * run } else { run }
+        let shield = usize::from(caster.is_shielded()) << 20;
+        steps
+            * if caster.is_noisy() {
+                50 * run
+            } else {
+                run + shield
+            }
     }
 
     /// Whether everything violates, or nothing, if that does not depend on the network.

@@ -32,6 +32,8 @@ const TRIAL_WORK: f64 = 2e10;
 /// Bounds have stalled once twice the work leaves more than this share of their width.
 const STALLED: f64 = 0.97;
 
+const SHIELDED: &str =
+    "with the shield in the loop, starts are only sampled, so the bounds are statistical";
 const CLOSE: &str = "the certified bounds are close enough; the method prove narrows them further";
 const FLOOR: &str = "noise, ties or a beam along an edge leave single scenes undecided, so more time would not help";
 
@@ -45,7 +47,9 @@ struct Counter<'a> {
 /// `exact` and `counting` cut boxes of inputs, so the nearest methods stand in for them.
 pub(super) fn count(run: &Run) -> Ending {
     let is_real = run.compiled.arithmetic == Arithmetic::Real;
+    let is_shielded = run.query.drive().is_some_and(|it| it.shield.is_some());
     let ending = match run.options.method {
+        _ if is_shielded => return sample_shielded(run),
         Method::Sample | Method::Counting if is_real => {
             run.name_method(Method::Sample);
             run.give_up_on_verdict();
@@ -63,6 +67,19 @@ pub(super) fn count(run: &Run) -> Ending {
         }
     };
     ending.map_or_else(|| run.compiled.why_not(), Ending::from)
+}
+
+fn sample_shielded(run: &Run) -> Ending {
+    run.name_method(Method::Sample);
+    run.give_up_on_verdict();
+    let Some(mut sampling) = Sampling::new(run, &[], 0, run.risk) else {
+        return run.compiled.why_not();
+    };
+    let is_close = || run.options.tolerance.is_none() && run.is_within(auto::close_width(run));
+    Ending {
+        stop: sampling.continue_until(|_| is_close()),
+        note: Some(SHIELDED.into()),
+    }
 }
 
 impl<'a> Counter<'a> {

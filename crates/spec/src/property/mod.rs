@@ -43,6 +43,8 @@ pub struct Property {
     name: String,
     file: Arc<str>,
     definition: Arc<Definition>,
+    /// What a drive's shield enforces.
+    shield: Vec<Property>,
     /// The notices logged so far. A fleet of like policies would repeat each.
     logged: Arc<Mutex<HashSet<String>>>,
 }
@@ -89,6 +91,7 @@ impl Properties {
             name,
             file: file.clone(),
             definition: Arc::new(definition),
+            shield: Vec::new(),
             logged: Arc::default(),
         };
         if is_vnnlib {
@@ -102,7 +105,22 @@ impl Properties {
         }
         let rules = yaml::parse(text)?.into_iter();
         let named = rules.map(|rule| property(rule.name.0.clone(), Definition::Yaml(rule.into())));
-        Ok(Self(named.collect()))
+        let all: Vec<_> = named.collect();
+        let with_shield = |own: &Property| {
+            let names: HashSet<_> = own
+                .rule()
+                .into_iter()
+                .flat_map(yaml::Rule::shield)
+                .collect();
+            let enforced = all
+                .iter()
+                .filter(|it| !names.is_empty() && names.contains(it.name()));
+            Property {
+                shield: enforced.cloned().collect(),
+                ..own.clone()
+            }
+        };
+        Ok(Self(all.iter().map(with_shield).collect()))
     }
 }
 
@@ -147,6 +165,9 @@ impl Property {
             Definition::Yaml(rule) => rule.resolve(policy).map_err(|error| error.at(&place)),
         };
         let mut problem = problem.map_err(|error| error.in_file(&self.file))?;
+        if !self.shield.is_empty() {
+            problem.shield_with(&self.shield)?;
+        }
         let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
         for notice in &problem.notices {
             if logged.insert(notice.clone()) {

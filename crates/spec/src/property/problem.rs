@@ -7,12 +7,13 @@ use safecount_core::digest::sha256;
 use safecount_core::error::{Error, Result};
 use safecount_core::number::rational::nearest;
 use safecount_core::query::{Piece, Query};
+use safecount_core::scene::Shield;
 use serde::Serialize;
 
-use super::Situation;
 use super::reading::Reading;
 use super::shape::Placed;
 use super::summary::ProblemSummary;
+use super::{Property, Situation};
 use crate::policy::Policy;
 
 /// A policy, a region of its inputs, and what it must not do there.
@@ -22,6 +23,9 @@ pub struct Problem {
     pub query: Query,
     #[doc(hidden)]
     pub policy: Policy,
+    /// What a drive's shield enforces.
+    #[doc(hidden)]
+    pub shield: Vec<Property>,
     pub(crate) weight: f64,
     pub(crate) notices: Vec<String>,
     pub(crate) reading: Option<Arc<Reading>>,
@@ -38,10 +42,34 @@ impl Problem {
                 max_rate: None,
             },
             policy,
+            shield: Vec::new(),
             weight: 1.0,
             notices: Vec::new(),
             reading: None,
         }
+    }
+
+    /// Puts a shield into a drive. The monitor supplies its filter.
+    pub(super) fn shield_with(&mut self, properties: &[Property]) -> Result<()> {
+        let mut meaning = String::new();
+        for property in properties {
+            let own = property.resolve(&self.policy)?;
+            // The monitor reads the sectors as they are written, and not only their beams.
+            meaning += &format!(
+                "{} {}\n",
+                own.fingerprint(),
+                own.statement().unwrap_or_default()
+            );
+        }
+        if let Some(drive) = self.query.drive_mut() {
+            let fingerprint = sha256(&[meaning.as_bytes()]);
+            drive.shield = Some(Shield {
+                fingerprint,
+                filter: None,
+            });
+        }
+        self.shield = properties.into();
+        Ok(())
     }
 
     /// The property's name.

@@ -110,7 +110,6 @@ impl Trip {
         let command = |terms: &[(usize, f64)], constant| Command {
             terms: terms.iter().map(|it| (it.0, from_float(it.1))).collect(),
             constant: from_float(constant),
-            limits: [None, Some(from_float(1.0))],
         };
         let discrete = |(action, velocity): (usize, [f64; 2])| Move {
             condition: is_best(action, 3),
@@ -132,6 +131,7 @@ impl Trip {
         let mut query = self.world.query();
         Arc::make_mut(query.scene.as_mut().unwrap()).drive = Some(Drive {
             steps: STEPS,
+            shield: None,
             step_s: from_float(STEP_S),
             clearance_m: from_float(CLEARANCE),
             feeds: self.feeds.into_iter().zip(10..).map(feed).collect(),
@@ -165,10 +165,7 @@ impl Trip {
                         .max_by(|&a, &b| outputs[a].total_cmp(&outputs[b]))
                         .unwrap()]
                 }
-                false => [
-                    0.375 + clipped(0) / 8.0,
-                    (clipped(1) + clipped(2) / 2.0).min(1.0),
-                ],
+                false => [0.375 + clipped(0) / 8.0, clipped(1) + clipped(2) / 2.0],
             };
             x += speed * STEP_S * (heading + turn * STEP_S / 2.0).cos();
             y += speed * STEP_S * (heading + turn * STEP_S / 2.0).sin();

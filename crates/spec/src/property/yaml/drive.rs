@@ -6,12 +6,12 @@ use safecount_core::number::rational::nearest;
 use safecount_core::query::{Condition, Formula};
 use safecount_core::scene::{Command, Drive, Driver, Feed, Move, Shape, Signal};
 use safecount_core::source::decimal::{show, show_float};
-use safecount_core::source::yaml::Number;
+use safecount_core::source::yaml::{Name, Number};
 use serde::Deserialize;
 
 use super::behaviour::{Behaviour, Predicate, Subject};
 use super::when::Region;
-use super::{Rule, beams, choice, sum};
+use super::{Rule, beams, choice, suggestion, sum};
 use crate::policy::{Actions, Encoding, Policy, Quantity, Source};
 use crate::property::clip::Clip;
 
@@ -29,14 +29,37 @@ const MOST_MOVES: usize = 128;
 pub(super) struct DriveKeys {
     pub steps: usize,
     pub step_s: Number,
+    /// The names of the properties that a shield enforces meanwhile.
+    #[serde(default)]
+    pub shield: Vec<Name>,
 }
 
 impl Rule {
     /// All that can be checked without a policy.
-    pub(super) fn check_drive(&self) -> Result<()> {
-        let Some(DriveKeys { steps, step_s }) = &self.drive else {
+    pub(super) fn check_drive(&self, all: &[Self]) -> Result<()> {
+        let Some(DriveKeys {
+            steps,
+            step_s,
+            shield,
+        }) = &self.drive
+        else {
             return Ok(());
         };
+        for Name(name) in shield {
+            let cause = match all.iter().find(|it| it.name.0 == *name) {
+                Some(rule) if !rule.is_scene() => continue,
+                Some(_) => format!("`{name}` is a scene, which the shield does not watch"),
+                None => {
+                    let known: Vec<_> = all.iter().map(|it| &it.name.0).collect();
+                    format!(
+                        "this file has no property `{name}`{}",
+                        suggestion(name, &known)
+                    )
+                }
+            };
+            return Err(Error::invalid(cause).at("drive.shield"));
+        }
+        let is_noisy = self.when.scene().is_some_and(|it| !it.noise_m.is_zero());
         let (place, cause) = if !(1..=MOST_STEPS).contains(steps) {
             (
                 "drive.steps",
@@ -55,10 +78,19 @@ impl Rule {
                 "drive",
                 "it needs shapes to drive among; add a `scene` to `when`".into(),
             )
+        } else if is_noisy && !shield.is_empty() {
+            (
+                "drive.shield",
+                "it is only sampled, which cannot cover all of `noise_m`; leave one out".into(),
+            )
         } else {
             return self.clearance().map(drop);
         };
         Err(Error::invalid(cause).at(place))
+    }
+
+    pub(in crate::property) fn shield(&self) -> impl Iterator<Item = &str> {
+        self.drive.iter().flat_map(|it| &it.shield).map(|it| &*it.0)
     }
 
     /// The limit of a drive. Touching it takes no volume, so `below` and `at_most` are the same.
@@ -114,6 +146,7 @@ impl Rule {
             clearance_m: self.clearance()?,
             feeds: feeds(policy)?,
             moves,
+            shield: None,
             clips: (0..outputs)
                 .map(|output| Clip::of(policy, output).0)
                 .collect(),

@@ -79,7 +79,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>> {
         if let Some(scene) = rule.when.scene() {
             (scene.check()).map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
         }
-        (rule.check_drive()).map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
+        (rule.check_drive(&rules))
+            .map_err(|error| error.at(format!("property `{}`", rule.name.0)))?;
         if let Some(rate) = rule.max_rate.filter(|rate| !(0.0..=1.0).contains(rate)) {
             let cause = format!("{rate} is not a fraction from 0 to 1; 5% is 0.05");
             return Err(Error::invalid(cause).at(format!("property `{}`: max_rate", rule.name.0)));

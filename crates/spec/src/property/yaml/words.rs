@@ -44,6 +44,10 @@ pub(super) fn statement(rule: &Rule, scope: &Scope) -> String {
     {
         text += " A beam's later range overrides its earlier one.";
     }
+    if rule.shield().next().is_some() {
+        let names: Vec<_> = rule.shield().collect();
+        text += &format!(" The shield enforces {} meanwhile.", names.join(", "));
+    }
     for (name, selector) in &rule.nearest.0 {
         text += &format!(" Here {name} is the nearest reading{}.", selected(selector));
     }

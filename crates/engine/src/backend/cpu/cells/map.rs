@@ -42,6 +42,9 @@ impl Cells<'_> {
         if let Some(violates) = subject.program.constant() {
             return vec![[f64::from(violates); 2]; count];
         }
+        if subject.caster.is_shielded() {
+            return vec![[0.0, 1.0]; count];
+        }
         let blank = vec![[0.0; 2]; TILE_SIDE.pow(power)];
         let mut tiles = vec![blank.clone(); 1 << (TILE_LEVEL * power)];
         let is_open = |tile: &[[f64; 2]]| tile.iter().any(|it| it[0] + it[1] < 1.0 - CLOSE_ENOUGH);

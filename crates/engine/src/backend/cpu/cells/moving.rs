@@ -128,7 +128,8 @@ impl<'a, S: Simd, const N: usize> Moving<'a, S, N> {
             let outputs = net.outputs - program.outputs..net.outputs;
             let outputs: Vec<_> = outputs.map(|it| self.propagator.output(net, it)).collect();
             for (chosen, &share) in shares.iter().enumerate().filter(|it| *it.1 > 0.0) {
-                let state = self.driver.advance(simd, view.1, chosen, &outputs);
+                let command = self.driver.command(simd, chosen, &outputs);
+                let state = self.driver.advance(simd, view.1, &command);
                 state
                     .iter()
                     .all(|it| it.slack().is_finite())
@@ -229,6 +230,9 @@ impl<S: Simd, const N: usize> Assessor for Moving<'_, S, N> {
     fn assess(&mut self, _: &Net, cell: &[[f64; 2]]) -> Chance {
         self.scores.start(cell);
         self.worst = None;
+        if self.subject.caster.is_shielded() {
+            return [0.0, 1.0];
+        }
         match self.drive(cell, Noise::Any) {
             // No noise at all is one of those that a start may meet.
             [low, high] if low < high && self.subject.caster.is_noisy() => {
