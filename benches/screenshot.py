@@ -27,7 +27,7 @@ def main() -> None:
         page, shot = Path(name) / "report.html", Path(name) / "report.png"
         rank = [str(binary), "rank", "policies", "--no-store", "--html", str(page)]
         rank += ["--describe", "navigation.policy.yaml"]
-        rank += ["--properties", "navigation.properties.yaml"]
+        rank += ["--properties", "scenes.properties.yaml"]
         subprocess.run(rank, cwd=ROOT / "examples", stdout=sys.stderr, check=True)
         # The window's frame may take some of its height.
         flags = [*FLAGS.split(), f"--user-data-dir={name}", f"--window-size={WIDTH},{2 * HEIGHT}"]

@@ -18,7 +18,7 @@ clone() {
   git clone --quiet --depth 1 "file://$root" "$1"
 }
 
-# The rate of the README's first example, with its counterexample.
+# The exact rate of an example, with its counterexample.
 try_command() {
   local examples=$work/source/examples
   "$1" --version

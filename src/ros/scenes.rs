@@ -55,9 +55,19 @@ fn draw(name: &str, found: &Counterexample, header: &Header) -> Vec<Marker> {
         .into_iter()
         .chain(found.path.iter().map(|it| [it.x_m, it.y_m]));
     let parts: [(_, f64, [f32; 3], Vec<[f64; 2]>); 3] = [
-        (Marker::LINE_LIST, 0.02, [0.8; 3], shapes.collect()),
-        (Marker::SPHERE_LIST, 0.03, [0.3, 0.6, 1.0], hits.collect()),
-        (Marker::LINE_STRIP, 0.015, [1.0, 0.15, 0.1], path.collect()),
+        (Marker::LINE_LIST as i32, 0.02, [0.8; 3], shapes.collect()),
+        (
+            Marker::SPHERE_LIST as i32,
+            0.03,
+            [0.3, 0.6, 1.0],
+            hits.collect(),
+        ),
+        (
+            Marker::LINE_STRIP as i32,
+            0.015,
+            [1.0, 0.15, 0.1],
+            path.collect(),
+        ),
     ];
     let mut markers = Vec::new();
     for ((kind, size, [r, g, b], points), id) in parts.into_iter().zip(0..) {
@@ -65,7 +75,7 @@ fn draw(name: &str, found: &Counterexample, header: &Header) -> Vec<Marker> {
             header: header.clone(),
             ns: text(name),
             id,
-            type_: kind as i32,
+            type_: kind,
             scale: Vector3 {
                 x: size,
                 y: size,

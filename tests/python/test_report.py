@@ -138,13 +138,14 @@ def test_a_dense_lidar_is_drawn_where_its_beams_point(safecount, tmp_path, ask):
         const near = page.querySelector(".band.near").getBBox();
         return {
           title: texts("h1"), before, after: shown(".action").map((it) => it.textContent),
-          near: [near.x + near.width, near.y + near.height / 2], rule: texts("section > p b"),
+          near: [near.x + near.width, near.y + near.height / 2], rule: texts(".statement"),
           dots: page.querySelector(".polar .dots").getAttribute("d").split("M").length - 1,
           statistical: all(".interval .statistical").length, charts: texts(".profile b"),
         };""",
         dark=True,
     )
-    assert (page["title"], page["rule"]) == ([MARKUP], ["speed above 1.75"])
+    assert page["title"] == [MARKUP]
+    assert "never be that speed is above 1.75" in page["rule"][0]
     for [action], speed in zip([page["before"], page["after"]], speeds, strict=False):
         assert float(action.removeprefix("commands speed ")) == pytest.approx(speed, abs=1e-3)
     assert page["near"][0] < -30, "the wall is on the left"
@@ -152,6 +153,38 @@ def test_a_dense_lidar_is_drawn_where_its_beams_point(safecount, tmp_path, ask):
     assert (page["dots"], page["statistical"]) == (1081, 1)
     assert page["charts"][0] == "lidar at 90°"
     assert max(map(int, re.findall(r"\d+", page["background"]))) < 50
+
+
+def test_a_scene_is_drawn_from_above_and_mapped(safecount, tmp_path, ask):
+    (tmp_path / "rules.yaml").write_text(
+        "properties: [{name: p, drive: {steps: 8, step_s: 0.2}, never: {clearance_m: {below: 0.1}},"
+        "when: {goal_heading: 0, goal_distance: 2, scene: "
+        "[post: {name: '<i>', x_m: [0.5, 0.6], y_m: [0.05, 0.35], radius_m: 0.1}]}}]"
+    )
+    files = [EXAMPLES / "reckless.policy.yaml", tmp_path / "rules.yaml"]
+    options = ["--html", tmp_path / "report.html", "--tolerance", 0.01, "--json"]
+    [result] = safecount.json("count", *files, *options)["results"]
+
+    page = ask(
+        """const box = (part) => page.querySelector(`.plan .of1 ${part}`).getBBox();
+        const [post, path, map] = [box(".shapes"), box(".motion"), page.querySelector(".map")];
+        const at = (part, y) => map.querySelector(part).isPointInFill(new DOMPoint(101, y));
+        return {
+          post: [post.x + post.width / 2, post.y + post.height / 2, post.width / 2], top: path.y,
+          ends: [at(".all", 251), at(".is-proved", 5)], key: texts(".scene .key li"),
+          labels: texts(".map text"), markup: all("i").length, polars: all(".polar").length,
+        };""",
+        width=360,
+    )
+    example = result["counterexamples"][0]
+    post, scale = example["scene"][0]["post"], page["post"][2] / 0.1
+    assert page["post"][:2] == pytest.approx([-scale * post["y_m"], -scale * post["x_m"]], abs=1)
+    assert page["top"] == pytest.approx(-scale * example["path"][-1]["x_m"], abs=1)
+    assert page["ends"] == [True, True], "it hits a post ahead, and passes one far to the left"
+    [violating] = [it for it in page["key"] if it.startswith("proved to violate")]
+    assert float(violating.split()[-1][:-1]) == pytest.approx(100 * result["estimate"], abs=10)
+    assert {"<i>.x_m", "<i>.y_m"} <= set(page["labels"])
+    assert (page["markup"], page["polars"]) == (0, 0)
 
 
 def test_a_thousand_policies_without_a_description_make_a_small_page(safecount, tmp_path, ask):

@@ -5,8 +5,9 @@ import math
 
 import pytest
 from ros_client import assert_exact
-from ros_policies import dense, endless, replay, sha256, wall, with_rate
+from ros_policies import DESCRIPTION, dense, endless, replay, sha256, wall, with_rate
 from safecount.msg import CounterexampleArray, ErrorReportArray, ViolationRate, ViolationRateArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 VNNLIB = """
 (declare-const X_0 Real) (declare-const X_1 Real) (declare-const X_2 Real) (declare-const X_3 Real)
@@ -44,6 +45,34 @@ def test_a_limit_is_judged(node, share, outcome):
     node.send_properties(wall(extra="max_rate: 0.5"))
     rate = node.rate(finished=True)
     assert (rate.limit_outcome, rate.max_rate, rate.limit_decided_by) == (outcome, 0.5, "certified")
+
+
+def test_a_drive_comes_with_its_scene_and_path(node):
+    history = node.listen(MarkerArray, "scene_markers")
+    moves = "[{name: forward, speed: 0.5, turn: 0}, {name: stop, speed: 0, turn: 0}]"
+    node.send_policy(with_rate(2), description=DESCRIPTION.replace("[forward, stop]", moves))
+    node.send_properties(
+        "properties: [{name: crash, drive: {steps: 4, step_s: 0.25},"
+        "when: {scene: [wall: {name: end, distance_m: [0.5, 1.5], bearing_deg: 0}]},"
+        "never: {clearance_m: {below: 0.25}}}]"
+    )
+    rate = node.rate(finished=True)
+    assert rate.certified_lower <= 0.25 <= rate.certified_upper < rate.certified_lower + 1e-3
+
+    def drawn():
+        """The walls' and the path's markers, once they show the first counterexample."""
+        markers = {it.type: it for it in history[-1].markers[1:]} if history else {}
+        wall, first = markers.get(Marker.LINE_LIST), node.counterexamples[:1]
+        is_same = wall and first and wall.points[0].x == first[0].scene[0].parameters[0].value
+        return is_same and (first[0], markers[Marker.LINE_STRIP])
+
+    found, line = node.wait(drawn)
+    [wall_ahead], end = found.scene, found.path[-1]
+    assert (wall_ahead.kind, wall_ahead.name) == ("wall", "end")
+    assert 0.125 <= wall_ahead.parameters[0].value - end.pose.position.x < 0.25
+    seconds = end.header.stamp.sec + end.header.stamp.nanosec / 1e9
+    assert end.pose.position.x == pytest.approx(0.5 * seconds) == line.points[-1].x
+    assert len(line.points) == len(found.path) + 1
 
 
 def test_a_waiting_pair_claims_nothing(node):

@@ -1,4 +1,4 @@
-//! Bounds on a query's violation rate, and counterexamples. It knows no file, unit or lidar.
+//! Bounds on a query's violation rate, and counterexamples. It knows no file or description.
 
 mod backend;
 mod bounds;

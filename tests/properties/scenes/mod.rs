@@ -1,6 +1,7 @@
 //! Scenes: what they resolve to, their rates in closed form, and their counterexamples cast again.
 
 mod cast;
+mod drives;
 mod rates;
 mod reading;
 

@@ -228,14 +228,11 @@ fn published_scenes_agree_with_their_sampled_rates() {
     let mut counted = 0;
     for row in rows.into_deserialize() {
         let (policy, file, name, sampled, error): (String, String, String, f64, f64) = row.unwrap();
-        if file.contains(".drive.") {
-            continue;
-        }
         let policy = Policy::load(folder.join(policy)).unwrap();
         let properties = Properties::load(folder.join(&file)).unwrap();
         let property = properties.iter().find(|it| it.name() == name).unwrap();
         let (problem, mut options) = (property.resolve(&policy).unwrap(), Options::default());
-        options.time_limit = Duration::from_secs(1);
+        (options.time_limit, options.confidence) = (Duration::from_secs(1), 0.9999);
         let report = safecount::count(&problem, &options).unwrap();
         let (lower, upper) = (report.certified.lower, report.certified.upper);
         let examples = &report.counterexamples;
@@ -249,7 +246,12 @@ fn published_scenes_agree_with_their_sampled_rates() {
             lower <= sampled + room && sampled - room <= upper,
             "{file} {name}"
         );
-        for example in examples {
+        let likely = report.closest();
+        assert!(
+            likely.lower <= sampled + room && sampled - room <= likely.upper,
+            "{file} {name}"
+        );
+        for example in examples.iter().filter(|it| it.path.is_empty()) {
             assert!(
                 violates(&policy, &problem, example),
                 "{file} {name}: {:?}",

@@ -35,6 +35,17 @@ pub struct Shield {
 /// From the shield's rays, the network's inputs and a command to one that is no faster.
 pub type Filter = dyn Fn(&[f32], &[f32], [f64; 2]) -> Option<[f64; 2]> + Send + Sync;
 
+impl Drive {
+    /// Multiplications that take as long as one step does beside the network.
+    pub fn step_work(&self) -> usize {
+        if self.shield.is_some() {
+            1 << 20
+        } else {
+            1 << 13
+        }
+    }
+}
+
 impl Shield {
     /// Its lidar has this many rays, evenly around from straight ahead, which reach this many metres.
     pub const RAYS: usize = 360;

@@ -133,15 +133,10 @@ impl Program {
         let Some(caster) = &self.caster else {
             return self.weights() + 2000;
         };
-        let steps = caster.driver.as_ref().map_or(1, |it| it.drive.steps);
         let run = self.weights() / 4 + 200 * self.dimension + 4000;
-        let shield = usize::from(caster.is_shielded()) << 20;
-        steps
-            * if caster.is_noisy() {
-                50 * run
-            } else {
-                run + shield
-            }
+        let run = if caster.is_noisy() { 50 * run } else { run };
+        let drive = caster.driver.as_ref().map(|it| &it.drive);
+        drive.map_or(run, |drive| drive.steps * (run + drive.step_work()))
     }
 
     /// Whether everything violates, or nothing, if that does not depend on the network.

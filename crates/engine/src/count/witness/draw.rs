@@ -18,6 +18,9 @@ use crate::count::budget::Budget;
 const WORK: usize = 20_000_000;
 const SAMPLES: (usize, usize) = (64, 4096);
 
+/// Long drives take fewer, with this many steps in all.
+const MOST_STEPS: usize = 1280;
+
 /// The samples for an estimate of the rate in float32.
 const ESTIMATE_SAMPLES: usize = 1 << 14;
 
@@ -39,13 +42,14 @@ pub(super) struct Draw {
 /// Roughly the multiplications of running and judging one input.
 fn sample_work(query: &Query) -> usize {
     let network = &query.network;
-    let steps = query.drive().map_or(1, |drive| drive.steps);
-    steps * (network.weights() + network.inputs() + 32 * query.pieces[0].forbidden.atoms().len())
+    let run = network.weights() + network.inputs() + 32 * query.pieces[0].forbidden.atoms().len();
+    (query.drive()).map_or(run, |drive| drive.steps * (run + drive.step_work()))
 }
 
 /// As many samples as take a few milliseconds.
 pub(super) fn affordable(query: &Query) -> usize {
-    (WORK / sample_work(query)).clamp(SAMPLES.0, SAMPLES.1)
+    let steps = query.drive().map_or(1, |drive| drive.steps);
+    (WORK / sample_work(query)).clamp(SAMPLES.0.min(MOST_STEPS / steps).max(1), SAMPLES.1)
 }
 
 impl Draw {
@@ -106,8 +110,11 @@ pub(in crate::count) fn sampled_rate(query: &Query, seed: u64, budget: &Budget) 
 }
 
 /// Whether several random inputs violate `query` in float32, or all but do, yet do not violate
-/// `known` in real arithmetic.
+/// `known` in real arithmetic. A drive has no condition to tell that by.
 pub(in crate::count) fn samples_show_stretch(query: &Query, known: &Query, seed: u64) -> bool {
+    if query.drive().is_some() {
+        return false;
+    }
     let samples = affordable(query).min(STRETCH_SAMPLES);
     let is_curved = |it: &Plateau| it.value.is_finite() && !it.is_reached;
     let error =
