@@ -97,10 +97,16 @@ fn live_rate(query: &Query, time: Duration) -> Interval {
     let goal = Goal {
         limit: 0.0,
         tolerance: 1e-3,
+        narrowing: time,
         end: Instant::now() + time,
     };
-    let counted = live::count([(&prepared[0], false)], &query.input_ranges(), &goal);
-    counted.unwrap()[0].rate
+    let question = live::Question {
+        prepared: &prepared[0],
+        pieces: &Vec::from_iter(0..query.pieces.len()),
+        seen: &query.input_ranges(),
+        is_safe: false,
+    };
+    live::count([question], &goal).unwrap()[0].rate
 }
 
 #[test]
