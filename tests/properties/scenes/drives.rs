@@ -11,7 +11,7 @@ const NEVER: &str = "never: {clearance_m: {below: 0.25}}";
 /// Its outputs are its inputs: the beam ahead, and the beam behind, which meets nothing.
 fn robot(actions: &str) -> Policy {
     let description = format!(
-        "observation: [lidar: {{angles_deg: [0, 180], range_m: [0, 4], encoded: [0, 1]}}]\n{actions}"
+        "observation: [lidar: {{beams: 2, angles_deg: [0, 180], range_m: [0, 4], encoded: [0, 1]}}]\n{actions}"
     );
     Policy::from_bytes("robot", &tiny::identity(2), Some(&description)).unwrap()
 }

@@ -9,6 +9,7 @@ use safecount_core::query::{Condition, Query};
 use safecount_core::scene::{Command, Drive, Feed, Move, Shape, Signal};
 
 use super::cases::{Case, is_best};
+use super::rational::cases;
 use super::scenes::{World, assert_encloses, by, measure, side};
 use crate::count::{Method, Stop, Verdict, count};
 
@@ -260,7 +261,7 @@ fn either_of_two_tied_actions_may_be_taken() {
 #[test]
 fn bounds_along_one_parameter_hold_the_simulated_rate() {
     let mut mixed = 0;
-    for seed in 0..24 {
+    for seed in 0..cases() / 6 {
         let trip = Trip::random(seed, 1);
         let rate = measure(|place| trip.crash(trip.world.variables(&mut || place)).is_some());
         mixed += usize::from(0.0 < rate && rate < 0.999);

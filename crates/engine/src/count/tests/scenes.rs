@@ -12,6 +12,7 @@ use safecount_core::query::{Comparison, Formula, Query, Side};
 use safecount_core::scene::{Lidar, Scene, Shape};
 
 use super::cases::{Case, reaches};
+use super::rational::cases;
 use crate::count::{
     Arithmetic, Cancel, Method, Options, Report, Stop, Verdict, count, many_counterexamples, maps,
 };
@@ -364,7 +365,7 @@ fn safe_needs_a_margin_for_float32() {
 
 #[test]
 fn bounds_along_one_parameter_hold_the_measured_rate_wherever_they_stop() {
-    for seed in 0..20 {
+    for seed in 0..cases() / 7 {
         let world = World::random(seed, 1);
         let rate = measure(|place| world.violates(&world.variables(&mut || place)));
         for tolerance in [0.3, 1e-7] {
@@ -436,35 +437,52 @@ fn a_result_does_not_depend_on_the_threads() {
     assert_eq!(on(1), on(3));
 }
 
+/// The share of a map's pixels that are decided. Each is checked at a random scene, with `noises` choices of noise.
+fn check_map(world: &World, seed: u64, time_limit: Duration, noises: usize) -> f64 {
+    let arithmetic = [Arithmetic::Float32, Arithmetic::Real][seed as usize / 4 % 2];
+    let maps = maps(&world.query(), arithmetic, time_limit, &Cancel::default()).unwrap();
+    let (random, mut decided) = (&mut Pcg64::seed_from_u64(seed), 0);
+    let Some(map) = maps.first() else {
+        return 0.0;
+    };
+    for (index, pixel) in map.pixels.iter().enumerate() {
+        let mut corner = [index % map.side, index / map.side].into_iter();
+        let mut place =
+            || (corner.next().unwrap() as f64 + random.random::<f64>()) / map.side as f64;
+        let variables = world.variables(&mut place);
+        let mut violates = || {
+            let mut noisy = variables.clone();
+            for beam in &mut noisy[..world.angles.len()] {
+                *beam = (*beam + world.noise.copysign(random.random_range(-1.0..1.0))).min(REACH);
+            }
+            world.violates(&noisy)
+        };
+        if pixel.upper == 0.0 {
+            assert!(!(0..noises).any(|_| violates()), "seed {seed}");
+        } else if pixel.lower == 1.0 && world.noise == 0.0 {
+            assert!(violates(), "seed {seed}");
+        }
+        decided += usize::from(pixel.upper == 0.0 || pixel.lower == 1.0);
+    }
+    decided as f64 / map.pixels.len() as f64
+}
+
 #[test]
 fn no_scene_contradicts_its_pixel() {
-    for seed in 32..40 {
-        let world = World::random(seed, 2);
-        let limit = Duration::from_secs(20);
-        let map = &maps(
-            &world.query(),
-            Arithmetic::Float32,
-            limit,
-            &Cancel::default(),
-        )
-        .unwrap()[0];
-        let (random, mut decided) = (&mut Pcg64::seed_from_u64(seed), 0);
-        for (index, pixel) in map.pixels.iter().enumerate() {
-            let mut corner = [index % map.side, index / map.side].into_iter();
-            let mut place =
-                || (corner.next().unwrap() as f64 + random.random::<f64>()) / map.side as f64;
-            if pixel.upper == 0.0 || pixel.lower == 1.0 {
-                decided += 1;
-                assert_eq!(
-                    world.violates(&world.variables(&mut place)),
-                    pixel.lower == 1.0,
-                    "seed {seed}"
-                );
-            }
-        }
-        assert!(
-            decided > map.pixels.len() * 8 / 10,
-            "seed {seed}: {decided}"
-        );
+    for seed in 0..cases() / 15 {
+        let decided = check_map(&World::random(seed, 2), seed, Duration::from_secs(20), 1);
+        assert!(decided > 0.8, "seed {seed}: {decided}");
     }
+}
+
+#[test]
+fn no_noise_contradicts_a_safe_pixel() {
+    let check = |seed| {
+        let world = World {
+            noise: 0.005,
+            ..World::random(seed, 2)
+        };
+        check_map(&world, seed, Duration::from_millis(200), 8)
+    };
+    assert!((0..cases() / 30).map(check).sum::<f64>() > 0.0);
 }
