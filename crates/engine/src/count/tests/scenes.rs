@@ -369,11 +369,15 @@ fn bounds_along_one_parameter_hold_the_measured_rate_wherever_they_stop() {
         let world = World::random(seed, 1);
         let rate = measure(|place| world.violates(&world.variables(&mut || place)));
         for tolerance in [0.3, 1e-7] {
-            let report = count(&world.query(), &by(Method::Prove, tolerance)).unwrap();
+            let options = Options {
+                arithmetic: Arithmetic::Real,
+                ..by(Method::Prove, tolerance)
+            };
+            let report = count(&world.query(), &options).unwrap();
             assert_encloses(&report, rate, 1e-11);
             assert!(
                 report.certified.upper - report.certified.lower <= tolerance,
-                "seed {seed}"
+                "seed {seed}: {report:?}"
             );
         }
     }
