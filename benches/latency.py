@@ -8,7 +8,7 @@ through the middleware and rclpy.
 
 import argparse
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import common
@@ -48,6 +48,13 @@ properties:
       lidar: [{range_m: [0.5, 3.5]}, {sector_deg: [-16, 8], range_m: [0.05, 0.2]}]
     never: [straight]
 """
+ROOM_PROPERTIES = """
+properties:
+  - name: blocked_ahead
+    when:
+      lidar: [{sector_deg: [-20, 20], range_m: [0, 0.5], beams: any}]
+    never: [straight]
+"""
 
 
 @dataclass(frozen=True)
@@ -56,22 +63,43 @@ class Case:
     description: str
     properties: str
     range_max: float
-    # Later entries override earlier ones: degrees from and to, and metres from and to.
+    # Later entries override earlier ones: degrees from and to, and metres from and to. Each ray is
+    # drawn by itself. Without any, scans are cast in a room.
     sectors: list[tuple[int, int, float, float]]
     features: dict[str, tuple[float, float]]
     # The speed and the turn.
     command: tuple[float, float] | None = None
 
     def scan(self, rng: np.random.Generator) -> Floats:
+        if not self.sectors:
+            return np.minimum(room(rng), self.range_max)
         ranges = np.empty(360)
         for first, last, near, far in self.sectors:
             ranges[np.arange(first, last + 1)] = rng.uniform(near, far, last + 1 - first)
         return ranges
 
 
+def room(rng: np.random.Generator) -> Floats:
+    """A rectangular room at any angle, with a wall or a post 0.2 to 0.5 m ahead, and 5 mm of noise."""
+    angles, near = np.radians(np.arange(360.0)), rng.uniform(0.2, 0.5)
+    bearing, walls = np.radians(rng.uniform(-20, 20)), rng.uniform(0.6, 3, 4)
+    has_post = rng.random() < 0.5
+    walls[0] = walls[0] if has_post else near
+    normals = (rng.uniform(0, np.pi) if has_post else bearing) + np.arange(4) * np.pi / 2
+    ranges: Floats = (walls / np.maximum(np.cos(angles[:, None] - normals), 1e-9)).min(axis=1)
+    if has_post:
+        radius = rng.uniform(0.03, 0.15)
+        along, across = (near + radius) * np.array(
+            [np.cos(angles - bearing), np.sin(angles - bearing)]
+        )
+        hits = along - np.sqrt(np.maximum(radius**2 - across**2, 0))
+        ranges = np.where((abs(across) < radius) & (along > 0), np.minimum(hits, ranges), ranges)
+    return ranges + rng.normal(0, 0.005, 360)
+
+
 def cases() -> list[Case]:
     table, fleet = common.data() / "table1", common.data() / "fleet"
-    return [
+    drawn = [
         Case(
             table / "model_9_1.onnx",
             (table / "model_9.policy.yaml").read_text(),
@@ -98,6 +126,7 @@ def cases() -> list[Case]:
             (0.2, 0.0),
         ),
     ]
+    return [*drawn, replace(drawn[-1], properties=ROOM_PROPERTIES, sectors=[])]
 
 
 class Stopwatch(Robot):
@@ -165,6 +194,7 @@ def measure(case: Case, scans: int) -> None:
     shield = np.quantile(answers, [0.5, 0.99], method="inverted_cdf") if answers else []
     common.print_cells(
         case.checkpoint.stem,
+        "independent rays" if case.sectors else "rooms",
         *(f"{quantile * 1000:.1f} ms" for quantile in quantiles),
         *(f"{share / scans:.1%}" for share in shares),
         ", ".join(f"{quantile * 1000:.2f} ms" for quantile in shield),
@@ -178,7 +208,9 @@ def main() -> None:
     arguments = parser.parse_args()
     times = ["Median", "99th percentile", "Longest"]
     shares = ["In a region", "Decided in time", "At risk"]
-    common.print_titles("Policy", *times, *shares, "Shield: median, 99th", "Background count")
+    common.print_titles(
+        "Policy", "Scans", *times, *shares, "Shield: median, 99th", "Background count"
+    )
     for case in cases():
         measure(case, round(arguments.seconds * RATE_HZ))
 

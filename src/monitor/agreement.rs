@@ -7,7 +7,8 @@ use std::time::Duration;
 use safecount_core::number::rational::nearest;
 use safecount_spec::policy::Actions;
 
-use super::mapping::{Outputs, actions_of};
+use super::actions::actions_of;
+use super::mapping::Outputs;
 use super::{Time, Twist, Watch};
 
 /// A command may answer either of the last two scans, or any that came this long before it.

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::mapping::{Outputs, actions_of, holds};
+use super::actions::{actions_of, holds};
+use super::mapping::Outputs;
 use super::observation::Observation;
 use super::surroundings::Directions;
 use super::watched::Applying;

@@ -124,7 +124,7 @@ impl Monitor {
     /// does not wait for its count.
     pub fn restrictions(&self, now: Time) -> Option<&Restrictions> {
         let sight = self.sight.as_ref();
-        let fresh = sight.filter(|it| age(it, now) <= self.settings.scan_timeout)?;
+        let fresh = sight.filter(|it| it.age(now) <= self.settings.scan_timeout)?;
         fresh.restrictions.as_ref().ok()
     }
 
@@ -156,7 +156,13 @@ impl Monitor {
         self.last_scan = Some((scan.stamp, now));
         self.senses.scan_frame.clone_from(&scan.frame_id);
         let watch = self.watch.as_ref().ok()?.clone();
-        let (sight, input) = self.look(&watch, &scan, now);
+        let given = self.senses.given(watch.policy(), &self.settings, now);
+        let mounting = self.senses.mounting(&scan.frame_id, &self.settings, now);
+        self.mounting = mounting.clone().unwrap_or_default();
+        let observed =
+            mounting.and_then(|it| watch.layout.observe(&scan, &it.0, &given, &watch.settings));
+        let input = observed.as_ref().ok().and_then(|it| it.likeliest.clone());
+        let sight = Arc::new(Sight::new(&watch, observed, scan.stamp, now));
         self.sight = Some(sight.clone());
         self.owed_since.get_or_insert(now.steady);
         self.next_job += 1;
@@ -168,33 +174,6 @@ impl Monitor {
             command: self.answer.take(),
             input: input.filter(|_| is_comparable && self.senses.motion.command.is_some()),
         })
-    }
-
-    /// What a scan shows, and the policy's likeliest input.
-    fn look(
-        &mut self,
-        watch: &Arc<Watch>,
-        scan: &LaserScan,
-        now: Time,
-    ) -> (Arc<Sight>, Option<Vec<f32>>) {
-        let given = self.senses.given(watch.policy(), &self.settings, now);
-        let mounting = self.senses.mounting(&scan.frame_id, &self.settings, now);
-        self.mounting = mounting.clone().unwrap_or_default();
-        let observed =
-            mounting.and_then(|it| watch.layout.observe(scan, &it.0, &given, &watch.settings));
-        let (mut stray, mut input) = (None, None);
-        let restrictions = observed.map(|observation| {
-            let restrictions = Restrictions::new(watch, &observation);
-            (stray, input) = (observation.stray, observation.likeliest);
-            restrictions
-        });
-        let sight = Sight {
-            arrival: now,
-            stamp: scan.stamp,
-            restrictions,
-            stray,
-        };
-        (Arc::new(sight), input)
     }
 
     /// Takes a job's outcome, unless it has been overtaken by a newer one, a swap or a fault.
@@ -313,7 +292,7 @@ impl Monitor {
         }
         let outcome = self.counted.as_ref().map_err(Finding::clone)?;
         let silence = (self.last_scan).map_or(Duration::ZERO, |it| now.since(it.1));
-        let age = age(&outcome.sight, now);
+        let age = outcome.sight.age(now);
         if silence > settings.scan_timeout {
             stale("no scan has arrived for", silence)
         } else if age > settings.scan_timeout {
@@ -322,8 +301,4 @@ impl Monitor {
             Ok(outcome)
         }
     }
-}
-
-fn age(sight: &Sight, now: Time) -> Duration {
-    now.since(sight.arrival).max(after(now.ros, sight.stamp))
 }

@@ -1,10 +1,12 @@
 //! The count of one scan against the watched properties.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::freshness::after;
+use super::observation::Observation;
 use super::status::Finding;
-use super::{Restrictions, Risk, State, Time, Twist};
+use super::{Restrictions, Risk, State, Time, Twist, Watch};
 
 /// What one scan shows, before any count.
 pub(super) struct Sight {
@@ -35,6 +37,26 @@ pub struct Outcome {
     pub(super) seconds: f64,
     /// The worst first. An error says why nothing was counted.
     pub(super) risks: Result<Vec<Risk>, String>,
+}
+
+impl Sight {
+    pub(super) fn new(
+        watch: &Arc<Watch>,
+        observed: Result<Observation, String>,
+        stamp: i64,
+        arrival: Time,
+    ) -> Self {
+        Self {
+            arrival,
+            stamp,
+            stray: observed.as_ref().ok().and_then(|it| it.stray.clone()),
+            restrictions: observed.map(|it| Restrictions::new(watch, &it)),
+        }
+    }
+
+    pub(super) fn age(&self, now: Time) -> Duration {
+        now.since(self.arrival).max(after(now.ros, self.stamp))
+    }
 }
 
 impl Job {

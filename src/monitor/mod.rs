@@ -55,6 +55,7 @@
 //! command, sent or not, and need no count. [`Watch::on_scan`] and [`Watch::in_scene`] judge places
 //! where the robot is not. [`Watch::sectors`] and [`Risk::counterexample`] are for markers.
 
+mod actions;
 mod agreement;
 mod command;
 mod decision;
@@ -70,6 +71,7 @@ mod nearer;
 mod observation;
 mod plane;
 mod scan;
+mod sectors;
 mod senses;
 mod settings;
 mod shield;
@@ -91,7 +93,7 @@ pub use freshness::Time;
 pub use job::{Job, Outcome};
 pub use mapping::ActionVelocity;
 pub use mounting::Mounting;
-pub use observation::Sector;
+pub use sectors::Sector;
 pub use settings::{Resampling, Rule, Settings};
 pub use shield::Allowed;
 pub use status::{Judgement, Risk, State, Status};

@@ -4,7 +4,8 @@ use safecount_core::number::Rational;
 use safecount_core::query::{Comparison, Condition, Formula};
 use safecount_spec::policy::{Actions, Policy, Quantity};
 
-use super::mapping::{Mapping, Outputs, chosen, holds};
+use super::actions::holds;
+use super::mapping::{Mapping, Outputs, chosen};
 
 /// The names by which a discrete action is known if no velocity is given for it.
 const STILL: [&str; 7] = ["stop", "stay", "wait", "halt", "idle", "brake", "noop"];

@@ -4,16 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use safecount_core::error::{Error, Result};
+use safecount_core::number::Interval;
 use safecount_core::number::rational::{from_float, nearest};
-use safecount_core::number::{Interval, Rational};
-use safecount_core::query::{Query, Side};
 use safecount_core::source::decimal;
 use safecount_spec::policy::{Policy, Scale};
 
 use super::encoder::{Encoder, clipped, unclipped};
 use super::scan::{ANY, Beam, Rays};
 use super::senses::Given;
-use super::spans::Span;
 use super::surroundings::Surroundings;
 use super::{LaserScan, Mounting, Resampling, Settings};
 
@@ -22,18 +20,6 @@ const STRAY: f64 = 1e-6;
 
 const NO_DISTANCE: &str = "no ray of the scan is a finite distance, so the lidar may be blind; \
                            set open_ground if nothing need be within its reach";
-
-/// Where a property speaks of one beam. Angles are counter-clockwise from straight ahead.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub struct Sector {
-    /// The position of the property in the watch.
-    pub property: usize,
-    pub from_deg: f64,
-    pub to_deg: f64,
-    pub near_m: f64,
-    pub far_m: f64,
-}
 
 /// What the policy may be given.
 pub(super) struct Observation {
@@ -230,42 +216,6 @@ impl Layout {
         let given = parts.iter().filter(|(_, names)| !names.is_empty());
         let parts = given.map(|(what, names)| format!("{what}: {}", listed(names)));
         Vec::from_iter(parts.chain(lacking.iter().cloned())).join("; ")
-    }
-
-    /// One for each beam and each distinct range to which a piece of the region narrows it.
-    pub(super) fn sectors(&self, property: usize, query: &Query, spans: &[Span]) -> Vec<Sector> {
-        let scale = &self.scale;
-        let ends = [&scale.range.low, &scale.range.high];
-        let mut sectors = Vec::new();
-        for (input, beam) in self.inputs.clone().zip(&self.beams) {
-            let metres = |side: &Side| {
-                let known = |end: &Rational| {
-                    let [a, b] = ends.map(|end| scale.encode(end));
-                    end.clone().clamp(a.clone().min(b.clone()), a.max(b))
-                };
-                let [a, b] = [&side.low, &side.high].map(|end| nearest(&scale.decode(&known(end))));
-                [a.min(b), a.max(b)]
-            };
-            let mut sides: Vec<_> = query.pieces.iter().map(|it| &it.sides[input]).collect();
-            sides.sort_by(|a, b| (&a.low, &a.high).cmp(&(&b.low, &b.high)));
-            sides.dedup_by(|a, b| (&a.low, &a.high) == (&b.low, &b.high));
-            let narrowed = sides.into_iter().map(metres);
-            let narrowed = narrowed.filter(|range| *range != ends.map(nearest));
-            let own = spans
-                .iter()
-                .rfind(|it| it.input == input && it.directions.width_deg > 0.0);
-            let [from_deg, to_deg] = own.map_or(beam.sector, |Span { directions: it, .. }| {
-                [it.from_deg, it.from_deg + it.width_deg]
-            });
-            sectors.extend(narrowed.map(|[near_m, far_m]| Sector {
-                property,
-                from_deg,
-                to_deg,
-                near_m,
-                far_m,
-            }));
-        }
-        sectors
     }
 }
 

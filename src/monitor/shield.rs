@@ -10,6 +10,10 @@ use super::{Judgement, Restrictions, Twist};
 /// A command in float32 may fall this share short of the action that it stands for.
 const SAME_SPEED: f64 = 1e-6;
 
+/// A command beyond this many times the policy's greatest counts as being there, or the distance along
+/// one axis would drown that along the other.
+const FARTHEST: f64 = 10.0;
+
 /// What the applying properties leave of the policy's actions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -50,6 +54,8 @@ impl Restrictions {
         };
         let room = [up_to(given[0]), turns];
         let units = tops.map(|top| if top > 0.0 { top } else { 1.0 });
+        let given =
+            [0, 1].map(|axis| given[axis].clamp(-FARTHEST * units[axis], FARTHEST * units[axis]));
         let mut candidates = match self.plane(mapping) {
             Some(plane) => plane.candidates(given, room, units),
             None => {
@@ -67,8 +73,8 @@ impl Restrictions {
         let side = if self.has_more_room_left { -1.0 } else { 1.0 };
         let distance = |it: &Velocity| {
             let [speed, turn] = [0, 1].map(|axis| (it[axis] - given[axis]) / units[axis]);
-            // In float32, so that rounding breaks no tie.
-            speed.hypot(turn) as f32
+            // Coarser than the rounding, which is to break no tie.
+            (speed.hypot(turn) * 1e10).round()
         };
         candidates.sort_by(|a, b| {
             (distance(a).total_cmp(&distance(b))).then((side * a[1]).total_cmp(&(side * b[1])))

@@ -12,6 +12,7 @@ use safecount_spec::property::{Monitored, Problem, Property};
 use super::mapping::Mapping;
 use super::nearer::holds_nearer;
 use super::observation::Layout;
+use super::sectors::sectors;
 use super::status::{Finding, percent};
 use super::watched::{Applying, Watched, anywhere, related};
 use super::{Risk, Sector, Settings, State};
@@ -146,7 +147,7 @@ impl Watch {
     pub fn sectors(&self) -> Vec<Sector> {
         (self
             .watched()
-            .flat_map(|(index, it)| self.layout.sectors(index, &it.region.query, &it.spans)))
+            .flat_map(|(index, it)| sectors(index, it, &self.layout)))
         .collect()
     }
 

@@ -180,7 +180,7 @@ impl Replay {
         }
     }
 
-    /// It reaches three times as far as the nearest range of the properties at fault.
+    /// It reaches at least twice as far as the nearest range of the properties at fault.
     fn picture(&self, moment: &Moment, rays: &[[f64; 2]]) -> Picture {
         let is_at_fault = |it: &&Sector| {
             moment
@@ -193,7 +193,7 @@ impl Replay {
         let sectors: Vec<&Sector> = self.trace.sectors.iter().filter(is_at_fault).collect();
         let nearest = sectors.iter().map(|it| it.far_m).reduce(f64::min);
         let reach = round_up(
-            3.0 * nearest
+            2.0 * nearest
                 .or(rays.iter().map(|it| it[1]).reduce(f64::min))
                 .unwrap_or(1.0),
         );

@@ -396,6 +396,16 @@ fn sectors_cover_the_beams_that_a_property_narrows() {
         .map(|it| [it.from_deg, it.to_deg, it.near_m, it.far_m])
         .collect();
     assert_eq!(sectors, [[45.0, 75.0, 0.0, 0.4]]);
+    let rule = WALL.replace("sector_deg: 0", "beams: any, sector_deg: [-10, 40]");
+    let sectors = Robot::new(&tempted(), &rule, &[])
+        .watch
+        .sectors()
+        .into_iter();
+    let sectors = sectors.map(|it| [it.from_deg.round(), it.to_deg.round(), it.far_m]);
+    assert_eq!(
+        Vec::from_iter(sectors),
+        [[-10.0, 15.0, 0.4], [15.0, 40.0, 0.4]]
+    );
     let round = Beam::all(&[0.0, 270.0, 90.0, 180.0]);
     assert_eq!(
         [round[0].sector, round[1].sector],

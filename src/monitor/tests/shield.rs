@@ -78,6 +78,7 @@ fn a_continuous_command_is_changed_as_little_as_the_limits_allow() {
     for (behaviour, command, expected) in [
         (corner, [0.4, 0.123_456_789_012], [0.05, 0.123_456_789_012]),
         (corner, [0.4, -3.0], [0.05, -1.0]),
+        (corner, [f64::MAX, 1e-320], [0.05, 1e-320]),
         (corner, [-0.2, 2.0], [-0.2, 2.0]),
         (
             "never: {speed: {at_least: 0.05}}",

@@ -28,6 +28,8 @@ pub struct Monitored {
     /// What is forbidden of the policy in all pieces, without what shapes the region. `None` likewise.
     pub forbidden: Option<Condition>,
     pub arcs: Vec<BeamArc>,
+    /// The range of each beam of which any one is enough. The pieces also have the rest of its side.
+    pub alternatives: BTreeMap<usize, Side>,
 }
 
 /// Some beams that a property selects together.
@@ -66,6 +68,7 @@ impl Property {
                     commands: None,
                     forbidden: None,
                     arcs: Vec::new(),
+                    alternatives: BTreeMap::new(),
                 };
                 (pieces, monitored)
             }

@@ -49,6 +49,7 @@ impl Rule {
             commands: Some(commands),
             forbidden: Some(forbidden),
             arcs: self.arcs(&written, policy)?,
+            alternatives: region.disjunctions.into_iter().flatten().collect(),
         };
         Ok((pieces, monitored))
     }

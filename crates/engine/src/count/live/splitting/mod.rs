@@ -27,7 +27,7 @@ pub(super) struct Splitting {
     /// The ways that are not yet closed. The cases are those of the last.
     ways: Vec<Vec<usize>>,
     cases: Vec<Case>,
-    /// How far the certificates have been above the linear program, which leaves out the noise.
+    /// How far the last certificate that failed was above the linear program, which leaves out the noise.
     allowance: f64,
     /// Whether some case could be neither closed nor split.
     has_failed: bool,
@@ -114,6 +114,8 @@ impl Splitting {
             };
             let bound = self.bound(&case, &multipliers, way, program);
             if bound < 0.0 {
+                // One case with large multipliers must not make all later ones go as far.
+                self.allowance *= 0.9;
                 return None;
             } else if is_over {
                 break;
@@ -122,18 +124,17 @@ impl Splitting {
             }
             target = (-self.allowance).min(2.0 * target);
         }
+        let (point, margin) = self.relaxation.margin(&case.simplex, way);
         match self.relaxation.branch(&case.simplex, way) {
             None => self.has_failed = true,
             Some((relu, is_nearer_on)) => {
-                for is_on in [!is_nearer_on, is_nearer_on] {
-                    let mut part = case.clone();
+                for (mut part, is_on) in [(case.clone(), !is_nearer_on), (case, is_nearer_on)] {
                     part.simplex.pin(self.relaxation.variable(relu, is_on));
                     part.splits.push((self.relaxation.open[relu].column, is_on));
                     self.cases.push(part);
                 }
             }
         }
-        let (point, margin) = self.relaxation.margin(&case.simplex, way);
         (margin >= 0.0).then_some(point)
     }
 

@@ -170,7 +170,7 @@ impl Relaxation {
                 .map(|(&own, weight)| weight * self.comparisons[own].1[it.error])
                 .sum();
             let weight = (multipliers[it.error].abs() + 0.1 * direct.abs()) / it.reach + 1e-9;
-            (off.min(on) > 1e-7).then(|| (off.min(on) * weight, relu, on < off))
+            (off.min(on) > 1e-7).then(|| ((off * on).sqrt() * weight, relu, on < off))
         });
         scored
             .max_by(|a, b| a.0.total_cmp(&b.0))

@@ -120,7 +120,7 @@ impl Simplex {
                     moves.push(((cost / entry).abs(), column, end, gain));
                 }
             }
-            moves.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            moves.sort_unstable_by_key(|it| it.0.to_bits());
             let is_enough = |it: &(f64, usize, f64, f64)| {
                 left -= it.3;
                 left <= TOLERANCE
