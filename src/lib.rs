@@ -31,6 +31,7 @@
 //! | Find where the policy violates, and where it never does | [`regions`] |
 //! | Rank many policies, gate them on limits or a baseline, and store results | [`fleet`] |
 //! | Decide on each lidar scan whether it is fine to drive | [`monitor`] |
+//! | Count over the scans of a recording | [`recording`] |
 //! | See what the monitor would have done in a recording | [`replay`] |
 //! | Set either up from ROS parameters and their files | [`parameters`] |
 //! | Show results to people | [`report`] and [`figures`] |
@@ -46,10 +47,12 @@ pub mod figures;
 pub mod fleet;
 pub mod monitor;
 pub mod parameters;
+pub mod recording;
 pub mod replay;
 pub mod report;
 
 pub use safecount_core::error::{Error, ErrorKind};
+pub use safecount_engine::ScanCounts;
 pub use safecount_engine::{
     Arithmetic, Backend, Bounds, Cancel, CountingOptions, Cover, Evidence, Inequality, Limit,
     LimitOutcome, Method, Options, Propagation, Region, RegionKind, RegionOptions, Regions, Search,

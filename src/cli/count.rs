@@ -2,19 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use rayon::ThreadPool;
+use safecount::recording::Progress;
 use safecount::{
-    Cancel, Error, ErrorKind, Options, Policy, Problem, Report, count_with_progress, fleet,
+    Cancel, Error, ErrorKind, Options, Policy, Problem, Properties, Report, count_with_progress,
+    fleet,
 };
 use serde::Serialize;
 
-use crate::arguments::{self, Counting, PolicyFiles};
+use crate::arguments::{Counting, PolicyFiles};
 use crate::exports::{Counted, Exports, Identity};
+use crate::playback::Scans;
 use crate::progress::Bar;
 use crate::{Result, SCHEMA, Status, logger, output, table};
 
+/// These search a property's whole region, and not what a recording holds.
+const REGIONS_ONLY: [&str; 2] = ["export_counterexamples", "export_regions"];
+
 #[derive(Args)]
+#[command(group(ArgGroup::new("recorded").arg("scans").conflicts_with_all(REGIONS_ONLY)))]
 pub struct Count {
     #[command(flatten)]
     policy: PolicyFiles,
@@ -27,6 +34,8 @@ pub struct Count {
     counting: Counting,
     #[command(flatten)]
     exports: Exports,
+    #[command(flatten)]
+    scans: Scans,
 }
 
 #[derive(Serialize)]
@@ -47,14 +56,28 @@ struct Noted<'a> {
 pub fn run(arguments: &Count) -> Result<Status> {
     logger::install(arguments.counting.resources.verbose);
     let inputs = arguments.policy.paths().chain([&*arguments.properties]);
+    let recorded = arguments.scans.paths();
+    let inputs = inputs.chain(recorded.iter().map(PathBuf::as_path));
     arguments.exports.check(&inputs.collect::<Vec<_>>())?;
     let policy = arguments.policy.load()?;
-    let problems = arguments::problems(&arguments.properties, &policy)?;
+    let properties = Properties::load(&arguments.properties)?;
+    let problems = properties.iter().map(|it| Ok(it.resolve(&policy)?));
+    let problems: Vec<Problem> = problems.collect::<Result<_>>()?;
     arguments.exports.check_problems(&problems)?;
-    let options = arguments.counting.options();
+    let mut options = arguments.counting.options();
+    let recording = arguments.scans.recording(&mut options)?;
     let cancel = cancel_on_interrupt()?;
     let pool = arguments.counting.resources.thread_pool()?;
-    let reports = each(&problems, &arguments.properties, &options, &cancel, &pool)?;
+    let reports = match recording {
+        None => each(&problems, &arguments.properties, &options, &cancel, &pool)?,
+        Some(recording) => {
+            let bar = Bar::for_scans()?;
+            let show = &|it: &Progress| bar.show_scan(it.round, it.done, it.scans);
+            pool.install(|| {
+                recording.count_with_progress(&policy, properties.iter(), &options, &cancel, show)
+            })?
+        }
+    };
 
     let printed = match arguments.json {
         true => print_json(&policy, &reports),

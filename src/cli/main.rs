@@ -12,6 +12,7 @@ mod exports;
 mod inspect;
 mod logger;
 mod methods;
+mod playback;
 mod progress;
 mod rank;
 mod replay;

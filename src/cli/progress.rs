@@ -21,6 +21,10 @@ impl Bar {
         Self::start(title, "{percent:>3}%", STEPS)
     }
 
+    pub fn for_scans() -> Result<Self> {
+        Self::start("scans".into(), "{pos}/{len}", 0)
+    }
+
     /// `figure` is the part of indicatif's template that follows the bar.
     pub fn start(title: String, figure: &str, steps: u64) -> Result<Self> {
         let template = ["{prefix} [{bar:24}] ", figure, " {elapsed:>3}  {wide_msg}"].concat();
@@ -40,6 +44,12 @@ impl Bar {
         self.0.set_position(pair.done as u64);
         let name = format!("{}: {}", pair.policy, pair.property);
         self.0.set_message(output::printable(&name));
+    }
+
+    pub fn show_scan(&self, round: u32, done: u64, scans: u64) {
+        self.0.set_length(scans);
+        self.0.set_position(done);
+        (self.0).set_message(if round == 0 { "sampling" } else { "narrowing" });
     }
 
     /// Shows how far the bounds have narrowed.

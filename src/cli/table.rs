@@ -20,11 +20,12 @@ pub fn render(policy: &Policy, reports: &[Report]) -> String {
         "certified bounds",
         "statistical bounds",
         "limit",
+        "scans",
         "time",
     ];
     let mut rows = vec![titles.map(String::from).to_vec()];
     rows.extend(reports.iter().map(row));
-    for optional in [5, 4] {
+    for optional in [6, 5, 4] {
         if rows[1..].iter().all(|row| row[optional] == NOTHING) {
             rows.iter_mut().for_each(|row| drop(row.remove(optional)));
         }
@@ -46,7 +47,7 @@ pub fn framed(policy: &Policy, rows: &[Vec<String>], reports: &[Report]) -> Stri
     for report in reports {
         let name = printable(&report.property);
         if let Some(note) = &report.note {
-            text += &format!("\n{name}: {note}\n");
+            text += &format!("\n{name}: {}\n", printable(note));
         }
         if let Some(first) = report.counterexamples.first() {
             text += &match report.counterexamples.len() {
@@ -77,6 +78,9 @@ fn row(report: &Report) -> Vec<String> {
         figures::bounds(report.certified, if report.exact { 10 } else { 6 }),
         statistical,
         limit,
+        (report.scans).map_or(NOTHING.into(), |it| {
+            format!("{} of {}", it.applied, it.total)
+        }),
         time(report),
     ]
 }
@@ -123,6 +127,9 @@ fn counterexample(example: &Counterexample) -> Vec<Vec<String>> {
     let situation = &example.situation;
     let mut rows = Vec::new();
     let mut add = |title: &str, values: String| rows.push(vec![format!("  {title}"), values]);
+    if let Some(time) = example.time_s {
+        add("time", format!("{time:.3} s into the recording"));
+    }
     for shape in &situation.scene {
         let parameter = |(key, value)| format!("{key} = {}", rounded(value, 6));
         let parameters = shape.parameters().into_iter().map(parameter);

@@ -29,10 +29,7 @@ impl<'a> Counter<'a> {
         cancel: &'a Cancel,
         progress: &'a (dyn Fn(&Progress) + Sync),
     ) -> Self {
-        let threads = match options.threads {
-            0 => rayon::current_num_threads(),
-            threads => threads,
-        };
+        let threads = options.threads();
         Self {
             threads: Threads::new(threads, policies, &options.counting, cancel.clone()),
             cancel,

@@ -14,20 +14,20 @@ use super::threads::cannot_start;
 use super::{Entry, Failure, Identity, Progress, Ranking};
 use crate::{Options, Policy, Problem, Stop};
 
-enum Outcome {
+pub enum Outcome {
     Counted(Box<Entry>),
     Failed(Error),
     Interrupted,
 }
 
-struct Round<'a> {
-    task: &'a Task,
+struct Round<'t, 'a> {
+    task: &'t Task,
     counter: &'a Counter<'a>,
     options: &'a Options,
     spool: &'a Spool,
     pairs_begun: AtomicUsize,
     next_job: AtomicUsize,
-    noticed: Mutex<HashSet<String>>,
+    notices: Notices,
 }
 
 pub fn run(task: &Task, counter: &Counter, options: &Options, ranking: &mut Ranking) -> Result<()> {
@@ -38,7 +38,7 @@ pub fn run(task: &Task, counter: &Counter, options: &Options, ranking: &mut Rank
         spool: &ranking.spool,
         pairs_begun: AtomicUsize::new(0),
         next_job: AtomicUsize::new(0),
-        noticed: Mutex::default(),
+        notices: Notices::default(),
     };
     let workers = thread::scope(|scope| {
         // One worker's error ends the others too.
@@ -55,7 +55,12 @@ pub fn run(task: &Task, counter: &Counter, options: &Options, ranking: &mut Rank
         };
         workers.into_iter().map(join).collect::<Result<Vec<_>>>()
     })?;
-    for (job, outcome) in workers.into_iter().flatten() {
+    record(workers.into_iter().flatten(), ranking);
+    Ok(())
+}
+
+pub fn record<'a>(outcomes: impl IntoIterator<Item = (&'a Job, Outcome)>, ranking: &mut Ranking) {
+    for (job, outcome) in outcomes {
         let path = || job.candidate.path.display().to_string();
         match outcome {
             Outcome::Counted(entry) => {
@@ -70,14 +75,13 @@ pub fn run(task: &Task, counter: &Counter, options: &Options, ranking: &mut Rank
         }
     }
     ranking.run.interrupted.sort();
-    Ok(())
 }
 
 /// That of the main thread, on which programs load single policies.
-const WORKER_STACK: usize = 8 << 20;
+pub const WORKER_STACK: usize = 8 << 20;
 
-impl<'a> Round<'a> {
-    fn worker(&self) -> Result<Vec<(&'a Job, Outcome)>> {
+impl<'t> Round<'t, '_> {
+    fn worker(&self) -> Result<Vec<(&'t Job, Outcome)>> {
         let jobs = std::iter::from_fn(|| self.task.jobs.get(self.next_job.fetch_add(1, Relaxed)));
         jobs.map(|job| Ok((job, self.count(job)?))).collect()
     }
@@ -95,7 +99,7 @@ impl<'a> Round<'a> {
         };
         let mut entry = entry(job, &policy, problems.len());
         for problem in &problems {
-            self.warn_once(problem);
+            self.notices.warn_once(problem);
             (self.counter.progress)(&Progress {
                 round: 0,
                 done: self.pairs_begun.fetch_add(1, Relaxed),
@@ -118,10 +122,15 @@ impl<'a> Round<'a> {
         let problems = problems.collect::<Result<_>>()?;
         Ok((policy, problems))
     }
+}
 
-    /// Most notices are the same for every policy.
-    fn warn_once(&self, problem: &Problem) {
-        let mut noticed = self.noticed.lock().unwrap_or_else(PoisonError::into_inner);
+/// Those that have been logged. Most are the same for every policy.
+#[derive(Default)]
+pub struct Notices(Mutex<HashSet<String>>);
+
+impl Notices {
+    pub fn warn_once(&self, problem: &Problem) {
+        let mut noticed = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for notice in problem.notices() {
             let notice = format!("property `{}`: {notice}", problem.name());
             if !noticed.contains(&notice) {
@@ -132,7 +141,7 @@ impl<'a> Round<'a> {
     }
 }
 
-fn entry(job: &Job, policy: &Policy, properties: usize) -> Entry {
+pub fn entry(job: &Job, policy: &Policy, properties: usize) -> Entry {
     Entry {
         policy: Identity {
             name: policy.name().into(),

@@ -112,12 +112,17 @@ fn join(merged: &mut Option<Run>, mut run: Run, options: &RankOptions) -> Result
         return Ok(());
     };
     let is_hashed = run.properties.iter().all(|it| it.sha256.is_some());
+    let recording = |run: &Run| run.scans.as_ref().map(|it| it.fingerprint.clone());
     let mismatch = if run.version != merged.version {
         "it is from another version of safecount than the first run"
     } else if !is_hashed {
         "its properties came from a pipe, so they cannot be compared with the first run's"
     } else if run.properties != merged.properties {
         "its property files, or their order, are not those of the first run"
+    } else if run.scans.is_some() != merged.scans.is_some() {
+        "of this run and the first, only one is over recorded scans"
+    } else if recording(&run) != recording(merged) {
+        "its recording, topics or monitor settings are not those of the first run"
     } else if run.order != merged.order {
         "it is ordered by another score than the first run; choose one with --by"
     } else if run.baseline != merged.baseline && options.baseline.is_none() {
@@ -197,6 +202,9 @@ fn check(line: &Line, run: &Run) -> std::result::Result<(), &'static str> {
     let names = line.results.iter().map(|report| &report.property);
     if !names.eq(run.properties.iter().map(|property| &property.name)) {
         return Err("its results are not those of the run's properties");
+    }
+    if (line.results.iter()).any(|it| it.scans.is_some() != run.scans.is_some()) {
+        return Err("of it and its run, only one is over recorded scans");
     }
     let is_sound = |report: &Report| {
         let Rate {

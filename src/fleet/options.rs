@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Order, Store};
 use crate::Options;
+use crate::recording::Recording;
 
 /// Settings for one ranking. Start from [`RankOptions::default`].
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,8 @@ pub struct RankOptions {
     pub store: Option<Store>,
     /// The part of the policies to take, for [`merge`](super::merge) to join with the others.
     pub shard: Option<Shard>,
+    /// Take the rates over this recording's scans. Neither the store nor spare time is then used.
+    pub scans: Option<Recording>,
 }
 
 /// What is compared with the baseline.
@@ -59,6 +62,9 @@ pub struct Shard {
 }
 
 /// A pair whose count begins.
+///
+/// Over a recording it is a scan, which serves many pairs at once: `done` and `pairs` then count
+/// scans, and the names are those of the first pair.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
@@ -75,6 +81,13 @@ pub struct Progress<'a> {
 }
 
 impl RankOptions {
+    pub(super) fn threads(&self) -> usize {
+        match self.threads {
+            0 => rayon::current_num_threads(),
+            threads => threads,
+        }
+    }
+
     /// Checks what is used before any count has checked it, or without one.
     pub(super) fn check(&self) -> Result<()> {
         let (confidence, shares) = (self.counting.confidence, 0.0..=1.0);

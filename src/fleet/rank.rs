@@ -10,7 +10,7 @@ use super::recount::Recount;
 use super::rounds::round_confidence;
 use super::spool::Spool;
 use super::task::Task;
-use super::{Counts, Progress, RankOptions, Ranking, Run, first_round};
+use super::{Counts, Progress, RankOptions, Ranking, Run, first_round, recorded};
 use crate::Cancel;
 
 /// Ranks `policies` by their rates on the files of `properties`, on threads of its own.
@@ -56,6 +56,7 @@ pub fn rank_with_progress(
             confidence,
             risk: 0.0,
             shard: task.part.clone(),
+            scans: None,
             interrupted: Vec::new(),
             counts: Counts::default(),
         },
@@ -64,16 +65,29 @@ pub fn rank_with_progress(
         spool: Spool::default(),
         task: Some(task.clone()),
     };
-    let counter = &Counter::new(options, task.jobs.len(), cancel, progress);
-    first_round::run(&task, counter, &first, &mut ranking)?;
-    ranking.sort_and_label();
-    let recount = Recount {
-        counter,
-        options: &options.counting,
-        pairs,
-    };
-    recount.run(&mut ranking, options.spare_time)?;
-    ranking.run.counts = counter.counts();
+    if let Some(recording) = &options.scans {
+        let round = recorded::Round {
+            task: &task,
+            recording,
+            options: &first,
+            threads: options.threads(),
+            cancel,
+            progress,
+        };
+        round.run(&mut ranking)?;
+        ranking.sort_and_label();
+    } else {
+        let counter = &Counter::new(options, task.jobs.len(), cancel, progress);
+        first_round::run(&task, counter, &first, &mut ranking)?;
+        ranking.sort_and_label();
+        let recount = Recount {
+            counter,
+            options: &options.counting,
+            pairs,
+        };
+        recount.run(&mut ranking, options.spare_time)?;
+        ranking.run.counts = counter.counts();
+    }
     if ranking.has_statistics() {
         ranking.run.risk = (1.0 - confidence) / f64::from(shards);
     }

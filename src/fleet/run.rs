@@ -23,6 +23,9 @@ pub struct Run {
     pub risk: f64,
     /// Which part of the policies it has, if not all.
     pub shard: Option<Part>,
+    /// The recording that the rates are over, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scans: Option<Scans>,
     /// The paths of the policies that cancelling left without a count of every property.
     pub interrupted: Vec<String>,
     /// How much the store saved.
@@ -62,6 +65,16 @@ pub struct Part {
     pub shard: Shard,
     /// A hash of the names of the policies in all parts.
     pub fleet: String,
+}
+
+/// The recording that a ranking is over.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scans {
+    /// As it was given.
+    pub path: String,
+    /// A hash of its files, the chosen topics and the monitor's settings.
+    pub fingerprint: String,
 }
 
 /// Where the results came from.

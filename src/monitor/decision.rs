@@ -12,9 +12,10 @@ use super::scan::Rays;
 use super::senses::Senses;
 use super::status::Finding;
 use super::{
-    Destination, Job, Judgement, LaserScan, Mounting, Odometry, Outcome, Restrictions, Risk,
-    Settings, State, Status, Time, Transform, Twist, Watch,
+    Circumstances, Destination, Job, Judgement, LaserScan, Mounting, Odometry, Outcome,
+    Restrictions, Risk, Settings, State, Status, Time, Transform, Twist, Watch,
 };
+use crate::Policy;
 use crate::count::{Bounds, LimitOutcome};
 
 /// Remembers what has happened, and decides from that and the time alone.
@@ -88,6 +89,32 @@ impl Monitor {
         self.senses.features.update(names, values, now)
     }
 
+    /// Takes a scan as the latest, or says why it is refused.
+    pub(crate) fn accept(
+        &mut self,
+        scan: &LaserScan,
+        now: Time,
+    ) -> std::result::Result<(), (State, String)> {
+        self.advance(now);
+        let last = self.last_scan.map(|(stamp, _)| stamp);
+        let stale = stamp_fault(scan.stamp, last, now, &self.settings).map(|it| (State::Stale, it));
+        if let Some((state, reason)) =
+            stale.or(Rays(scan).fault().map(|it| (State::Unknown, it.into())))
+        {
+            self.forget(state, reason.clone());
+            self.advance(now);
+            return Err((state, reason));
+        }
+        self.last_scan = Some((scan.stamp, now));
+        self.senses.scan_frame.clone_from(&scan.frame_id);
+        Ok(())
+    }
+
+    /// What any policy would be given beside the latest scan.
+    pub(crate) fn circumstances(&mut self, policy: &Policy, now: Time) -> Circumstances {
+        Circumstances::new(&mut self.senses, policy, &self.settings, now)
+    }
+
     /// Takes the commanded velocity.
     pub fn command(&mut self, command: Twist, now: Time) {
         self.advance(now);
@@ -143,18 +170,7 @@ impl Monitor {
 
     /// The work for a scan. `None` if there is nothing to watch, or the scan is refused, which locks.
     pub fn scan(&mut self, scan: LaserScan, now: Time) -> Option<Job> {
-        self.advance(now);
-        let last = self.last_scan.map(|(stamp, _)| stamp);
-        let stale = stamp_fault(scan.stamp, last, now, &self.settings).map(|it| (State::Stale, it));
-        if let Some((state, reason)) =
-            stale.or(Rays(&scan).fault().map(|it| (State::Unknown, it.into())))
-        {
-            self.forget(state, reason);
-            self.advance(now);
-            return None;
-        }
-        self.last_scan = Some((scan.stamp, now));
-        self.senses.scan_frame.clone_from(&scan.frame_id);
+        self.accept(&scan, now).ok()?;
         let watch = self.watch.as_ref().ok()?.clone();
         let given = self.senses.given(watch.policy(), &self.settings, now);
         let mounting = self.senses.mounting(&scan.frame_id, &self.settings, now);

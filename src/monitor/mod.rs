@@ -80,6 +80,7 @@ mod status;
 mod surroundings;
 #[cfg(test)]
 mod tests;
+mod view;
 mod watch;
 mod watched;
 mod world;
@@ -98,4 +99,5 @@ pub use sectors::Sector;
 pub use settings::{Resampling, Rule, Settings};
 pub use shield::Allowed;
 pub use status::{Judgement, Risk, State, Status};
+pub(crate) use view::{Circumstances, View};
 pub use watch::Watch;

@@ -14,6 +14,7 @@
 //! # Ok::<(), safecount::Error>(())
 //! ```
 
+mod feed;
 mod moments;
 mod options;
 mod page;
@@ -27,9 +28,12 @@ use std::sync::Arc;
 use safecount_core::error::{Error, Result};
 use serde::Serialize;
 
+pub(crate) use self::feed::{Feed, Heard};
+pub(crate) use self::moments::seconds;
 pub use self::moments::{Moment, PropertyTotals, Totals};
 pub use self::options::ReplayOptions;
 use self::player::Player;
+pub(crate) use self::topics::Topics;
 use self::trace::Trace;
 use crate::monitor::{State, Watch};
 use crate::{Limit, LimitOutcome, Policy, Property, count};
@@ -112,8 +116,8 @@ pub fn replay<'a>(
     let warnings = timeline.finish(start);
     Ok(Replay {
         scan_topic,
-        start: moments::seconds(0, start),
-        duration: moments::seconds(start, end),
+        start: seconds(0, start),
+        duration: seconds(start, end),
         totals: timeline.totals,
         limits,
         moments: timeline.moments,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use safecount_bag::{Kind, Summary};
 use safecount_core::error::Error;
-use safecount_spec::policy::Source;
+use safecount_spec::policy::{Policy, Source};
 
 use super::ReplayOptions;
 use crate::monitor::Watch;
@@ -19,9 +19,35 @@ pub struct Topics {
 }
 
 impl Topics {
+    /// It is an error to name a topic that nothing would be done with.
     pub fn new(watch: &Watch, options: &ReplayOptions) -> Result<Self, Error> {
+        let mut topics = Self::needed([watch.policy()], options);
+        if watch.has_velocities() {
+            topics.unused.remove(&Kind::Command);
+        }
+        let Some(&kind) = topics.chosen.keys().find(|it| topics.unused.contains(it)) else {
+            return Ok(topics);
+        };
+        let need = match kind {
+            Kind::Command => "the actions' speed and turn, or the setting action_velocities",
+            _ => "an input with `from` that takes it",
+        };
+        Err(Error::invalid(format!("{} needs {need}", describe(kind).1)).in_settings())
+    }
+
+    /// Those that fill any policy's inputs, and those that are named, which other policies may need.
+    pub fn for_inputs<'a>(
+        policies: impl IntoIterator<Item = &'a Policy>,
+        options: &ReplayOptions,
+    ) -> Self {
+        let mut topics = Self::needed(policies, options);
+        (topics.unused).retain(|kind| !topics.chosen.contains_key(kind));
+        topics
+    }
+
+    fn needed<'a>(policies: impl IntoIterator<Item = &'a Policy>, options: &ReplayOptions) -> Self {
         let mut unused = BTreeSet::from([Kind::Command, Kind::Odometry, Kind::Goal]);
-        for (_, feature) in watch.policy().description().features() {
+        for (_, feature) in (policies.into_iter()).flat_map(|it| it.description().features()) {
             let needs: &[Kind] = match feature.source {
                 None => &[],
                 Some(Source::CommandSpeed | Source::CommandTurn) => &[Kind::Command],
@@ -30,36 +56,20 @@ impl Topics {
             };
             unused.retain(|kind| !needs.contains(kind));
         }
-        if watch.has_velocities() {
-            unused.remove(&Kind::Command);
-        }
         unused.extend(options.trust_stamps.then_some(Kind::Clock));
-        let mut chosen = BTreeMap::new();
-        for (kind, name) in [
+        let named = [
             (Kind::Scan, &options.scan_topic),
             (Kind::Features, &options.features_topic),
             (Kind::Command, &options.command_topic),
             (Kind::Odometry, &options.odometry_topic),
             (Kind::Goal, &options.goal_topic),
-        ] {
-            if name.is_some() && unused.contains(&kind) {
-                let need = match kind {
-                    Kind::Command => {
-                        "the actions' speed and turn, or the setting action_velocities"
-                    }
-                    _ => "an input with `from` that takes it",
-                };
-                return Err(
-                    Error::invalid(format!("{} needs {need}", describe(kind).1)).in_settings()
-                );
-            }
-            chosen.extend(name.clone().map(|name| (kind, (name, true))));
-        }
-        Ok(Self {
-            chosen,
+        ];
+        let named = named.map(|(kind, name)| Some((kind, (name.clone()?, true))));
+        Self {
+            chosen: named.into_iter().flatten().collect(),
             unused,
             ambiguous: None,
-        })
+        }
     }
 
     pub fn wants(&mut self, topic: &str, kind: Kind) -> bool {

@@ -10,6 +10,7 @@ use super::studies::studies;
 use super::study::Study;
 use crate::count::{Cancel, Evidence, LimitOutcome, Options, Report, Verdict};
 use crate::fleet::{Order, Ranking, Row};
+use crate::recording;
 
 /// More policies than this are counted in a sentence, and not named.
 const MOST_LABELS: usize = 6;
@@ -26,6 +27,7 @@ struct CountPage<'a> {
     title: &'a str,
     sha256: &'a str,
     summary: String,
+    recorded: Option<String>,
     stochastic: Option<String>,
     axis: [String; 3],
     rows: Vec<PropertyRow<'a>>,
@@ -50,6 +52,7 @@ struct PropertyRow<'a> {
 struct RankPage<'a> {
     title: String,
     summary: String,
+    recorded: Option<String>,
     stochastic: Option<String>,
     score: &'static str,
     axis: [String; 3],
@@ -82,6 +85,7 @@ pub fn count_page(policy: &Policy, reports: &[Report], studies: &[Study]) -> Res
         title: policy.name(),
         sha256: policy.sha256(),
         summary: verdicts(reports.iter(), ["property", "properties"]),
+        recorded: recording::summary(reports),
         stochastic: stochastic([(policy.name(), policy.stochastic_note().is_some())]),
         axis: axis.labels(),
         rows: reports
@@ -114,6 +118,7 @@ pub fn rank_page(ranking: &Ranking, options: &Options, cancel: &Cancel) -> Resul
     render(&RankPage {
         title: format!("Ranking of {}", plural(rows.len(), ["policy", "policies"])),
         summary: lead(rows),
+        recorded: recording::summary(reports()),
         stochastic: stochastic(
             rows.iter()
                 .map(|it| (&*it.entry.policy.label, it.entry.policy.note.is_some())),

@@ -47,6 +47,7 @@ pub struct Study {
     pub(super) spread: Spread,
     pub(super) violations: usize,
     pub(super) is_uniform: bool,
+    pub(super) is_recorded: bool,
 }
 
 pub(super) struct Example {
@@ -78,7 +79,9 @@ impl Study {
         let scene = problem.filter(|it| it.is_scene());
         let mut gathering = options.clone();
         gathering.time_limit /= if scene.is_some() { 4 } else { 1 };
-        if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe) {
+        let is_recorded = report.scans.is_some();
+        if let Some(problem) = problem.filter(|_| report.verdict == Verdict::Unsafe && !is_recorded)
+        {
             let (query, bare) = (
                 &*crate::monitor::shielded(problem)?,
                 crate::count::bare(report),
@@ -139,11 +142,12 @@ impl Study {
             hidden_tracks,
             examples: examples
                 .iter()
-                .map(|it| Example::new(problem, it))
+                .map(|it| Example::new(problem, it).at(it.time_s))
                 .collect(),
             spread,
             violations: violations.inputs().len(),
             is_uniform: violations.is_uniform,
+            is_recorded,
         })
     }
 
@@ -207,6 +211,11 @@ fn polars(ends: &[(Vec<f64>, Situation)], examples: &[Counterexample]) -> Vec<Po
 }
 
 impl Example {
+    fn at(mut self, time_s: Option<f64>) -> Self {
+        (self.action).extend(time_s.map(|it| format!(", {it:.3} s into the recording")));
+        self
+    }
+
     fn new(problem: Option<&Problem>, example: &Counterexample) -> Self {
         let (situation, values) = (&example.situation, &example.output);
         if let Some(last) = example.path.last() {

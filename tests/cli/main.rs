@@ -16,6 +16,7 @@ mod interrupt;
 mod published;
 mod rank;
 mod replay;
+mod scans;
 mod scenes;
 mod stochastic;
 #[path = "../tiny/mod.rs"]

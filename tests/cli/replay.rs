@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::{TestDir, tiny};
 
-const DESCRIPTION: &str = "
+pub const DESCRIPTION: &str = "
 checkpoint: robot.onnx
 observation:
   - lidar: {beams: 3, angles_deg: [-90, 90], range_m: [0, 4], encoded: [0, 1]}
   - {name: goal, range: [-180, 180], encoded: [-1, 1]}
 actions: {discrete: [forward, left]}";
 
-const RULES: &str = "
+pub const RULES: &str = "
 properties:
   - name: wall
     when: {lidar: [{sector_deg: 0, range_m: [0.1, 0.4]}]}
@@ -41,7 +41,7 @@ fn copy(from: &Path, to: &Path) {
 }
 
 /// With the bags, and a policy that goes forward near a wall only if the goal is to its left.
-fn dir() -> TestDir {
+pub fn dir() -> TestDir {
     let dir = TestDir::new();
     let rows = vec![vec![0., 0., 0., 1.], vec![0., 1., 0., 0.]];
     dir.write("robot.onnx", tiny::network(&[rows], None));

@@ -7,10 +7,13 @@ use clap::{Args, ValueEnum};
 use safecount::fleet::{Compare, Order, RankOptions, Shard};
 
 use crate::arguments::Counting;
+use crate::playback::Scans;
 use crate::values;
 
 /// Merging counts nothing, so these would have no effect.
-const COUNTING_ONLY: [&str; 23] = [
+const COUNTING_ONLY: [&str; 25] = [
+    "scans",
+    "playback",
     "properties",
     "describe",
     "spare_time",
@@ -62,9 +65,10 @@ pub struct Rank {
     /// Further time for the pairs that decide the order or a gate [default: what the pairs left
     /// unused, up to four time limits]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    #[arg(conflicts_with = "scans")]
     pub spare_time: Option<Duration>,
     /// Keep and reuse results here [default: $SAFECOUNT_STORE, or else in the user's cache]
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, value_name = "FOLDER", conflicts_with = "scans")]
     pub store: Option<PathBuf>,
     /// Neither keep nor reuse results
     #[arg(long, conflicts_with = "store")]
@@ -89,6 +93,8 @@ pub struct Rank {
     pub html: Option<PathBuf>,
     #[command(flatten)]
     pub counting: Counting,
+    #[command(flatten)]
+    pub scans: Scans,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -38,9 +38,13 @@ const TITLES: [&str; 24] = [
     "note",
 ];
 
+/// These follow if the rates are over a recording.
+const SCANS: [&str; 3] = ["scans_total", "scans_applied", "scans_skipped"];
+
 pub fn render(ranking: &Ranking, rows: &[Row]) -> Result<String> {
     let mut writer = csv_writer();
-    writer.write_record(TITLES)?;
+    let further = ranking.run.scans.as_ref().map_or(&[][..], |_| &SCANS);
+    writer.write_record(TITLES.iter().chain(further))?;
     let all_gates = Gates::new(ranking, rows);
     for row in rows {
         let (policy, gates) = (policy(row), all_gates.of(row));
@@ -48,7 +52,10 @@ pub fn render(ranking: &Ranking, rows: &[Row]) -> Result<String> {
         for (index, report) in row.entry.reports.iter().enumerate() {
             let gates = gates.iter().filter(|gate| gate.property == Some(index));
             let pair = pair(report, ranking.run.properties[index].weight, gates);
-            writer.write_record(policy.iter().chain(&pair).chain([&note]))?;
+            let scans = (report.scans)
+                .map(|it| [it.total, it.applied, it.skipped()].map(|count| count.to_string()));
+            let cells = policy.iter().chain(&pair).chain([&note]);
+            writer.write_record(cells.chain(scans.iter().flatten()))?;
         }
     }
     for (name, path, error) in ranking.without_results() {
@@ -57,7 +64,8 @@ pub fn render(ranking: &Ranking, rows: &[Row]) -> Result<String> {
             [text(name), text(path)]
                 .into_iter()
                 .chain(blanks)
-                .chain([text(error), String::new()]),
+                .chain([text(error)])
+                .chain(repeat_n(String::new(), 1 + further.len())),
         )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

@@ -51,7 +51,7 @@ pub fn render(ranking: &Ranking, rows: &[Row]) -> Result<String> {
 fn suite(row: &Row, gates: &[Gate]) -> Suite {
     let reports = row.entry.reports.iter().enumerate();
     let cases = reports.map(|(index, report)| {
-        let outcome = outcome(gates, Some(index)).unwrap_or_else(|| {
+        let mut outcome = outcome(gates, Some(index)).unwrap_or_else(|| {
             let (verdict, bounds) = (
                 word(report.verdict),
                 figures::bounds(Rate::from(report).bounds, 6),
@@ -61,6 +61,9 @@ fn suite(row: &Row, gates: &[Gate]) -> Suite {
                 format!("no gate; {verdict}, with a rate in {bounds}"),
             )
         });
+        if let Some(note) = report.note.as_ref().filter(|_| report.scans.is_some()) {
+            outcome.1 += &format!("; {note}");
+        }
         case(&report.property, report.seconds, outcome)
     });
     let score = outcome(gates, None).map(|it| case("score against the baseline", 0.0, it));

@@ -41,10 +41,19 @@ pub fn run(arguments: &Rank) -> Result<Status> {
 
 fn rank(arguments: &Rank) -> Result<(Ranking, Cancel)> {
     let mut options = arguments.options();
-    options.store = store::open(arguments)?;
+    options.scans = arguments.scans.recording(&mut options.counting)?;
+    let bar = match options.scans {
+        Some(_) => Bar::for_scans()?,
+        None => {
+            options.store = store::open(arguments)?;
+            Bar::start("pairs".into(), "{pos}/{len}", 0)?
+        }
+    };
     let cancel = count::cancel_on_interrupt()?;
-    let bar = Bar::start("pairs".into(), "{pos}/{len}", 0)?;
-    let show = &|pair: &Progress| bar.show_pair(pair);
+    let show = &|it: &Progress| match options.scans {
+        Some(_) => bar.show_scan(it.round, it.done as u64, it.pairs as u64),
+        None => bar.show_pair(it),
+    };
     let (policies, properties) = (&arguments.paths, &arguments.properties);
     let ranking = fleet::rank_with_progress(policies, properties, &options, &cancel, show)?;
     Ok((ranking, cancel))

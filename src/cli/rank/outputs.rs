@@ -30,6 +30,8 @@ pub fn check(arguments: &Rank) -> Result<()> {
     }
     let inputs = arguments.paths.iter().chain(&arguments.properties);
     let inputs = inputs.chain(&arguments.describe).chain(&arguments.baseline);
+    let recorded = arguments.scans.paths();
+    let inputs = inputs.chain(&recorded);
     let outputs = files(arguments).filter(|path| !is_stdout(path));
     destination::check(outputs.map(PathBuf::as_path), inputs.map(PathBuf::as_path))
 }

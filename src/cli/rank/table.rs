@@ -1,8 +1,8 @@
 //! The ranking, for people to read.
 
 use safecount::fleet::{Failure, Order, Ranking, Rate, Row};
-use safecount::report;
 use safecount::{Bounds, LimitOutcome, Report, Verdict};
+use safecount::{recording, report};
 
 use super::gates::Gates;
 use crate::figures::{self, rounded};
@@ -126,6 +126,9 @@ fn legend(ranking: &Ranking, rows: &[Row]) -> String {
             weights.collect::<Vec<_>>().join(", ")
         ));
     }
+    lines.extend(recording::summary(
+        rows.iter().flat_map(|it| &it.entry.reports),
+    ));
     if rows.iter().any(|row| row.place.tied) {
         lines.push("A tied policy may hold any rank in its range: the bounds do not tell.".into());
     }

@@ -1,6 +1,5 @@
 //! `safecount replay`: the monitor's decisions over a recording.
 
-mod parameters;
 mod table;
 
 use std::path::PathBuf;
@@ -10,9 +9,9 @@ use safecount::Properties;
 use safecount::replay::{self, replay};
 use serde::Serialize;
 
-use self::parameters::ParameterArguments;
 use crate::arguments::{Counting, PolicyFiles};
 use crate::exports::Identity;
+use crate::playback::Playback;
 use crate::{Result, SCHEMA, Status, destination, logger, output};
 
 pub const STATUSES: &str = "\
@@ -31,25 +30,7 @@ pub struct Replay {
     /// A YAML or VNN-LIB file
     properties: PathBuf,
     #[command(flatten)]
-    parameters: ParameterArguments,
-    /// The LaserScan topic, if there are several
-    #[arg(long, value_name = "TOPIC")]
-    scan: Option<String>,
-    /// The Features topic, if there are several
-    #[arg(long, value_name = "TOPIC")]
-    features: Option<String>,
-    /// The Twist or TwistStamped topic, if there are several
-    #[arg(long, value_name = "TOPIC")]
-    command: Option<String>,
-    /// The Odometry topic, if there are several
-    #[arg(long, value_name = "TOPIC")]
-    odom: Option<String>,
-    /// The PoseStamped topic of the goal, unless just one has `goal` in its name
-    #[arg(long, value_name = "TOPIC")]
-    goal: Option<String>,
-    /// Take the time from the scans' stamps, if the recorder's clock was another
-    #[arg(long)]
-    trust_stamps: bool,
+    playback: Playback,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -70,22 +51,13 @@ struct Document<'a> {
 
 pub fn run(arguments: &Replay) -> Result<Status> {
     logger::install(arguments.counting.resources.verbose);
-    let mut options = arguments.parameters.read()?;
-    let max_rate_of_file = options.counting.max_rate;
-    options.counting = arguments.counting.options();
-    options.counting.max_rate = options.counting.max_rate.or(max_rate_of_file);
-    options.scan_topic.clone_from(&arguments.scan);
-    options.features_topic.clone_from(&arguments.features);
-    options.command_topic.clone_from(&arguments.command);
-    options.odometry_topic.clone_from(&arguments.odom);
-    options.goal_topic.clone_from(&arguments.goal);
-    options.trust_stamps = arguments.trust_stamps;
+    let options = arguments.playback.options(arguments.counting.options())?;
     let policy = arguments.policy.load()?;
     let properties = Properties::load(&arguments.properties)?;
     let inputs = [&*arguments.bag, &arguments.properties]
         .into_iter()
         .chain(arguments.policy.paths());
-    let inputs = inputs.chain(arguments.parameters.params.iter().map(PathBuf::as_path));
+    let inputs = inputs.chain(arguments.playback.paths());
     destination::check(arguments.html.as_deref(), inputs)?;
     let pool = arguments.counting.resources.thread_pool()?;
     let replay = &pool.install(|| replay(&arguments.bag, &policy, properties.iter(), &options))?;
@@ -100,7 +72,7 @@ pub fn run(arguments: &Replay) -> Result<Status> {
     if let Some(path) = &arguments.html {
         destination::write(path, replay.page(&policy)?.as_bytes())?;
     }
-    if replay.totals.stale == replay.totals.scans && !arguments.trust_stamps {
+    if replay.totals.stale == replay.totals.scans && !options.trust_stamps {
         output::log(
             "note: every scan was stale; if the recorder had another clock, add --trust-stamps",
         );
