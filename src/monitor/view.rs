@@ -5,7 +5,7 @@ use safecount_spec::policy::Policy;
 use super::senses::{Given, Senses};
 use super::watched::Applying;
 use super::{LaserScan, Mounting, Settings, Time, Watch};
-use crate::count::live::Question;
+use crate::count::live::{Prepared, Question};
 
 /// What the monitor knew beside a scan when it arrived.
 pub(crate) struct Circumstances {
@@ -44,6 +44,14 @@ impl View {
 }
 
 impl Watch {
+    /// See [`Prepared::add_real_programs`].
+    pub(crate) fn add_real_programs(&self) -> Result<(), crate::Error> {
+        Prepared::add_real_programs(
+            self.watched()
+                .flat_map(|(_, it)| [&it.region, &it.anywhere]),
+        )
+    }
+
     /// The error says why the scan shows nothing.
     pub(crate) fn view(&self, scan: &LaserScan, at: &Circumstances) -> Result<View, String> {
         let mounting = at.mounting.as_ref().map_err(String::clone)?;

@@ -25,7 +25,7 @@ pub(super) struct Watched {
     pub region: Prepared,
     /// The same with the scan's beams left free. Where all of the region forbids the same,
     /// pieces that differ only in beams are one. Otherwise it has one for each of the region's.
-    anywhere: Prepared,
+    pub anywhere: Prepared,
     pub spans: Vec<Span>,
     /// The beams that the condition itself reads, each with whether nearer is always worse for it.
     /// `anywhere` reads them from spare inputs, one for each beam of the scan.

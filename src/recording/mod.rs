@@ -22,6 +22,7 @@
 //! [`RankOptions::scans`](crate::fleet::RankOptions::scans) ranks many policies on one.
 
 mod chernoff;
+mod findings;
 mod pair;
 mod reader;
 mod sums;
@@ -141,6 +142,7 @@ impl Recording {
         }
         let properties = properties.iter().copied();
         let watch = Watch::new(policy, properties, None, &self.replay.monitor)?;
+        (watch.add_real_programs()).map_err(|it| it.at(policy.name()))?;
         let pairs = watch.problems().map(|_| Mutex::default()).collect();
         Ok(Subject { watch, pairs })
     }
@@ -194,9 +196,9 @@ impl Recording {
 }
 
 impl Subject {
-    /// About what it holds: the network, and two programs in float64 for each property.
+    /// About what it holds: the network, and up to four programs in float64 for each property.
     pub fn bytes(&self) -> usize {
         let weights = self.watch.policy().network().weights();
-        (weights + (16 << 10)).saturating_mul(16 * (self.pairs.len() + 1))
+        (weights + (16 << 10)).saturating_mul(16 + 32 * self.pairs.len())
     }
 }

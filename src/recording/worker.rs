@@ -15,7 +15,6 @@ use safecount_core::number::Interval;
 use super::pair::{LONGEST, Pair};
 use super::reader::{self, Survey};
 use super::{Progress, Recording, Subject};
-use crate::count::EXACT_WIDTH;
 use crate::count::live::{self, Effort, Measured};
 use crate::fleet::cannot_start;
 use crate::monitor::{Circumstances, LaserScan, View};
@@ -154,7 +153,7 @@ impl<'a> Run<'a> {
             let narrowing = turn.narrowing * number as f64 / questions.len() as f64;
             let effort = Effort {
                 narrowing_end: start + Duration::from_secs_f64(narrowing),
-                tolerance: self.options.tolerance.unwrap_or(EXACT_WIDTH) / 2.0,
+                tolerance: turn.tolerance,
                 samples: turn.samples,
                 seed: [self.options.seed, job.round.into(), job.position, number],
                 wants_counterexample: turn.wants_counterexample,

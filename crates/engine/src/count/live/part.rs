@@ -8,7 +8,7 @@ use safecount_core::query::Side;
 
 use super::prepared::CompiledCondition;
 use super::splitting::{Finding, Splitting};
-use crate::backend::{Bounding, Devices, Dispatcher, Strata};
+use crate::backend::{Bounding, Devices, Dispatcher, Program, Strata};
 use crate::count::exact;
 
 type Abort<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -85,7 +85,7 @@ impl<'a> Part<'a> {
         let start = Instant::now();
         let left = end.saturating_duration_since(start);
         if self.dispatcher.is_none() {
-            self.dispatcher = self.dispatcher_for(sides);
+            self.dispatcher = self.dispatcher_for(&self.compiled.program, sides);
         }
         // Bounding a box cannot be interrupted, so a slow one waits for the samples.
         let expected = self.compiled.box_time();
@@ -141,8 +141,8 @@ impl<'a> Part<'a> {
         self.splitting_time += start.elapsed();
     }
 
-    fn dispatcher_for(&self, sides: &[Side]) -> Option<Dispatcher<'a>> {
-        let program = Arc::new(self.compiled.program.restrict(sides)?);
+    fn dispatcher_for(&self, whole: &Program, sides: &[Side]) -> Option<Dispatcher<'a>> {
+        let program = Arc::new(whole.restrict(sides)?);
         Some((self.devices).dispatcher(program, Bounding::default(), FRONTIER_BYTES))
     }
 
@@ -192,10 +192,8 @@ impl<'a> Part<'a> {
 
     /// Takes new samples in place of any earlier ones, even if no step can help.
     pub(super) fn draw(&mut self, sides: &[Side], count: u64, seed: u64, abort: Abort) {
-        if self.dispatcher.is_none() {
-            self.dispatcher = self.dispatcher_for(sides);
-        }
-        self.samples = None;
+        let program = self.compiled.real.get().unwrap_or(&self.compiled.program);
+        (self.dispatcher, self.samples) = (self.dispatcher_for(program, sides), None);
         self.classify(count, seed, abort);
         (self.dispatcher, self.splitting, self.is_done) = (None, None, true);
     }

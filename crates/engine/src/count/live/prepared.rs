@@ -1,8 +1,8 @@
 //! The work that is done once for a policy and a property, and the part of it that a box meets.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use safecount_core::error::{Error, Result};
@@ -39,6 +39,8 @@ pub(super) struct Compiled {
 pub(super) struct CompiledCondition {
     pub condition: Condition,
     pub program: Program,
+    /// The same in real arithmetic, after [`Prepared::add_real_programs`].
+    pub real: OnceLock<Program>,
     /// For exact counting, if the network is small enough.
     pub circuit: Option<Arc<Circuit>>,
     /// Whether float32 may meet it over a stretch, which an exact count would leave out.
@@ -66,10 +68,6 @@ struct Compiler {
 impl Prepared {
     /// Every query must be about `network`.
     pub fn all(network: &Network, queries: Vec<Query>) -> Result<Vec<Self>> {
-        let too_large = || {
-            let cause = "the network is too large to monitor, or may overflow float32";
-            Error::unsupported(cause)
-        };
         if Circuit::bytes(network) > MEMORY_LIMIT {
             return Err(too_large());
         }
@@ -99,6 +97,28 @@ impl Prepared {
         queries.into_iter().map(prepare).collect()
     }
 
+    /// Lets [`measure`](super::measure) call its samples in real arithmetic, wherever float32 has no
+    /// stretch. Float32's worst error leaves several percent of a wide network's samples undecided.
+    pub fn add_real_programs<'a>(all: impl IntoIterator<Item = &'a Self>) -> Result<()> {
+        let (mut circuits, mut bytes_left) = (HashMap::new(), MEMORY_LIMIT);
+        for Self { query, pieces } in all {
+            let (network, inputs) = (&query.network, query.network.inputs());
+            let cube = vec![Side::closed(Rational::NEG_ONE, Rational::ONE); inputs];
+            let conditions = pieces.iter().map(|it| &it.forbidden);
+            for compiled in conditions.filter(|it| !it.has_stretch && it.real.get().is_none()) {
+                let circuit = (circuits.entry(Arc::as_ptr(network))).or_insert_with(|| {
+                    Circuit::new(network, inputs, Corners::Kept, None, &|| false)
+                });
+                let circuit = circuit.as_ref().ok_or_else(too_large)?;
+                let model = Model::new(circuit, &cube, &compiled.condition);
+                let program = Program::new(&model, bytes_left).ok_or_else(too_large)?;
+                bytes_left -= program.weights() * size_of::<f64>();
+                compiled.real.get_or_init(|| program);
+            }
+        }
+        Ok(())
+    }
+
     /// The pieces that may meet a closed box. No other does.
     pub fn near<'a>(&'a self, seen: &'a [Interval]) -> impl Iterator<Item = usize> + 'a {
         let meets = |(a, b): (&Interval, &Interval)| a.low <= b.high && b.low <= a.high;
@@ -113,6 +133,10 @@ impl Prepared {
         let sides = sides.collect::<Option<_>>()?;
         Some(Overlap { piece, sides })
     }
+}
+
+fn too_large() -> Error {
+    Error::unsupported("the network is too large to monitor, or may overflow float32")
 }
 
 fn cut(side: &Side, seen: Interval) -> Option<Side> {
@@ -172,6 +196,7 @@ impl Compiler {
         let compiled = Arc::new(CompiledCondition {
             condition: condition.clone(),
             program,
+            real: OnceLock::new(),
             circuit: self.exact.clone(),
             has_stretch,
             box_time: AtomicU64::new(0),
