@@ -59,7 +59,13 @@ def rows(binary: Path, folder: Path) -> None:
     with (common.data() / "scenes/expected.csv").open(newline="") as file:
         expected = sorted(csv.DictReader(file), key=lambda row: ".drive." in row["properties"])
     common.print_titles(
-        "Policy and property", "Parameters", "Sampled", "Certified", "Width", "Time", "Cells a second"
+        "Policy and property",
+        "Parameters",
+        "Sampled",
+        "Certified",
+        "Width",
+        "Time",
+        "Cells a second",
     )
     noisy = single(folder, "robotis.properties.yaml", "wall", "noise_m: 0.01")
     print_row(binary, "robotis.policy.yaml", noisy, "`wall`, `noise_m: 0.01`", "")
@@ -116,7 +122,9 @@ def cells(binary: Path, folder: Path) -> None:
         run = common.count(binary, policy, single(folder, file, "wall_any_goal"), options)
         own = run.result["seconds"] / run.result["work"]["boxes"]
         plain = product_seconds(WIDTHS.get(name, WIDE))
-        common.print_cells(name, f"{1e6 * own:.0f} µs", f"{1e6 * plain:.0f} µs", f"{own / plain:.2f}")
+        common.print_cells(
+            name, f"{1e6 * own:.0f} µs", f"{1e6 * plain:.0f} µs", f"{own / plain:.2f}"
+        )
 
 
 def main() -> None:

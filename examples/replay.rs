@@ -5,7 +5,9 @@ use safecount::{Policy, Properties};
 
 fn main() -> Result<(), safecount::Error> {
     let policy = Policy::load("examples/reckless.policy.yaml")?;
-    let properties = Properties::load("examples/collision.properties.yaml")?;
+    let wall = "properties:
+      - {name: wall, when: {lidar: [{sector_deg: [-20, 20], range_m: [0, 0.4]}]}, never: [forward]}";
+    let properties = Properties::parse("wall.yaml", wall)?;
     let mut options = ReplayOptions::default();
     // Most of these scans have nothing within reach.
     options.monitor.open_ground = true;

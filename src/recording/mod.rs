@@ -8,7 +8,9 @@
 //! use safecount::{Options, Policy, Properties, Verdict};
 //!
 //! let policy = Policy::load("examples/reckless.policy.yaml")?;
-//! let properties = Properties::load("examples/collision.properties.yaml")?;
+//! let wall = "properties:
+//!   - {name: wall, when: {lidar: [{sector_deg: [-20, 20], range_m: [0, 0.4]}]}, never: [forward]}";
+//! let properties = Properties::parse("wall.yaml", wall)?;
 //! let mut options = Options::default();
 //! options.tolerance = Some(0.5);
 //! let reports = Recording::new("tests/bags/mcap").count(&policy, properties.iter(), &options)?;

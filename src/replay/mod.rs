@@ -6,7 +6,9 @@
 //! use safecount::{Policy, Properties};
 //!
 //! let policy = Policy::load("examples/reckless.policy.yaml")?;
-//! let properties = Properties::load("examples/collision.properties.yaml")?;
+//! let wall = "properties:
+//!   - {name: wall, when: {lidar: [{sector_deg: [-20, 20], range_m: [0, 0.4]}]}, never: [forward]}";
+//! let properties = Properties::parse("wall.yaml", wall)?;
 //! let replay = replay("tests/bags/mcap", &policy, properties.iter(), &ReplayOptions::default())?;
 //!
 //! assert_eq!(replay.scan_topic, "/scan");

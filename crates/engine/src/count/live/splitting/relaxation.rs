@@ -159,7 +159,8 @@ impl Relaxation {
         (point, least)
     }
 
-    /// The ReLU whose hull gains the solution the most, and whether it is nearer to being on.
+    /// The ReLU whose hull gains the solution the most, and whether it is nearer to being on. None is
+    /// split twice, although an unfinished solution may still be off its pin.
     pub(super) fn branch(&self, simplex: &Simplex, comparisons: &[usize]) -> Option<(usize, bool)> {
         let multipliers = simplex.multipliers();
         let weights = &multipliers[self.variable(self.open.len(), false)..];
@@ -170,7 +171,10 @@ impl Relaxation {
                 .map(|(&own, weight)| weight * self.comparisons[own].1[it.error])
                 .sum();
             let weight = (multipliers[it.error].abs() + 0.1 * direct.abs()) / it.reach + 1e-9;
-            (off.min(on) > 1e-7).then(|| ((off * on).sqrt() * weight, relu, on < off))
+            let is_split = [false, true]
+                .iter()
+                .any(|&is_on| simplex.is_pinned(self.variable(relu, is_on)));
+            (off.min(on) > 1e-7 && !is_split).then(|| ((off * on).sqrt() * weight, relu, on < off))
         });
         scored
             .max_by(|a, b| a.0.total_cmp(&b.0))

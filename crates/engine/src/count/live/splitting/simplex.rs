@@ -77,6 +77,10 @@ impl Simplex {
         self.values[variable] - self.bounds[variable][0]
     }
 
+    pub(super) fn is_pinned(&self, variable: usize) -> bool {
+        self.bounds[variable][0] == self.bounds[variable][1]
+    }
+
     /// Holds a variable at its lower bound.
     pub(super) fn pin(&mut self, variable: usize) {
         let low = self.bounds[variable][0];
