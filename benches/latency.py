@@ -2,13 +2,16 @@
 """Measures the time from publishing a scan to hearing its status, while the node counts.
 
 Every scan lies in a property's region. Where the actions have velocities, a forbidden command
-follows each scan at once, and the shield's answer is timed too. The times include both trips
-through the middleware and rclpy.
+follows each scan at once, and is timed until the shield's answer leaves the node. A scan's time
+includes both trips through the middleware and rclpy, and a command's the first.
 """
 
 import argparse
+import os
+import subprocess
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import common
@@ -25,6 +28,7 @@ from simulator import Floats
 
 RATE_HZ = 40
 WARM_UP_SCANS = 20
+REAL_TIME = ["chrt", "--fifo", "1"]
 
 # The front 24 of 48 beams, in metres.
 TURTLEBOT_ANGLES = [7.5 * beam for beam in [*range(12), *range(-12, 0)]]
@@ -69,6 +73,8 @@ class Case:
     features: dict[str, tuple[float, float]]
     # The speed and the turn.
     command: tuple[float, float] | None = None
+    # Whether the node and the controller have a real-time priority.
+    is_real_time: bool = False
 
     def scan(self, rng: np.random.Generator) -> Floats:
         if not self.sectors:
@@ -126,7 +132,13 @@ def cases() -> list[Case]:
             (0.2, 0.0),
         ),
     ]
-    return [*drawn, replace(drawn[-1], properties=ROOM_PROPERTIES, sectors=[])]
+    rooms = replace(drawn[-1], properties=ROOM_PROPERTIES, sectors=[])
+    may_hurry = subprocess.run([*REAL_TIME, "true"], check=False).returncode == 0
+    return [*drawn, rooms, *[replace(rooms, is_real_time=True)] * may_hurry]
+
+
+def note_time(times: dict[str, float], message: TwistStamped, details: dict[str, int]) -> None:
+    times.setdefault(message.header.frame_id, details["source_timestamp"] / 1e9)
 
 
 class Stopwatch(Robot):
@@ -136,12 +148,11 @@ class Stopwatch(Robot):
         super().__init__()
         self.sent: dict[int, float] = {}
         self.heard: dict[int, tuple[float, SafetyStatus]] = {}
+        # When the middleware took each command and its answer, in seconds.
         self.commanded: dict[str, float] = {}
         self.answered: dict[str, float] = {}
-
-    def hear_answer(self, answer: TwistStamped) -> None:
-        if (label := answer.header.frame_id) in self.commanded:
-            self.answered.setdefault(label, time.perf_counter() - self.commanded[label])
+        for topic, times in ("cmd_vel", self.commanded), ("safecount/cmd_vel", self.answered):
+            self.node.create_subscription(TwistStamped, topic, partial(note_time, times), 100)
 
     def hear(self, status: SafetyStatus) -> None:
         super().hear(status)
@@ -150,7 +161,8 @@ class Stopwatch(Robot):
             self.heard.setdefault(stamp, (time.perf_counter() - self.sent[stamp], status))
 
     def run(self, case: Case, scans: int) -> None:
-        self.sent, self.heard, self.commanded, self.answered = {}, {}, {}, {}
+        self.sent, self.heard = {}, {}
+        self.commanded.clear()
         rng, start = np.random.default_rng(0), time.monotonic()
         for number in range(1, scans + 1):
             ranges = case.scan(rng)
@@ -159,7 +171,6 @@ class Stopwatch(Robot):
             self.sent[now.nanoseconds] = time.perf_counter()
             self.sense(now.to_msg(), ranges, case.range_max, features)
             if case.command:
-                self.commanded[f"at{now.nanoseconds}"] = time.perf_counter()
                 self.command(f"at{now.nanoseconds}", *case.command)
             self.spin_until(lambda: False, start + number / RATE_HZ - time.monotonic())
         self.spin_until(lambda: False, 0.5)
@@ -169,7 +180,10 @@ def measure(case: Case, scans: int) -> None:
     # `prove` goes on until its time limit, which keeps the counting threads busy.
     settings = ["method:=prove", "time_limit:=3600"]
     settings += ["gate_cmd_vel:=true", "shield:=true", "cmd_vel_stamped:=true"]
-    with running.node(*(word for setting in settings for word in ("-p", setting))):
+    arguments = [word for setting in settings for word in ("-p", setting)]
+    with running.node(*arguments, prefix=REAL_TIME if case.is_real_time else []):
+        policy = os.SCHED_FIFO if case.is_real_time else os.SCHED_OTHER
+        os.sched_setscheduler(0, policy, os.sched_param(int(case.is_real_time)))
         robot = Stopwatch()
         robot.require("bench", case.properties)
         robot.deploy(case.checkpoint, case.description)
@@ -190,11 +204,11 @@ def measure(case: Case, scans: int) -> None:
         sum(status.decided for status in statuses),
         sum(status.state == SafetyStatus.AT_RISK for status in statuses),
     ]
-    answers = [robot.answered.get(label, np.inf) for label in robot.commanded]
+    answers = [robot.answered.get(label, np.inf) - at for label, at in robot.commanded.items()]
     shield = np.quantile(answers, [0.5, 0.99], method="inverted_cdf") if answers else []
     common.print_cells(
         case.checkpoint.stem,
-        "independent rays" if case.sectors else "rooms",
+        "independent rays" if case.sectors else "rooms" + ", real-time" * case.is_real_time,
         *(f"{quantile * 1000:.1f} ms" for quantile in quantiles),
         *(f"{share / scans:.1%}" for share in shares),
         ", ".join(f"{quantile * 1000:.2f} ms" for quantile in shield),

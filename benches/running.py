@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,7 +18,7 @@ sys.path.append(str(EXAMPLES))
 
 
 @contextmanager
-def node(*arguments: str) -> Iterator[int]:
+def node(*arguments: str, prefix: Sequence[str] = ()) -> Iterator[int]:
     """Starts ROS and the node, with these ROS arguments, and yields the node's process id."""
     if not os.environ.get("SAFECOUNT_ISOLATED"):
         sys.exit("run this under scripts/isolated.sh")
@@ -26,7 +26,7 @@ def node(*arguments: str) -> Iterator[int]:
     with tempfile.TemporaryDirectory() as logs, tempfile.TemporaryFile("w+") as log:
         os.environ["ROS_LOG_DIR"] = logs
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        process = subprocess.Popen([program, "--ros-args", *arguments], stderr=log)
+        process = subprocess.Popen([*prefix, program, "--ros-args", *arguments], stderr=log)
         try:
             yield process.pid
         finally:

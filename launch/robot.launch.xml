@@ -15,13 +15,17 @@
        description="Turn the gate on, and have it send the nearest allowed command instead of zeros"/>
   <arg name="gate" default="$(var shield)"
        description="Pass commands on to safecount/cmd_vel, or zeros if locked or forbidden"/>
+  <arg name="real_time" default="false"
+       description="Pass messages at a real-time priority, which needs the right to"/>
   <arg name="twist_mux" default="false" description="Also start twist_mux, which obeys the lock"/>
   <arg name="twist_mux_file" default="$(find-pkg-share safecount)/config/twist_mux.yaml"
        description="Its parameters"/>
   <arg name="base_cmd_vel" default="cmd_vel" description="Its output"/>
 
+  <let name="prefix" value="env" unless="$(var real_time)"/>
+  <let name="prefix" value="chrt --fifo 1" if="$(var real_time)"/>
   <node pkg="safecount" exec="safecount_node" name="safecount" namespace="$(var namespace)"
-        output="screen">
+        output="screen" launch-prefix="$(var prefix)">
     <param from="$(var params_file)"/>
     <param name="store" value="$(var store)"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>

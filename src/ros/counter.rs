@@ -9,6 +9,20 @@ pub struct Counter {
     pool: ThreadPool,
 }
 
+/// If the node was started with a real-time policy, that is for its messages. A thread that computes
+/// for long would keep everything else off its core.
+pub fn leave_real_time() {
+    // SAFETY: 0 names the calling thread, and zeros are a valid `sched_param`.
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    unsafe {
+        let policy = libc::sched_getscheduler(0) & !libc::SCHED_RESET_ON_FORK;
+        if [libc::SCHED_FIFO, libc::SCHED_RR].contains(&policy) {
+            libc::sched_setscheduler(0, libc::SCHED_OTHER, &std::mem::zeroed());
+        }
+    }
+}
+
 impl Counter {
     /// The threads run `niceness` below the process's priority.
     pub fn new(
@@ -20,6 +34,7 @@ impl Counter {
         let builder = builder.thread_name(move |i| format!("{name}-{i}"));
         // On Linux each thread has a niceness of its own; elsewhere this would slow the monitor too.
         let lower = move |_| {
+            leave_real_time();
             if cfg!(target_os = "linux")
                 && let Err(error) = rustix::process::nice(niceness)
             {

@@ -16,7 +16,7 @@ use crate::inbox::Inbox;
 use crate::live::{Inputs, Live, Markers};
 use crate::services::Services;
 use crate::swaps::Swaps;
-use crate::{Fatal, logging, panics, parameters};
+use crate::{Fatal, counter, logging, panics, parameters};
 
 /// How long the executor waits for a message before it checks held ones and whether to stop.
 const SPIN_TIMEOUT: Duration = Duration::from_millis(50);
@@ -64,7 +64,10 @@ pub async fn run() -> Result<(), Fatal> {
     };
     let coordinator = thread::Builder::new()
         .name("coordinator".into())
-        .spawn(move || coordinator.run(&received))?;
+        .spawn(move || {
+            counter::leave_real_time();
+            coordinator.run(&received)
+        })?;
     let mut spinning = tokio::task::spawn_blocking(move || executor.spin(coordinator));
     log::info!("ready; counting threads: {}", settings.threads);
 
