@@ -1,173 +1,126 @@
-// Turns a box's bounds into the share of it that violates, and scores the axes to halve it along,
-// as the engine's backend/cpu/boxes/assess.rs does.
+// One warp turns a slot's bounds into the share of its cell that violates, as the engine's
+// backend/cpu/combine.rs does.
 #pragma once
 
-#include "propagate.cuh"
-#include "uniform_sum.cuh"
+#include "tile.cuh"
 
 // With more open parts than this, they are not compared in pairs.
 constexpr u32 MAX_PAIRED = 12;
 
-struct Assessment {
-    // For each axis.
-    double *factors, *inverses;
-    // For each comparison: its truth, whether the result depends on it, and its chance.
-    Truth* truths;
-    u32* matters;
-    Chance* chances;
-    // The same for each node. A node is kept if it is open and no sibling replaces it.
-    Truth* node_truths;
-    u32* is_kept;
-    Chance* node_chances;
-};
-
-// The formula's truth throughout the box.
-INLINE Truth decide(const Assessment& it, const Zonotope& zonotope, const Program& program,
-                    bool is_bounded) {
-    FOR_BLOCK(index, program.comparisons) {
+// The formula's truth throughout the cell.
+INLINE Truth decide(const Slot& slot) {
+    const Program& program = slot.job.program;
+    FOR_WARP(index, program.comparisons) {
         u32 column = program.first_comparison() + index;
-        Truth truth = OPEN;
-        if (is_bounded) {
-            double centre = zonotope.centre[column], radius = zonotope.radius(column);
-            truth = program.compare(index, centre - radius, centre + radius);
-        }
-        it.truths[index] = truth;
-        it.matters[index] = truth == OPEN;
+        float centre = slot.centre(column), radius = slot.radius(column);
+        Truth truth = slot.summary().is_trusted ? program.compare(index, centre - radius, centre + radius) : OPEN;
+        slot.comparisons()[index] = {truth, truth == OPEN, {0.0f, 1.0f}};
     }
-    __syncthreads();
-    for (u32 index = threadIdx.x == 0 ? program.node_count : 0; index-- > 0;) {
+    __syncwarp();
+    for (u32 index = is_first_lane() ? program.node_count : 0; index-- > 0;) {
         Node node = program.nodes[index];
         Truth decisive = node.kind == ALL ? NO : YES;
-        Truth truth = node.kind == ATOM ? it.truths[node.first] : node.kind == ALL ? YES : NO;
+        Truth truth = node.kind == ATOM ? slot.comparisons()[node.first].truth : node.kind == ALL ? YES : NO;
         for (u32 part = 0; part < node.parts && truth != decisive; part++) {
-            Truth own = it.node_truths[node.first + part];
+            Truth own = slot.nodes()[node.first + part].truth;
             if (own == decisive || own == OPEN) truth = own;
         }
-        it.node_truths[index] = truth;
+        slot.nodes()[index].truth = truth;
     }
-    __syncthreads();
-    return it.node_truths[0];
+    __syncwarp();
+    return slot.nodes()[0].truth;
 }
 
-// Whether one column is above another throughout the box.
-INLINE bool exceeds(const Zonotope& zonotope, u32 a, u32 b) {
-    double variation = 0;
-    for (u32 row = 0; row < zonotope.rows; row++) {
-        variation += fabs(zonotope.at(row, a) - zonotope.at(row, b));
-    }
-    double remainder = zonotope.remainder[a] + zonotope.remainder[b] +
-                       zonotope.allowance(a) + zonotope.allowance(b);
-    return zonotope.centre[a] - zonotope.centre[b] > variation + remainder;
+// Whether one column is above another throughout the cell.
+INLINE bool exceeds(const Slot& slot, u32 a, u32 b) {
+    float swing = 0;
+    for (u32 axis = 0; axis < slot.job.slopes; axis++) swing += fabsf(slot.slope(axis, a) - slot.slope(axis, b));
+    return slot.centre(a) - slot.centre(b) > swing + slot.slack(a) + slot.slack(b);
 }
 
 // Of two sibling comparisons where one is the larger throughout, only one matters. That order has
 // no cycles, so all that are replaced can go at once.
-INLINE bool is_replaced(const Assessment& it, const Zonotope& zonotope, const Program& program, u32 index) {
+INLINE bool is_replaced(const Slot& slot, u32 index) {
+    const Program& program = slot.job.program;
     Node node = program.nodes[index], parent = program.nodes[node.parent];
     if (index == 0 || node.kind != ATOM) return false;
     u32 open = 0, end = parent.first + parent.parts;
-    for (u32 part = parent.first; part < end; part++) open += it.node_truths[part] == OPEN;
+    for (u32 part = parent.first; part < end; part++) open += slot.nodes()[part].truth == OPEN;
     for (u32 part = parent.first; part < end && open <= MAX_PAIRED; part++) {
         Node sibling = program.nodes[part];
-        if (part == index || sibling.kind != ATOM || it.node_truths[part] != OPEN) continue;
-        u32 own = program.first_comparison() + node.first;
-        u32 other = program.first_comparison() + sibling.first;
-        if (exceeds(zonotope, parent.kind == ALL ? own : other, parent.kind == ALL ? other : own))
-            return true;
+        if (part == index || sibling.kind != ATOM || slot.nodes()[part].truth != OPEN) continue;
+        u32 own = program.first_comparison() + node.first, other = program.first_comparison() + sibling.first;
+        if (exceeds(slot, parent.kind == ALL ? own : other, parent.kind == ALL ? other : own)) return true;
     }
     return false;
 }
 
-INLINE void find_what_matters(const Assessment& it, const Zonotope& zonotope, const Program& program,
-                              bool is_affine) {
-    FOR_BLOCK(index, program.comparisons) {
-        it.matters[index] = false;
-        it.chances[index] = {0.0, 1.0};
-    }
-    FOR_BLOCK(index, program.node_count)
-        it.is_kept[index] =
-            it.node_truths[index] == OPEN && !(is_affine && is_replaced(it, zonotope, program, index));
-    __syncthreads();
-    FOR_BLOCK(index, program.node_count) {
+INLINE void find_what_matters(const Slot& slot) {
+    const Program& program = slot.job.program;
+    FOR_WARP(index, program.comparisons) slot.comparisons()[index].matters = false;
+    FOR_WARP(index, program.node_count)
+        slot.nodes()[index].matters =
+            slot.nodes()[index].truth == OPEN && !(slot.job.is_affine && is_replaced(slot, index));
+    __syncwarp();
+    FOR_WARP(index, program.node_count) {
         if (program.nodes[index].kind != ATOM) continue;
         u32 above = index;
-        while (above != 0 && it.is_kept[above]) above = program.nodes[above].parent;
-        if (above == 0) atomicOr(&it.matters[program.nodes[index].first], 1u);
+        while (above != 0 && slot.nodes()[above].matters) above = program.nodes[above].parent;
+        if (above == 0) atomicOr(&slot.comparisons()[program.nodes[index].first].matters, 1u);
     }
-    __syncthreads();
+    __syncwarp();
 }
 
-// A comparison lies between two linear functions, so its chance between two half-spaces'.
-INLINE Chance comparison_chance(const Assessment& it, const Zonotope& zonotope, u32 column) {
-    double errors = 0;
-    FOR_BLOCK(error, zonotope.rows - zonotope.axes) {
-        errors += fabs(zonotope.at(zonotope.axes + error, column));
-    }
-    FOR_BLOCK(axis, zonotope.axes) it.factors[axis] = fabs(zonotope.at(axis, column));
-    double reach = block_sum(errors) + zonotope.remainder[column] + zonotope.allowance(column);
-    Chance limits = {zonotope.centre[column] - reach, zonotope.centre[column] + reach};
-    return uniform_sum(it.factors, it.inverses, zonotope.axes, limits);
-}
-
-// The chance of an open formula, from its parts' by Frechet's inequalities. Thread 0 gets it.
-INLINE Chance formula_chance(const Assessment& it, const Zonotope& zonotope, const Program& program,
-                             bool is_affine) {
-    find_what_matters(it, zonotope, program, is_affine);
+// The chance of an open formula, from its parts' by Frechet's inequalities. A comparison lies between
+// two linear functions, so its chance between two half-spaces'.
+INLINE Chance formula_chance(const Slot& slot) {
+    const Program& program = slot.job.program;
+    find_what_matters(slot);
     for (u32 index = 0; index < program.comparisons; index++) {
-        if (!it.matters[index]) continue;
-        Chance chance = comparison_chance(it, zonotope, program.first_comparison() + index);
-        if (threadIdx.x == 0) it.chances[index] = chance;
+        if (!slot.comparisons()[index].matters) continue;
+        u32 column = program.first_comparison() + index;
+        FOR_WARP(axis, slot.job.axes) slot.along(Slot::PARTS)[axis] = fabsf(slot.slope(axis, column));
+        Chance limits = {slot.centre(column) - slot.slack(column), slot.centre(column) + slot.slack(column)};
+        Chance chance = uniform_sum(slot.along(Slot::PARTS), slot.along(Slot::INVERSES), slot.job.axes, limits);
+        if (is_first_lane()) slot.comparisons()[index].chance = chance;
     }
-    Chance whole = {0.0, 1.0};
-    for (u32 index = threadIdx.x == 0 ? program.node_count : 0; index-- > 0;) {
+    for (u32 index = is_first_lane() ? program.node_count : 0; index-- > 0;) {
         Node node = program.nodes[index];
-        double empty = node.kind == ALL ? 1.0 : 0.0;
-        whole = node.kind == ATOM ? it.chances[node.first] : Chance{empty, empty};
+        float empty = node.kind == ALL;
+        Chance whole = node.kind == ATOM ? slot.comparisons()[node.first].chance : Chance{empty, empty};
         for (u32 part = node.first; part < node.first + node.parts; part++) {
-            if (!it.is_kept[part]) continue;
-            Chance own = it.node_chances[part];
+            if (!slot.nodes()[part].matters) continue;
+            Chance own = slot.nodes()[part].chance;
             if (node.kind == ALL)
-                whole = {fmax(whole.low + own.low - 1.0 - 2.0 * ROUNDOFF, 0.0),
-                         fmin(whole.high, own.high)};
+                whole = {fmaxf(whole.low + own.low - 1 - 2 * SINGLE_ROUNDOFF, 0.0f), fminf(whole.high, own.high)};
             else
-                whole = {fmax(whole.low, own.low), fmin(whole.high + own.high + 2.0 * ROUNDOFF, 1.0)};
+                whole = {fmaxf(whole.low, own.low), fminf(whole.high + own.high + 2 * SINGLE_ROUNDOFF, 1.0f)};
         }
-        it.node_chances[index] = whole;
+        slot.nodes()[index].chance = whole;
     }
-    return whole;
+    __syncwarp();
+    return slot.nodes()[0].chance;
 }
 
-// Shares out what is undecided: an open ReLU's error goes to the axes that its input varies along,
-// and what no error explains to those that the comparisons vary along. Replaces the swings of those
-// columns with their blame for each unit of variation.
-INLINE void assign_blame(const Assessment& it, const Zonotope& zonotope, const Program& program,
-                         bool whole_boxes) {
-    u32 errors = zonotope.rows - zonotope.axes, first = program.first_comparison(), open = 0;
-    for (u32 index = 0; index < program.comparisons; index++) open += it.matters[index];
-    double weight = whole_boxes ? 1.0 : open > 1 ? 0.1 : 1e-3;
-    FOR_BLOCK(item, errors + program.comparisons) {
-        u32 column = item < errors ? zonotope.sources[item] : first + item - errors;
-        double total = 0, blame = 0;
-        for (u32 axis = 0; axis < zonotope.axes; axis++) total += fabs(zonotope.at(axis, column));
-        if (item < errors) {
-            for (u32 index = 0; index < program.comparisons; index++)
-                if (it.matters[index]) blame += fabs(zonotope.at(zonotope.axes + item, first + index));
-        } else if (it.matters[item - errors]) {
-            blame = weight * total + zonotope.remainder[column];
-        }
-        zonotope.variation[column] = total > 0 ? fmin(blame / total, LARGEST) : 0.0;
-    }
-    __syncthreads();
+// The upper bound is 0 only if no point violates, and the lower 1 only if all do.
+INLINE Chance chance_of(const Slot& slot) {
+    Truth truth = decide(slot);
+    if (truth != OPEN) return {(float)(truth == YES), (float)(truth == YES)};
+    if (!slot.summary().is_trusted || slot.job.whole_boxes || slot.job.slopes == 0) return {0.0f, 1.0f};
+    Chance chance = formula_chance(slot);
+    return {fminf(chance.low, 1 - SINGLE_ROUNDOFF), fmaxf(chance.high, 1e-30f)};
 }
 
-// The weighted width stays in, too small to do more than break ties.
-INLINE double blame_of_axis(const Zonotope& zonotope, const Program& program, u32 axis) {
-    double score = 1e-30 * zonotope.reach[axis] * program.influences[axis];
-    for (u32 error = 0; error < zonotope.rows - zonotope.axes; error++) {
-        u32 column = zonotope.sources[error];
-        score = fma(zonotope.variation[column], fabs(zonotope.at(axis, column)), score);
+// Whether rounding makes up much of a gap between an open cell's chances, which no halving cures.
+INLINE bool is_rounded(const Slot& slot, float gap) {
+    const Program& program = slot.job.program;
+    float rounding = 0, penalty = 0, spread = 0;
+    FOR_WARP(column, program.columns) {
+        Line line = slot.lines()[column];
+        rounding = fmaf(line.exposure, line.rounding, rounding);
+        penalty = fmaf(line.exposure, line.penalty, penalty);
+        if (column >= program.first_comparison()) spread = fmaf(line.exposure, slot.radius(column), spread);
     }
-    for (u32 column = program.first_comparison(); column < program.columns; column++)
-        score = fma(zonotope.variation[column], fabs(zonotope.at(axis, column)), score);
-    return score;
+    rounding = warp_sum(rounding), penalty = warp_sum(penalty), spread = warp_sum(spread);
+    return !slot.summary().is_trusted || (2 * rounding > penalty && 8 * rounding > gap * spread);
 }

@@ -1,10 +1,8 @@
-// Activations other than ReLU. src/number/curve.rs has the float64 errors and the bands' argument,
-// and the engine's backend/screen.rs the error allowed in float32.
+// Activations other than ReLU. crates/core/src/number/curve.rs has the float64 errors and the bands'
+// argument, and the engine's backend/screen.rs the error allowed in float32.
 #pragma once
 
-#include "block.cuh"
-
-constexpr double ROUNDOFF = 1.1102230246251565e-16;
+#include "single.cuh"
 
 // `e^z` for `z <= 0`. The built-in ones differ from the emulator's.
 INLINE double decay(double z) {
@@ -32,28 +30,37 @@ template <class T> struct Tangent {
     T value, slope;
 };
 
-// The curve is within `reach` of `slope * z + offset`.
+// A function of `z` is within `reach` of `slope * z + offset`.
 struct Band {
-    double slope, offset, reach;
+    float slope, offset, reach;
 };
 
-enum Shape : u64 { NO_CURVE, LEAKY_RELU, CLIP, TANH, SIGMOID, ELU, SILU, SOFTSIGN };
+// A ReLU's chord and the parallel through 0, or else a level band. It is exact on one side of 0.
+INLINE Band relu_band(float low, float high, bool is_level = false) {
+    if (high <= 0 || low >= 0) return {high <= 0 ? 0.0f : 1.0f, 0.0f, 0.0f};
+    float slope = is_level ? 0.0f : high / (high - low);
+    float half_gap = fmaxf(-slope * low, (1.0f - slope) * high) / 2;
+    return {slope, half_gap, half_gap};
+}
 
-struct Curve {
+enum Shape : u32 { NO_CURVE, LEAKY_RELU, CLIP, TANH, SIGMOID, ELU, SILU, SOFTSIGN };
+
+template <class T> struct Curve {
     Shape shape;
+    u32 unused;
     // The slope or alpha below 0, and the steepest slope anywhere.
-    double factor, steepest;
+    T factor, steepest;
     // Between these points, and beyond them, it is convex or concave. They are a clip's ends.
-    double left, right;
+    T left, right;
 
-    template <class T> INLINE Tangent<T> at(T z) const {
+    INLINE Tangent<T> at(T z) const {
         const T one = 1, zero = 0, size = z < 0 ? -z : z;
         if ((shape == LEAKY_RELU || shape == ELU) && z > 0) return {z, one};
-        if (shape == LEAKY_RELU) return {(T)factor * z, (T)factor};
-        if (shape == CLIP && z <= (T)left) return {(T)left, zero};
-        if (shape == CLIP) return z > (T)right ? Tangent<T>{(T)right, zero} : Tangent<T>{z, one};
+        if (shape == LEAKY_RELU) return {factor * z, factor};
+        if (shape == CLIP && z <= left) return {left, zero};
+        if (shape == CLIP) return z > right ? Tangent<T>{right, zero} : Tangent<T>{z, one};
         T small = shape == SOFTSIGN ? size : decay(shape == TANH ? -2 * size : -size);
-        if (shape == ELU) return {(T)factor * (small - one), (T)factor * small};
+        if (shape == ELU) return {factor * (small - one), factor * small};
         T large = one / (one + small);
         if (shape == SOFTSIGN) return {z * large, large * large};
         if (shape == TANH) {
@@ -68,27 +75,29 @@ struct Curve {
         return {value * greater(z, near), value + near * slope};
     }
 
-    INLINE double error(double value) const {
-        return 512.0 * ROUNDOFF * fmax(steepest, 1.0) * (1.0 + fabs(value));
+    // How far a value from `at` can be from the real one.
+    INLINE T error(T value) const {
+        T roundoffs = sizeof(T) == sizeof(float) ? 16 * SINGLE_ROUNDOFF : (T)(512 * ROUNDOFF);
+        return roundoffs * greater(steepest, (T)1) * (1 + (value < 0 ? -value : value));
     }
 
-    INLINE bool is_straight(double low, double high) const {
+    INLINE bool is_straight(T low, T high) const {
         if (shape == ELU) return low >= 0;
         return shape <= CLIP && (left <= low || left >= high) && (right <= low || right >= high);
     }
 
     // A point, the curve's height there above a line through 0, and that height's slope.
     struct Stop {
-        double z, height, slope;
+        T z, height, slope;
     };
 
-    INLINE Stop stop(double z, double slope) const {
-        Tangent<double> own = at(z);
+    INLINE Stop stop(T z, T slope) const {
+        Tangent<T> own = at(z);
         return {z, own.value - slope * z, own.slope - slope};
     }
 
     // A height beyond any that it has between two stops but not at them.
-    INLINE double peak(Stop start, Stop end, double slope) const {
+    INLINE T peak(Stop start, Stop end, T slope) const {
         if (shape <= CLIP || start.slope * end.slope >= 0) return start.height;
         bool rises = start.slope > 0;
 #pragma unroll 1
@@ -97,30 +106,30 @@ struct Curve {
             if ((middle.slope > 0) == rises) start = middle;
             else end = middle;
         }
-        double forward = start.height + start.slope * (end.z - start.z);
-        double backward = end.height - end.slope * (end.z - start.z);
-        return rises ? fmin(forward, backward) : fmax(forward, backward);
+        T forward = start.height + start.slope * (end.z - start.z);
+        T backward = end.height - end.slope * (end.z - start.z);
+        return rises ? lesser(forward, backward) : greater(forward, backward);
     }
 
     // The band that is parallel to the chord, or level.
-    INLINE Band band(double low, double high, bool is_level) const {
-        Tangent<double> first = at(low);
-        bool is_wide = high - low > 1e-6 * (1.0 + fabs(high));
-        double slope = is_wide ? (at(high).value - first.value) / (high - low) : first.slope;
+    INLINE Band band(float low, float high, bool is_level) const {
+        Tangent<float> first = at(low);
+        bool is_wide = high - low > 1e-3f * (1 + fabsf(high));
+        float slope = is_wide ? (at(high).value - first.value) / (high - low) : first.slope;
         if (is_level) slope = 0;
         Stop start = {low, first.value - slope * low, first.slope - slope};
-        double least = start.height, most = start.height;
+        float least = start.height, most = start.height;
 #pragma unroll 1
         for (u32 part = 0; part < 3; part++) {
-            double z = fmin(part == 0 ? left : part == 1 ? right : high, high);
+            float z = fminf(part == 0 ? left : part == 1 ? right : high, high);
             if (z <= start.z) continue;
             Stop end = stop(z, slope);
-            double between = peak(start, end, slope);
-            least = fmin(least, fmin(end.height, between));
-            most = fmax(most, fmax(end.height, between));
+            float between = peak(start, end, slope);
+            least = fminf(least, fminf(end.height, between));
+            most = fmaxf(most, fmaxf(end.height, between));
             start = end;
         }
-        double size = fmax(fabs(low), fabs(high)) * fmax(steepest, 1.0) + fabs(first.value);
-        return {slope, (least + most) / 2, (most - least) / 2 + 8.0 * error(size)};
+        float size = fmaxf(fabsf(low), fabsf(high)) * fmaxf(steepest, 1.0f) + fabsf(first.value);
+        return {slope, (least + most) / 2, (most - least) / 2 + 8 * error(size)};
     }
 };

@@ -3,17 +3,15 @@
 
 #include "curve.cuh"
 
-// Exceeds anything lost to underflow. Its product with any weight other than 0 is a normal number.
-constexpr double TINY = 1e-120;
-
 // It reads the columns from `read_start` to `read_end`, and writes `outputs` columns from `first`.
 struct Layer {
     u32 read_start, read_end, first, outputs;
     // Where its weights start. Each column read has `stride` of them, a multiple of 8.
     u64 weights, stride;
-    // Times the magnitudes of a sum's terms, this covers its rounding and the weights' own error.
-    double rounding;
-    Curve curve;
+    Curve<float> curve;
+    Curve<double> precise_curve;
+
+    INLINE u32 reads() const { return read_end - read_start; }
 };
 
 // Shares the outputs of layers out among a block's workers. Layers that do not read each other, as
@@ -45,7 +43,7 @@ struct Node {
     u32 parts, parent;
 };
 
-// The formula as jumps, from the last branch to `HOLDS` or `FAILS`.
+// A formula as jumps, which end at `HOLDS` or `FAILS`.
 struct Branch {
     u32 comparison, if_true, if_false;
 };
@@ -55,34 +53,34 @@ enum Truth : u32 { NO, YES, OPEN };
 
 // The first `dimension` columns are coordinates, and the last `comparisons` are comparisons.
 struct Program {
-    u64 dimension, columns, comparisons, layer_count, node_count, branch_count;
+    u64 dimension, columns, comparisons, layer_count, node_count;
     const Layer* layers;
-    const double* weights;
+    const float* weights;
     // One of each for every column.
-    const double* bias;
-    const double* error;
+    const float* bias;
+    const float* error;
     const u8* rectified;
     // One for every comparison.
     const u8* strict;
     const Node* nodes;
     const Branch* branches;
-    // For each axis, a guide to how much halving it helps.
-    const double* influences;
+    // The first branch of the formula, and then that of each of a drive's moves.
+    const u32* starts;
 
     INLINE u32 first_comparison() const { return columns - comparisons; }
 
     // A comparison's truth for values from `low` to `high`. It is open if they are not numbers.
-    INLINE Truth compare(u32 comparison, double low, double high) const {
+    template <class T> INLINE Truth compare(u32 comparison, T low, T high) const {
         if (strict[comparison]) return low > 0 ? YES : high <= 0 ? NO : OPEN;
         return low >= 0 ? YES : high < 0 ? NO : OPEN;
     }
 
     // There is no negation, so the formula is decided if it is the same with all open comparisons
     // false and with all of them true.
-    template <class Atom> INLINE Truth truth(Atom atom) const {
+    template <class Atom> INLINE Truth truth(u32 formula, Atom atom) const {
         bool met_open = false;
         auto holds = [&](bool if_open) {
-            u32 at = branch_count - 1;
+            u32 at = starts[formula];
             while (at < FAILS) {
                 Branch branch = branches[at];
                 Truth own = atom(branch.comparison);

@@ -1,223 +1,175 @@
-// Pushes one box through a program. The engine's backend/cpu/boxes/zonotope.rs has the argument.
-//
-// Each column's value is within `remainder` of `centre + sum(row[k] e[k])`, for some `e` in [-1, 1]
-// that all columns share. The first rows stand for the box's axes, and the others for the errors of
-// activations. The coordinates' own rows are diagonal, so only `reach` is kept of them.
+// Bounds a network over a block's cells in float32: a plane and one lumped remainder for each value,
+// which back-substitution tightens. docs/soundness.md derives the allowances for rounding.
 #pragma once
 
-#include "program.cuh"
+#include "tile.cuh"
 
-// A larger size is not trusted: products of two could overflow.
-constexpr double LARGEST = 1e150;
+// An open neuron is tightened if its remainder exceeds this many times its slopes, in a box and in a scene.
+constexpr float LOOSE_IN_BOX = 0.02f, LOOSE_IN_SCENE = 1.5f;
+// With more of those in one stage, the cell is too large for that to help.
+constexpr u32 MOST_TARGETS = 128;
 
-// A thread sums this many rows for this many outputs at once.
-constexpr u32 TILE = 4;
-
-struct Zonotope {
-    // How many rows stand for axes: all of them, or none. How many may stand for errors.
-    u32 axes, most_errors;
-    // Whether an activation that is not straight keeps a slope, rather than becoming a constant interval.
-    bool has_slopes;
-    u32 rows;
-    // Rows hold the `pitch` columns from `origin`, the first that is no coordinate.
-    u32 origin, pitch;
-    double* matrix;
-    // For each column. A size adds up all its magnitudes, and is 0 if the column is exactly 0.
-    // A variation adds up the rows' magnitudes.
-    double *centre, *remainder, *size, *variation;
-    // For each axis.
-    double* reach;
-    // The columns that a layer reads and that are not 0.
-    u32* live;
-    // For each error row, the column of its neuron.
-    u32* sources;
-
-    INLINE double& at(u32 row, u32 column) const {
-        return matrix[(u64)row * pitch + (column - origin)];
-    }
-
-    // Covers the rounding of any sum over one column's rows, or of scaling them all.
-    INLINE double allowance(u32 column) const {
-        return 4.0 * (rows + axes + 9) * ROUNDOFF * size[column];
-    }
-
-    INLINE double radius(u32 column) const {
-        return remainder[column] + allowance(column) + variation[column];
-    }
+// The layers from `start` to `end`, which do not read each other.
+struct Layers {
+    u32 start, end;
 };
 
-INLINE u32 list_live(const Zonotope& zonotope, const Layer& layer) {
+// Adds the biases and the errors to a layer's products.
+INLINE void finish_sums(const Slot& slot, const Layer& layer) {
+    const Program& program = slot.job.program;
+    u32 live = 0;
+    FOR_WARP(read, layer.reads()) live += slot.size(layer.read_start + read) != 0;
+    live = warp_sum(live);
+    float forward = (live + 4) * SINGLE_ROUNDOFF, back = (slot.columns() + 8) * SINGLE_ROUNDOFF;
+    FOR_WARP(output, layer.outputs) {
+        u32 column = layer.first + output;
+        float bias = program.bias[column], stated = program.error[column], lump = slot.remainder(column);
+        float error = fmaf(slot.size(column) + fabsf(bias) + stated, forward, fmaf(lump, back, stated));
+        // A sum of nothing stays exactly 0, which decides ties.
+        if (live > 0 || bias != 0 || stated > 0) error += TINY;
+        slot.centre(column) += bias;
+        slot.remainder(column) = lump + error;
+        slot.size(column) = fabsf(slot.centre(column)) + slot.swing(column) + slot.remainder(column);
+        slot.lines()[column] = {1.0f, error, error, 0.0f};
+        if (!(slot.size(column) < LARGEST)) atomicAnd(&slot.summary().is_trusted, 0u);
+    }
+}
+
+INLINE void activate(const Slot& slot, const Layer& layer, u32 column) {
+    const Bound& job = slot.job;
+    bool is_curved = layer.curve.shape != NO_CURVE;
+    if (!is_curved && !job.program.rectified[column]) return;
+    float centre = slot.centre(column), radius = slot.radius(column), low = centre - radius, high = centre + radius;
+    if (!is_curved && low >= 0) return;
+    bool keeps_slope = job.has_slopes || (is_curved && job.slopes > 0 && layer.curve.is_straight(low, high));
+    Band band = is_curved ? layer.curve.band(low, high, !keeps_slope) : relu_band(low, high, !keeps_slope);
+    float steepness = fabsf(band.slope), terms = steepness * slot.size(column) + fabsf(band.offset) + band.reach;
+    float own = is_curved || high > 0 ? fmaf(terms, 8 * SINGLE_ROUNDOFF, TINY) : 0.0f;
+    for (u32 axis = 0; axis < job.slopes; axis++) slot.slope(axis, column) *= band.slope;
+    slot.centre(column) = fmaf(band.slope, centre, band.offset);
+    slot.remainder(column) = fmaf(steepness, slot.remainder(column), band.reach + own);
+    slot.size(column) = terms + own;
+    float rounding = fmaf(steepness, slot.lines()[column].penalty, own);
+    float within_band = is_curved ? fminf(band.reach, 8 * layer.curve.error(terms + fabsf(centre))) : 0.0f;
+    slot.lines()[column] = {band.slope, rounding + band.reach, rounding + within_band, 0.0f};
+    if (!(terms < LARGEST)) atomicAnd(&slot.summary().is_trusted, 0u);
+}
+
+// Lists the columns of a stage that are worth tightening.
+INLINE void choose_targets(const Slot& slot, Layers stage) {
+    const Program& program = slot.job.program;
+    bool is_last = stage.end == program.layer_count;
+    float loose = slot.job.scene.sources ? LOOSE_IN_SCENE : LOOSE_IN_BOX;
     u32 count = 0;
-    for (u32 base = layer.read_start; base < layer.read_end; base += blockDim.x) {
-        u32 column = base + threadIdx.x;
-        bool is_live = column < layer.read_end && zonotope.size[column] != 0;
-        u32 place = number(is_live, count);
-        if (is_live) zonotope.live[place] = column;
-    }
-    __syncthreads();
-    return count;
-}
-
-INLINE void multiply_constants(const Zonotope& zonotope, const Program& program, const Layer& layer,
-                               u32 live) {
-    FOR_BLOCK(output, layer.outputs) {
-        const double* weights = program.weights + layer.weights + output;
-        u32 own = layer.first + output;
-        double centre = program.bias[own], remainder = 0, terms = fabs(centre);
-        for (u32 index = 0; index < live; index++) {
-            u32 column = zonotope.live[index];
-            double weight = __ldg(weights + (column - layer.read_start) * layer.stride);
-            centre = fma(weight, zonotope.centre[column], centre);
-            remainder = fma(fabs(weight), zonotope.remainder[column], remainder);
-            terms = fma(fabs(weight), zonotope.size[column], terms);
-        }
-        // A sum of nothing stays exactly 0. Sizes are at least TINY, so a product cannot vanish.
-        double error = program.error[own];
-        if (terms + error > 0) error += TINY;
-        zonotope.centre[own] = centre;
-        zonotope.remainder[own] = remainder + fma(terms, 2.0 * layer.rounding, error);
-    }
-}
-
-// Neighbouring threads take neighbouring outputs of the same rows. Among the columns that the layer
-// reads, the error rows from `fresh` on are 0 but at their sources.
-INLINE void multiply_rows(const Zonotope& zonotope, const Program& program, const Layer& layer, u32 live,
-                          u32 fresh) {
-    // Coordinates are always live, and come first.
-    u32 coordinates = lesser(layer.read_end, zonotope.origin) - lesser(layer.read_start, zonotope.origin);
-    u32 across = (layer.outputs + TILE - 1) / TILE, down = (zonotope.rows + TILE - 1) / TILE;
-    FOR_BLOCK(tile, across * down) {
-        u32 top = tile / across * TILE, left = tile % across * TILE;
-        const double* weights = program.weights + layer.weights + left;
-        const double* inputs[TILE];
-        double sums[TILE][TILE];
-#pragma unroll
-        for (u32 i = 0; i < TILE; i++) {
-            u32 row = lesser(top + i, zonotope.rows - 1);
-            inputs[i] = &zonotope.at(row, zonotope.origin);
-            bool is_axis = row < zonotope.axes;
-            u32 only = is_axis ? row : top >= fresh ? zonotope.sources[row - zonotope.axes] : ~0u;
-            bool is_read = layer.read_start <= only && only < layer.read_end;
-            double value = !is_read ? 0.0 : is_axis ? zonotope.reach[row] : zonotope.at(row, only);
-#pragma unroll
-            for (u32 j = 0; j < TILE; j++)
-                sums[i][j] = is_read ? value * weights[(only - layer.read_start) * layer.stride + j] : 0.0;
-        }
-#pragma unroll 2
-        for (u32 index = top >= fresh ? live : coordinates; index < live; index++) {
-            u32 column = zonotope.live[index];
-            auto pairs = (const double2*)(weights + (column - layer.read_start) * layer.stride);
-            double2 a = __ldg(pairs), b = __ldg(pairs + 1);
-            double weight[TILE] = {a.x, a.y, b.x, b.y};
-#pragma unroll
-            for (u32 i = 0; i < TILE; i++) {
-                double input = inputs[i][column - zonotope.origin];
-#pragma unroll
-                for (u32 j = 0; j < TILE; j++) sums[i][j] = fma(weight[j], input, sums[i][j]);
-            }
-        }
-#pragma unroll
-        for (u32 i = 0; i < TILE; i++)
-#pragma unroll
-            for (u32 j = 0; j < TILE; j++)
-                if (top + i < zonotope.rows && left + j < layer.outputs)
-                    zonotope.at(top + i, layer.first + left + j) = sums[i][j];
-    }
-}
-
-// Sets a column's variation and size, and says whether they can be trusted.
-INLINE bool measure(const Zonotope& zonotope, u32 column) {
-    double variation = 0;
-    for (u32 row = 0; row < zonotope.rows; row++) variation += fabs(zonotope.at(row, column));
-    zonotope.variation[column] = variation;
-    zonotope.size[column] = variation + fabs(zonotope.centre[column]) + zonotope.remainder[column];
-    return zonotope.size[column] < LARGEST;
-}
-
-// Applies a ReLU. If its sign is open, it lies between `slope * z` and `slope * z + gap`: then the
-// result is true, and half the gap, which is not yet in the remainder, replaces the variation.
-INLINE bool rectify(const Zonotope& zonotope, u32 column) {
-    double centre = zonotope.centre[column], radius = zonotope.radius(column);
-    double low = centre - radius, high = centre + radius;
-    if (high <= 0) zonotope.size[column] = 0;
-    if (high <= 0 || low >= 0) return false;
-    double slope = zonotope.has_slopes ? high / (high - low) : 0.0;
-    double half_gap = fmax(-slope * low, (1.0 - slope) * high) / 2.0;
-    double allowance = zonotope.allowance(column) + TINY;
-    zonotope.centre[column] = slope * centre + half_gap;
-    zonotope.remainder[column] = slope * zonotope.remainder[column] + allowance;
-    zonotope.size[column] = slope * zonotope.size[column] + 2.0 * half_gap + allowance;
-    zonotope.variation[column] = half_gap;
-    for (u32 row = 0; row < zonotope.rows; row++) zonotope.at(row, column) *= slope;
-    return true;
-}
-
-// Puts a curve within a band. If that is worth a row, the result is true, as that of `rectify`.
-INLINE bool bend(const Zonotope& zonotope, const Curve& curve, u32 column) {
-    double centre = zonotope.centre[column], radius = zonotope.radius(column);
-    double low = centre - radius, high = centre + radius;
-    bool keeps_slope = zonotope.has_slopes || (zonotope.axes > 0 && curve.is_straight(low, high));
-    Band band = curve.band(low, high, !keeps_slope);
-    double steepness = fabs(band.slope), offset = fabs(band.offset), growth = 1 + 8 * ROUNDOFF;
-    double allowance = steepness * zonotope.allowance(column) + 4.0 * ROUNDOFF * offset;
-    double size = (steepness * zonotope.size[column] + offset + band.reach + allowance) * growth;
-    bool is_open = band.reach > 1e-9 * size;
-    zonotope.centre[column] = band.slope * centre + band.offset;
-    zonotope.remainder[column] =
-        (steepness * zonotope.remainder[column] + allowance + (is_open ? 0.0 : band.reach)) * growth;
-    zonotope.size[column] = size;
-    zonotope.variation[column] = band.reach;
-    for (u32 row = 0; row < zonotope.rows; row++) zonotope.at(row, column) *= band.slope;
-    return is_open;
-}
-
-// Measures and activates a layer's columns, and gives their errors rows while there are any left.
-INLINE bool activate(Zonotope& zonotope, const Program& program, const Layer& layer) {
-    u32 known = zonotope.rows - zonotope.axes, errors = known, end = layer.first + layer.outputs;
-    bool is_trusted = true;
-    for (u32 base = layer.first; base < end; base += blockDim.x) {
-        u32 column = base + threadIdx.x;
-        if (column < end) is_trusted &= measure(zonotope, column);
-        bool is_open = column < end && program.rectified[column] && rectify(zonotope, column);
-        if (column < end && layer.curve.shape != NO_CURVE) is_open = bend(zonotope, layer.curve, column);
-        u32 error = number(is_open, errors);
-        if (is_open && error < zonotope.most_errors) zonotope.sources[error] = column;
-        else if (is_open) zonotope.remainder[column] += zonotope.variation[column];
-    }
-    if (__syncthreads_or(!is_trusted)) return false;
-    errors = lesser(errors, zonotope.most_errors);
-    for (u32 error = known; error < errors; error++) {
-        u32 source = zonotope.sources[error];
-        for (u32 column = zonotope.origin + threadIdx.x; column < end; column += blockDim.x)
-            zonotope.at(zonotope.axes + error, column) = column == source ? zonotope.variation[source] : 0.0;
-    }
-    if (threadIdx.x == 0) zonotope.rows = zonotope.axes + errors;
-    __syncthreads();
-    return true;
-}
-
-// Runs every layer from the coordinates' centres and reaches. False if a value grew too large.
-INLINE bool propagate(Zonotope& zonotope, const Program& program) {
-    if (threadIdx.x == 0) zonotope.rows = zonotope.axes;
-    FOR_BLOCK(axis, zonotope.origin) {
-        zonotope.remainder[axis] = zonotope.axes == 0 ? zonotope.reach[axis] : 0.0;
-        zonotope.size[axis] = fabs(zonotope.centre[axis]) + zonotope.reach[axis];
-    }
-    __syncthreads();
-    // The columns that the current stage may read, and the first rows made in it and before it.
-    u32 visible = 0, current = zonotope.axes, fresh = zonotope.axes;
-    for (u32 index = 0; index < program.layer_count; index++) {
+    for (u32 index = stage.start; index < stage.end; index++) {
         const Layer& layer = program.layers[index];
-        if (layer.read_end > visible) {
-            visible = layer.first;
-            fresh = current;
-            current = zonotope.rows;
+        for (u32 base = 0; base < layer.outputs; base += WARP) {
+            u32 output = base + threadIdx.x % WARP, column = layer.first + output;
+            bool is_wanted = output < layer.outputs;
+            if (is_wanted) {
+                float centre = slot.centre(column), radius = slot.radius(column);
+                bool is_curved = layer.curve.shape != NO_CURVE;
+                bool bends = is_curved ? !layer.curve.is_straight(centre - radius, centre + radius)
+                                       : (is_last || program.rectified[column]) && fabsf(centre) <= radius;
+                // A small curved layer most likely ends the network.
+                bool is_head = is_last || (is_curved && layer.outputs <= ROWS);
+                is_wanted = bends && slot.remainder(column) > (is_head ? 0.0f : loose * slot.swing(column));
+            }
+            u32 place = number_in_warp(is_wanted, count);
+            if (is_wanted) slot.targets()[place] = column;
         }
-        u32 live = list_live(zonotope, layer);
-        multiply_constants(zonotope, program, layer, live);
-        multiply_rows(zonotope, program, layer, live, fresh);
-        __syncthreads();
-        if (!activate(zonotope, program, layer)) return false;
     }
-    return true;
+    bool helps = slot.summary().is_trusted && (is_last || count <= MOST_TARGETS);
+    if (is_first_lane()) slot.summary().targets = helps ? count : 0;
+    __syncwarp();
+}
+
+// Gives each row a factor of 1 for its target, from the target `first` on.
+INLINE void aim(const Slot& slot, u32 first, u32 columns) {
+    for (u32 group = 0; group < slot.job.back_groups; group++)
+        FOR_WARP(column, columns) slot.factors(group)[column] = {};
+    __syncwarp();
+    FOR_WARP(row, ROWS * slot.job.back_groups)
+        if (first + row < slot.summary().targets)
+            slot.factors(row / ROWS)[slot.targets()[first + row]].rows[row % ROWS] = 1;
+}
+
+// Takes the remainders of one group's targets from their factors, where that is closer.
+INLINE void settle(const Slot& slot, u32 group, u32 first, u32 columns, bool is_last) {
+    float errors[ROWS] = {}, own = 0;
+    FOR_WARP(column, columns) {
+        Group factors = slot.factors(group)[column];
+        float penalty = slot.lines()[column].penalty;
+#pragma unroll
+        for (u32 row = 0; row < ROWS; row++) errors[row] = fmaf(fabsf(factors.rows[row]), penalty, errors[row]);
+    }
+    u32 lane = threadIdx.x % WARP;
+#pragma unroll
+    for (u32 row = 0; row < ROWS; row++) {
+        float error = warp_sum(errors[row]);
+        if (lane == row) own = fmaf(error, (columns + 16) * SINGLE_ROUNDOFF, error);
+    }
+    bool is_open = lane < ROWS && first + lane < slot.summary().targets;
+    if (is_open) {
+        u32 column = slot.targets()[first + lane];
+        if (slot.job.is_affine && own < slot.remainder(column)) slot.remainder(column) = own;
+        is_open = is_last && fabsf(slot.centre(column)) <= slot.radius(column);
+    }
+    u32 open = __ballot_sync(ALL_LANES, is_open);
+    FOR_WARP(column, open != 0 ? columns : 0) {
+        Group factors = slot.factors(group)[column];
+        float exposure = 0;
+#pragma unroll
+        for (u32 row = 0; row < ROWS; row++) exposure += open >> row & 1 ? fabsf(factors.rows[row]) : 0.0f;
+        slot.lines()[column].exposure += exposure;
+    }
+    __syncwarp();
+}
+
+INLINE void tighten(const Bound& job, Stage& shared, Layers stage, u32 slots) {
+    const Layer* layers = job.program.layers;
+    FOR_SLOTS(index, slots) choose_targets(Slot(job, index), stage);
+    __syncthreads();
+    u32 most = 0, columns = layers[stage.end - 1].first + layers[stage.end - 1].outputs;
+    for (u32 index = 0; index < slots; index++) most = greater(most, Slot(job, index).summary().targets);
+    for (u32 first = 0; first < most; first += ROWS * job.back_groups) {
+        FOR_SLOTS(index, slots) aim(Slot(job, index), first, columns);
+        for (u32 index = stage.end; index-- > 0;) {
+            const Layer& layer = layers[index];
+            Product product = {job.transposed + job.transposed_starts[index], (layer.reads() + 7) / 8 * 8,
+                               layer.first, layer.outputs, layer.read_start, layer.reads()};
+            multiply<false>(job, shared, product, slots);
+        }
+        __syncthreads();
+        FOR_SLOTS(index, slots) {
+            Slot slot(job, index);
+            for (u32 group = 0; group < job.back_groups && first + ROWS * group < slot.summary().targets; group++)
+                settle(slot, group, first + ROWS * group, columns, stage.end == job.program.layer_count);
+        }
+    }
+}
+
+// Runs every layer from the coordinates' values and lines.
+INLINE void propagate(const Bound& job, Stage& shared, u32 slots) {
+    const Program& program = job.program;
+    const Layer* layers = program.layers;
+    for (Layers stage = {0, 0}; stage.end < program.layer_count; stage.start = stage.end) {
+        for (; stage.end < program.layer_count && layers[stage.end].read_end <= layers[stage.start].first; stage.end++) {
+            const Layer& layer = layers[stage.end];
+            Product product = {program.weights + layer.weights, (u32)layer.stride, layer.read_start,
+                               layer.reads(), layer.first, layer.outputs};
+            multiply<true>(job, shared, product, slots);
+        }
+        __syncthreads();
+        FOR_SLOTS(index, slots) {
+            for (u32 at = stage.start; at < stage.end; at++) finish_sums(Slot(job, index), layers[at]);
+            __syncwarp();
+        }
+        bool is_last = stage.end == program.layer_count;
+        if (is_last || (job.is_affine && stage.start > 0)) tighten(job, shared, stage, slots);
+        FOR_SLOTS(index, slots)
+            for (u32 at = stage.start; at < stage.end; at++)
+                FOR_WARP(output, layers[at].outputs) activate(Slot(job, index), layers[at], layers[at].first + output);
+    }
+    __syncthreads();
 }

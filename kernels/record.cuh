@@ -14,13 +14,15 @@ struct Record {
     u32 depth, axis;
 };
 
+// In units of 2^-62.
 struct alignas(16) Side {
-    double centre, reach;
+    i64 centre, reach;
 };
+constexpr float SIDE_UNIT = 1.0f / WHOLE;
 
-// Exact. The cube's side is 1, and the halves of side `s` are `2s` and `2s + 1`.
+// The cube's side is 1, and the halves of side `s` are `2s` and `2s + 1`.
 INLINE Side side(u32 code) {
     u32 level = 31 - __clz(code);
-    double reach = __longlong_as_double((long long)(1023 - level) << 52);
-    return {(2.0 * (code - (1u << level)) + 1.0) * reach - 1.0, reach};
+    u64 reach = WHOLE >> level;
+    return {(i64)((2ull * (code - (1u << level)) + 1) * reach - WHOLE), (i64)reach};
 }

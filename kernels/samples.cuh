@@ -1,8 +1,9 @@
-// A batch of samples, bit for bit those of the engine's backend/strata.rs.
+// A batch of samples, which stand for the same points as those of the engine's backend/strata.rs.
 #pragma once
 
 #include "program.cuh"
 #include "record.cuh"
+#include "scene.cuh"
 
 // SplitMix64's output at one position.
 INLINE u64 word(u64 stream, u64 position) {
@@ -22,13 +23,14 @@ struct Counts {
 
 struct Samples {
     Program program;
-    // The program's weights in float32, and the bound of the engine's backend/screen.rs on what they cost.
-    const float* weights;
-    const float* bias;
-    const float* gains;
-    double constant;
-    // Covers the rounding of any layer in float64, and that of the bound on it.
+    Scene scene;
+    // The bound of the engine's backend/screen.rs, and how much each coordinate's radius adds to it.
+    const float *gains, *reaches;
+    float constant, unused;
+    // For a box, the program in float64. `rounding` covers any layer's, and that of the bound on it.
+    const double *weights, *bias, *error;
     double rounding;
+    u64 axes;
     u64 strata;
     const u64* ends;
     // The strata's sides, as codes where all of them have one. The other is null.
@@ -50,12 +52,22 @@ struct Samples {
             if (ends[middle] <= number) low = middle + 1;
             else high = middle;
         }
-        return {stream, low * program.dimension};
+        return {stream, low * axes};
     }
 
-    INLINE double coordinate(Draw draw, u32 axis) const {
+    // In the units of a side.
+    INLINE i64 position(Draw draw, u32 axis) const {
         Side own = codes ? side(codes[draw.first_side + axis]) : sides[draw.first_side + axis];
-        double offset = (double)((long long)word(draw.stream, axis + 1) >> 11) * (2.0 * ROUNDOFF);
-        return own.centre + own.reach * offset;
+        return own.centre + 2 * __mul64hi(own.reach, (i64)(word(draw.stream, axis + 1) >> 11 << 11));
+    }
+
+    INLINE float coordinate(Draw draw, u32 axis) const { return position(draw, axis) * SIDE_UNIT; }
+
+    // A whole warp calls this, for consecutive samples from a multiple of its size.
+    INLINE void record(u32 sample, Truth truth) const {
+        if (truth == OPEN) unsure[atomicAdd(&counts->unsure, 1u)] = sample;
+        u32 bits = __ballot_sync(ALL_LANES, truth == YES);
+        if (is_first_lane()) violations[sample / WARP] = bits;
+        if (is_first_lane() && bits != 0) atomicAdd(&counts->violating, (u32)__popc(bits));
     }
 };

@@ -1,98 +1,92 @@
 // The share of a box on one side of a hyperplane, by the Fourier series and the bounds on its rest
-// that the engine's backend/cpu/boxes/uniform_sum.rs derives. Each thread takes one term.
+// that the engine's backend/cpu/boxes/uniform_sum.rs derives. Each lane of a warp takes one term.
 #pragma once
 
-#include "block.cuh"
+#include "single.cuh"
 
-constexpr double PI = 3.141592653589793;
+constexpr float PI = 3.141592653589793f;
 constexpr u32 MAX_TERMS = 256;
 // Factors below this share of the sum are taken at their worst instead.
-constexpr double NEGLIGIBLE = 1e-9;
-// Far above the rounding of the series.
-constexpr double ROUNDING_PER_FACTOR = 1e-11;
+constexpr float NEGLIGIBLE = 1e-7f;
 
 // Bounds on the share of a box where something holds.
 struct Chance {
-    double low, high;
+    float low, high;
 };
 
-// sin(pi x) by Taylor's series, after an exact reduction: good to a few roundoffs.
-INLINE double sin_pi(double x) {
-    x -= 2.0 * rint(0.5 * x);
-    if (fabs(x) > 0.5) x = (x > 0 ? 1.0 : -1.0) - x;
-    double angle = PI * x, square = angle * angle, sine = 1.0;
+// sin(pi x) by Taylor's series, after an exact reduction: good to four roundoffs, relatively.
+INLINE float sin_pi(float x) {
+    x -= 2 * rintf(x / 2);
+    if (fabsf(x) > 0.5f) x = (x > 0 ? 1 : -1) - x;
+    float angle = PI * x, square = angle * angle, sine = 1;
 #pragma unroll
-    for (int k = 22; k > 0; k -= 2) sine = fma(sine * square, -1.0 / (k * (k + 1)), 1.0);
+    for (int k = 12; k > 0; k -= 2) sine = fmaf(sine * square, -1.0f / (k * (k + 1)), 1.0f);
     return sine * angle;
 }
 
 // At least the chance beyond `limit`, because uniform numbers are strictly sub-Gaussian.
-INLINE double normal_tail(double limit, double variance) {
-    if (fabs(limit) == 1.0) return 0.0;
-    double power = 1.0 + limit * limit / (2.0 * variance) / 64.0;
+INLINE float normal_tail(float limit, float variance) {
+    if (fabsf(limit) == 1) return 0;
+    float power = 1 + limit * limit / (2 * variance) / 64;
     for (int squarings = 0; squarings < 6; squarings++) power *= power;
-    return (1.0 + 1e-6) / power + 1e-300;
+    return 1.01f / power + 1e-30f;
 }
 
 // Sums terms until the rest is small beside the gap between the two chances.
-INLINE Chance series(const double* factors, const double* inverses, u32 count, Chance limits) {
-    Chance chance = {0.5 + limits.low / 2.0, 0.5 + limits.high / 2.0};
-    double rest = 1.0;
-    for (u32 done = 0; done < MAX_TERMS; done += blockDim.x) {
-        double k = done + threadIdx.x + 1, inverse = 1.0 / k, product = inverse * (1.0 / PI);
+INLINE Chance series(const float* factors, const float* inverses, u32 count, Chance limits) {
+    Chance chance = {0.5f + limits.low / 2, 0.5f + limits.high / 2};
+    // Each axis changes a term by 12 roundoffs of 1 / (pi k), which add up to 2, and its limit by one roundoff.
+    float rest = 1, rounding = 32 * SINGLE_ROUNDOFF * (count + 16);
+    for (u32 done = 0; done < MAX_TERMS; done += WARP) {
+        float k = done + threadIdx.x % WARP + 1, inverse = 1 / k, product = inverse * (1 / PI);
         for (u32 axis = 0; axis < count; axis++)
             if (factors[axis] != 0) product *= sin_pi(k * factors[axis]) * inverse * inverses[axis];
-        chance.low += block_sum(sin_pi(k * limits.low) * product);
-        chance.high += block_sum(sin_pi(k * limits.high) * product);
+        chance.low += warp_sum(sin_pi(k * limits.low) * product);
+        chance.high += warp_sum(sin_pi(k * limits.high) * product);
 
-        double squared_bound = 1.0, decay = 0.0;
-        FOR_BLOCK(axis, count) {
-            double angle = (done + blockDim.x) * PI * factors[axis];
-            double share = 1.0 / (3.0 + angle * angle);
-            squared_bound *= 3.0 * share;
+        float squared_bound = 1, decay = 0;
+        FOR_WARP(axis, count) {
+            float angle = (done + WARP) * PI * factors[axis], share = 1 / (3 + angle * angle);
+            squared_bound *= 3 * share;
             decay += angle * angle * share;
         }
-        squared_bound = reduce(squared_bound, [](double a, double b) { return a * b; });
-        rest = sqrt(squared_bound) / (PI * block_sum(decay));
-        if (rest < 0.02 * (chance.high - chance.low) + 1e-7) break;
+        squared_bound = warp_reduce(squared_bound, [](float a, float b) { return a * b; });
+        rest = sqrtf(squared_bound) / (PI * warp_sum(decay));
+        if (rest < 0.02f * (chance.high - chance.low) + rounding) break;
     }
-    double error = 1.001 * rest + ROUNDING_PER_FACTOR * (count + 1);
+    float error = 1.01f * rest + rounding;
     return {chance.low - error, chance.high + error};
 }
 
 // For uniform `t` in [-1, 1]: at most the chance that `sum(factors[i] t[i])` is below `limits.low`,
 // and at least the chance that it is at most `limits.high`. The factors are magnitudes, written
-// with FOR_BLOCK. Both arrays are overwritten.
-INLINE Chance uniform_sum(double* factors, double* inverses, u32 count, Chance limits) {
-    double total = 0;
-    FOR_BLOCK(axis, count) total += factors[axis];
-    total = block_sum(total);
-    if (!(1e-200 <= total && total < 1e200))
-        return {limits.low > 2.0 * total ? 1.0 : 0.0, limits.high >= -2.0 * total ? 1.0 : 0.0};
+// with FOR_WARP. Both arrays are overwritten.
+INLINE Chance uniform_sum(float* factors, float* inverses, u32 count, Chance limits) {
+    float total = 0;
+    FOR_WARP(axis, count) total += factors[axis];
+    total = warp_sum(total);
+    if (total < TINY) return {limits.low > 2 * TINY ? 1.0f : 0.0f, limits.high >= -2 * TINY ? 1.0f : 0.0f};
 
     // Scaling is a little generous, so that the sum stays within -1 and 1 despite rounding.
-    double scale = (1.0 - 1e-9) / total, slack = 0, variance = 0;
-    FOR_BLOCK(axis, count) {
-        double factor = factors[axis] * scale;
-        if (factor < NEGLIGIBLE) {
-            slack += factor;
-            factors[axis] = 0;
-        } else {
-            variance += factor * factor * (1.0 / 3.0);
-            factors[axis] = factor;
-            inverses[axis] = 1.0 / (PI * factor);
-        }
+    float scale = (1 - (count + 16) * SINGLE_ROUNDOFF) / total, slack = 0, variance = 0;
+    FOR_WARP(axis, count) {
+        float factor = factors[axis] * scale;
+        bool is_kept = factor >= NEGLIGIBLE;
+        slack += is_kept ? 0.0f : 2 * factor;
+        variance += is_kept ? factor * factor * (1.0f / 3) : 0.0f;
+        factors[axis] = is_kept ? factor : 0.0f;
+        inverses[axis] = is_kept ? 1 / (PI * factor) : 0.0f;
     }
-    slack = block_sum(slack) + 1e-12;
-    variance = block_sum(variance);
-    __syncthreads();
-    limits = {fmin(fmax(limits.low * scale - slack, -1.0), 1.0),
-              fmax(fmin(limits.high * scale + slack, 1.0), -1.0)};
+    slack = warp_sum(slack) + 8 * SINGLE_ROUNDOFF;
+    variance = warp_sum(variance);
+    __syncwarp();
+    limits = {fminf(fmaxf(limits.low * scale - slack, -1.0f), 1.0f),
+              fmaxf(fminf(limits.high * scale + slack, 1.0f), -1.0f)};
     Chance chance = series(factors, inverses, count, limits);
-    __syncthreads();
+    __syncwarp();
 
     if (limits.low > 0)
-        chance.low = fmax(chance.low, 1.0 - normal_tail(limits.low, variance) - 1.2e-16);
-    if (limits.high < 0) chance.high = fmin(chance.high, normal_tail(limits.high, variance));
-    return {fmin(fmax(chance.low, 0.0), 1.0), fmax(fmin(chance.high, 1.0), 0.0)};
+        chance.low = fmaxf(chance.low, 1 - normal_tail(limits.low, variance) - 2 * SINGLE_ROUNDOFF);
+    if (limits.high < 0) chance.high = fminf(chance.high, normal_tail(limits.high, variance));
+    return {fminf(fmaxf(chance.low, 0.0f), 1.0f), fmaxf(fminf(chance.high, 1.0f), 0.0f)};
 }

@@ -16,8 +16,11 @@ KERNELS = Path(__file__).resolve().parent.parent / "kernels"
 PTX = KERNELS.parent / "crates/engine/src/backend/cuda/module.ptx"
 NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 
-OPTIONS = ["--gpu-architecture=compute_72", "--std=c++17", "--fmad=false"]
+OPTIONS = ["--gpu-architecture=compute_72", "--std=c++17", "--fmad=false", "--ftz=false"]
+OPTIONS += ["--prec-div=true", "--prec-sqrt=true"]
 TARGETS = ["sm_72", "sm_87", "sm_90"]
+# A Jetson is up to 64 times slower in float64, so only these kernels may use it.
+WITH_FLOAT64 = {"probe", "recheck"}
 # The newest that JetPack 5 loads. The assembler checks every instruction against it.
 VERSION = "7.4"
 
@@ -56,6 +59,13 @@ def compile_kernels() -> str:
     return re.sub(r"^\.version .*$", f".version {VERSION}", ptx, count=1, flags=re.MULTILINE)
 
 
+def check_arithmetic(ptx: str) -> None:
+    for entry in ptx.split(".entry ")[1:]:
+        name = entry.partition("(")[0]
+        if name not in WITH_FLOAT64 and (found := re.search(r"\S+\.f64\S*", entry)):
+            sys.exit(f"the kernel {name} has a float64 instruction: {found[0]}")
+
+
 def assemble(target: str) -> None:
     """Prints each kernel's registers. Spills and local memory are errors."""
     command = [str(NVIDIA / "cuda_nvcc" / "bin" / "ptxas"), f"--gpu-name={target}", "--verbose"]
@@ -73,6 +83,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="fail if the PTX is out of date")
     is_check = parser.parse_args().check
     ptx = compile_kernels()
+    check_arithmetic(ptx)
     if not is_check:
         PTX.write_text(ptx)
     elif PTX.read_text() != ptx:

@@ -12,9 +12,6 @@
 #define __launch_bounds__(...)
 #define __shared__ static
 
-struct alignas(16) double2 {
-    double x, y;
-};
 struct alignas(16) float4 {
     float x, y, z, w;
 };
@@ -60,6 +57,13 @@ template <class T> T atomicOr(T* place, T value) {
     return old;
 }
 
+template <class T> T atomicAnd(T* place, T value) {
+    T old = *place;
+    *place = old & value;
+    return old;
+}
+
+inline long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
 template <class T> T __ldg(const T* place) { return *place; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }

@@ -5,7 +5,7 @@
 #include "../module.cu"
 
 template <class Job>
-static const char* run(void (*kernel)(Job), const void* arguments, size_t bytes, bool is_reversed) {
+static const char* run_kernel(void (*kernel)(Job), const void* arguments, size_t bytes, bool is_reversed) {
     static Job job;
     static void (*chosen)(Job);
     if (bytes != sizeof job) return "the arguments have the wrong size";
@@ -28,7 +28,7 @@ launch(const char* name, unsigned blocks, unsigned threads, const void* argument
     gridDim.x = blocks;
     blockDim.x = threads;
 #define OFFER(kernel) \
-    if (strcmp(name, #kernel) == 0) return run(kernel, arguments, bytes, is_reversed)
+    if (strcmp(name, #kernel) == 0) return run_kernel(kernel, arguments, bytes, is_reversed)
     OFFER(bound);
     OFFER(tally);
     OFFER(choose);
@@ -36,6 +36,7 @@ launch(const char* name, unsigned blocks, unsigned threads, const void* argument
     OFFER(survey);
     OFFER(screen_narrow);
     OFFER(screen_wide);
+    OFFER(drive);
     OFFER(recheck);
     OFFER(probe);
     return "there is no such kernel";

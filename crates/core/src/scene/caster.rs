@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::obstacle::{Obstacle, Rays};
 use super::part::Part;
-use super::{Driver, Edges, Lidar, Scene, Shape, State};
+use super::{Driver, Edges, Lidar, Outline, Scene, State, Variable};
 use crate::number::rational::{ceil, floor, nearest};
 use crate::number::{Affine, Plane, Rational, TINY, angle};
 use crate::query::Side;
@@ -24,6 +24,7 @@ pub struct Caster {
     pub shapes_axes: Vec<bool>,
     /// For each coordinate.
     pub slots: Vec<usize>,
+    pub outlines: Vec<Outline>,
     pub driver: Option<Driver>,
     /// Each variable by its axis, and by its coordinate.
     pub(super) variables: Vec<Variable>,
@@ -31,8 +32,7 @@ pub struct Caster {
     /// For the rays of a drive's shield.
     pub(super) all_round: Option<Box<Self>>,
     groups: usize,
-    shapes: Vec<Shape>,
-    fans: Vec<Fan>,
+    pub(super) fans: Vec<Fan>,
     /// The floats around the scene's noise.
     noise: [f64; 2],
     pub(super) level: Level,
@@ -47,21 +47,14 @@ pub enum Noise<'a> {
     Chosen(&'a [f64]),
 }
 
-/// `centre + reach * x[axis]`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Variable {
-    pub centre: f64,
-    pub free: Option<(usize, f64)>,
-}
-
 /// Eight beams of one lidar.
 #[derive(Debug)]
-struct Fan {
-    rays: Rays,
-    range: [f64; 2],
-    is_reciprocal: bool,
+pub(super) struct Fan {
+    pub rays: Rays,
+    pub range: [f64; 2],
+    pub is_reciprocal: bool,
     /// A coordinate is this factor times the reading or its reciprocal, plus this term.
-    encoding: (f64, f64),
+    pub encoding: (f64, f64),
 }
 
 impl Caster {
@@ -106,7 +99,11 @@ impl Caster {
             all_round: (scene.drive.as_ref().and_then(|it| it.shield.as_ref()))
                 .map(|_| Self::for_shield(scene, sides).into()),
             driver,
-            shapes: scene.shapes.clone(),
+            outlines: (scene
+                .shapes
+                .iter()
+                .flat_map(|&it| Outline::of(it, sides, &variables)))
+            .collect(),
             variables,
             enclosing: scene.enclosing(sides).iter().map(enclosing).collect(),
             fans,
@@ -155,20 +152,14 @@ impl Caster {
         for (fan, group) in self.fans.iter().zip(&mut *beams) {
             *group = Affine::splat(simd, fan.range[1]);
         }
-        let mut index = 0;
-        for &shape in &self.shapes {
-            for part in 0.. {
-                let Some(part) = self.part(simd, cell, shape, part) else {
-                    break;
-                };
-                let obstacle = Obstacle::new(match state {
-                    Some(state) => part.seen_from(simd, state),
-                    None => part,
-                });
-                for (fan, group) in self.fans.iter().zip(&mut *beams) {
-                    *group = obstacle.before(*group, (&fan.rays, fan.range[1]), (edges, index));
-                }
-                index += 1;
+        for (index, outline) in self.outlines.iter().enumerate() {
+            let part = Part::new(simd, cell, outline);
+            let obstacle = Obstacle::new(match state {
+                Some(state) => part.seen_from(simd, state),
+                None => part,
+            });
+            for (fan, group) in self.fans.iter().zip(&mut *beams) {
+                *group = obstacle.before(*group, (&fan.rays, fan.range[1]), (edges, index));
             }
         }
         for (index, (fan, group)) in self.fans.iter().zip(beams).enumerate() {
@@ -192,7 +183,8 @@ impl Caster {
             let mut signals = Vec::with_capacity(driver.feeds.len());
             for fed in &driver.feeds {
                 signals.push(
-                    self.value(simd, cell, fed.input)
+                    self.variables[fed.input]
+                        .over(simd, cell)
                         .scaled(fed.decoding.0, fed.decoding.1),
                 );
             }
@@ -212,12 +204,12 @@ impl Caster {
         cell: &[[f64; 2]],
         state: &State<N>,
     ) -> Vec<Plane<N>> {
-        let mut clearances = Vec::new();
-        for &shape in &self.shapes {
-            let parts = (0..).map_while(|part| self.part(simd, cell, shape, part));
-            clearances.extend(parts.map(|part| part.clearance(simd, state).lane(0)));
-        }
-        clearances
+        let clearance = |outline| {
+            Part::new(simd, cell, outline)
+                .clearance(simd, state)
+                .lane(0)
+        };
+        self.outlines.iter().map(clearance).collect()
     }
 
     #[inline(always)]
@@ -228,74 +220,6 @@ impl Caster {
         };
         let shares = std::array::from_fn(|lane| *shares.get(8 * fan + lane).unwrap_or(&0.0));
         Affine::constant(f64x8::load_array(simd, shares) * self.noise[0])
-    }
-
-    /// One of the lines and discs that make up a shape.
-    #[simd]
-    fn part<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        cell: &[[f64; 2]],
-        shape: Shape,
-        part: usize,
-    ) -> Option<Part<S, N>> {
-        let (distance, bearing, turn, gap) = match (shape, part) {
-            (Shape::Wall { distance, bearing }, 0) => (distance, bearing, 0.0, None),
-            (Shape::Corridor { bearing, left, .. }, 0) => (left, bearing, 90.0, None),
-            (Shape::Corridor { bearing, right, .. }, 1) => (right, bearing, -90.0, None),
-            (Shape::Corridor { bearing, end, .. }, 2) => (end?, bearing, 0.0, None),
-            (
-                Shape::Doorway {
-                    distance,
-                    bearing,
-                    offset,
-                    width,
-                },
-                0,
-            ) => {
-                let middle = self.value(simd, cell, offset);
-                let half = self.value(simd, cell, width).scaled(0.5, 0.0);
-                (distance, bearing, 0.0, Some([middle, half]))
-            }
-            (Shape::Post { x, y, radius }, 0) => {
-                let (x, y) = (self.value(simd, cell, x), self.value(simd, cell, y));
-                return Some(Part::Disc([x, y, self.value(simd, cell, radius)]));
-            }
-            _ => return None,
-        };
-        Some(Part::Line {
-            distance: self.value(simd, cell, distance),
-            bearing: self.value(simd, cell, bearing).scaled(1.0, turn),
-            gap,
-        })
-    }
-
-    /// A variable that is no beam, in all lanes.
-    #[inline(always)]
-    fn value<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        cell: &[[f64; 2]],
-        variable: usize,
-    ) -> Affine<S, N> {
-        let Variable { centre, free } = self.variables[variable];
-        let Some((axis, reach)) = free else {
-            return Affine::splat(simd, 0.0).scaled(0.0, centre);
-        };
-        let mut coordinate = Affine::splat(simd, cell[axis][0]);
-        let own = coordinate.slopes.get_mut(axis);
-        *own.unwrap_or(&mut coordinate.remainder) = f64x8::splat(simd, cell[axis][1]);
-        coordinate.scaled(reach, centre)
-    }
-}
-
-impl Variable {
-    fn new(side: &Side, axis: Option<usize>) -> Self {
-        let reach = (&side.high - &side.low) / Rational::from(2);
-        Self {
-            centre: nearest(&(&side.low + &reach)),
-            free: axis.map(|axis| (axis, nearest(&reach))),
-        }
     }
 }
 

@@ -20,25 +20,27 @@ pub struct Driver {
     /// At least how far one step goes. Infinite where nothing limits the speed.
     pub longest_step_m: f64,
     pub(super) feeds: Vec<Fed>,
-    commands: Vec<[Sum; 2]>,
-    clips: Vec<[f64; 2]>,
+    /// Each move's speed and turn.
+    pub commands: Vec<[Sum; 2]>,
+    pub clips: Vec<[f64; 2]>,
 }
 
 #[derive(Debug)]
 pub(super) struct Fed {
     pub input: usize,
-    signal: Signal,
+    pub signal: Signal,
     /// A factor and a term: from the input to the signal, and from the signal to the coordinate.
     pub decoding: (f64, f64),
-    encoding: (f64, f64),
+    pub encoding: (f64, f64),
     /// The middle of the signal's range.
     middle: f64,
 }
 
+/// A [`Command`] in floats.
 #[derive(Debug)]
-struct Sum {
-    terms: Vec<(usize, f64)>,
-    constant: f64,
+pub struct Sum {
+    pub terms: Vec<(usize, f64)>,
+    pub constant: f64,
 }
 
 fn ends([low, high]: &[Option<Rational>; 2]) -> [f64; 2] {

@@ -8,8 +8,10 @@ mod drive;
 mod driver;
 mod edges;
 mod obstacle;
+mod outline;
 mod part;
 mod point;
+mod source;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +19,10 @@ use std::ops::Range;
 
 pub use self::caster::{Caster, Noise};
 pub use self::drive::{Command, Drive, Feed, Filter, Move, Shield, Signal};
-pub use self::driver::{Driver, State};
+pub use self::driver::{Driver, State, Sum};
 pub use self::edges::Edges;
+pub use self::outline::{Outline, Variable};
+pub use self::source::Source;
 use crate::number::Rational;
 use crate::query::Side;
 

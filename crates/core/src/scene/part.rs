@@ -3,6 +3,7 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+use super::Outline;
 use super::driver::State;
 use crate::number::Affine;
 
@@ -20,6 +21,29 @@ pub(super) enum Part<S: Simd, const N: usize> {
 }
 
 impl<S: Simd, const N: usize> Part<S, N> {
+    #[simd]
+    pub(super) fn new(simd: S, cell: &[[f64; 2]], outline: &Outline) -> Self {
+        match *outline {
+            Outline::Line {
+                distance,
+                bearing,
+                gap,
+            } => Self::Line {
+                distance: distance.over(simd, cell),
+                bearing: bearing.over(simd, cell),
+                gap: gap.map(
+                    #[inline(always)]
+                    |[middle, half]| [middle.over(simd, cell), half.over(simd, cell)],
+                ),
+            },
+            Outline::Disc([x, y, radius]) => Self::Disc([
+                x.over(simd, cell),
+                y.over(simd, cell),
+                radius.over(simd, cell),
+            ]),
+        }
+    }
+
     /// In the robot's frame. Only a line with a gap can be seen from behind.
     #[simd]
     pub(super) fn seen_from(&self, simd: S, state: &State<N>) -> Self {

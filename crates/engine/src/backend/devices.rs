@@ -106,6 +106,15 @@ impl Devices {
         matches!(self.gpu.get(), Some(Some(gpu)) if gpu.has_failed())
     }
 
+    /// How many samples the GPU has left to the CPU.
+    #[cfg(test)]
+    pub(crate) fn rechecked(&self) -> usize {
+        self.gpu
+            .get()
+            .and_then(Option::as_ref)
+            .map_or(0, |gpu| gpu.rechecked.load(Relaxed))
+    }
+
     /// `frontier_bytes` is the most host memory that the open boxes may take.
     pub(crate) fn dispatcher(
         &self,
@@ -116,9 +125,9 @@ impl Devices {
         Dispatcher::new(self, program, bounding, frontier_bytes)
     }
 
-    /// The GPU, if it should take this many multiplications in float32. The choice depends on
+    /// The GPU, if it should take this many multiplications. The choice depends on
     /// neither the clock nor earlier choices, so that results do not.
-    pub(super) fn gpu_for_samples(&self, work: f64) -> Option<&Gpu> {
+    pub(super) fn gpu_for(&self, work: f64) -> Option<&Gpu> {
         if self.demanded.is_none() && work < self.threshold {
             return None;
         }
@@ -130,11 +139,5 @@ impl Devices {
             .get_or_init(open)
             .as_ref()
             .filter(|gpu| gpu.is_usable())
-    }
-
-    /// The same in float64, in which a small GPU is no match for the CPU beside it.
-    pub(super) fn gpu_for_boxes(&self, work: f64) -> Option<&Gpu> {
-        self.gpu_for_samples(work)
-            .filter(|gpu| self.demanded.is_some() || gpu.is_fast_in_float64())
     }
 }

@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use safecount_core::number::Interval;
-
 use super::traits::{Abort, Bounder, Sampler};
 use super::{
     Backend, Bounding, Devices, Frontier, Hits, Program, Refinement, Rule, Strata, cpu, cuda,
@@ -29,15 +27,10 @@ pub(crate) struct Dispatcher<'a> {
     bounder: Option<Box<dyn Bounder + 'a>>,
     refinement: Refinement,
     sampler: Option<Box<dyn Sampler + 'a>>,
-    /// False once the GPU has failed this program, or if it is none for the GPU.
-    may_use_gpu: bool,
+    /// False once the GPU has failed this program's boxes, or is too coarse for them.
+    gpu_may_bound: bool,
+    gpu_may_sample: bool,
 }
-
-const UNBOUNDED: Refinement = Refinement {
-    share: Interval::UNIT,
-    open: 1,
-    bounded: 0,
-};
 
 impl<'a> Dispatcher<'a> {
     pub(super) fn new(
@@ -48,16 +41,15 @@ impl<'a> Dispatcher<'a> {
     ) -> Self {
         Self {
             devices,
-            may_use_gpu: !program.layers.is_empty()
-                && !program.is_float32
-                && program.caster.is_none(),
+            gpu_may_bound: true,
+            gpu_may_sample: true,
             program,
             rule: Rule::Worst(bounding),
             frontier_bytes,
             workers: cpu::MOST_WORKERS,
             work: 0.0,
             bounder: None,
-            refinement: UNBOUNDED,
+            refinement: Refinement::UNBOUNDED,
             sampler: None,
         }
     }
@@ -110,8 +102,11 @@ impl<'a> Dispatcher<'a> {
                 );
             };
             match bounder.refine(abort) {
-                Some(step) => break step,
-                None => self.may_use_gpu = false,
+                Some(step) => {
+                    self.gpu_may_bound &= !bounder.needs_float64();
+                    break step;
+                }
+                None => self.gpu_may_bound = false,
             }
         };
         self.work += work;
@@ -130,9 +125,9 @@ impl<'a> Dispatcher<'a> {
         self.bounder.as_ref().map(|bounder| bounder.backend())
     }
 
-    /// Moves the open boxes to the GPU once they are worth it, and back if it has failed.
+    /// Moves the open boxes to the GPU once they are worth it, and back if it is of no more use.
     fn choose_bounder(&mut self) {
-        if self.may_use_gpu && self.bounds_on() == Some(Backend::Cuda) {
+        if self.gpu_may_bound && self.bounds_on() == Some(Backend::Cuda) {
             return;
         }
         // As much work is likely to come as has been done, but only while boxes are open.
@@ -141,8 +136,9 @@ impl<'a> Dispatcher<'a> {
             .bounded
             .min(64 * self.refinement.open as u64);
         let work = boxes as f64 * self.program.box_work() as f64;
-        if let (Rule::Worst(bounding), true) = (self.rule, self.may_use_gpu)
-            && let Some(gpu) = self.devices.gpu_for_boxes(work)
+        if let (Rule::Worst(bounding), true) = (self.rule, self.gpu_may_bound)
+            && let Some(gpu) = self.devices.gpu_for(work)
+            && cuda::can_bound(&self.program)
         {
             let program = self.program.clone();
             self.move_to(Box::new(cuda::Boxes::new(
@@ -175,7 +171,7 @@ impl<'a> Dispatcher<'a> {
 
     /// Ends the refining, and returns its state. A later [`Dispatcher::refine`] starts again.
     pub(crate) fn take_frontier(&mut self) -> Frontier {
-        self.refinement = UNBOUNDED;
+        self.refinement = Refinement::UNBOUNDED;
         let whole = || Frontier::whole(self.program.dimension);
         self.bounder
             .take()
@@ -217,7 +213,7 @@ impl<'a> Dispatcher<'a> {
                     rest.start += done;
                     hits = hits.then(more, keep);
                 }
-                None if is_gpu => (self.sampler, self.may_use_gpu) = (None, false),
+                None if is_gpu && !abort() => (self.sampler, self.gpu_may_sample) = (None, false),
                 None => return None,
             }
         }
@@ -227,10 +223,14 @@ impl<'a> Dispatcher<'a> {
 
     fn choose_sampler(&mut self, samples: u64) -> &mut (dyn Sampler + 'a) {
         let is_cpu = (self.sampler.as_ref()).is_none_or(|it| it.backend() == Backend::Cpu);
-        let each = self.program.weights() + COORDINATE_WORK * self.program.dimension;
+        let each = match self.program.caster {
+            Some(_) => self.program.sample_work(),
+            None => self.program.weights() + COORDINATE_WORK * self.program.dimension,
+        };
         if is_cpu
-            && self.may_use_gpu
-            && let Some(gpu) = self.devices.gpu_for_samples(samples as f64 * each as f64)
+            && self.gpu_may_sample
+            && cuda::can_sample(&self.program)
+            && let Some(gpu) = self.devices.gpu_for(samples as f64 * each as f64)
         {
             self.sampler = Some(Box::new(cuda::Samples::new(gpu, self.program.clone())));
         }

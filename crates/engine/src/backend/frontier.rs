@@ -53,6 +53,14 @@ pub(crate) struct Refinement {
     pub bounded: u64,
 }
 
+impl Refinement {
+    pub(super) const UNBOUNDED: Self = Self {
+        share: Interval::UNIT,
+        open: 1,
+        bounded: 0,
+    };
+}
+
 /// The centre and half the width of a side, exactly.
 #[inline(always)]
 pub(super) fn side(code: Code) -> [f64; 2] {

@@ -7,7 +7,9 @@ mod dispatcher;
 mod frontier;
 mod program;
 mod restrict;
+mod scene;
 mod screen;
+mod single;
 mod strata;
 mod traits;
 
@@ -20,6 +22,7 @@ pub(crate) use devices::Devices;
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use frontier::{Frontier, Refinement};
 pub(crate) use program::{Layer, Program};
+pub(crate) use scene::SceneSearch;
 pub(crate) use strata::{Hits, Strata};
 
 /// Where a count runs.

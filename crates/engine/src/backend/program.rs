@@ -1,13 +1,14 @@
 //! One box and one condition, compiled to dense float64 layers that every backend runs.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use safecount_core::network::Activation;
 use safecount_core::number::{Ball, Curve, ROUNDOFF, inflate};
 use safecount_core::query::Formula;
 use safecount_core::scene::Caster;
 
+use super::single::narrow;
 use crate::circuit::{Model, Phase, RowSource};
 
 /// A layer's outputs are padded with zeros to a multiple of this.
@@ -62,6 +63,7 @@ pub(crate) struct Layer {
     pub rectified: Vec<bool>,
     /// The activation of all outputs but the padding. None of them is rectified then.
     pub curve: Option<Curve>,
+    pub(super) narrow: OnceLock<Vec<f32>>,
 }
 
 impl Program {
@@ -179,7 +181,7 @@ impl Program {
 
     /// Roughly the multiplications that bounding one box is worth.
     pub(crate) fn box_work(&self) -> usize {
-        (self.weights() + 2000) * (self.dimension + 16)
+        (self.weights() + 2000) * (self.axes() + 16)
     }
 
     /// For each axis, the magnitudes of the weights that read it, added up. A guide for halving.
@@ -268,6 +270,7 @@ impl Layer {
             noise: 0.0,
             rectified: vec![false; stride],
             curve: model.curve(sources[0].unit),
+            narrow: OnceLock::new(),
         };
         for (output, source) in sources.iter().enumerate() {
             layer.rectified[output] = model.activation(source.unit) == Some(Activation::Relu);
@@ -305,6 +308,21 @@ impl Layer {
     #[inline(always)]
     pub(crate) fn row(&self, column: usize) -> &[f64] {
         &self.weights[(column - self.reads.start) * self.stride..][..self.stride]
+    }
+
+    /// The weights in float32, and how many each column has: a multiple of 16.
+    pub(super) fn narrow_weights(&self) -> (&[f32], usize) {
+        let stride = self.stride.next_multiple_of(16);
+        let padded = |column| {
+            (self.row(column).iter().copied().map(narrow))
+                .chain([0.0; PADDING])
+                .take(stride)
+        };
+        (
+            self.narrow
+                .get_or_init(|| self.reads.clone().flat_map(padded).collect()),
+            stride,
+        )
     }
 
     /// Times `|bias| + sum(|weight * input|)`, this covers the weights' own error and the rounding

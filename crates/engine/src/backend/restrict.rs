@@ -105,5 +105,6 @@ fn restrict(layer: &Layer, axes: &[Axis]) -> Option<Layer> {
         noise: layer.noise,
         rectified: layer.rectified.clone(),
         curve: layer.curve,
+        narrow: Default::default(),
     })
 }

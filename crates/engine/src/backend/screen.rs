@@ -22,6 +22,8 @@ pub(super) struct Screen {
     /// One for each of [`Program::columns`].
     pub gains: Vec<f32>,
     pub constant: f32,
+    /// For each coordinate, what it adds for each unit by which it is further off.
+    pub reaches: Vec<f32>,
 }
 
 impl Screen {
@@ -85,6 +87,11 @@ impl Screen {
         Self {
             gains: gains.into_iter().map(round_up).collect(),
             constant: round_up(constant),
+            reaches: reach
+                .into_iter()
+                .take(program.dimension)
+                .map(round_up)
+                .collect(),
         }
     }
 }

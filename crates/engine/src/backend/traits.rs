@@ -19,6 +19,11 @@ pub(super) trait Bounder {
     /// `None` if the device failed.
     fn refine(&mut self, abort: Abort) -> Option<(Refinement, f64)>;
 
+    /// Whether its float32 is too coarse for the boxes that are open now.
+    fn needs_float64(&self) -> bool {
+        false
+    }
+
     /// It covers the whole cube, even after a failure.
     fn into_frontier(self: Box<Self>) -> Frontier;
 }
@@ -28,7 +33,7 @@ pub(super) trait Sampler {
     fn backend(&self) -> Backend;
 
     /// Classifies at least the first of `indices`, says how many, and lists the first `keep` that
-    /// violate. `None` if the device failed, or `abort` ended it.
+    /// violate. `None` if the device failed or is of no use, or `abort` ended it.
     fn sample(
         &mut self,
         strata: &Arc<Strata>,

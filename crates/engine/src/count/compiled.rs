@@ -8,7 +8,7 @@ use safecount_core::scene::Caster;
 use super::budget::Budget;
 use super::ending::Ending;
 use super::{Arithmetic, Options};
-use crate::backend::{Bounding, Cells, Devices, Dispatcher, Program, Rule};
+use crate::backend::{Bounding, Devices, Dispatcher, Program, Rule, SceneSearch};
 use crate::circuit::{Circuit, Corners, Model};
 
 pub(super) struct Compiled<'a> {
@@ -89,10 +89,8 @@ impl<'a> Compiled<'a> {
     }
 
     /// One piece of a scene, whose open cells may take `bytes`.
-    pub(super) fn cells(&self, piece: usize, bytes: usize) -> Option<Cells<'a>> {
-        let program = self.program(piece)?;
-        let caster = program.caster.clone()?;
-        Some(Cells::new(self.devices, program, caster, bytes))
+    pub(super) fn cells(&self, piece: usize, bytes: usize) -> Option<SceneSearch<'a>> {
+        SceneSearch::new(self.devices, self.program(piece)?, bytes)
     }
 
     /// `frontier_bytes` is the most memory that its open boxes may take.

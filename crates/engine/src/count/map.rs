@@ -51,7 +51,7 @@ pub fn maps(
     let map = |piece: usize| {
         let slice = budget.share(1.0 / (count - piece) as f64);
         let (cells, caster) = (
-            compiled.cells(piece, 0)?,
+            compiled.cells(piece, 0)?.cells,
             compiled.program(piece)?.caster.clone()?,
         );
         let mut axes = ranked_axes(&compiled, piece, &slice)?;

@@ -10,7 +10,7 @@ use super::run::Run;
 use super::sample::{self, Sampling};
 use super::witness::Candidate;
 use super::{Arithmetic, Method, Search, Stop, Verdict, auto};
-use crate::backend::Cells;
+use crate::backend::SceneSearch;
 
 /// Samples get this many multiplications at first, and then a share of what cells have had.
 const FIRST_SAMPLES: f64 = 1e9;
@@ -39,7 +39,7 @@ const FLOOR: &str = "noise, ties or a beam along an edge leave single scenes und
 
 struct Counter<'a> {
     run: &'a Run<'a>,
-    pieces: Vec<Cells<'a>>,
+    pieces: Vec<SceneSearch<'a>>,
     /// The work at which to look for a stall next, and the width at the previous look.
     checkpoint: (f64, f64),
 }
@@ -102,18 +102,18 @@ impl<'a> Counter<'a> {
     }
 
     fn certify(&self, piece: usize) {
-        let share = self.pieces[piece].refinement().share;
+        let share = self.pieces[piece].share();
         self.run.certify(piece, share, share.high == 0.0);
     }
 
     fn work(&self) -> f64 {
-        self.pieces.iter().map(Cells::work).sum()
+        self.pieces.iter().map(|it| it.cells.work()).sum()
     }
 
     fn open_share(&self) -> f64 {
         let pieces = self.run.query.pieces.iter().zip(&self.pieces);
         pieces
-            .map(|(piece, cells)| nearest(&piece.weight) * cells.open_share())
+            .map(|(piece, it)| nearest(&piece.weight) * it.cells.open_share())
             .sum()
     }
 
@@ -122,14 +122,14 @@ impl<'a> Counter<'a> {
         let run = self.run;
         run.running().ok_or_else(|| run.budget.reason())?;
         let undecided = |&piece: &usize| {
-            nearest(&run.query.pieces[piece].weight) * self.pieces[piece].refinement().share.width()
+            nearest(&run.query.pieces[piece].weight) * self.pieces[piece].share().width()
         };
-        let open = (0..self.pieces.len()).filter(|&it| self.pieces[it].refinement().open > 0);
+        let open = (0..self.pieces.len()).filter(|&it| self.pieces[it].cells.refinement().open > 0);
         let piece = open.max_by(|a, b| undecided(a).total_cmp(&undecided(b)));
         let piece = piece.filter(|_| !run.is_answered()).ok_or(Stop::Finished)?;
         self.pieces[piece].refine(&|| run.budget.is_spent());
         if run.findings(|it| it.counterexamples.len() < run.options.counterexamples) {
-            let leads = self.pieces[piece].leads().iter().cloned();
+            let leads = self.pieces[piece].cells.leads().iter().cloned();
             run.try_points(
                 leads
                     .map(|position| Candidate { piece, position })
@@ -156,7 +156,7 @@ impl<'a> Counter<'a> {
                 Ok(piece) => piece,
                 Err(stop) => return stop,
             };
-            let cells = &self.pieces[piece];
+            let cells = &self.pieces[piece].cells;
             let is_too_close = || cells.refinement().share.low > 0.0 || cells.has_floor();
             if run.compiled.arithmetic == Arithmetic::Float32 && is_too_close() {
                 break;
@@ -174,7 +174,7 @@ impl<'a> Counter<'a> {
             let open = self.open_share();
             if restarts < RESTARTS && open < RESTART_SHARE * sampled {
                 (restarts, sampled, spent) = (restarts + 1, open, spent + sampling.draws() as f64);
-                let frontiers: Vec<_> = self.pieces.iter().map(Cells::frontier).collect();
+                let frontiers: Vec<_> = self.pieces.iter().map(|it| it.cells.frontier()).collect();
                 sampling =
                     Sampling::new(run, &frontiers, restarts, run.risk / (2 * RESTARTS) as f64)?;
             }
@@ -232,7 +232,7 @@ impl<'a> Counter<'a> {
         }
         let width = self.run.findings(|it| it.certified().width());
         self.checkpoint = (2.0 * self.work(), width);
-        let is_hopeless = self.pieces[piece].refinement().bounded > 1 << 16 || width < 0.5;
-        width > STALLED * earlier && is_hopeless && self.pieces[piece].has_floor()
+        let is_hopeless = self.pieces[piece].cells.refinement().bounded > 1 << 16 || width < 0.5;
+        width > STALLED * earlier && is_hopeless && self.pieces[piece].cells.has_floor()
     }
 }

@@ -3,6 +3,7 @@
 mod boxes;
 mod cells;
 mod combine;
+mod line;
 mod samples;
 
 pub(super) use boxes::{Boxes, MOST_WORKERS};

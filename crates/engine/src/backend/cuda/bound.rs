@@ -1,30 +1,36 @@
-//! Launches the kernel that bounds boxes.
+//! Launches the kernel that bounds boxes and the cells of scenes.
 
-use super::device::{Address, Kernel, MAX_THREADS, Outcome, WARP};
+use safecount_core::scene::Outline;
+
+use super::device::{Address, Kernel, MAX_THREADS, Outcome};
 use super::gpu::Gpu;
-use super::image::{Image, columns, widest};
+use super::image::{self, Fields, Parcel, columns};
+use super::{formula, scene};
 use crate::backend::frontier::Record;
-use crate::backend::program::Layer;
+use crate::backend::single::{self, narrow};
 use crate::backend::{Bounding, Program, Propagation};
 
-/// The most error rows. The errors of further open ReLUs go into the spread, and cannot cancel.
-const MAX_ERRORS: usize = 256;
+/// As in `kernels/tile.cuh` and `kernels/scene.cuh`.
+const ROWS: usize = 8;
+const LINEAR: usize = 6;
+const ACROSS: (usize, usize) = (8, 32);
+const SCENE_AXES: usize = 5;
+
+const MOST_BACK_GROUPS: usize = 4;
 
 /// A launch has about this many multiplications for each multiprocessor, so that it ends soon.
 const LAUNCH_WORK: usize = 100_000_000;
 
-/// The kernel's registers let a multiprocessor hold this many threads.
-const RESIDENT_THREADS: usize = 512;
+/// The kernel's registers let a multiprocessor hold this many blocks.
+const RESIDENT_BLOCKS: usize = 2;
 
 pub(super) struct BoundKernel<'a> {
     gpu: &'a Gpu,
-    image: Image<'a>,
-    settings: [u64; 5],
-    /// It orders the sums, so it depends on the program alone.
-    threads: usize,
-    /// The doubles of one block's vectors, and of those and its rows.
-    vector_words: usize,
-    scratch_words: usize,
+    /// The job's first fields, in order.
+    fields: [Fields<'a>; 3],
+    cases: usize,
+    cells: usize,
+    slot_words: usize,
     box_work: usize,
 }
 
@@ -37,90 +43,145 @@ pub(super) struct Places {
     pub halves: Address,
 }
 
+/// What one round has done.
+pub(super) struct Round {
+    pub parents: usize,
+    /// Whether rounding makes up most of what it left undecided.
+    pub is_coarse: bool,
+}
+
+/// Whether the kernel can bound a program.
+pub(in crate::backend) fn can_bound(program: &Program) -> bool {
+    let is_castable = program.caster.as_ref().is_none_or(|caster| {
+        caster.driver.is_none() && caster.axes.len() <= SCENE_AXES && scene::fits(caster)
+    });
+    !program.layers.is_empty() && program.axes() > 0 && is_castable && single::fits(program)
+}
+
+/// The weights output by output, and the guides for halving.
+fn upload_guides<'a>(gpu: &'a Gpu, program: &Program) -> Outcome<Fields<'a>> {
+    let (mut transposed, mut starts) = (Vec::new(), Vec::new());
+    for layer in &program.layers {
+        starts.push(transposed.len() as u64);
+        for output in 0..layer.writes.len() {
+            transposed.extend(layer.reads.clone().map(|it| narrow(layer.row(it)[output])));
+            transposed.resize(transposed.len().next_multiple_of(8), 0.0);
+        }
+    }
+    let influences: Vec<f32> = program.influences().into_iter().map(narrow).collect();
+    let moves_shapes = match &program.caster {
+        Some(caster) => caster.shapes_axes.iter().map(|&it| it.into()).collect(),
+        None => vec![0u8; program.dimension],
+    };
+    let parcel = Parcel::default().with(&transposed).with(&starts);
+    parcel
+        .with(&influences)
+        .with(&moves_shapes)
+        .send(&gpu.memory)
+}
+
 impl<'a> BoundKernel<'a> {
     pub(super) fn new(gpu: &'a Gpu, program: &Program, bounding: Bounding) -> Outcome<Self> {
-        let image = Image::new(&gpu.memory, program)?;
-        let (dimension, columns) = (program.dimension, columns(program));
-        let activated = |layer: &Layer| match layer.curve {
-            Some(_) => layer.writes.len(),
-            None => layer.rectified.iter().filter(|&&it| it).count(),
+        let (axes, columns) = (program.axes(), columns(program));
+        let (slopes, has_slopes) = match bounding.propagation {
+            Propagation::Interval => (0, false),
+            Propagation::Symbolic => (axes, false),
+            Propagation::Slr | Propagation::Affine => (axes, true),
         };
-        let neurons: usize = program.layers.iter().map(activated).sum();
-        let (axes, errors, has_slopes) = match bounding.propagation {
-            Propagation::Interval => (0, 0, false),
-            Propagation::Symbolic => (dimension, 0, false),
-            Propagation::Slr => (dimension, 0, true),
-            Propagation::Affine => (dimension, neurons.min(MAX_ERRORS), true),
-        };
-        let is_affine = bounding.propagation == Propagation::Affine;
-        // These are the arrays of `lay_out` in kernels/boxes.cu.
-        let parts = program.strict.len() + image.nodes;
-        let doubles = 4 * columns + 3 * dimension + 2 * parts;
-        let vector_words = doubles + (columns + errors + 2 * parts).div_ceil(2);
-        // A thread takes four rows of four outputs, and about a quarter of the ReLUs are open.
-        let tiles = (axes + errors.min(widest(program)) / 4).div_ceil(4) * widest(program) / 4;
-        let threads = tiles.max(widest(program) / 2).next_power_of_two();
+        let groups = (1 + slopes).div_ceil(LINEAR);
+        let back_groups = groups.min(MOST_BACK_GROUPS);
+        let mut outlines = program.caster.iter().flat_map(|it| &it.outlines);
+        let cases =
+            1 + usize::from(outlines.any(|it| !matches!(it, Outline::Line { gap: None, .. })));
+        // These are the arrays of `Slot` in kernels/tile.cuh.
+        let verdicts = program.strict.len() + formula::nodes(&program.formula).len();
+        let slot_words =
+            (ROWS * (groups + back_groups) + 6) * columns + 5 + 5 * axes + 4 * verdicts;
+        let slot_words = slot_words.next_multiple_of(4);
+        // The narrower the layers, the more cells it takes to keep a block's threads busy.
+        let reads: usize = program.layers.iter().map(|it| it.reads.len()).sum();
+        let across = (program.weights() / reads.max(1) / 4).next_power_of_two();
+        let across = across.clamp(ACROSS.0, ACROSS.1);
+        let room = gpu.memory.limit / 4 / (cases * slot_words * size_of::<f32>());
+        let cells = (MAX_THREADS / across / groups / cases).min(room).max(1);
+        let settings = [
+            axes,
+            slopes,
+            has_slopes.into(),
+            (bounding.propagation == Propagation::Affine).into(),
+            bounding.whole_boxes.into(),
+            groups,
+            back_groups,
+            cases,
+            cells,
+            across,
+        ];
         Ok(Self {
             gpu,
-            image,
-            settings: [
-                axes as u64,
-                errors as u64,
-                has_slopes.into(),
-                is_affine.into(),
-                bounding.whole_boxes.into(),
+            fields: [
+                image::upload(&gpu.memory, program)?,
+                scene::upload(&gpu.memory, program)?,
+                upload_guides(gpu, program)?.after(&settings),
             ],
-            threads: threads.clamp(WARP, MAX_THREADS),
-            vector_words,
-            scratch_words: (vector_words + (axes + errors) * (columns - dimension))
-                .next_multiple_of(16),
-            box_work: program.box_work(),
+            cases,
+            cells,
+            slot_words,
+            box_work: cases * program.box_work(),
         })
     }
 
-    /// Bounds both halves of `parents` boxes, and returns of how many before `abort` said to stop.
+    /// Bounds both halves of `parents` boxes, or of as many as `abort` allows.
     pub(super) fn run(
         &self,
         places: &Places,
         parents: usize,
         abort: &dyn Fn() -> bool,
-    ) -> Outcome<usize> {
+    ) -> Outcome<Round> {
         let (device, multiprocessors) = (self.gpu.device(), self.gpu.multiprocessors());
-        let is_cube = places.parents == 0;
-        let most_blocks = multiprocessors * RESIDENT_THREADS / self.threads;
+        let (mut doubts, is_cube) = ([0u64; 2], places.parents == 0);
+        let sums = self.gpu.memory.upload(&doubts)?;
         // Rounding the count up makes it likely that a spare buffer fits.
-        let wanted = if is_cube {
-            1
-        } else {
-            most_blocks.min((2 * parents).next_power_of_two())
-        };
-        let (scratch, blocks) = self
-            .gpu
-            .memory
-            .scratch(wanted, self.scratch_words * size_of::<f64>())?;
-        // A launch is a whole number of boxes for every block.
-        let waves = (multiprocessors * LAUNCH_WORK / self.box_work / blocks).max(1);
+        let wanted = (2 * parents).div_ceil(self.cells).next_power_of_two();
+        let bytes = self.cells * self.cases * self.slot_words * size_of::<f32>();
+        let (scratch, blocks) =
+            (self.gpu.memory).scratch(wanted.min(multiprocessors * RESIDENT_BLOCKS), bytes)?;
+        // A launch is a whole number of tiles for every block.
+        let wave = blocks * self.cells;
+        let each = (multiprocessors * LAUNCH_WORK / self.box_work / wave).max(1) * wave;
         let mut done = 0;
         while done < parents && !abort() {
             if done > 0 {
                 device.wait()?;
             }
-            let count = (waves * blocks).div_ceil(2).min(parents - done);
+            let count = each.div_ceil(2).min(parents - done);
             let halves = if is_cube { 1 } else { 2 * count };
-            let job = [
+            let mut job: Vec<u64> = self
+                .fields
+                .iter()
+                .flat_map(|it| it.values.clone())
+                .collect();
+            job.extend([
                 places.records,
                 places.codes,
                 places.parents + (done * size_of::<u32>()) as u64,
                 halves as u64,
                 places.halves + (2 * done * size_of::<Record>()) as u64,
+                sums.address,
                 scratch.address,
-                self.vector_words as u64,
-                self.scratch_words as u64,
-            ];
-            let job = [&self.image.fields[..], &self.settings, &job].concat();
-            device.launch(Kernel::Bound, blocks.min(halves), self.threads, &job)?;
+                self.slot_words as u64,
+            ]);
+            device.launch(
+                Kernel::Bound,
+                blocks.min(halves.div_ceil(self.cells)),
+                MAX_THREADS,
+                &job,
+            )?;
             done += count;
         }
-        Ok(done)
+        sums.read(&mut doubts)?;
+        Ok(Round {
+            parents: done,
+            is_coarse: doubts[1] > doubts[0] / 2,
+        })
     }
 }

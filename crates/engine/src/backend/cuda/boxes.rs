@@ -1,4 +1,4 @@
-//! Keeps a frontier on the device, and halves its boxes in rounds.
+//! Keeps a frontier on the device, and halves its boxes, or its cells of a scene, in rounds.
 //!
 //! The host lends the device the boxes with the most undecided volume, and keeps a copy. Now and
 //! then it takes back what has become of them and lends again. That one exchange renews the copy,
@@ -42,6 +42,7 @@ pub(in crate::backend) struct Boxes<'a> {
     resident: Option<Resident<'a>>,
     bounded: u64,
     bounded_at_exchange: u64,
+    is_coarse: bool,
 }
 
 impl<'a> Boxes<'a> {
@@ -51,7 +52,7 @@ impl<'a> Boxes<'a> {
         bounding: Bounding,
         bytes: usize,
     ) -> Self {
-        let dimension = program.dimension;
+        let dimension = program.axes();
         Self {
             gpu,
             program,
@@ -63,6 +64,7 @@ impl<'a> Boxes<'a> {
             resident: None,
             bounded: 0,
             bounded_at_exchange: 0,
+            is_coarse: false,
         }
     }
 
@@ -78,12 +80,14 @@ impl<'a> Boxes<'a> {
         let resident = self.resident.insert(resident);
         let open = resident.open();
         if self.bounded == 0 {
-            resident.bound_cube(kernel)?;
+            self.is_coarse = resident.bound_cube(kernel)?.is_coarse;
             self.bounded = 1;
         } else if open > 0 {
             let most = (ROUND_WORK / self.program.box_work()).clamp(FEWEST_PARENTS, MOST_PARENTS);
             let count = most.min(open / 2 + 1).min(resident.slots - open);
-            self.bounded += 2 * resident.halve(kernel, count, abort)? as u64;
+            let round = resident.halve(kernel, count, abort)?;
+            self.bounded += 2 * round.parents as u64;
+            self.is_coarse = round.is_coarse;
         }
         Ok(Refinement {
             share: share([0, 1].map(|end| self.reserve.total[end] + resident.total()[end])),
@@ -93,7 +97,7 @@ impl<'a> Boxes<'a> {
     }
 
     fn is_exchange_due(&self, resident: &Resident) -> bool {
-        let bytes = resident.used * Frontier::box_bytes(self.program.dimension);
+        let bytes = resident.used * Frontier::box_bytes(self.program.axes());
         let work =
             (self.bounded - self.bounded_at_exchange) as f64 * self.program.box_work() as f64;
         resident.slots - resident.open() <= resident.slots / 8
@@ -103,7 +107,7 @@ impl<'a> Boxes<'a> {
 
     /// Merges `lent` into the reserve, unless it is the unbounded cube, and lends the best again.
     fn lend(&mut self) -> Outcome<Resident<'a>> {
-        let on_device = self.gpu.memory.limit / 4 / Frontier::box_bytes(self.program.dimension);
+        let on_device = self.gpu.memory.limit / 4 / Frontier::box_bytes(self.program.axes());
         let wanted = (4 * (self.reserve.open() + self.lent.records.len())).next_power_of_two();
         let most = on_device.min(self.capacity / 2).clamp(2, 1 << 30);
         let slots = wanted.max(FEWEST_SLOTS).min(most);
@@ -122,6 +126,10 @@ impl<'a> Boxes<'a> {
 impl Bounder for Boxes<'_> {
     fn backend(&self) -> Backend {
         Backend::Cuda
+    }
+
+    fn needs_float64(&self) -> bool {
+        self.is_coarse
     }
 
     fn resume(&mut self, frontier: Frontier, bounded: u64) {

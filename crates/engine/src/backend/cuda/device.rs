@@ -34,8 +34,6 @@ pub(in crate::backend) trait Device: Send + Sync {
 pub(in crate::backend) struct Traits {
     pub name: String,
     pub multiprocessors: usize,
-    /// How many times faster float32 is than float64.
-    pub float64_penalty: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,13 +45,14 @@ pub(in crate::backend) enum Kernel {
     Survey,
     ScreenNarrow,
     ScreenWide,
+    Drive,
     Recheck,
     Probe,
 }
 
 impl Kernel {
     /// In the order of the variants.
-    pub(super) const NAMES: [&CStr; 9] = [
+    pub(super) const NAMES: [&CStr; 10] = [
         c"bound",
         c"tally",
         c"choose",
@@ -61,6 +60,7 @@ impl Kernel {
         c"survey",
         c"screen_narrow",
         c"screen_wide",
+        c"drive",
         c"recheck",
         c"probe",
     ];
@@ -120,14 +120,15 @@ pub(super) struct LayerEntry {
     pub outputs: u32,
     pub weights: u64,
     pub stride: u64,
-    pub rounding: f64,
-    pub curve: [u64; 5],
+    pub curve: [u32; 6],
+    pub precise_curve: [u64; 5],
 }
 
 // SAFETY: these are numbers, and `repr(C)` structs of numbers whose sizes add up to their own.
 unsafe impl Plain for u8 {}
 unsafe impl Plain for u32 {}
 unsafe impl Plain for u64 {}
+unsafe impl Plain for i64 {}
 unsafe impl Plain for f32 {}
 unsafe impl Plain for f64 {}
 unsafe impl Plain for Record {}
@@ -135,4 +136,4 @@ unsafe impl Plain for LayerEntry {}
 unsafe impl Plain for Node {}
 unsafe impl Plain for Branch {}
 
-const _: () = assert!(size_of::<Record>() == 24 && size_of::<LayerEntry>() == 80);
+const _: () = assert!(size_of::<Record>() == 24 && size_of::<LayerEntry>() == 96);

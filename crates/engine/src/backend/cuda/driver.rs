@@ -81,8 +81,6 @@ impl Driver {
         let traits = Traits {
             name,
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1),
-            float64_penalty: attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?
-                .max(1),
         };
         let ptx = CString::new(PTX).map_err(|error| Failure::Broken(error.to_string()))?;
         // SAFETY: each handle comes from the call before it, and the PTX ends in a zero byte.

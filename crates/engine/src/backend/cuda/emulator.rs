@@ -85,7 +85,6 @@ impl Emulator {
         let traits = Traits {
             name: "the emulator".into(),
             multiprocessors: if is_reversed { 3 } else { 2 },
-            float64_penalty: 1,
         };
         Arc::new(Self {
             traits,

@@ -42,18 +42,15 @@ pub(super) fn nodes(formula: &Formula<usize>) -> Vec<Node> {
     nodes
 }
 
-/// Jumps that start at the last branch.
-pub(super) fn branches(formula: &Formula<usize>) -> Vec<Branch> {
+/// The jumps of several formulas, and where each one's start.
+pub(super) fn branches<'a>(
+    formulas: impl Iterator<Item = &'a Formula<usize>>,
+) -> (Vec<Branch>, Vec<u32>) {
     let mut branches = Vec::new();
-    let start = jump(formula, HOLDS, FAILS, &mut branches);
-    if start as usize + 1 != branches.len() {
-        branches.push(Branch {
-            comparison: 0,
-            if_true: start,
-            if_false: start,
-        });
-    }
-    branches
+    let starts = formulas
+        .map(|it| jump(it, HOLDS, FAILS, &mut branches))
+        .collect();
+    (branches, starts)
 }
 
 /// Adds the branches that lead to one of two places, and returns where they start.

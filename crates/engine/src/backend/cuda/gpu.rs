@@ -7,10 +7,6 @@ use super::device::{Device, Failure, Outcome};
 use super::memory::Memory;
 use super::probe;
 
-/// With fewer float64 units than about this, a GPU is slower than the CPU beside it.
-const FAST_FLOAT64_UNITS: usize = 100;
-const FLOAT32_UNITS_PER_MULTIPROCESSOR: usize = 128;
-
 pub(in crate::backend) struct Gpu {
     pub(super) memory: Memory,
     /// Engines take turns, so that only one of them holds scratch.
@@ -18,6 +14,8 @@ pub(in crate::backend) struct Gpu {
     has_worked: AtomicBool,
     has_failed: AtomicBool,
     is_broken: AtomicBool,
+    #[cfg(test)]
+    pub(in crate::backend) rechecked: std::sync::atomic::AtomicUsize,
 }
 
 impl Gpu {
@@ -32,6 +30,8 @@ impl Gpu {
             has_worked: false.into(),
             has_failed: false.into(),
             is_broken: false.into(),
+            #[cfg(test)]
+            rechecked: 0.into(),
         })
     }
 
@@ -46,12 +46,6 @@ impl Gpu {
 
     pub(in crate::backend) fn is_usable(&self) -> bool {
         !self.is_broken.load(Relaxed)
-    }
-
-    pub(in crate::backend) fn is_fast_in_float64(&self) -> bool {
-        let traits = self.device().traits();
-        traits.multiprocessors * FLOAT32_UNITS_PER_MULTIPROCESSOR
-            >= FAST_FLOAT64_UNITS * traits.float64_penalty
     }
 
     pub(super) fn device(&self) -> &dyn Device {

@@ -1,17 +1,18 @@
 //! A program in device memory, as `kernels/program.cuh` reads it.
 
-use safecount_core::number::{Curve, ROUNDOFF};
+use safecount_core::number::Curve;
 
 use super::device::{Address, LayerEntry, Outcome, Plain};
 use super::formula;
 use super::memory::{ALIGNMENT, Buffer, Memory};
 use crate::backend::Program;
 use crate::backend::program::Layer;
+use crate::backend::single::narrow;
 
-/// The `Curve` of `kernels/curve.cuh`.
-fn curve_entry(curve: Option<Curve>) -> [u64; 5] {
+/// The shape and the numbers of a `Curve` in `kernels/curve.cuh`.
+fn curve_entry(curve: Option<Curve>) -> (u32, [f64; 4]) {
     let Some(curve) = curve else {
-        return [0; 5];
+        return Default::default();
     };
     let (shape, factor) = match curve {
         Curve::LeakyRelu { slope } => (1, slope),
@@ -22,14 +23,19 @@ fn curve_entry(curve: Option<Curve>) -> [u64; 5] {
         Curve::Silu => (6, 0.0),
         Curve::Softsign => (7, 0.0),
     };
-    let [left, right] = curve.bends().map(f64::to_bits);
-    [
-        shape,
-        factor.to_bits(),
-        curve.steepest().to_bits(),
-        left,
-        right,
-    ]
+    let [left, right] = curve.bends();
+    (shape, [factor, curve.steepest(), left, right])
+}
+
+/// A field of a job that holds two floats.
+pub(super) fn pair(floats: [f32; 2]) -> u64 {
+    u64::from(floats[0].to_bits()) | u64::from(floats[1].to_bits()) << 32
+}
+
+/// Consecutive fields of a kernel's job, and the memory that they point to.
+pub(super) struct Fields<'a> {
+    _buffer: Buffer<'a>,
+    pub values: Vec<u64>,
 }
 
 /// Arrays that go to the device in one copy.
@@ -48,23 +54,25 @@ impl Parcel {
         self
     }
 
-    /// The buffer, and the address of each array.
-    pub(super) fn send(self, memory: &Memory) -> Outcome<(Buffer<'_>, Vec<Address>)> {
+    /// Its fields are the arrays' addresses.
+    pub(super) fn send(self, memory: &Memory) -> Outcome<Fields<'_>> {
         let buffer = memory.upload(&self.bytes)?;
         let addresses = self
             .offsets
             .iter()
-            .map(|&offset| buffer.address + offset as u64)
-            .collect();
-        Ok((buffer, addresses))
+            .map(|&it| buffer.address + it as Address);
+        Ok(Fields {
+            values: addresses.collect(),
+            _buffer: buffer,
+        })
     }
 }
 
-pub(super) struct Image<'a> {
-    _buffer: Buffer<'a>,
-    /// The kernels' `Program`.
-    pub fields: Vec<u64>,
-    pub nodes: usize,
+impl Fields<'_> {
+    pub(super) fn after(mut self, counts: &[usize]) -> Self {
+        self.values.splice(..0, counts.iter().map(|&it| it as u64));
+        self
+    }
 }
 
 /// The columns of a program, without padding.
@@ -73,16 +81,6 @@ pub(super) fn columns(program: &Program) -> usize {
         .layers
         .last()
         .map_or(program.dimension, |layer| layer.writes.end)
-}
-
-/// The most outputs of one layer.
-pub(super) fn widest(program: &Program) -> usize {
-    program
-        .layers
-        .iter()
-        .map(|layer| layer.stride)
-        .max()
-        .unwrap_or(0)
 }
 
 /// The most outputs of one stage.
@@ -103,55 +101,51 @@ pub(super) fn by_column<T: Clone + Default>(
     values
 }
 
-impl<'a> Image<'a> {
-    pub(super) fn new(memory: &'a Memory, program: &Program) -> Outcome<Self> {
-        let (mut layers, mut weights) = (Vec::new(), Vec::with_capacity(program.weights()));
-        for layer in &program.layers {
-            layers.push(LayerEntry {
-                reads: [layer.reads.start as u32, layer.reads.end as u32],
-                first: layer.writes.start as u32,
-                outputs: layer.writes.len() as u32,
-                weights: weights.len() as u64,
-                stride: layer.stride as u64,
-                rounding: layer.rounding(ROUNDOFF),
-                curve: curve_entry(layer.curve),
-            });
-            weights.extend_from_slice(&layer.weights);
-        }
-        let strict: Vec<u8> = program.strict.iter().map(|&it| it.into()).collect();
-        let (nodes, branches) = (
-            formula::nodes(&program.formula),
-            formula::branches(&program.formula),
-        );
-        let (buffer, addresses) = Parcel::default()
-            .with(&layers)
-            .with(&weights)
-            .with(&by_column(program, |layer, at| layer.bias[at]))
-            .with(&by_column(program, |layer, at| layer.error[at]))
-            .with(&by_column(program, |layer, at| {
-                u8::from(layer.rectified[at])
-            }))
-            .with(&strict)
-            .with(&nodes)
-            .with(&branches)
-            .with(&program.influences())
-            .send(memory)?;
-        let counts = [
-            program.dimension,
-            columns(program),
-            strict.len(),
-            layers.len(),
-            nodes.len(),
-            branches.len(),
-        ];
-        Ok(Self {
-            _buffer: buffer,
-            fields: counts
-                .map(|count| count as u64)
-                .into_iter()
-                .chain(addresses)
-                .collect(),
-            nodes: nodes.len(),
-        })
+/// The kernels' `Program`.
+pub(super) fn upload<'a>(memory: &'a Memory, program: &Program) -> Outcome<Fields<'a>> {
+    let (mut layers, mut weights) = (Vec::new(), Vec::with_capacity(program.weights()));
+    for layer in &program.layers {
+        let (shape, numbers) = curve_entry(layer.curve);
+        let [a, b, c, d] = numbers.map(|it| (it as f32).to_bits());
+        let [e, f, g, h] = numbers.map(f64::to_bits);
+        layers.push(LayerEntry {
+            reads: [layer.reads.start as u32, layer.reads.end as u32],
+            first: layer.writes.start as u32,
+            outputs: layer.writes.len() as u32,
+            weights: weights.len() as u64,
+            stride: layer.stride as u64,
+            curve: [shape, 0, a, b, c, d],
+            precise_curve: [shape.into(), e, f, g, h],
+        });
+        weights.extend(layer.weights.iter().copied().map(narrow));
     }
+    // It is 0 only if the bias is exactly 0.
+    let error = |layer: &Layer, at: usize| match layer.error[at] + layer.bias[at].abs() {
+        0.0 => 0.0,
+        _ => (layer.error[at] as f32).next_up().max(f32::MIN_POSITIVE),
+    };
+    let strict: Vec<u8> = program.strict.iter().map(|&it| it.into()).collect();
+    let nodes = formula::nodes(&program.formula);
+    let (branches, starts) =
+        formula::branches([&program.formula].into_iter().chain(&program.moves));
+    let fields = Parcel::default()
+        .with(&layers)
+        .with(&weights)
+        .with(&by_column(program, |layer, at| narrow(layer.bias[at])))
+        .with(&by_column(program, error))
+        .with(&by_column(program, |layer, at| {
+            u8::from(layer.rectified[at])
+        }))
+        .with(&strict)
+        .with(&nodes)
+        .with(&branches)
+        .with(&starts)
+        .send(memory)?;
+    Ok(fields.after(&[
+        program.dimension,
+        columns(program),
+        strict.len(),
+        layers.len(),
+        nodes.len(),
+    ]))
 }

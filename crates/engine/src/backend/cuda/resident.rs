@@ -1,6 +1,6 @@
 //! The part of the frontier that is in device memory, in the slots of `kernels/frontier.cu`.
 
-use super::bound::{BoundKernel, Places};
+use super::bound::{BoundKernel, Places, Round};
 use super::device::{Failure, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
 use super::memory::Buffer;
@@ -133,7 +133,7 @@ impl<'a> Resident<'a> {
     }
 
     /// Bounds the cube, which is the only box.
-    pub(super) fn bound_cube(&mut self, kernel: &BoundKernel) -> Outcome<()> {
+    pub(super) fn bound_cube(&mut self, kernel: &BoundKernel) -> Outcome<Round> {
         let places = Places {
             records: self.records.address,
             codes: self.codes.address,
@@ -141,18 +141,18 @@ impl<'a> Resident<'a> {
             halves: self.records.address,
         };
         self.is_torn = true;
-        kernel.run(&places, 1, &|| false)?;
-        self.survey()
+        let round = kernel.run(&places, 1, &|| false)?;
+        self.survey().map(|()| round)
     }
 
-    /// Halves the `count` boxes with the most undecided volume, or as many as `abort` allows, and
-    /// returns how many. That many are open, and that many slots are not.
+    /// Halves the `count` boxes with the most undecided volume, or as many as `abort` allows.
+    /// That many are open, and that many slots are not.
     pub(super) fn halve(
         &mut self,
         kernel: &BoundKernel,
         count: usize,
         abort: &dyn Fn() -> bool,
-    ) -> Outcome<usize> {
+    ) -> Outcome<Round> {
         let (memory, room) = (&self.gpu.memory, count.next_power_of_two());
         let parents = memory.take(room * size_of::<u32>())?;
         let vacancies = memory.take(room * size_of::<u32>())?;
@@ -165,7 +165,8 @@ impl<'a> Resident<'a> {
             parents: parents.address,
             halves: halves.address,
         };
-        let done = kernel.run(&places, count, abort)?;
+        let round = kernel.run(&places, count, abort)?;
+        let done = round.parents;
         if done > 0 {
             let (dimension, blocks) = (self.dimension as u64, (done * WARP).div_ceil(MAX_THREADS));
             let job = [
@@ -183,7 +184,7 @@ impl<'a> Resident<'a> {
                 .launch(Kernel::Split, blocks, MAX_THREADS, &job)?;
             self.survey()?;
         }
-        Ok(done)
+        Ok(round)
     }
 
     fn choose(

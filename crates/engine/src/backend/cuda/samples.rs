@@ -7,14 +7,14 @@ use safecount_core::number::ROUNDOFF;
 
 use super::device::{Failure, Kernel, MAX_THREADS, Outcome, WARP};
 use super::gpu::Gpu;
-use super::image::{Image, Parcel, by_column, columns, widest_stage};
-use super::memory::Buffer;
-use crate::backend::frontier::{Code, side};
+use super::image::{self, Fields, Parcel, by_column, columns, pair, widest_stage};
+use super::scene;
+use crate::backend::frontier::{Code, WHOLE, side};
 use crate::backend::screen::Screen;
 use crate::backend::traits::{Abort, Sampler};
-use crate::backend::{Backend, Hits, Program, Strata};
+use crate::backend::{Backend, Hits, Program, Strata, cpu};
 
-/// As in `kernels/screen.cu` and `kernels/recheck.cu`.
+/// As in `kernels/run.cuh`, `kernels/screen.cu` and `kernels/recheck.cu`.
 const SCREEN_TILE: usize = 128;
 const SHARED_COLUMNS: usize = 94;
 const RUN: usize = 32;
@@ -34,20 +34,28 @@ const RESIDENT_THREADS: usize = 512;
 pub(in crate::backend) struct Samples<'a> {
     gpu: &'a Gpu,
     program: Arc<Program>,
-    network: Option<(Image<'a>, Fields<'a>)>,
+    /// The fields of the kernels' `Samples` before the strata, and those that a `Drive` adds.
+    network: Option<([Fields<'a>; 3], Option<Fields<'a>>)>,
     strata: Option<(Arc<Strata>, Fields<'a>)>,
+    /// It takes those samples of a scene that float32 leaves open.
+    cpu: Option<cpu::Samples>,
 }
 
-/// Consecutive fields of the kernels' `Samples`, and the memory that they point to.
-struct Fields<'a> {
-    _buffer: Buffer<'a>,
-    values: Vec<u64>,
+/// Whether the kernels can sample a program.
+pub(in crate::backend) fn can_sample(program: &Program) -> bool {
+    !program.layers.is_empty()
+        && !program.is_float32
+        && program.caster.as_deref().is_none_or(scene::fits)
 }
 
 impl<'a> Samples<'a> {
     pub(in crate::backend) fn new(gpu: &'a Gpu, program: Arc<Program>) -> Self {
         Self {
             gpu,
+            cpu: program
+                .caster
+                .is_some()
+                .then(|| cpu::Samples::new(program.clone())),
             program,
             network: None,
             strata: None,
@@ -56,35 +64,48 @@ impl<'a> Samples<'a> {
 
     /// Uploads what is not there yet, and returns the fields that describe it.
     fn prepare(&mut self, strata: &Arc<Strata>) -> Outcome<Vec<u64>> {
+        let (memory, program) = (&self.gpu.memory, &*self.program);
         let network = match self.network.take() {
             Some(network) => network,
-            None => (
-                Image::new(&self.gpu.memory, &self.program)?,
-                float32(self.gpu, &self.program)?,
-            ),
+            None => {
+                let drive =
+                    (program.caster.as_deref()).and_then(|it| Some((it, it.driver.as_ref()?)));
+                let drive = drive.map(|it| scene::upload_drive(memory, program, it));
+                let image = image::upload(memory, program)?;
+                let scene = scene::upload(memory, program)?;
+                (
+                    [image, scene, upload_errors(self.gpu, program)?],
+                    drive.transpose()?,
+                )
+            }
         };
-        let (image, single) = self.network.insert(network);
         let known = match self.strata.take().filter(|it| Arc::ptr_eq(&it.0, strata)) {
             Some(known) => known,
             None => (strata.clone(), upload_strata(self.gpu, strata)?),
         };
-        Ok([
-            &image.fields[..],
-            &single.values,
-            &self.strata.insert(known).1.values,
-        ]
-        .concat())
+        let fields = self
+            .network
+            .insert(network)
+            .0
+            .iter()
+            .chain([&self.strata.insert(known).1]);
+        Ok(fields.flat_map(|it| it.values.clone()).collect())
+    }
+
+    fn drive(&self) -> Option<&Fields<'a>> {
+        self.network.as_ref()?.1.as_ref()
     }
 
     fn batch(&self) -> usize {
         let each = self.program.weights() + 32 * columns(&self.program);
+        let each = each.max(self.program.sample_work() * usize::from(self.cpu.is_some()));
         let tiles = (LAUNCH_WORK / each / SCREEN_TILE).max(1) * self.gpu.multiprocessors();
         let room = (self.gpu.memory.limit / 64).clamp(SCREEN_TILE, MOST_SAMPLES);
         room.min(tiles * SCREEN_TILE)
     }
 
-    /// The indices that it returns count from the batch's first sample.
-    fn run(&self, mut job: Vec<u64>, count: usize, keep: usize) -> Outcome<Hits> {
+    /// Also returns the samples that are left to the CPU. Indices count from the batch's first sample.
+    fn run(&self, mut job: Vec<u64>, count: usize, keep: usize) -> Outcome<(Hits, Vec<u32>)> {
         let (memory, device) = (&self.gpu.memory, self.gpu.device());
         let (columns, widest) = (columns(&self.program), widest_stage(&self.program));
         // Rounding sizes up makes it likely that spare buffers fit.
@@ -102,7 +123,10 @@ impl<'a> Samples<'a> {
         let screen_blocks = (resident / screen_threads).min(room / SCREEN_TILE);
         let recheck_blocks = (resident / recheck_threads).min(room / RECHECK_TILE);
         // The two kernels use the same scratch in turn.
-        let (is_narrow, ratio) = (columns <= SHARED_COLUMNS, SCREEN_BYTES / RECHECK_BYTES);
+        let (is_narrow, ratio) = (
+            columns <= SHARED_COLUMNS && self.drive().is_none(),
+            SCREEN_BYTES / RECHECK_BYTES,
+        );
         let (scratch, screen, screen_blocks, recheck_blocks) = if is_narrow {
             let (scratch, blocks) = memory.scratch(recheck_blocks, columns * RECHECK_BYTES)?;
             (scratch, Kernel::ScreenNarrow, screen_blocks, blocks)
@@ -121,14 +145,21 @@ impl<'a> Samples<'a> {
             unsure.address,
             scratch.address,
         ]);
+        job.extend(self.drive().iter().flat_map(|it| &it.values));
+        let screen = self.drive().map_or(screen, |_| Kernel::Drive);
         device.launch(screen, screen_blocks, screen_threads, &job)?;
-        device.launch(Kernel::Recheck, recheck_blocks, recheck_threads, &job)?;
+        if self.cpu.is_none() {
+            device.launch(Kernel::Recheck, recheck_blocks, recheck_threads, &job)?;
+        }
         counters.read(&mut counts)?;
 
-        let [violating, _, undecided] = counts.map(u64::from);
-        if violating + undecided > count as u64 {
+        let [violating, left, undecided] = counts.map(u64::from);
+        let left = if self.cpu.is_some() { left } else { 0 };
+        if violating + left + undecided > count as u64 {
             return Err(Failure::Broken("the GPU's samples do not add up".into()));
         }
+        let mut left = vec![0u32; left as usize];
+        unsure.read(&mut left)?;
         let mut bits = vec![
             0u32;
             if keep > 0 && violating > 0 {
@@ -144,33 +175,33 @@ impl<'a> Samples<'a> {
                 .map(move |bit| start + bit)
         };
         let words = (0..).step_by(32).zip(&bits).filter(|it| *it.1 != 0);
-        Ok(Hits {
+        let hits = Hits {
             violating,
             undecided,
             indices: words.flat_map(set).take(keep).collect(),
-        })
+        };
+        Ok((hits, left))
     }
 }
 
-fn float32<'a>(gpu: &'a Gpu, program: &Program) -> Outcome<Fields<'a>> {
+/// The screen's bound and, for a box, the program in float64.
+fn upload_errors<'a>(gpu: &'a Gpu, program: &Program) -> Outcome<Fields<'a>> {
     let screen =
         Screen::for_shallow_sums(program, |layer| RUN + layer.reads.len().div_ceil(RUN) + 1);
-    let weights = program.layers.iter().flat_map(|layer| &layer.weights);
-    let (buffer, mut values) = Parcel::default()
-        .with(&weights.map(|&weight| weight as f32).collect::<Vec<_>>())
-        .with(&by_column(program, |layer, at| layer.bias[at] as f32))
+    let layers = program.layers.iter().filter(|_| program.caster.is_none());
+    let weights: Vec<f64> = layers.flat_map(|it| it.weights.iter().copied()).collect();
+    let mut fields = Parcel::default()
         .with(&screen.gains)
+        .with(&screen.reaches)
+        .with(&weights)
+        .with(&by_column(program, |layer, at| layer.bias[at]))
+        .with(&by_column(program, |layer, at| layer.error[at]))
         .send(&gpu.memory)?;
     // Of the four parts, two cover a layer's weights and sum, and two the sum of the radii.
-    let rounding = program
-        .layers
-        .iter()
-        .map(|layer| 4.0 * layer.rounding(ROUNDOFF));
-    values.extend([f64::from(screen.constant), rounding.fold(0.0, f64::max)].map(f64::to_bits));
-    Ok(Fields {
-        _buffer: buffer,
-        values,
-    })
+    let rounding = program.layers.iter().map(|it| 4.0 * it.rounding(ROUNDOFF));
+    fields.values.insert(2, pair([screen.constant, 0.0]));
+    fields.values.push(rounding.fold(0.0, f64::max).to_bits());
+    Ok(fields)
 }
 
 /// The sides of a frontier's boxes go as codes, which take a quarter of the memory.
@@ -180,21 +211,19 @@ fn upload_strata<'a>(gpu: &'a Gpu, strata: &Strata) -> Outcome<Fields<'a>> {
         (code > 0 && side(code) == [centre, reach]).then_some(code)
     };
     let codes: Option<Vec<Code>> = strata.sides.iter().map(encode).collect();
+    let in_units = strata
+        .sides
+        .as_flattened()
+        .iter()
+        .map(|it| (it * WHOLE as f64) as i64);
     let parcel = Parcel::default().with(&strata.ends);
     let parcel = match &codes {
         Some(codes) => parcel.with(codes),
-        None => parcel.with(strata.sides.as_flattened()),
+        None => parcel.with(&in_units.collect::<Vec<_>>()),
     };
-    let (buffer, at) = parcel.send(&gpu.memory)?;
-    let [codes, sides] = if codes.is_some() {
-        [at[1], 0]
-    } else {
-        [0, at[1]]
-    };
-    Ok(Fields {
-        _buffer: buffer,
-        values: vec![strata.ends.len() as u64, at[0], codes, sides],
-    })
+    let mut fields = parcel.send(&gpu.memory)?;
+    fields.values.insert(1 + usize::from(codes.is_some()), 0);
+    Ok(fields.after(&[strata.dimension, strata.ends.len()]))
 }
 
 impl Sampler for Samples<'_> {
@@ -208,17 +237,28 @@ impl Sampler for Samples<'_> {
         seed: u64,
         indices: Range<u64>,
         keep: usize,
-        _: Abort,
+        abort: Abort,
     ) -> Option<(u64, Hits)> {
-        self.gpu.attempt(|| {
+        let count = (indices.end - indices.start).min(self.batch() as u64);
+        let (mut hits, left) = self.gpu.attempt(|| {
             let mut job = self.prepare(strata)?;
-            let count = (indices.end - indices.start).min(self.batch() as u64);
             job.extend([seed, indices.start, count]);
-            let mut hits = self.run(job, count as usize, keep)?;
-            hits.indices
-                .iter_mut()
-                .for_each(|index| *index += indices.start);
-            Ok((count, hits))
-        })
+            self.run(job, count as usize, keep)
+        })?;
+        hits.indices.iter_mut().for_each(|it| *it += indices.start);
+        if let Some(cpu) = &self.cpu {
+            #[cfg(test)]
+            (self.gpu.rechecked).fetch_add(left.len(), std::sync::atomic::Ordering::Relaxed);
+            // One by one, the CPU is slower than it would be with them all.
+            (4 * left.len() <= SCREEN_TILE + count as usize).then_some(())?;
+            let left: Vec<u64> = left
+                .iter()
+                .map(|&it| indices.start + u64::from(it))
+                .collect();
+            hits = hits.then(cpu.classify_each(strata, seed, &left, abort)?, usize::MAX);
+            hits.indices.sort_unstable();
+            hits.indices.truncate(keep);
+        }
+        Some((count, hits))
     }
 }

@@ -7,7 +7,9 @@ mod convolutions;
 mod curves;
 mod emulated;
 mod methods;
+mod rounding;
 mod samples;
+mod scenes;
 
 use safecount_core::number::{Rational, rational::from_float};
 

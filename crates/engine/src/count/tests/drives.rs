@@ -30,14 +30,14 @@ const CARTESIAN: [(Signal, [f64; 2]); 3] = [
     (Signal::Turn, [-1.0, 1.0]),
 ];
 
-struct Trip {
+pub(super) struct Trip {
     world: World,
     feeds: [(Signal, [f64; 2]); 3],
     is_discrete: bool,
 }
 
 impl Trip {
-    fn random(seed: u64, free: usize) -> Self {
+    pub(super) fn random(seed: u64, free: usize) -> Self {
         let random = &mut Pcg64::seed_from_u64(seed);
         let (is_discrete, is_polar) = (seed / 4 % 2 == 0, seed % 3 > 0);
         let mut case = Case::dense(&[13, 12, 8, 3], seed);
@@ -107,7 +107,7 @@ impl Trip {
         }
     }
 
-    fn query(&self) -> Query {
+    pub(super) fn query(&self) -> Query {
         let command = |terms: &[(usize, f64)], constant| Command {
             terms: terms.iter().map(|it| (it.0, from_float(it.1))).collect(),
             constant: from_float(constant),

@@ -77,7 +77,7 @@ pub(super) fn distance(shape: Shape, values: &[f64], origin: [f64; 2], degrees: 
 
 impl World {
     /// One beam straight ahead, whose reading must stay above `limit`.
-    fn ahead(shape: Shape, parameters: &[[f64; 2]], limit: f64) -> Self {
+    pub(super) fn ahead(shape: Shape, parameters: &[[f64; 2]], limit: f64) -> Self {
         let layers = vec![vec![(vec![1.0], 0.0)], vec![(vec![-1.0], 0.0)]];
         Self {
             case: Case::new(layers, Formula::Atom(reaches(0, from_float(-limit)))),
@@ -242,7 +242,7 @@ impl World {
         values
     }
 
-    fn violates(&self, variables: &[f64]) -> bool {
+    pub(super) fn violates(&self, variables: &[f64]) -> bool {
         let outputs = self.outputs(variables);
         outputs.iter().all(|&other| outputs[0] >= other)
     }
@@ -284,7 +284,7 @@ pub(super) fn measure(holds: impl Fn(f64) -> bool) -> f64 {
     (0..4000).map(part).sum()
 }
 
-const WALL: Shape = Shape::Wall {
+pub(super) const WALL: Shape = Shape::Wall {
     distance: 1,
     bearing: 2,
 };

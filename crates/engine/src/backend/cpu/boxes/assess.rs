@@ -7,7 +7,7 @@ use super::uniform_sum::UniformSum;
 use super::zonotope::Zonotope;
 use crate::backend::cpu::combine::{Chance, Combiner, Comparisons, open_record};
 use crate::backend::frontier::{Code, Record, side};
-use crate::backend::{Bounding, Program, Propagation};
+use crate::backend::{Bounding, Program, Propagation, single};
 
 /// The scratch space of one thread.
 pub(super) struct Assessor {
@@ -17,6 +17,7 @@ pub(super) struct Assessor {
     combiner: Combiner,
     influences: Vec<f64>,
     scores: Vec<f64>,
+    fits_float32: bool,
 }
 
 struct View<'a, S> {
@@ -37,17 +38,20 @@ impl Assessor {
             combiner: Combiner::default(),
             influences: program.influences(),
             scores: Vec::new(),
+            fits_float32: bounding.propagation == Propagation::Affine && single::fits(program),
         }
     }
 
+    /// If a box is `rough`, float32 is tried first.
     pub(super) fn assess<S: Simd>(
         &mut self,
         simd: S,
         program: &Program,
         bounding: Bounding,
         codes: &[Code],
-        depth: u32,
+        (depth, is_rough): (u32, bool),
     ) -> Record {
+        self.zonotope.may_narrow = is_rough && self.fits_float32;
         let is_bounded = self.zonotope.propagate(simd, program, codes);
         let first = program.layers.last().map_or(0, |layer| layer.writes.start);
         let mut view = View {
@@ -62,6 +66,12 @@ impl Assessor {
             return record;
         }
 
+        let mut open = (first..)
+            .zip(&self.combiner.truths)
+            .filter(|it| it.1.is_none());
+        if view.zonotope.is_narrow && open.any(|it| view.zonotope.is_rounded(it.0)) {
+            return self.assess(simd, program, bounding, codes, (depth, false));
+        }
         let is_affine = is_bounded && bounding.propagation == Propagation::Affine;
         let chance = if is_bounded && !bounding.whole_boxes && self.zonotope.axes > 0 {
             self.combiner.chance(&program.formula, &mut view, is_affine)

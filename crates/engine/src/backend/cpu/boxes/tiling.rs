@@ -152,7 +152,7 @@ impl Tiling {
     }
 
     fn assess(&self, assessor: &mut Assessor, codes: &[Code], parent: usize, depth: u8) -> Node {
-        let record = with_simd!(self.level, simd => assessor.assess(simd, &self.program, BOUNDING, codes, depth.into()));
+        let record = with_simd!(self.level, simd => assessor.assess(simd, &self.program, BOUNDING, codes, (depth.into(), false)));
         Node {
             parent: parent as u32,
             halves: 0,

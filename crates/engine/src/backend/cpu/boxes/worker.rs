@@ -9,8 +9,11 @@ use super::Bucket;
 use super::assess::Assessor;
 use super::tails::{self, Descent, Table};
 use super::zonotope::Zonotope;
-use crate::backend::frontier::{Code, Record};
+use crate::backend::frontier::{Code, Record, WHOLE};
 use crate::backend::{Bounding, Program};
+
+/// Float32 is tried on the halves of a box of which more than one part in this many is undecided.
+const ROUGH: u64 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
@@ -79,7 +82,7 @@ impl Worker {
         match self {
             Self::Worst(own) => {
                 let codes = vec![1; own.program.dimension];
-                Some((Table::default(), own.assess(&codes, 0)))
+                Some((Table::default(), own.assess(&codes, (0, true))))
             }
             Self::Tails(own) => own.cube(abort),
         }
@@ -97,9 +100,10 @@ impl Worker {
             _ if abort() => halves.push(codes, record),
             Self::Worst(own) => {
                 let mut half = codes.to_vec();
+                let is_rough = record.high - record.low > (WHOLE >> record.depth) / ROUGH;
                 for upper in 0..2 {
                     half[record.axis as usize] = 2 * codes[record.axis as usize] + upper;
-                    halves.push(&half, own.assess(&half, record.depth + 1));
+                    halves.push(&half, own.assess(&half, (record.depth + 1, is_rough)));
                 }
             }
             Self::Tails(own) => own.halve(cube, (codes, record), halves, abort),
@@ -116,7 +120,7 @@ impl Worker {
 }
 
 impl Halver {
-    fn assess(&mut self, codes: &[Code], depth: u32) -> Record {
+    fn assess(&mut self, codes: &[Code], depth: (u32, bool)) -> Record {
         self.boxes += 1;
         with_simd!(self.level, simd => self.assessor.assess(simd, &self.program, self.bounding, codes, depth))
     }

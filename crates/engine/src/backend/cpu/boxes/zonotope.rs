@@ -13,14 +13,17 @@ use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use safecount_core::number::{Curve, Interval, LARGEST, ROUNDOFF, TINY, inflate};
 
-use super::product::product;
+use super::product::{narrow_product, product};
 use crate::backend::frontier::{Code, side};
 use crate::backend::program::{Layer, PADDING};
-use crate::backend::{Program, Propagation};
+use crate::backend::{Program, Propagation, single};
 use crate::relax::ReluLines;
 
 /// The most error rows. The errors of further open ReLUs go into the remainder, and cannot cancel.
 pub(in crate::backend) const MAX_ERRORS: usize = 256;
+
+/// Float32 repays its conversions from this many columns read and written on.
+const WIDE: usize = 64;
 
 /// A curve's error below this share of its size is not worth a row.
 const STRAIGHT: f64 = 1e-9;
@@ -46,6 +49,10 @@ pub(super) struct Zonotope {
     variation: Vec<f64>,
     /// For each column, its bounds before its activation. Empty unless they are wanted.
     pub ranges: Vec<Interval>,
+    /// Whether wide layers may be run in float32, and whether any was in the latest box.
+    pub may_narrow: bool,
+    pub is_narrow: bool,
+    singles: Vec<f32>,
     live: Vec<usize>,
     /// What the activations of a layer multiply their columns by.
     slopes: Vec<f64>,
@@ -64,7 +71,9 @@ impl Zonotope {
     /// The memory that one takes, with a few rows more for all else that a thread needs.
     pub(super) fn bytes(program: &Program, propagation: Propagation) -> usize {
         let (axes, errors) = Self::shape(program, propagation);
-        (axes + errors + 32).saturating_mul(program.columns() * size_of::<f64>())
+        let narrow = usize::from(program.layers.iter().any(|it| it.stride >= WIDE));
+        let each = size_of::<f64>() + narrow * size_of::<f32>();
+        (axes + errors + 32).saturating_mul(program.columns() * each)
     }
 
     pub(super) fn new(program: &Program, propagation: Propagation) -> Self {
@@ -80,6 +89,9 @@ impl Zonotope {
             size: vec![0.0; columns],
             variation: vec![0.0; columns],
             ranges: Vec::new(),
+            may_narrow: false,
+            is_narrow: false,
+            singles: Vec::new(),
             live: Vec::new(),
             slopes: vec![0.0; columns],
         }
@@ -110,6 +122,12 @@ impl Zonotope {
             self.slack(column) + self.variation[column],
         );
         (centre - reach, centre + reach)
+    }
+
+    /// Whether rounding makes up much of a column's errors. Once their rows are full, it cannot say.
+    pub(super) fn is_rounded(&self, column: usize) -> bool {
+        let errors = (1 + self.axes..self.rows).map(|row| self.middle(row, column).abs());
+        self.origins.len() < MAX_ERRORS && 4.0 * self.slack(column) > errors.sum()
     }
 
     /// Runs every layer. False if a value grew too large to trust.
@@ -148,7 +166,7 @@ impl Zonotope {
     /// The coordinates' own columns hold zeros off the diagonal, and nothing ever overwrites them.
     #[inline(always)]
     fn start(&mut self, codes: &[Code]) {
-        self.rows = 1 + self.axes;
+        (self.rows, self.is_narrow) = (1 + self.axes, false);
         self.origins.clear();
         for (axis, &code) in codes.iter().enumerate() {
             let [centre, reach] = side(code);
@@ -191,11 +209,22 @@ impl Zonotope {
             size,
             live,
             columns,
+            singles,
             ..
         } = self;
-        product(simd, &mut middle[..fresh * *columns], *columns, layer, live);
-
-        let rounding = 2.0 * layer.rounding(ROUNDOFF) + layer.noise;
+        let rows = &mut middle[..fresh * *columns];
+        let (mut rounding, mut tiny) = (2.0 * layer.rounding(ROUNDOFF) + layer.noise, TINY);
+        if self.may_narrow
+            && fresh > 2
+            && layer.stride.min(live.len()) >= WIDE
+            && live.iter().all(|&it| size[it] < single::LARGEST)
+        {
+            narrow_product(simd, (rows, singles), *columns, layer, live);
+            (rounding, tiny) = (rounding + single::rounding(live.len()), single::TINY);
+            self.is_narrow = true;
+        } else {
+            product(simd, rows, *columns, layer, live);
+        }
         for block in (0..layer.stride).step_by(PADDING) {
             let outputs = block..block + PADDING;
             let bias = f64x8::from_slice(simd, &layer.bias[outputs.clone()]);
@@ -209,7 +238,7 @@ impl Zonotope {
             // A sum of nothing stays exactly 0. Other sizes are at least TINY, so no product vanishes.
             let underflow = (sum + bias.abs())
                 .simd_gt(0.0)
-                .select(f64x8::splat(simd, TINY), sum);
+                .select(f64x8::splat(simd, tiny), sum);
             let sum = bias
                 .abs()
                 .mul_add(rounding, sum.mul_add(1.0 + rounding, underflow));

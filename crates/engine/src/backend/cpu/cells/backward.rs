@@ -1,8 +1,9 @@
 //! Back-substitution for eight units at a time: the factor by which each earlier value moves them.
 
-use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd::{Simd, f32x8, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::narrow::narrowed;
 use super::net::{Eight, Layer, Net};
 
 /// So many columns' factors are added up together, which fits in sixteen registers.
@@ -30,11 +31,13 @@ pub(super) struct Lines {
 pub(super) struct Live {
     reads: Vec<Read>,
     ends: Vec<usize>,
+    /// Whether wide layers are run in float32.
+    pub is_narrow: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Read {
-    /// Where its weights start.
+    /// Its place among the columns that the layer reads.
     pub row: u32,
     pub column: u32,
     pub size: f64,
@@ -50,6 +53,7 @@ pub(super) struct Backward<S: Simd> {
     is_touched: Vec<bool>,
     /// One layer's units, with the factors of their sums.
     units: Vec<(usize, f64x8<S>)>,
+    narrow_units: Vec<(usize, f32x8<S>)>,
 }
 
 impl Live {
@@ -69,7 +73,7 @@ impl Live {
         for (row, &column) in layer.reads.iter().enumerate() {
             let size = lines[column / 8].size.0[column % 8];
             self.reads[end] = Read {
-                row: (row * layer.stride) as u32,
+                row: row as u32,
                 column: column as u32,
                 size,
             };
@@ -95,6 +99,7 @@ impl<S: Simd> Backward<S> {
             factors: vec![f64x8::splat(simd, 0.0); 8 * groups],
             is_touched: vec![false; groups],
             units: Vec::new(),
+            narrow_units: Vec::new(),
         }
     }
 
@@ -135,7 +140,7 @@ impl<S: Simd> Backward<S> {
                 self.reached.clear();
             }
             if !self.units.is_empty() {
-                self.pull(simd, layer, live.of(index));
+                self.pull(simd, layer, live.of(index), live.is_narrow);
             }
         }
         for group in 0..net.inputs {
@@ -157,7 +162,19 @@ impl<S: Simd> Backward<S> {
     }
 
     #[inline(always)]
-    fn pull(&mut self, simd: S, layer: &Layer, reads: &[Read]) {
+    fn pull(&mut self, simd: S, layer: &Layer, reads: &[Read], is_narrow: bool) {
+        if let Some(narrow) = layer.narrow.as_ref().filter(|_| is_narrow) {
+            self.narrow_units.clear();
+            for &(unit, factors) in &self.units {
+                self.narrow_units.push((unit, narrowed(factors)));
+            }
+            narrow.pull(simd, &self.narrow_units, reads, &mut self.factors);
+            reads
+                .iter()
+                .for_each(|it| self.is_touched[it.column as usize / 8] = true);
+            self.work += 4 * reads.len() * (self.units.len() + 8);
+            return;
+        }
         let (batches, rest) = reads.as_chunks::<TOGETHER>();
         for batch in batches {
             self.pull_some(simd, layer, batch);
@@ -172,7 +189,7 @@ impl<S: Simd> Backward<S> {
     fn pull_some<const COUNT: usize>(&mut self, simd: S, layer: &Layer, reads: &[Read; COUNT]) {
         let mut rows: [&[Eight]; COUNT] = [&[]; COUNT];
         for (row, read) in rows.iter_mut().zip(reads) {
-            *row = &layer.weights[read.row as usize..][..layer.stride];
+            *row = &layer.weights[read.row as usize * layer.stride..][..layer.stride];
         }
         let mut sums = [f64x8::splat(simd, 0.0); COUNT];
         for &(unit, factors) in &self.units {

@@ -8,7 +8,9 @@ use fearless_simd_macros::simd;
 use safecount_core::number::{Affine, Band, Bands, Curve, Interval, LARGEST, Plane, TINY};
 
 use super::backward::{Backward, Lines, Live};
+use super::narrow::Term;
 use super::net::{Block, Eight, Layer, Net};
+use crate::backend::single;
 
 /// An input that moves less than this is as good as constant.
 const STILL: f64 = 1e-12;
@@ -23,6 +25,10 @@ const LOOSE_HEAD: f64 = 0.01;
 const MOST_OPEN: (usize, usize) = (40, 128);
 const POINT_DOUBT: f64 = 0.1;
 
+/// Float32 is too coarse where its rounding is this share of an output's remainder, and that share
+/// of its swing.
+const ROUNDED: (f64, f64) = (0.25, 1.0 / 256.0);
+
 /// Multiplications that take as long as one group's activation does.
 const RELU_WORK: usize = 800;
 const CURVE_WORK: usize = 6000;
@@ -32,7 +38,10 @@ pub(super) struct Propagator<S: Simd, const N: usize> {
     pub values: Vec<Affine<S, N>>,
     pub lines: Vec<Lines>,
     pub backward: Backward<S>,
+    /// Whether wide layers are run in float32. It is cleared where that is too coarse.
+    pub may_narrow: bool,
     live: Live,
+    terms: Vec<Term<N>>,
     most_open: usize,
     columns: Vec<usize>,
     /// For each column, how much its penalty moves the outputs that are still open.
@@ -47,17 +56,25 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             values: vec![Affine::splat(simd, 0.0); groups],
             lines: vec![Lines::default(); groups],
             backward: Backward::new(simd, groups),
+            may_narrow: true,
             live: Live::default(),
+            terms: Vec::new(),
             most_open: (8 * groups / MOST_OPEN.0).max(MOST_OPEN.1),
             columns: Vec::new(),
             exposure: vec![Eight::default(); groups],
         }
     }
 
+    /// Whether the latest run was in float32, and must be repeated without it.
+    pub(super) fn was_coarse(&self) -> bool {
+        self.live.is_narrow && !self.may_narrow
+    }
+
     /// False if a value has overflowed.
     #[simd]
     pub(super) fn run(&mut self, simd: S, net: &Net) -> bool {
         self.live.clear();
+        self.live.is_narrow = self.may_narrow && net.has_narrow_layers();
         for (value, lines) in self.values.iter().zip(&mut self.lines[..net.inputs]) {
             lines.shift = Eight::of(value.centre);
             lines.penalty = Eight::of(value.remainder);
@@ -73,6 +90,7 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
         for stage in 0..net.stages.len() {
             for layer in net.stage(stage) {
                 if !self.multiply(simd, layer, net.rounding()) {
+                    self.may_narrow = false;
                     return false;
                 }
             }
@@ -100,16 +118,39 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
 
     #[inline(always)]
     fn multiply(&mut self, simd: S, layer: &Layer, rounding: f64) -> bool {
+        let narrow = layer.narrow.as_ref().filter(|_| self.live.is_narrow);
         let reads = self.live.push(layer, &self.lines);
         let (earlier, own) = self.values.split_at_mut(layer.first);
+        let (lines, zero) = (&mut self.lines[layer.first..], f64x8::splat(simd, 0.0));
+        let rounding = 4.0 * rounding + 1.001 * layer.noise;
         let mut is_finite = true;
+        if let Some(narrow) = narrow {
+            is_finite = narrow.gather(reads, earlier, &mut self.terms);
+            let back = single::rounding(8 * layer.blocks.len());
+            for (pair, blocks) in layer.blocks.chunks(2).enumerate() {
+                let sums = narrow.sums(simd, pair, &self.terms);
+                for ((block, (sum, size)), index) in blocks.iter().zip(sums).zip(2 * pair..) {
+                    let error = size.mul_add(single::rounding(reads.len()), sum.remainder * back)
+                        + single::TINY;
+                    own[index] = sum;
+                    is_finite &= finish(
+                        block,
+                        &mut own[index],
+                        &mut lines[index],
+                        (size, rounding),
+                        error,
+                    );
+                }
+            }
+            self.backward.work += 4 * reads.len() * ((N + 4) * layer.blocks.len() + 16);
+            return is_finite;
+        }
         for (index, block) in layer.blocks.iter().enumerate() {
-            let mut sum = Affine::<S, N>::constant(block.bias.load(simd));
-            let mut size = sum.centre.abs();
+            let (mut sum, mut size) = (Affine::<S, N>::constant(zero), zero);
             let weights = layer.weights.get(index..).unwrap_or_default();
             for read in reads {
                 let (input, lane) = (&earlier[read.column as usize / 8], read.column as usize % 8);
-                let weights = weights[read.row as usize].load(simd);
+                let weights = weights[read.row as usize * layer.stride].load(simd);
                 sum.centre = weights.mul_add(input.centre[lane], sum.centre);
                 for (sum, slopes) in sum.slopes.iter_mut().zip(&input.slopes) {
                     *sum = weights.mul_add(slopes[lane], *sum);
@@ -117,13 +158,14 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
                 sum.remainder = weights.abs().mul_add(input.remainder[lane], sum.remainder);
                 size = weights.abs().mul_add(read.size, size);
             }
-            let stated = block.error.load(simd);
-            let error = (size + stated).mul_add(4.0 * rounding + 1.001 * layer.noise, stated);
-            let error = (size + stated).simd_eq(0.0).select(error, error + TINY);
-            is_finite &= (size + error).simd_lt(LARGEST).all_true();
-            sum.remainder += error;
             own[index] = sum;
-            self.lines[layer.first + index].error = Eight::of(error);
+            is_finite &= finish(
+                block,
+                &mut own[index],
+                &mut lines[index],
+                (size, rounding),
+                zero,
+            );
         }
         self.backward.work += 8 * reads.len() * ((N + 4) * layer.blocks.len() + 4);
         is_finite
@@ -200,8 +242,15 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
     }
 
     /// Tightens these outputs, and notes what makes up the remainders of those that may be 0.
+    /// From `first_plain` on they are wanted for their values, and not for their signs.
     #[simd]
-    pub(super) fn tighten_outputs(&mut self, simd: S, net: &Net, outputs: &[usize]) {
+    pub(super) fn tighten_outputs(
+        &mut self,
+        simd: S,
+        net: &Net,
+        outputs: &[usize],
+        first_plain: usize,
+    ) {
         self.exposure[..net.groups()].fill(Eight::default());
         self.columns.clear();
         (self.columns).extend(outputs.iter().map(|it| net.first_output() + it));
@@ -212,12 +261,44 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
                 let (low, high) = self.output(net, output).range();
                 is_open[lane] = f64::from(low <= 0.0 && high >= 0.0);
             }
+            if self.live.is_narrow {
+                self.check_rounding(simd, net, outputs, (is_open, first_plain));
+            }
             if is_open.simd_ne(0.0).any_true() {
                 for (column, factors) in &self.backward.reached {
                     self.exposure[column / 8].0[column % 8] +=
                         (factors.abs() * is_open).reduce_sum();
                 }
             }
+        }
+    }
+
+    /// Gives up float32 if its rounding blurs one of the latest outputs that still matters.
+    #[inline(always)]
+    fn check_rounding(
+        &mut self,
+        simd: S,
+        net: &Net,
+        outputs: &[usize],
+        (is_open, first_plain): (f64x8<S>, usize),
+    ) {
+        let mut rounding = f64x8::splat(simd, 0.0);
+        for (column, factors) in &self.backward.reached {
+            let (lines, lane) = (&self.lines[column / 8], column % 8);
+            rounding = factors
+                .abs()
+                .mul_add(lines.slope.0[lane].abs() * lines.error.0[lane], rounding);
+        }
+        for (lane, &output) in outputs.iter().enumerate() {
+            let (plane, matters) = (
+                self.output(net, output),
+                is_open[lane] > 0.0 || output >= first_plain,
+            );
+            let column = net.first_output() + output;
+            let own = rounding[lane] + self.lines[column / 8].error.0[column % 8];
+            // Factors that have overflowed give no number.
+            let is_fine = own <= (ROUNDED.0 * plane.remainder).max(ROUNDED.1 * plane.swing());
+            self.may_narrow &= is_fine || !matters;
         }
     }
 
@@ -266,6 +347,30 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
             }
         }
     }
+}
+
+/// Adds the bias and the errors to a product whose terms' magnitudes add up to `size`.
+/// False if it is too large.
+#[inline(always)]
+fn finish<S: Simd, const N: usize>(
+    block: &Block,
+    sum: &mut Affine<S, N>,
+    lines: &mut Lines,
+    (size, rounding): (f64x8<S>, f64),
+    in_float32: f64x8<S>,
+) -> bool {
+    let (bias, stated) = (
+        block.bias.load(size.simd),
+        block.error.load(size.simd) + in_float32,
+    );
+    let size = size + bias.abs() + stated;
+    let error = size
+        .simd_eq(0.0)
+        .select(size, size.mul_add(rounding, stated + TINY));
+    sum.centre += bias;
+    sum.remainder += error;
+    lines.error = Eight::of(error);
+    (size + error).simd_lt(LARGEST).all_true()
 }
 
 #[inline(always)]

@@ -31,6 +31,21 @@ impl<const N: usize> Judge<N> {
         net: &Net,
         propagator: &mut Propagator<S, N>,
     ) -> Option<Chance> {
+        loop {
+            let chance = self.try_chance(simd, program, net, propagator);
+            if !propagator.was_coarse() {
+                return chance;
+            }
+        }
+    }
+
+    fn try_chance<S: Simd>(
+        &mut self,
+        simd: S,
+        program: &Program,
+        net: &Net,
+        propagator: &mut Propagator<S, N>,
+    ) -> Option<Chance> {
         self.planes.0.clear();
         propagator.run(simd, net).then_some(())?;
         for is_tight in [false, true] {
@@ -43,7 +58,7 @@ impl<const N: usize> Judge<N> {
             self.open.clear();
             (self.open).extend((0..net.outputs).filter(|&index| truths[index].is_none()));
             if !is_tight {
-                propagator.tighten_outputs(simd, net, &self.open);
+                propagator.tighten_outputs(simd, net, &self.open, net.outputs);
             }
         }
         let [low, high] = (self.combiner).chance(&program.formula, &mut self.planes, true);
@@ -53,6 +68,21 @@ impl<const N: usize> Judge<N> {
     /// Runs the net of a drive, and bounds from above the share of the cell in which each move may be
     /// taken. Slopes past the first `axes` stand for errors. `None` if a value has overflowed.
     pub(super) fn moves<S: Simd>(
+        &mut self,
+        simd: S,
+        subject: (&Program, &Net),
+        propagator: &mut Propagator<S, N>,
+        axes: usize,
+    ) -> Option<Vec<f64>> {
+        loop {
+            let shares = self.try_moves(simd, subject, propagator, axes);
+            if !propagator.was_coarse() {
+                return shares;
+            }
+        }
+    }
+
+    fn try_moves<S: Simd>(
         &mut self,
         simd: S,
         (program, net): (&Program, &Net),
@@ -81,7 +111,7 @@ impl<const N: usize> Judge<N> {
             if self.open.is_empty() {
                 break;
             }
-            propagator.tighten_outputs(simd, net, &self.open);
+            propagator.tighten_outputs(simd, net, &self.open, net.outputs - program.outputs);
         }
         let mut shares = vec![0.0; program.moves.len()];
         for &index in &possible {

@@ -7,6 +7,7 @@ mod forward;
 mod judge;
 mod map;
 mod moving;
+mod narrow;
 mod net;
 mod reduce;
 mod scan;

@@ -229,7 +229,7 @@ impl<const N: usize> Branch<N> {
 impl<S: Simd, const N: usize> Assessor for Moving<'_, S, N> {
     fn assess(&mut self, _: &Net, cell: &[[f64; 2]]) -> Chance {
         self.scores.start(cell);
-        self.worst = None;
+        (self.worst, self.propagator.may_narrow) = (None, true);
         if self.subject.caster.is_shielded() {
             return [0.0, 1.0];
         }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8, prelude::*};
 use safecount_core::number::{Curve, ROUNDOFF};
 
-use crate::backend::{self, Program};
+use super::narrow::Narrow;
+use crate::backend::{self, Program, single};
 
 /// Values that share a cache line.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +31,7 @@ pub(in crate::backend::cpu) struct Layer {
     /// `stride` for each column read.
     pub weights: Vec<Eight>,
     pub stride: usize,
+    pub(super) narrow: Option<Narrow>,
     pub noise: f64,
     pub curve: Option<Curve>,
 }
@@ -68,12 +70,13 @@ impl Net {
             stages: Vec::new(),
             outputs: program.strict.len(),
         };
-        let mut columns = slots.to_vec();
+        let (mut columns, may_narrow) = (slots.to_vec(), single::fits(program));
         for stage in program.stages() {
             let start = net.layers.len();
             for layer in stage {
                 let first = net.groups();
-                net.layers.push(Layer::new(layer, &columns, first));
+                net.layers
+                    .push(Layer::new(layer, &columns, first, may_narrow));
                 columns.extend((8 * first..).take(layer.writes.len()));
             }
             net.stages.push(start..net.layers.len());
@@ -96,6 +99,10 @@ impl Net {
         &self.layers[self.stages[stage].clone()]
     }
 
+    pub(super) fn has_narrow_layers(&self) -> bool {
+        self.layers.iter().any(|layer| layer.narrow.is_some())
+    }
+
     pub(super) fn weights(&self) -> usize {
         let own = |layer: &Layer| 8 * layer.reads.len() * layer.blocks.len();
         self.layers.iter().map(own).sum()
@@ -109,7 +116,7 @@ impl Net {
 }
 
 impl Layer {
-    fn new(layer: &backend::Layer, columns: &[usize], first: usize) -> Self {
+    fn new(layer: &backend::Layer, columns: &[usize], first: usize, may_narrow: bool) -> Self {
         let block = |start: usize| Block {
             bias: Eight::copy(&layer.bias[start..]),
             error: Eight::copy(&layer.error[start..]),
@@ -130,6 +137,7 @@ impl Layer {
             blocks,
             weights,
             stride,
+            narrow: may_narrow.then(|| Narrow::new(layer)).flatten(),
             noise: layer.noise,
             curve: layer.curve,
         }

@@ -152,6 +152,7 @@ fn layer<S: Simd>(
         blocks: vec![block],
         weights,
         stride: 1,
+        narrow: None,
         noise: 0.0,
         curve: units[0].curve,
     })

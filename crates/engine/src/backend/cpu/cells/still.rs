@@ -29,6 +29,9 @@ pub(super) struct Still<'a, S: Simd, const N: usize> {
     judge: Judge<N>,
     /// Whether the propagator's latest run covers all of the latest cell.
     is_covered: bool,
+    /// A reduced net keeps its errors for ever smaller cells, so it is made in float64. Once one is,
+    /// more will be.
+    has_reduced: bool,
     scores: Scores<'a>,
     /// For each slot of a beam: the noise being tried, and the best.
     noise: Vec<f64>,
@@ -53,6 +56,7 @@ impl<'a, S: Simd, const N: usize> Still<'a, S, N> {
             propagator: Propagator::new(simd, &subject.net),
             judge: Judge::default(),
             is_covered: false,
+            has_reduced: false,
             scores: Scores::new(caster),
             best_noise: noise.clone(),
             noise,
@@ -130,6 +134,7 @@ impl<'a, S: Simd, const N: usize> Still<'a, S, N> {
 impl<S: Simd, const N: usize> Assessor for Still<'_, S, N> {
     fn assess(&mut self, net: &Net, cell: &[[f64; 2]]) -> Chance {
         self.scores.start(cell);
+        self.propagator.may_narrow = !self.has_reduced;
         (self.scanner).start(
             self.simd,
             (cell, None),
@@ -162,6 +167,8 @@ impl<S: Simd, const N: usize> Assessor for Still<'_, S, N> {
 
     fn reduce(&mut self, net: &Net, cell: &[[f64; 2]]) -> Option<Net> {
         reduce::is_worthwhile(net, &self.propagator.lines).then_some(())?;
+        (self.has_reduced, self.propagator.may_narrow) = (true, false);
+        self.is_covered &= !self.propagator.was_coarse();
         let mut lines = Vec::new();
         for case in 0..self.scanner.cases() {
             if !self.is_covered {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
 use safecount_core::number::Curve;
 
-use super::tiles::Line;
+use crate::backend::cpu::line::Line;
 
 /// Applies a curve to some lines of each row. A value that has overflowed becomes no number.
 #[inline(always)]

@@ -10,8 +10,8 @@ use safecount_core::scene::{Caster, Driver, State};
 
 use super::double::Double;
 use super::single::{Single, sharp, truth};
-use super::tiles::Line;
 use crate::backend::Program;
+use crate::backend::cpu::line::Line;
 
 /// A near tie is within this share of the screen's bound, which is hundreds of times the usual error.
 const NEAR_TIE: f32 = 1.0 / 32.0;

@@ -17,8 +17,8 @@ use safecount_core::number::with_simd;
 
 use self::double::Double;
 use self::single::Single;
-use self::tiles::Line;
 use super::cells::Subject;
+use super::line::Line;
 use crate::backend::traits::{Abort, Sampler};
 use crate::backend::{Backend, Hits, Program, Strata};
 
@@ -109,6 +109,18 @@ impl Samples {
             .into_par_iter()
             .map_init(scratch, run)
             .try_reduce(Hits::default, |a, b| Some(a.then(b, keep)))
+    }
+
+    /// The same for scattered indices, which lists all that violate.
+    pub(in crate::backend) fn classify_each(
+        &self,
+        strata: &Strata,
+        seed: u64,
+        indices: &[u64],
+        abort: Abort,
+    ) -> Option<Hits> {
+        let each = |&index: &u64| self.classify(strata, seed, index..index + 1, 1, abort);
+        (indices.par_iter().map(each)).try_reduce(Hits::default, |a, b| Some(a.then(b, usize::MAX)))
     }
 
     fn single(&self) -> &Single {

@@ -10,7 +10,8 @@ use safecount_core::number::{Curve, with_simd};
 use safecount_core::query::Formula;
 
 use super::curves::bend;
-use super::tiles::{LANES, Line, Tiles};
+use super::tiles::Tiles;
+use crate::backend::cpu::line::{LANES, Line};
 use crate::backend::program::Layer;
 use crate::backend::screen::Screen;
 use crate::backend::{Program, Strata};

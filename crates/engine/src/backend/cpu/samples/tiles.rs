@@ -7,22 +7,10 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f32x16, prelude::*};
 
-pub(super) const LANES: usize = 16;
+use crate::backend::cpu::line::{LANES, Line};
 
 /// The lines of inputs that a tile reads. With 8 lines of outputs, it takes 24 KiB.
 const DEPTH: usize = 3;
-
-/// Values that share a cache line.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
-pub(super) struct Line(pub [f32; LANES]);
-
-impl Line {
-    #[inline(always)]
-    pub(super) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
-        f32x16::from_slice(simd, &self.0)
-    }
-}
 
 pub(super) struct Tiles {
     tiles: Vec<Tile>,
