@@ -88,31 +88,68 @@ def wide_layers() -> list[Layer]:
     return [*layers[:-1], (layers[-1][0], -np.mean(values @ layers[-1][0], axis=0))]
 
 
-def onnxruntime_speed(policy: Path, batch: int) -> float:
-    """Runs a second, on inputs that are made beforehand."""
+def onnxruntime_speed(policy: Path, inputs: int, batch: int) -> float:
+    """Runs a second on one thread, on inputs that are made beforehand."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(policy, options, providers=["CPUExecutionProvider"])
-    feed = {"x": np.random.default_rng(1).uniform(-1, 1, (batch, WIDE[0])).astype(np.float32)}
+    feed = {"x": np.random.default_rng(1).uniform(-1, 1, (batch, inputs)).astype(np.float32)}
     session.run(None, feed)
     start, runs = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - start) < 2:
+    while (seconds := time.perf_counter() - start) < 1.5:
         session.run(None, feed)
         runs += batch
     return runs / seconds
 
 
+def like_tinylidarnet(path: Path) -> Path:
+    """Its shapes with random weights, which take onnxruntime as long as any."""
+    random, nodes, constants = np.random.default_rng(0), [], []
+
+    def add(operator: str, *shapes: tuple[int, ...], **attributes: list[int]) -> None:
+        names = [f"w{len(nodes)}_{index}" for index in range(len(shapes))]
+        for name, shape in zip(names, shapes, strict=True):
+            weights = random.normal(0, 0.1, shape).astype(np.float32)
+            constants.append(onnx.numpy_helper.from_array(weights, name))
+        reads, writes = [f"v{len(nodes)}", *names], [f"v{len(nodes) + 1}"]
+        nodes.append(onnx.helper.make_node(operator, reads, writes, None, None, None, **attributes))
+
+    constants.append(onnx.numpy_helper.from_array(np.array([1]), "axis"))
+    nodes.append(onnx.helper.make_node("Unsqueeze", ["x", "axis"], ["v1"]))
+    for *shape, stride in (24, 1, 10, 4), (36, 24, 8, 4), (48, 36, 4, 2), (64, 48, 3, 1), (64, 64, 3, 1):
+        add("Conv", tuple(shape), (shape[0],), strides=[stride])
+        add("Relu")
+    add("Flatten")
+    for shape in itertools.pairwise((1792, 100, 50, 10, 2)):
+        add("Gemm", shape, shape[1:])
+        add("Relu")
+    ends = [
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])]
+        for name, width in (("x", 1081), (f"v{len(nodes)}", 2))
+    ]
+    graph = onnx.helper.make_graph(nodes, "convolutions", ends[0], ends[1], constants)
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    onnx.save(onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+    return path
+
+
 def wide(binary: Path, folder: Path) -> None:
     files = write_problem(folder, "wide", wide_layers())
+    stem = common.data() / "policies/tinylidarnet_conv1d"
+    tiny = stem.with_suffix(".h5"), stem.with_suffix(".wall_ahead.vnnlib")
+    common.print_titles("Network", "`sample`", f"onnxruntime {onnxruntime.__version__}", "Ratio")
+    for name, problem, twin, inputs in [
+        ("44-512-512-2", files, files[0], WIDE[0]),
+        ("tinylidarnet", tiny, like_tinylidarnet(folder / "tiny.onnx"), 1081),
+    ]:
+        sample = common.count(binary, *problem, "--method sample --time-limit 20 --threads 1")
+        ours = sample.result["work"]["samples"] / sample.seconds
+        theirs = max(onnxruntime_speed(twin, inputs, batch) for batch in (4, 32, 256, 2048))
+        common.print_cells(name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")
     auto = common.count(binary, *files, f"--time-limit 10 --threads {THREADS}")
     width, estimate = auto.width("statistical"), auto.result["estimate"]
-    print(f"\n- `auto` gives a 99% interval {width:.4f} wide around {estimate:.3f}", end=" ")
-    print(f"in {auto.seconds:.1f} s.")
-    sample = common.count(binary, *files, f"--method sample --time-limit 6 --threads {THREADS}")
-    ours = sample.result["work"]["samples"] / sample.seconds
-    theirs = max(onnxruntime_speed(files[0], batch) for batch in (256, 1024, 8192))
-    print(f"- `sample` decides {ours:,.0f} samples a second. onnxruntime {onnxruntime.__version__}")
-    print(f"  runs {theirs:,.0f} at its best batch size, so the ratio is {ours / theirs:.2f}.")
+    print(f"\n- On the first, with two threads, `auto` gives a 99% interval {width:.4f} wide")
+    print(f"  around {estimate:.3f} in {auto.seconds:.1f} s.")
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {

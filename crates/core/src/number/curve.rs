@@ -2,11 +2,6 @@
 
 use super::{Interval, ROUNDOFF};
 
-/// [`Curve::at`] misses the value by at most this times `1 + |value|`, and the slope by at most
-/// this, each times [`Curve::steepest`] where that is above 1. It is 512 ROUNDOFF: the exponential
-/// is within 8 of them, relatively, and under ten operations on it follow.
-const ERROR: f64 = 512.0 * ROUNDOFF;
-
 /// Where SiLU changes between concave and convex: `z tanh(z / 2) = 2`.
 const SILU_BEND: f64 = 2.399_357_280_515_467_7;
 
@@ -76,6 +71,11 @@ fn decay(z: f64) -> f64 {
 }
 
 impl Curve {
+    /// [`Curve::at`] misses the value by at most this times `1 + |value|`, and the slope by at most
+    /// this, each times [`Curve::steepest`] where that is above 1. The exponential is within 8 ROUNDOFF,
+    /// relatively, and under ten operations on it follow.
+    pub const ERROR: f64 = 512.0 * ROUNDOFF;
+
     /// No slope is larger in magnitude.
     #[inline]
     pub fn steepest(self) -> f64 {
@@ -144,7 +144,7 @@ impl Curve {
     /// How far a `value` from [`Curve::at`] can be from the real one.
     #[inline(always)]
     pub fn error(self, value: f64) -> f64 {
-        ERROR * self.steepest().max(1.0) * (1.0 + value.abs())
+        Self::ERROR * self.steepest().max(1.0) * (1.0 + value.abs())
     }
 
     /// Between these points, and beyond them, the curve is convex or concave.

@@ -26,6 +26,9 @@ const SLOPE_STEP: f64 = 0.3;
 const MULTIPLIER_STEP: f64 = 0.1;
 const SHRINK: f64 = 0.96;
 
+/// Weights that take as long as one neuron does.
+const NEURON_WORK: usize = 20;
+
 /// What is known of one column throughout the cube.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Fact {
@@ -65,6 +68,8 @@ pub(super) struct Dual<'a> {
     factors: Vec<Lanes>,
     /// For each column, its output at the corner where the bound is reached.
     values: Vec<Lanes>,
+    /// Roughly the weights gone through so far.
+    pub work: usize,
 }
 
 impl<'a> Dual<'a> {
@@ -76,11 +81,12 @@ impl<'a> Dual<'a> {
             cells: vec![Cell::default(); net.columns],
             factors: vec![Lanes::ZERO; net.columns],
             values: vec![Lanes::ZERO; net.columns],
+            work: 0,
         }
     }
 
-    /// Leaves out the tiles that none of these columns depends on.
-    pub(super) fn focus(&mut self, columns: impl Iterator<Item = usize>) {
+    /// Leaves out the tiles that none of these columns depends on, and says which columns they read.
+    pub(super) fn focus(&mut self, columns: impl Iterator<Item = usize>) -> Vec<bool> {
         let mut is_needed = vec![false; self.net.columns];
         columns.for_each(|column| is_needed[column] = true);
         self.tiles.clear();
@@ -92,6 +98,7 @@ impl<'a> Dual<'a> {
             }
         }
         self.tiles.reverse();
+        is_needed
     }
 
     /// Gives every lane the ranges of the whole cube, and no multiplier.
@@ -183,10 +190,13 @@ impl<'a> Dual<'a> {
         self.factors[column].0[lane]
     }
 
-    /// How far apart a neuron's lines were at the middle of its range, or at an open ReLU's corner.
-    pub(super) fn gap(&self, lane: usize, column: usize) -> f64 {
-        let cell = &self.cells[column];
-        cell.upper[1].0[lane] - cell.lower[1].0[lane]
+    /// Roughly what a neuron's lines added to the latest sum. A ReLU's lower line has no offset, and so
+    /// counts for little.
+    pub(super) fn harm(&self, lane: usize, neuron: &Neuron) -> f64 {
+        let (cell, factor) = (&self.cells[neuron.column], self.factor(lane, neuron.column));
+        let is_below = neuron.activation == Some(Activation::Relu) && factor < 0.0;
+        let gap = cell.upper[1].0[lane] - cell.lower[1].0[lane];
+        gap * factor.abs() * if is_below { 1e-3 } else { 1.0 }
     }
 
     /// The lowest bounds within `steps` of tuning, which ends once all are below `enough`.
@@ -226,6 +236,7 @@ impl<'a> Dual<'a> {
         }
         let mut bound = f64x8::splat(simd, TINY);
         for tile in self.tiles.iter().rev() {
+            self.work += 8 * tile.reads.len() + NEURON_WORK * tile.neurons.len();
             let mut inner = Tile::zeros(simd);
             for (inner, neuron) in inner.iter_mut().zip(&tile.neurons) {
                 let (cell, factor) = (

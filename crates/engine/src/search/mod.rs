@@ -6,12 +6,12 @@ mod dual;
 mod linear;
 mod net;
 mod pgd;
+mod refine;
 mod root;
 mod subproblem;
 mod tree;
 
 use rayon::prelude::*;
-use safecount_core::query::Formula;
 
 pub(crate) use self::net::{LANES, Net};
 pub(crate) use self::pgd::Pgd;
@@ -22,8 +22,19 @@ use self::tree::Tree;
 use crate::backend::Program;
 
 /// With the attack on, one round in this many ascends from its candidates, for this many steps.
-const ASCENT_INTERVAL: u64 = 8;
+const ASCENT_INTERVAL: u64 = 16;
 const ASCENT_STEPS: usize = 16;
+
+/// The first refinement of the root splits this often for each end of a range, and each later one
+/// this many times as often, up to that many.
+const SPLITS: (usize, usize, usize) = (8, 4, 512);
+
+/// Before the first refinement, the tree gets this many times the root's work, and later as much as
+/// the root has had. It always gets at least that much.
+const PATIENCE: (usize, usize) = (4, 10_000_000);
+
+/// Refining ends once it leaves more than this share of the ranges' looseness.
+const FRUITLESS: f64 = 0.9;
 
 /// What a search asks of its caller.
 pub(crate) struct Task<'a> {
@@ -52,8 +63,10 @@ pub(crate) enum Answer {
 
 /// A tree of splits on neurons, over one program's cube.
 pub(crate) struct Branching<'a> {
-    formula: &'a Formula<usize>,
+    program: &'a Program,
     root: Root,
+    /// The work that the tree gets before the root is refined. `None` if it never is again.
+    patience: Option<usize>,
     tree: Tree<'a>,
     rounds: u64,
     /// Some leaf was neither shown to be safe, nor could it be divided.
@@ -72,12 +85,13 @@ impl<'a> Branching<'a> {
         if program.constant() == Some(false) {
             return Err(Answer::Safe);
         }
-        let root = Root::new(program, abort).ok_or_else(|| match abort() {
+        let root = Root::new(program, None, 0, abort).ok_or_else(|| match abort() {
             true => Answer::Aborted,
             false => Answer::TooLarge,
         })?;
         Ok(Self {
-            formula: &program.formula,
+            program,
+            patience: Some(PATIENCE.1.max(PATIENCE.0 * root.work)),
             tree: Tree::new(order, root.neurons, Subproblem::whole(&program.formula)),
             root,
             rounds: 0,
@@ -93,16 +107,42 @@ impl<'a> Branching<'a> {
     /// Branches until every part of the cube is safe, or one has a counterexample. It may be called
     /// again only after [`Answer::Aborted`], which leaves every open leaf in the tree.
     pub(crate) fn run(&mut self, task: &Task) -> Answer {
+        loop {
+            match self.branch(task) {
+                Some(answer) => return answer,
+                None => self.refine(task),
+            }
+        }
+    }
+
+    /// If that is aborted, the tree has another turn first.
+    fn refine(&mut self, task: &Task) {
+        let splits = SPLITS.0.max(SPLITS.1 * self.root.splits);
+        let refined = Root::new(self.program, Some(&self.root), splits, task.abort);
+        let is_fruitless = |root: &Root| root.looseness() > FRUITLESS * self.root.looseness();
+        let is_over = refined
+            .as_ref()
+            .is_some_and(|it| splits >= SPLITS.2 || is_fruitless(it));
+        if let Some(refined) = refined {
+            self.root = refined;
+        }
+        self.patience = (!is_over).then_some(PATIENCE.1.max(self.root.work));
+    }
+
+    /// `None` once it is time to refine the root.
+    fn branch(&mut self, task: &Task) -> Option<Answer> {
         let mut expanders = Vec::new();
         while self.tree.is_open() && !(self.is_stuck && self.stops_when_stuck) {
             if (task.abort)() {
-                return Answer::Aborted;
+                return Some(Answer::Aborted);
             } else if self.tree.bytes() > task.bytes {
-                return Answer::TooLarge;
+                return Some(Answer::TooLarge);
+            } else if self.patience == Some(0) {
+                return None;
             }
             let leaves = self.tree.take(rayon::current_num_threads());
             while expanders.len() < leaves.len() {
-                expanders.push(Expander::new(&self.root, self.formula));
+                expanders.push(Expander::new(&self.root, &self.program.formula));
             }
             let ascents = task.attacks && self.rounds.is_multiple_of(ASCENT_INTERVAL);
             let steps = if ascents { ASCENT_STEPS } else { 0 };
@@ -113,18 +153,20 @@ impl<'a> Branching<'a> {
                     (leaf, expander.expand(subproblem, steps, task.abort))
                 })
                 .collect();
+            let work = expanders.iter_mut().map(Expander::take_work).sum();
+            self.patience = self.patience.map(|left| left.saturating_sub(work));
             for (leaf, expansion) in expansions {
                 (task.count)(expansion.bounded);
                 if !expansion.points.is_empty() && (task.confirm)(expansion.points) {
-                    return Answer::Confirmed;
+                    return Some(Answer::Confirmed);
                 }
                 self.is_stuck |= expansion.is_stuck;
                 self.tree.grow(leaf, expansion.children);
             }
         }
-        match self.is_stuck {
+        Some(match self.is_stuck {
             true => Answer::TooClose,
             false => Answer::Safe,
-        }
+        })
     }
 }

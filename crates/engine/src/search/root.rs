@@ -6,47 +6,85 @@ use safecount_core::number::{Interval, LARGEST, ROUNDOFF, TINY};
 
 use super::dual::{Dual, Fact};
 use super::net::{LANES, Net, Neuron};
+use super::refine;
 use crate::backend::{Layer, Program};
 
-/// The steps of tuning for each end of the range of a neuron that is not straight.
-const STEPS: usize = 12;
+/// So many neighbouring neurons are refined together.
+const TOGETHER: usize = 8;
 
 pub(super) struct Root {
     pub net: Net,
     pub facts: Vec<Fact>,
-    /// The neurons that are not straight throughout the cube.
+    /// The neurons that the first root does not show to be straight throughout the cube.
     pub open: Vec<Neuron>,
     /// How many neurons have an activation.
     pub neurons: usize,
+    /// The most splits for each end of a range, and what they have cost.
+    pub splits: usize,
+    pub work: usize,
     /// For each column, its outputs, and the most that one of its lines can add up to.
     outputs: Vec<(Interval, f64)>,
 }
 
 impl Root {
+    /// With an `earlier` one, it is at least as close, and has the same open neurons.
     /// `None` if `abort` says so, or a value is too large.
-    pub(super) fn new(program: &Program, abort: &(dyn Fn() -> bool + Sync)) -> Option<Self> {
+    pub(super) fn new(
+        program: &Program,
+        earlier: Option<&Self>,
+        splits: usize,
+        abort: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Self> {
         let mut root = Self {
             net: Net::without_tiles(program),
             facts: vec![Fact::default(); program.columns()],
             open: Vec::new(),
             neurons: 0,
+            splits,
+            work: 0,
             outputs: vec![(Interval::new(-1.0, 1.0), 1.0); program.columns()],
         };
         for stage in program.stages() {
-            root.add(stage, abort)?;
+            root.add(stage, earlier, abort)?;
+        }
+        if let Some(earlier) = earlier {
+            root.open.clone_from(&earlier.open);
         }
         Some(root)
     }
 
-    fn add(&mut self, stage: &[Layer], abort: &(dyn Fn() -> bool + Sync)) -> Option<()> {
+    /// How far the open neurons' ranges reach past their corners, in all.
+    pub(super) fn looseness(&self) -> f64 {
+        let ranges = self.open.iter().map(|it| (it, self.facts[it.column].range));
+        let open = ranges.filter(|&(neuron, range)| is_open(neuron, range));
+        open.map(|(neuron, range)| halve(neuron.activation, range).map(Interval::width))
+            .map(|[below, above]| below.min(above))
+            .sum()
+    }
+
+    fn add(
+        &mut self,
+        stage: &[Layer],
+        earlier: Option<&Self>,
+        abort: &(dyn Fn() -> bool + Sync),
+    ) -> Option<()> {
         let known = self.net.tiles.len();
         self.push(stage);
         self.bound_by_intervals(known)?;
         let tiles = self.net.tiles[known..].iter();
         let neurons: Vec<Neuron> = tiles.flat_map(|tile| tile.neurons.clone()).collect();
+        for (column, earlier) in neurons.iter().filter_map(|it| Some((it.column, earlier?))) {
+            let range = &mut self.facts[column].range;
+            *range = range.intersect(earlier.facts[column].range);
+        }
         if known > 0 {
-            self.tighten(&neurons, 0, abort)?;
-            self.tighten(&neurons, STEPS, abort)?;
+            self.tighten(&neurons, LANES / 2, |root, dual, batch| {
+                (!abort()).then(|| root.back_substitute(dual, batch))
+            })?;
+            let together = if self.splits > 0 { TOGETHER } else { LANES / 2 };
+            self.tighten(&neurons, together, |root, dual, batch| {
+                refine::ranges(root, dual, batch, root.splits, abort)
+            })?;
         }
         for neuron in neurons {
             let range = self.facts[neuron.column].range;
@@ -95,38 +133,45 @@ impl Root {
         Some(())
     }
 
-    /// Narrows the ranges of those neurons that are not yet straight, by back-substitution.
+    /// Narrows the ranges of those neurons that are not yet straight, so many together.
     fn tighten(
         &mut self,
         neurons: &[Neuron],
-        steps: usize,
-        abort: &(dyn Fn() -> bool + Sync),
+        together: usize,
+        bound: impl for<'a> Fn(&'a Self, &mut Dual<'a>, &[Neuron]) -> Option<Vec<Interval>> + Sync,
     ) -> Option<()> {
         let open = neurons
             .iter()
             .filter(|it| is_open(it, self.facts[it.column].range));
-        let columns: Vec<usize> = open.map(|neuron| neuron.column).collect();
-        let bound = |dual: &mut Dual, columns: &[usize]| {
-            (!abort()).then_some(())?;
-            dual.focus(columns.iter().copied());
-            dual.reset(&self.facts);
-            for (index, &column) in columns.iter().enumerate() {
-                dual.aim(2 * index, column, -1.0, false);
-                dual.aim(2 * index + 1, column, 1.0, false);
-            }
-            Some(dual.optimise(steps, f64::NEG_INFINITY))
-        };
-        let threads = rayon::current_num_threads();
-        let batches = columns.par_chunks(LANES / 2);
-        let bounds: Vec<[f64; LANES]> = batches
-            .with_min_len(columns.len().div_ceil(2 * LANES * threads).max(1))
-            .map_init(|| Dual::new(&self.net), bound)
-            .collect::<Option<_>>()?;
-        for (column, ends) in columns.into_iter().zip(bounds.as_flattened().chunks(2)) {
-            let range = &mut self.facts[column].range;
-            *range = range.intersect(Interval::new(-ends[0], ends[1]));
+        let open: Vec<Neuron> = open.copied().collect();
+        let share = open
+            .len()
+            .div_ceil(4 * together * rayon::current_num_threads());
+        let batches = open.par_chunks(together).with_min_len(share.max(1));
+        let each = batches.map_init(
+            || Dual::new(&self.net),
+            |dual, batch| Some((bound(self, dual, batch)?, std::mem::take(&mut dual.work))),
+        );
+        let (ranges, work): (Vec<_>, Vec<usize>) = each.collect::<Option<_>>()?;
+        self.work += work.iter().sum::<usize>();
+        for (neuron, closer) in open.iter().zip(ranges.concat()) {
+            let range = &mut self.facts[neuron.column].range;
+            *range = range.intersect(closer);
         }
         Some(())
+    }
+
+    /// The ranges of up to four neurons, without any tuning.
+    fn back_substitute(&self, dual: &mut Dual, neurons: &[Neuron]) -> Vec<Interval> {
+        dual.focus(neurons.iter().map(|it| it.column));
+        dual.reset(&self.facts);
+        for (index, neuron) in neurons.iter().enumerate() {
+            dual.aim(2 * index, neuron.column, -1.0, false);
+            dual.aim(2 * index + 1, neuron.column, 1.0, false);
+        }
+        let bounds = dual.optimise(0, f64::NEG_INFINITY);
+        let ends = bounds.chunks(2).take(neurons.len());
+        ends.map(|it| Interval::new(-it[0], it[1])).collect()
     }
 }
 
@@ -140,6 +185,21 @@ pub(super) fn is_open(neuron: &Neuron, Interval { low, high }: Interval) -> bool
             curve.is_piecewise_linear() || high - low > 1e-6 * (1.0 + high.abs())
         }
     }
+}
+
+/// Parts a range at an activation's corner, or else in the middle.
+pub(super) fn halve(
+    activation: Option<Activation>,
+    Interval { low, high }: Interval,
+) -> [Interval; 2] {
+    let corners = match activation {
+        Some(Activation::Curved(curve)) if curve.is_piecewise_linear() => curve.bends(),
+        Some(Activation::Curved(_)) => [low; 2],
+        _ => [0.0; 2],
+    };
+    let corner = corners.into_iter().find(|&at| low < at && at < high);
+    let at = corner.unwrap_or(low.midpoint(high));
+    [Interval::new(low, at), Interval::new(at, high)]
 }
 
 /// An activation's outputs over a range, and the most that the two terms of a line add up to, for

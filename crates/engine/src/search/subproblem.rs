@@ -6,13 +6,13 @@ use safecount_core::query::Formula;
 
 use super::dual::Dual;
 use super::linear;
-use super::net::LANES;
+use super::net::{LANES, Neuron};
 use super::pgd::Pgd;
-use super::root::{Root, is_open};
+use super::root::{Root, halve, is_open};
 
 /// The steps of tuning for a new set of comparisons, and for a split, which starts from its parent.
 const FIRST_STEPS: usize = 60;
-const STEPS: usize = 10;
+const STEPS: usize = 6;
 
 /// This many splits are tried, two lanes each, and the best is kept.
 const TRIALS: usize = LANES / 2;
@@ -39,6 +39,8 @@ pub(super) struct Subproblem<'a> {
     /// The comparisons' weighted mean is at most this. It is infinite until the subproblem is bounded.
     pub bound: f64,
     has_stalled: bool,
+    /// Tells the root with which it was bounded.
+    root_splits: usize,
     /// Where tuning starts: for each of the root's open neurons, and then for each comparison.
     settings: Vec<f32>,
     /// The open neurons that are the most worth splitting.
@@ -64,6 +66,7 @@ impl<'a> Subproblem<'a> {
             depth: 0,
             bound: f64::INFINITY,
             has_stalled: false,
+            root_splits: 0,
             settings: Vec::new(),
             trials: Vec::new(),
         }
@@ -142,6 +145,8 @@ impl<'a> Expander<'a> {
                 subproblem.alternatives.push(later);
                 expansion.children.push(Some(subproblem));
             }
+        } else if subproblem.root_splits != self.root.splits && !subproblem.comparisons.is_empty() {
+            expansion.children.push(self.renew(subproblem));
         } else {
             if subproblem.trials.is_empty() || (subproblem.has_stalled && self.credit >= 0) {
                 self.load(&subproblem);
@@ -198,6 +203,23 @@ impl<'a> Expander<'a> {
             false => self.keep(child, lane, bounds[lane]),
         };
         children.into_iter().enumerate().map(keep).collect()
+    }
+
+    /// Bounds it again, with the closer ranges of a refined root.
+    fn renew<'d>(&mut self, mut subproblem: Subproblem<'d>) -> Option<Subproblem<'d>> {
+        for (neuron, range) in &mut subproblem.splits {
+            let whole = self.root.facts[self.root.open[*neuron].column].range;
+            (range.low <= whole.high && whole.low <= range.high).then_some(())?;
+            *range = range.intersect(whole);
+        }
+        self.load(&subproblem);
+        let bounds = self.dual.optimise(3 * STEPS, 0.0);
+        self.keep(subproblem, 0, bounds[0])
+    }
+
+    /// Roughly the weights gone through since this was last asked.
+    pub(super) fn take_work(&mut self) -> usize {
+        std::mem::take(&mut self.dual.work)
     }
 
     /// Puts a subproblem in every lane, with its settings.
@@ -275,18 +297,13 @@ impl<'a> Expander<'a> {
         subproblem.has_stalled = bound > STALLED * subproblem.bound;
         subproblem.bound = bound.min(subproblem.bound).min(f64::MAX);
 
-        let mut is_left = vec![true; root.open.len()];
+        subproblem.root_splits = root.splits;
+        let whole = |it: &Neuron| is_open(it, root.facts[it.column].range);
+        let mut is_left: Vec<bool> = root.open.iter().map(whole).collect();
         for &(neuron, range) in &subproblem.splits {
             is_left[neuron] = is_open(&root.open[neuron], range);
         }
-        // A line adds its offset to the bound. A ReLU's lower line has none, so that comes last.
-        let harm = |neuron: usize| {
-            let column = root.open[neuron].column;
-            let factor = dual.factor(lane, column);
-            let is_relu = root.open[neuron].activation == Some(Activation::Relu);
-            let weight = if is_relu && factor < 0.0 { 1e-3 } else { 1.0 };
-            (dual.gap(lane, column) * factor.abs() * weight, neuron)
-        };
+        let harm = |neuron: usize| (dual.harm(lane, &root.open[neuron]), neuron);
         let mut harms: Vec<_> = (0..root.open.len())
             .filter(|&it| is_left[it])
             .map(harm)
@@ -317,16 +334,4 @@ impl<'a> Expander<'a> {
             .ascend(&[self.formula; LANES], steps, 0.0, &|| false);
         tops.into_iter().map(|top| top.1).collect()
     }
-}
-
-/// Parts a range at an activation's corner, or else in the middle.
-fn halve(activation: Option<Activation>, Interval { low, high }: Interval) -> [Interval; 2] {
-    let corners = match activation {
-        Some(Activation::Curved(curve)) if curve.is_piecewise_linear() => curve.bends(),
-        Some(Activation::Curved(_)) => [low; 2],
-        _ => [0.0; 2],
-    };
-    let corner = corners.into_iter().find(|&at| low < at && at < high);
-    let at = corner.unwrap_or(low.midpoint(high));
-    [Interval::new(low, at), Interval::new(at, high)]
 }

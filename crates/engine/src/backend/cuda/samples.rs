@@ -10,9 +10,9 @@ use super::gpu::Gpu;
 use super::image::{self, Fields, Parcel, by_column, columns, pair, widest_stage};
 use super::scene;
 use crate::backend::frontier::{Code, WHOLE, side};
-use crate::backend::screen::Screen;
+use crate::backend::screen::{Precision, Screen};
 use crate::backend::traits::{Abort, Sampler};
-use crate::backend::{Backend, Hits, Program, Strata, cpu};
+use crate::backend::{Backend, Hits, Layer, Program, Strata, cpu};
 
 /// As in `kernels/run.cuh`, `kernels/screen.cu` and `kernels/recheck.cu`.
 const SCREEN_TILE: usize = 128;
@@ -186,20 +186,21 @@ impl<'a> Samples<'a> {
 
 /// The screen's bound and, for a box, the program in float64.
 fn upload_errors<'a>(gpu: &'a Gpu, program: &Program) -> Outcome<Fields<'a>> {
-    let screen =
-        Screen::for_shallow_sums(program, |layer| RUN + layer.reads.len().div_ceil(RUN) + 1);
+    let additions = |layer: &Layer| RUN + layer.reads.len().div_ceil(RUN) + 1;
+    let screen = Screen::for_shallow_sums(program, Precision::SINGLE, additions);
+    let floats = |values: &[f64]| Vec::from_iter(values.iter().map(|&it| it as f32));
     let layers = program.layers.iter().filter(|_| program.caster.is_none());
     let weights: Vec<f64> = layers.flat_map(|it| it.weights.iter().copied()).collect();
     let mut fields = Parcel::default()
-        .with(&screen.gains)
-        .with(&screen.reaches)
+        .with(&floats(&screen.gains))
+        .with(&floats(&screen.reaches))
         .with(&weights)
         .with(&by_column(program, |layer, at| layer.bias[at]))
         .with(&by_column(program, |layer, at| layer.error[at]))
         .send(&gpu.memory)?;
     // Of the four parts, two cover a layer's weights and sum, and two the sum of the radii.
     let rounding = program.layers.iter().map(|it| 4.0 * it.rounding(ROUNDOFF));
-    fields.values.insert(2, pair([screen.constant, 0.0]));
+    fields.values.insert(2, pair([screen.constant as f32, 0.0]));
     fields.values.push(rounding.fold(0.0, f64::max).to_bits());
     Ok(fields)
 }

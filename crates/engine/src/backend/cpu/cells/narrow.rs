@@ -5,8 +5,10 @@ use safecount_core::number::Affine;
 
 use super::backward::Read;
 use crate::backend::Layer;
-use crate::backend::cpu::line::{LANES, Line};
+use crate::backend::cpu::line::{Float, Line};
 use crate::backend::single::{self, narrow};
+
+const LANES: usize = f32::LANES;
 
 /// A smaller layer gains too little.
 const FEWEST_OUTPUTS: usize = 32;
@@ -35,7 +37,7 @@ impl Narrow {
         (layer.stride >= FEWEST_OUTPUTS).then_some(())?;
         // Rows of an odd length spread over all the sets of a cache.
         let stride = layer.stride.div_ceil(LANES) | 1;
-        let mut weights = vec![Line::default(); stride * layer.reads.len()];
+        let mut weights = vec![Line::<f32>::default(); stride * layer.reads.len()];
         for (lines, column) in weights.chunks_mut(stride).zip(layer.reads.clone()) {
             let slots = lines.iter_mut().flat_map(|line| &mut line.0);
             slots

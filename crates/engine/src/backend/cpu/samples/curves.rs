@@ -1,26 +1,26 @@
-//! Curves in float32, within the error that the screen allows them. `kernels/curve.cuh` mirrors this.
-
-use std::ops::Range;
+//! Curves on lines, within the error that the screen allows them. `kernels/curve.cuh` mirrors this.
 
 use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
 use safecount_core::number::Curve;
 
-use crate::backend::cpu::line::Line;
+use crate::backend::cpu::line::{Float, Line};
 
-/// Applies a curve to some lines of each row. A value that has overflowed becomes no number.
-#[inline(always)]
-pub(super) fn bend<S: Simd>(
-    simd: S,
-    curve: Curve,
-    rows: &mut [Line],
-    length: usize,
-    lines: Range<usize>,
-) {
-    for row in rows.chunks_exact_mut(length) {
-        for line in &mut row[lines.clone()] {
-            let z = line.load(simd);
-            z.mul_add(0.0, at(simd, curve, z)).store_slice(&mut line.0);
-        }
+pub(super) trait Bend: Float {
+    /// A value that has overflowed becomes no number.
+    fn bend<S: Simd>(simd: S, curve: Curve, line: &mut Line<Self>);
+}
+
+impl Bend for f32 {
+    #[inline(always)]
+    fn bend<S: Simd>(simd: S, curve: Curve, line: &mut Line<Self>) {
+        let z = line.load(simd);
+        line.store(z.mul_add(0.0, at(simd, curve, z)));
+    }
+}
+
+impl Bend for f64 {
+    fn bend<S: Simd>(_: S, curve: Curve, line: &mut Line<Self>) {
+        line.0 = line.0.map(|z| z * 0.0 + curve.at(z).0);
     }
 }
 
@@ -76,7 +76,6 @@ mod tests {
     use fearless_simd::Level;
 
     use super::*;
-    use crate::backend::screen::CURVE_ERROR;
     use safecount_core::number::with_simd;
 
     #[test]
@@ -86,11 +85,12 @@ mod tests {
         let inputs: Vec<f32> = spread.chain(near).filter(|z| z.abs() < 1e37).collect();
         for curve in Curve::EXAMPLES {
             let (lines, _) = inputs.as_chunks();
-            let mut lines: Vec<_> = lines.iter().copied().map(Line).collect();
-            with_simd!(Level::new(), simd => bend(simd, curve, &mut lines, 1, 0..1));
+            let mut lines: Vec<Line> = lines.iter().copied().map(Line).collect();
+            with_simd!(Level::new(), simd => lines.iter_mut().for_each(|it| f32::bend(simd, curve, it)));
             for (&z, value) in inputs.iter().zip(lines.iter().flat_map(|line| line.0)) {
                 let (value, real) = (f64::from(value), curve.reference(z.into()));
-                let allowed = CURVE_ERROR * curve.steepest().max(1.0) * (1.0 + value.abs());
+                let allowed =
+                    f32::PRECISION.curve_error * curve.steepest().max(1.0) * (1.0 + value.abs());
                 assert!((value - real).abs() <= allowed / 2.0, "{curve:?} at {z}");
             }
         }

@@ -8,13 +8,15 @@ use fearless_simd_macros::simd;
 use safecount_core::query::Formula;
 use safecount_core::scene::{Caster, Driver, State};
 
-use super::double::Double;
-use super::single::{Single, sharp, truth};
+use super::enclosed::Enclosed;
+use super::screened::{Rows, Screened, middles, truth};
 use crate::backend::Program;
-use crate::backend::cpu::line::Line;
 
 /// A near tie is within this share of the screen's bound, which is hundreds of times the usual error.
-const NEAR_TIE: f32 = 1.0 / 32.0;
+const NEAR_TIE: f64 = 1.0 / 32.0;
+
+/// A coordinate with a larger radius is at a jump.
+const SHARP: f64 = 1e-8;
 
 struct Robot {
     sample: usize,
@@ -26,10 +28,10 @@ struct Robot {
 #[simd]
 pub(super) fn classify<S: Simd>(
     simd: S,
-    (program, single): (&Program, &Single),
+    (program, single): (&Program, &Screened<f32>),
     (caster, driver): (&Caster, &Driver),
     starts: Vec<Vec<[f64; 2]>>,
-    rows: &mut Vec<Line>,
+    rows: &mut Rows<f32>,
     calls: &mut [Option<bool>],
 ) {
     let robot = |(sample, cell)| Robot {
@@ -41,30 +43,35 @@ pub(super) fn classify<S: Simd>(
     let (mut values, mut double) = (vec![0.0; program.strict.len()], None);
     for left in (0..driver.drive.steps).rev() {
         let scan = |at: usize, point: &mut [f64]| {
-            sharp(
+            let radius = middles(
                 &caster.point(&robots[at].cell, robots[at].state.as_ref()),
                 point,
-            )
+            );
+            if radius < SHARP {
+                radius
+            } else {
+                f64::INFINITY
+            }
         };
         single.run(simd, program.dimension, robots.len(), scan, rows);
         let out_of_reach = driver.clearance_m + (left as f64 * driver.longest_step_m).max(0.0);
-        for (mut robot, row) in std::mem::take(&mut robots)
-            .into_iter()
-            .zip(single.each(rows))
-        {
-            let error = NEAR_TIE * single.compare(simd, row, &mut values);
+        for (at, mut robot) in std::mem::take(&mut robots).into_iter().enumerate() {
+            let error = NEAR_TIE * single.compare(simd, rows, at, &mut values);
             let chosen = only(program, |formula| truth(formula, &values, error)).or_else(|| {
-                let double = double.get_or_insert_with(|| [Double::new(program)]);
+                let double = double.get_or_insert_with(|| [Enclosed::new(program)]);
                 double[0].start_at(&caster.point(&robot.cell, robot.state.as_ref()));
-                Double::run(simd, program, double);
+                Enclosed::run(simd, program, double);
                 only(program, |formula| double[0].truth(program, formula))
             });
-            let Some(chosen) = chosen else {
+            let Some(chosen) = chosen.filter(|_| error.is_finite() || program.outputs == 0) else {
                 continue;
             };
-            let outputs = &values[values.len() - program.outputs..];
+            let outputs: Vec<f32> = values[values.len() - program.outputs..]
+                .iter()
+                .map(|&it| it as f32)
+                .collect();
             let Some((state, clearance)) =
-                caster.step(&robot.cell, robot.state.as_ref(), chosen, outputs)
+                caster.step(&robot.cell, robot.state.as_ref(), chosen, &outputs)
             else {
                 continue;
             };

@@ -1,35 +1,36 @@
-//! Classifies random points: in float32 where its error bound decides, and otherwise in float64.
+//! Classifies random points: in float32 where a bound on its error decides, then likewise in float64,
+//! and last with a radius for each value.
 
 mod curves;
-mod double;
 mod drives;
-mod single;
+mod enclosed;
+mod screened;
 #[cfg(test)]
 mod tests;
 mod tiles;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 use safecount_core::number::with_simd;
 
-use self::double::Double;
-use self::single::Single;
+use self::enclosed::Enclosed;
+use self::screened::{Rows, Screened};
 use super::cells::Subject;
-use super::line::Line;
 use crate::backend::traits::{Abort, Sampler};
 use crate::backend::{Backend, Hits, Program, Strata};
 
-/// A batch shares each tile of weights. It has this many samples, unless that is more than this work.
+/// A batch has this many samples, unless that is more than this work.
 const BATCH_SAMPLES: usize = 128;
 const BATCH_WORK: usize = 1 << 28;
 
 /// A task is as many batches as take about this many multiplications, and at least one.
 const TASK_WORK: usize = 1 << 24;
 
-/// This many samples are run together in float64.
+/// This many samples are enclosed together. With fewer open, the screen in float64 does not repay.
 const GROUP: usize = 16;
 
 /// From this many weights on, that takes far longer than asking whether to abort.
@@ -38,7 +39,10 @@ const SLOW_WEIGHTS: usize = 1 << 16;
 pub(in crate::backend) struct Samples {
     program: Arc<Program>,
     level: Level,
-    single: OnceLock<Single>,
+    single: OnceLock<Screened<f32>>,
+    double: OnceLock<Screened<f64>>,
+    /// Whether float32 has left most of a batch open. It only saves time.
+    is_deep: AtomicBool,
     /// Where one run cannot decide a sample, what is left open is bounded as a minute cell.
     subject: Option<Subject>,
 }
@@ -52,10 +56,12 @@ struct Request<'a> {
 }
 
 /// The memory of one thread.
+#[derive(Default)]
 struct Scratch {
-    lines: Vec<Line>,
+    singles: Rows<f32>,
+    doubles: Rows<f64>,
     calls: Vec<Option<bool>>,
-    doubles: Vec<Double>,
+    enclosed: Vec<Enclosed>,
 }
 
 impl Samples {
@@ -67,6 +73,8 @@ impl Samples {
             program,
             level: Level::new(),
             single: OnceLock::new(),
+            double: OnceLock::new(),
+            is_deep: false.into(),
         }
     }
 
@@ -95,11 +103,6 @@ impl Samples {
         let work = self.program.sample_work();
         let batch = (BATCH_WORK / work).clamp(1, BATCH_SAMPLES);
         let task = (batch * (TASK_WORK / (batch * work)).max(1)) as u64;
-        let scratch = || Scratch {
-            lines: Vec::new(),
-            calls: Vec::new(),
-            doubles: Vec::new(),
-        };
         let run = |scratch: &mut Scratch, number: u64| {
             let start = indices.start + number * task;
             let end = start.saturating_add(task).min(indices.end);
@@ -107,7 +110,7 @@ impl Samples {
         };
         (0..count.div_ceil(task))
             .into_par_iter()
-            .map_init(scratch, run)
+            .map_init(Scratch::default, run)
             .try_reduce(Hits::default, |a, b| Some(a.then(b, keep)))
     }
 
@@ -123,8 +126,8 @@ impl Samples {
         (indices.par_iter().map(each)).try_reduce(Hits::default, |a, b| Some(a.then(b, usize::MAX)))
     }
 
-    fn single(&self) -> &Single {
-        (self.single).get_or_init(|| Single::new(&self.program, self.level))
+    fn single(&self) -> &Screened<f32> {
+        (self.single).get_or_init(|| Screened::new(&self.program, self.level))
     }
 
     /// Calls samples of a drive, or of a scene with noise.
@@ -133,7 +136,7 @@ impl Samples {
         subject: &Subject,
         request: &Request,
         first: u64,
-        lines: &mut Vec<Line>,
+        lines: &mut Rows<f32>,
         calls: &mut [Option<bool>],
     ) -> Option<()> {
         let (caster, cell) = (&*subject.caster, |index| {
@@ -157,7 +160,21 @@ impl Samples {
         Some(())
     }
 
-    /// Tasks depend on the indices alone, so the choice of arithmetic does not depend on the threads.
+    /// Calls the samples that a bound on the error of a whole run decides.
+    fn screen(&self, draws: (&Strata, u64, u64), scratch: &mut Scratch) {
+        let (program, calls) = (&*self.program, &mut scratch.calls[..]);
+        if !self.is_deep.load(Relaxed) {
+            let single = self.single();
+            with_simd!(self.level, simd => single.classify(simd, program, draws, &mut scratch.singles, calls));
+        }
+        let open = calls.iter().filter(|it| it.is_none()).count();
+        if open >= GROUP || self.is_deep.load(Relaxed) {
+            self.is_deep.fetch_or(2 * open > calls.len(), Relaxed);
+            let double = (self.double).get_or_init(|| Screened::new(program, self.level));
+            with_simd!(self.level, simd => double.classify(simd, program, draws, &mut scratch.doubles, calls));
+        }
+    }
+
     fn task(
         &self,
         request: &Request,
@@ -166,26 +183,27 @@ impl Samples {
         scratch: &mut Scratch,
     ) -> Option<Hits> {
         let (program, strata, seed) = (&*self.program, request.strata, request.seed);
-        let Scratch {
-            lines,
-            calls,
-            doubles,
-        } = scratch;
         let is_slow = program.weights() >= SLOW_WEIGHTS;
-        let (mut hits, mut is_screened) = (Hits::default(), true);
+        let mut hits = Hits::default();
         for start in indices.clone().step_by(batch) {
             if (request.abort)() {
                 return None;
             }
-            calls.clear();
-            calls.resize((indices.end - start).min(batch as u64) as usize, None);
-            if let Some(subject) = &self.subject {
-                self.bound(subject, request, start, lines, calls)?;
-            } else if is_screened {
-                let single = self.single();
-                with_simd!(self.level, simd => single.classify(simd, program, strata, seed, start, lines, calls));
-                is_screened = 2 * calls.iter().flatten().count() > calls.len();
+            scratch.calls.clear();
+            (scratch.calls).resize((indices.end - start).min(batch as u64) as usize, None);
+            match &self.subject {
+                Some(subject) => self.bound(
+                    subject,
+                    request,
+                    start,
+                    &mut scratch.singles,
+                    &mut scratch.calls,
+                )?,
+                None => self.screen((strata, seed, start), scratch),
             }
+            let Scratch {
+                calls, enclosed, ..
+            } = scratch;
             let open: Vec<usize> = (0..calls.len())
                 .filter(|&at| calls[at].is_none() && self.subject.is_none())
                 .collect();
@@ -193,13 +211,13 @@ impl Samples {
                 if is_slow && (request.abort)() {
                     return None;
                 }
-                doubles.resize_with(doubles.len().max(group.len()), || Double::new(program));
-                for (double, &at) in doubles.iter_mut().zip(group) {
-                    double.start(program, strata, seed, start + at as u64);
+                enclosed.resize_with(enclosed.len().max(group.len()), || Enclosed::new(program));
+                for (own, &at) in enclosed.iter_mut().zip(group) {
+                    own.start(program, strata, seed, start + at as u64);
                 }
-                with_simd!(self.level, simd => Double::run(simd, program, &mut doubles[..group.len()]));
-                for (double, &at) in doubles.iter().zip(group) {
-                    calls[at] = double.truth(program, &program.formula);
+                with_simd!(self.level, simd => Enclosed::run(simd, program, &mut enclosed[..group.len()]));
+                for (own, &at) in enclosed.iter().zip(group) {
+                    calls[at] = own.truth(program, &program.formula);
                 }
             }
             for (&call, index) in calls.iter().zip(start..) {

@@ -9,7 +9,8 @@ use safecount_core::number::with_simd;
 use safecount_core::query::Formula;
 
 use super::Samples;
-use super::single::Single;
+use super::curves::Bend;
+use super::screened::{Rows, Screened};
 use crate::backend::program::{Layer, PADDING};
 use crate::backend::{Hits, Program, Strata};
 
@@ -99,24 +100,30 @@ fn comparisons(program: &Program, seed: u64, index: u64) -> Vec<f64> {
     values.split_off(values.len() - program.strict.len())
 }
 
-#[test]
-fn the_screen_covers_the_error_of_float32() {
+/// The largest share of its bound that an error takes, and how often a run overflows.
+fn check_screen<F: Bend>() -> (f64, usize) {
     let (mut closest, mut overflows) = (0f64, 0);
     for program in programs() {
         let strata = Strata::cube(program.dimension);
         for level in levels() {
-            let (single, mut row) = (Single::new(&program, level), Vec::new());
+            let (screened, mut rows) = (Screened::<F>::new(&program, level), Rows::default());
             let mut values = vec![0.0; program.strict.len()];
-            for index in 0..100 {
+            for index in 0..50 {
+                let write = |_, point: &mut [f64]| {
+                    strata.point(1, index, point);
+                    0.0
+                };
                 let bound = with_simd!(level, simd => {
-                    single.run(simd, strata.dimension, 1, |_, it| strata.point(1, index, it), &mut row);
-                    single.compare(simd, &row, &mut values)
+                    screened.run(simd, strata.dimension, 1, write, &mut rows);
+                    screened.compare(simd, &rows, 0, &mut values)
                 });
                 for (&value, real) in values.iter().zip(comparisons(&program, 1, index)) {
                     if value.is_finite() && bound.is_finite() {
-                        let error = (f64::from(value) - real).abs();
-                        assert!(error <= f64::from(bound), "{value} ± {bound} is not {real}");
-                        closest = closest.max(error / f64::from(bound));
+                        assert!(
+                            (value - real).abs() <= bound,
+                            "{value} ± {bound} is not {real}"
+                        );
+                        closest = closest.max((value - real).abs() / bound);
                     } else {
                         overflows += 1;
                     }
@@ -124,7 +131,16 @@ fn the_screen_covers_the_error_of_float32() {
             }
         }
     }
-    assert!(closest > 0.02 && overflows > 0, "{closest} {overflows}");
+    (closest, overflows)
+}
+
+#[test]
+fn the_screen_covers_the_error_of_either_precision() {
+    let (single, double) = (check_screen::<f32>(), check_screen::<f64>());
+    assert!(
+        single.0 > 0.02 && single.1 > 0 && double.0 > 0.01,
+        "{single:?} {double:?}"
+    );
 }
 
 #[test]

@@ -1,115 +1,152 @@
-//! A float32 matrix product that skips zero inputs, which about half of all ReLUs give.
+//! A matrix product that skips zero inputs, which about half of all ReLUs give.
 //!
 //! The weights are cut into tiles that fit in the first-level cache. A batch of samples passes over
 //! one tile at a time, each with its sums in registers, and visits only the rows that it needs.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use fearless_simd::{Simd, f32x16, prelude::*};
+use fearless_simd::{Simd, prelude::*};
 
-use crate::backend::cpu::line::{LANES, Line};
+use crate::backend::cpu::line::{Float, Line};
 
-/// The lines of inputs that a tile reads. With 8 lines of outputs, it takes 24 KiB.
-const DEPTH: usize = 3;
+/// The inputs that a tile reads. With 8 lines of outputs, it takes 24 KiB.
+const DEPTH: usize = 48;
 
-pub(super) struct Tiles {
-    tiles: Vec<Tile>,
-    weights: Vec<Line>,
+/// The weights of all tiles. Equal ones are kept once, so that a convolution's stay in the cache.
+#[derive(Default)]
+pub(super) struct Weights<F: Float> {
+    lines: Vec<Line<F>>,
+    /// Where a tile starts, by a digest of its weights.
+    known: HashMap<u64, usize>,
 }
 
 /// The ranges are of lines in a sample's row.
-struct Tile {
+pub(super) struct Tile {
     reads: Range<usize>,
     writes: Range<usize>,
     /// Where its weights start: `writes.len()` lines for each value read.
     start: usize,
 }
 
-impl Tiles {
+/// The most additions that a term goes through: within its tile, and then one for each tile.
+pub(super) fn additions(inputs: usize) -> usize {
+    DEPTH + inputs.div_ceil(DEPTH)
+}
+
+impl<F: Float> Weights<F> {
     /// `line(input, output)` gives one value's weights for a line of outputs. A tile has at most
     /// `widest` such lines.
-    pub(super) fn new(
-        reads: Range<usize>,
-        writes: Range<usize>,
+    pub(super) fn add(
+        &mut self,
+        (reads, writes): (Range<usize>, Range<usize>),
         widest: usize,
-        line: impl Fn(usize, usize) -> Line,
-    ) -> Self {
-        let mut tiles = Vec::new();
-        let mut weights = Vec::with_capacity(reads.len() * LANES * writes.len());
-        let mut next = writes.start;
+        line: impl Fn(usize, usize) -> Line<F>,
+    ) -> Vec<Tile> {
+        let (mut tiles, mut next) = (Vec::new(), writes.start);
         while next < writes.end {
             let width = match (writes.end - next).min(widest) {
-                5..8 => 4,
+                7 => 4,
                 width => width,
             };
-            for first in reads.clone().step_by(DEPTH) {
-                let tile = Tile {
-                    reads: first..reads.end.min(first + DEPTH),
-                    writes: next..next + width,
-                    start: weights.len(),
-                };
-                for input in tile.reads.start * LANES..tile.reads.end * LANES {
-                    weights.extend(tile.writes.clone().map(|output| line(input, output)));
+            for first in reads.clone().step_by(DEPTH / F::LANES) {
+                let (reads, start) = (
+                    first..reads.end.min(first + DEPTH / F::LANES),
+                    self.lines.len(),
+                );
+                for input in reads.start * F::LANES..reads.end * F::LANES {
+                    self.lines
+                        .extend((next..next + width).map(|output| line(input, output)));
                 }
-                tiles.push(tile);
+                tiles.push(Tile {
+                    reads,
+                    writes: next..next + width,
+                    start: self.share(start),
+                });
             }
             next += width;
         }
-        Self { tiles, weights }
+        tiles
     }
 
-    /// The most additions that a term goes through: within its tile, and then one for each tile.
-    pub(super) fn additions(lines_read: usize) -> usize {
-        DEPTH * LANES + lines_read.div_ceil(DEPTH)
+    /// Drops the last lines, from `start` on, if earlier ones are the same. Returns where they are.
+    fn share(&mut self, start: usize) -> usize {
+        let bits = |start: usize| {
+            let weights = self.lines[start..].iter().flat_map(|line| line.0.as_ref());
+            weights.map(|&it| it.into().to_bits())
+        };
+        let digest = bits(start).fold(0, |sum: u64, it| sum.rotate_left(7).wrapping_mul(31) ^ it);
+        let earlier = *self.known.entry(digest).or_insert(start);
+        if earlier + self.lines.len() - start > start
+            || bits(start).zip(bits(earlier)).any(|(a, b)| a != b)
+        {
+            return start;
+        }
+        self.lines.truncate(start);
+        earlier
     }
 
     /// Adds the product to the outputs in each row of `length` lines.
     #[inline(always)]
-    pub(super) fn multiply<S: Simd>(&self, simd: S, rows: &mut [Line], length: usize) {
-        for tile in &self.tiles {
-            let weights = &self.weights[tile.start..];
+    pub(super) fn multiply<S: Simd>(
+        &self,
+        simd: S,
+        tiles: &[Tile],
+        rows: &mut [Line<F>],
+        length: usize,
+    ) {
+        for tile in tiles {
+            let weights = &self.lines[tile.start..];
             match tile.writes.len() {
-                1 => tile.multiply::<S, 1>(simd, weights, rows, length),
-                2 => tile.multiply::<S, 2>(simd, weights, rows, length),
-                3 => tile.multiply::<S, 3>(simd, weights, rows, length),
-                4 => tile.multiply::<S, 4>(simd, weights, rows, length),
-                _ => tile.multiply::<S, 8>(simd, weights, rows, length),
+                1 => tile.multiply::<S, F, 1>(simd, weights, rows, length),
+                2 => tile.multiply::<S, F, 2>(simd, weights, rows, length),
+                3 => tile.multiply::<S, F, 3>(simd, weights, rows, length),
+                4 => tile.multiply::<S, F, 4>(simd, weights, rows, length),
+                5 if widest::<S>() > 4 => tile.multiply::<S, F, 5>(simd, weights, rows, length),
+                6 if widest::<S>() > 4 => tile.multiply::<S, F, 6>(simd, weights, rows, length),
+                _ => tile.multiply::<S, F, 8>(simd, weights, rows, length),
             }
         }
     }
 }
 
+/// The lines that fill eight vector registers.
+pub(super) const fn widest<S: Simd>() -> usize {
+    S::f64s::LEN
+}
+
 impl Tile {
     #[inline(always)]
-    fn multiply<S: Simd, const WIDTH: usize>(
+    fn multiply<S: Simd, F: Float, const WIDTH: usize>(
         &self,
         simd: S,
-        weights: &[Line],
-        rows: &mut [Line],
+        weights: &[Line<F>],
+        rows: &mut [Line<F>],
         length: usize,
     ) {
-        let weights = &weights.as_chunks::<WIDTH>().0[..self.reads.len() * LANES];
+        let weights = &weights.as_chunks::<WIDTH>().0[..self.reads.len() * F::LANES];
+        let zero = F::Vector::<S>::splat(simd, F::default());
+        let mut values = [F::default(); 64];
         for row in rows.chunks_exact_mut(length) {
             let (earlier, outputs) = row.split_at_mut(self.writes.start);
             let (inputs, outputs) = (&earlier[self.reads.clone()], &mut outputs[..WIDTH]);
-            let (mut values, mut live) = ([[0.0; LANES]; 4], 0);
-            for (index, line) in inputs.iter().enumerate().take(DEPTH) {
-                values[index] = line.0;
-                let zeros = line.load(simd).simd_eq(0.0).to_bitmask();
-                live |= (!zeros & 0xffff) << (index * LANES);
+            let mut live = 0;
+            for (index, line) in inputs.iter().enumerate().take(DEPTH / F::LANES) {
+                values[index * F::LANES..][..F::LANES].copy_from_slice(line.0.as_ref());
+                let zeros = line.load(simd).simd_eq(zero).to_bitmask();
+                live |= (!zeros & ((1 << F::LANES) - 1)) << (index * F::LANES);
             }
-            let values = values.as_flattened();
-            let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+            let mut sums = [zero; WIDTH];
             while live != 0 {
                 let input = live.trailing_zeros() as usize;
                 live &= live - 1;
-                let value = f32x16::splat(simd, values[input]);
+                let value = F::Vector::<S>::splat(simd, values[input]);
                 for (sum, weights) in sums.iter_mut().zip(&weights[input]) {
                     *sum = weights.load(simd).mul_add(value, *sum);
                 }
             }
-            for (sum, output) in sums.iter().zip(outputs) {
-                (*sum + output.load(simd)).store_slice(&mut output.0);
+            for (&sum, output) in sums.iter().zip(outputs) {
+                output.store(sum + output.load(simd));
             }
         }
     }

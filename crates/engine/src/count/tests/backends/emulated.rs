@@ -168,7 +168,7 @@ fn later_dispatchers_allocate_nothing() {
 
 #[test]
 fn an_abort_is_heard_between_the_launches_of_a_round() {
-    let program = balanced(&[900, 110, 2], 1).program();
+    let program = balanced(&[400, 110, 2], 1).program();
     let (_, devices) = demanded(MEMORY);
     let mut dispatcher = devices.dispatcher(
         program,
@@ -179,7 +179,7 @@ fn an_abort_is_heard_between_the_launches_of_a_round() {
         1 << 26,
     );
     let before = std::iter::repeat_with(|| dispatcher.refine(&|| false))
-        .find(|it| it.open > 40)
+        .find(|it| it.open > 200)
         .unwrap();
     let asked = AtomicUsize::new(0);
     let after = dispatcher.refine(&|| asked.fetch_add(1, Ordering::Relaxed) > 1);

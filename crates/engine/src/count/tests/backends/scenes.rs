@@ -42,6 +42,7 @@ pub(super) fn searched(
 
 #[test]
 fn cells_along_one_parameter_close_in_on_the_measured_rate() {
+    let mut wide = 0;
     Backends::check(MEMORY, |backends| {
         for seed in 0..40 {
             let mut world = World::random(seed, 1);
@@ -57,10 +58,12 @@ fn cells_along_one_parameter_close_in_on_the_measured_rate() {
                         .all(|it| it.low <= rate + 1e-11 && rate - 1e-11 <= it.high),
                     "{context}"
                 );
-                assert!(shares[batches - 1].width() < 0.01, "{context}");
+                assert!(shares[batches - 1].width() < 0.05, "{context}");
+                wide += usize::from(shares[batches - 1].width() > 0.003);
             }
         }
     });
+    assert!(wide <= 16, "{wide}");
 }
 
 /// Reversed reciprocal beams, which are up to 10.

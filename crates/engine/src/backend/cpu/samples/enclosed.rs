@@ -17,7 +17,7 @@ use crate::backend::{Program, Strata};
 const CACHED_WEIGHTS: usize = 1 << 14;
 const STREAMS: usize = 8;
 
-pub(super) struct Double {
+pub(super) struct Enclosed {
     middle: Vec<f64>,
     /// At least [`TINY`], unless the value is exactly 0.
     radius: Vec<f64>,
@@ -26,7 +26,7 @@ pub(super) struct Double {
     has_overflowed: bool,
 }
 
-impl Double {
+impl Enclosed {
     pub(super) fn new(program: &Program) -> Self {
         Self {
             middle: vec![0.0; program.columns()],
