@@ -50,6 +50,10 @@ lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	shellcheck scripts/gpu-check
 	scripts/ptx.sh --check
 
+.PHONY: test-arm
+test-arm: ## Run the engine's tests and Table 1 on an emulated Arm processor
+	@scripts/test-arm.sh
+
 .PHONY: fuzz
 EACH ?= 300
 fuzz: ## Fuzz each parser for EACH seconds; ONLY picks targets

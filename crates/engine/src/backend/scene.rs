@@ -44,10 +44,15 @@ impl<'a> SceneSearch<'a> {
         self.cells.refinement().share.intersect(self.on_gpu.share)
     }
 
+    /// One batch on the GPU if there is one, and else on the CPU.
     #[cfg(test)]
-    pub(crate) fn refine_on_gpu_alone(&mut self) -> Refinement {
+    pub(crate) fn refine_alone(&mut self) -> Refinement {
         self.start_gpu();
-        self.gpu.as_mut().unwrap().refine(&|| false).unwrap().0
+        if let Some(gpu) = &mut self.gpu {
+            return gpu.refine(&|| false).unwrap().0;
+        }
+        self.cells.refine(&|| false);
+        self.cells.refinement()
     }
 
     fn start_gpu(&mut self) {

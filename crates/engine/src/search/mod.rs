@@ -170,3 +170,14 @@ impl<'a> Branching<'a> {
         })
     }
 }
+
+/// Each column's range at the root: without splits, and after a refinement with so many.
+#[cfg(test)]
+pub(crate) fn root_ranges(
+    program: &Program,
+    splits: usize,
+) -> [Vec<safecount_core::number::Interval>; 2] {
+    let first = Root::new(program, None, 0, &|| false).unwrap();
+    let refined = Root::new(program, Some(&first), splits, &|| false).unwrap();
+    [first, refined].map(|root| root.facts.iter().map(|it| it.range).collect())
+}

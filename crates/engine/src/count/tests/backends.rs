@@ -1,5 +1,6 @@
 //! One conformance suite for every backend: the CPU, and the kernels in the emulator in both thread
 //! orders. With `SAFECOUNT_GPU=cuda`, a real GPU takes the emulator's place, and must be there.
+//! With `SAFECOUNT_GPU=none`, only the CPU is tested.
 
 mod benchmark;
 mod boxes;
@@ -30,10 +31,11 @@ impl Target {
     fn cuda() -> Vec<Self> {
         match std::env::var("SAFECOUNT_GPU").as_deref() {
             Ok("cuda") => vec![Self::Gpu],
+            Ok("none") => Vec::new(),
             Ok("" | "emulator") | Err(_) => [false, true]
                 .map(|is_reversed| Self::Emulator { is_reversed })
                 .into(),
-            Ok(other) => panic!("SAFECOUNT_GPU is {other}, and not cuda or emulator"),
+            Ok(other) => panic!("SAFECOUNT_GPU is {other}, and not cuda, emulator or none"),
         }
     }
 

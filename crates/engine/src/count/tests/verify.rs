@@ -12,7 +12,7 @@ use super::{counted, heads, oracle};
 use crate::backend::Program;
 use crate::circuit::{Circuit, Corners, Model};
 use crate::count::{Method, Options, Report, Search, SearchOptions, Stop, Verdict, count};
-use crate::search::{Answer, Branching, Order, Task};
+use crate::search::{Answer, Branching, Order, Task, root_ranges};
 
 const BRANCHING: [Search; 2] = [Search::Abonn, Search::BreadthFirst];
 
@@ -158,6 +158,60 @@ fn branching_that_is_paused_at_every_round_neither_loses_nor_repeats_work() {
             (whole / 2..=2 * whole).contains(&paused) && (calls > 1 || level < 1.0),
             "{whole} {paused} {calls}"
         );
+    }
+}
+
+/// Each column's least and greatest value before its activation, on a grid over two inputs.
+fn ranges_on_grid(program: &Program) -> Vec<[f64; 2]> {
+    let mut ranges = vec![[f64::MAX, f64::MIN]; program.columns()];
+    for point in 0..101 * 101 {
+        let mut values = vec![0.0; program.columns()];
+        values[..2]
+            .copy_from_slice(&[point / 101, point % 101].map(|it| f64::from(it - 50) / 50.0));
+        for layer in &program.layers {
+            for (output, column) in layer.writes.clone().enumerate() {
+                let terms = layer
+                    .reads
+                    .clone()
+                    .map(|it| layer.row(it)[output] * values[it]);
+                let sum = layer.bias[output] + terms.sum::<f64>();
+                ranges[column] = [ranges[column][0].min(sum), ranges[column][1].max(sum)];
+                values[column] = match layer.curve {
+                    Some(_) => sum.tanh(),
+                    None if layer.rectified[output] => sum.max(0.0),
+                    None => sum,
+                };
+            }
+        }
+    }
+    ranges
+}
+
+#[test]
+fn refined_ranges_hold_every_value_and_are_far_closer() {
+    for (seed, activation) in (0..6).zip([Activation::Relu, Activation::TANH].into_iter().cycle()) {
+        let case = Case {
+            activation,
+            ..Case::dense(&[2, 10, 10, 10, 10, 2], seed)
+        };
+        let program = case.program();
+        let reached = ranges_on_grid(&program);
+        let excess = root_ranges(&program, 32).map(|ranges| {
+            let excess = |column: usize| {
+                let (range, [low, high]) = (ranges[column], reached[column]);
+                assert!(range.low <= low && high <= range.high, "{seed} {column}");
+                range.width() - (high - low)
+            };
+            let is_open = |&column: &usize| reached[column][0] < 0.0 && 0.0 < reached[column][1];
+            let all: Vec<_> = (2..program.layers.last().unwrap().writes.end)
+                .map(|it| (it, excess(it)))
+                .collect();
+            all.iter()
+                .filter(|it| is_open(&it.0))
+                .map(|it| it.1)
+                .sum::<f64>()
+        });
+        assert!(excess[1] < 0.7 * excess[0], "{seed}: {excess:?}");
     }
 }
 

@@ -67,7 +67,7 @@ fn cells_allow_for_what_float32_forgets() {
     world.case = Case::new(forgetful(1), Formula::Atom(reaches(0, from_float(0.875))));
     Backends::check(MEMORY, |backends| {
         for (target, devices) in backends.each() {
-            let shares = searched(target, devices, &world.query(), 3);
+            let shares = searched(devices, &world.query(), 3);
             assert!(
                 shares.iter().all(|it| it.low <= 0.5 && 0.5 <= it.high),
                 "{target:?}: {shares:?}"

@@ -23,21 +23,9 @@ pub(super) fn scene_program(query: &Query) -> Arc<Program> {
 }
 
 /// After each batch, the bounds that one backend has reached by itself.
-pub(super) fn searched(
-    target: Target,
-    devices: &Devices,
-    query: &Query,
-    batches: usize,
-) -> Vec<Interval> {
+pub(super) fn searched(devices: &Devices, query: &Query, batches: usize) -> Vec<Interval> {
     let mut search = SceneSearch::new(devices, scene_program(query), 1 << 26).unwrap();
-    let batch = |_| match target {
-        Target::Cpu => {
-            search.refine(&|| false);
-            search.share()
-        }
-        _ => search.refine_on_gpu_alone().share,
-    };
-    (0..batches).map(batch).collect()
+    (0..batches).map(|_| search.refine_alone().share).collect()
 }
 
 #[test]
@@ -50,7 +38,7 @@ fn cells_along_one_parameter_close_in_on_the_measured_rate() {
             let rate = measure(|place| world.violates(&world.variables(&mut || place)));
             for (target, devices) in backends.each() {
                 let batches = if target == Target::Cpu { 4 } else { 20 };
-                let shares = searched(target, devices, &world.query(), batches);
+                let shares = searched(devices, &world.query(), batches);
                 let context = format!("{target:?} {seed}: {rate} {shares:?}");
                 assert!(
                     shares
@@ -92,7 +80,7 @@ fn cells_along_several_agree_with_close_bounds() {
             .unwrap()
             .certified;
             for (target, devices) in backends.each().skip(1) {
-                let shares = searched(target, devices, &query, 16);
+                let shares = searched(devices, &query, 16);
                 let context = format!("{target:?} {seed}: {close:?} {shares:?}");
                 assert!(
                     shares
