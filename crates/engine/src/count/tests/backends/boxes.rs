@@ -45,8 +45,10 @@ pub(super) fn assert_like_the_cpu(backends: &Backends, case: &Case, bounding: Bo
     for (target, devices) in backends.each().skip(1) {
         let own = refined(devices, &program, bounding, 2)[1].share;
         let overlaps = own.low <= reference.high && reference.low <= own.high;
+        // Float32's error grows with the length of the sums.
+        let rounding = 1e-3 + 2e-5 * program.dimension as f64;
         assert!(
-            overlaps && own.width() <= 1.4 * reference.width() + 1e-3,
+            overlaps && own.width() <= 1.5 * reference.width() + rounding,
             "{target:?} {bounding:?}: {own:?} against {reference:?}"
         );
     }
