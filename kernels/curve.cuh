@@ -26,6 +26,12 @@ INLINE float decay(float z) {
     return sum * __uint_as_float((__float_as_uint(shifted) + 127) << 23);
 }
 
+// CUDA's own, which it documents to be within 5 ulps.
+INLINE float complement_of_erf(float z) { return erfcf(z); }
+INLINE double complement_of_erf(double z) { return erfc(z); }
+INLINE float log_of_one_plus(float z) { return log1pf(z); }
+INLINE double log_of_one_plus(double z) { return log1p(z); }
+
 template <class T> struct Tangent {
     T value, slope;
 };
@@ -43,7 +49,7 @@ INLINE Band relu_band(float low, float high, bool is_level = false) {
     return {slope, half_gap, half_gap};
 }
 
-enum Shape : u32 { NO_CURVE, LEAKY_RELU, CLIP, TANH, SIGMOID, ELU, SILU, SOFTSIGN };
+enum Shape : u32 { NO_CURVE, LEAKY_RELU, CLIP, TANH, SIGMOID, ELU, SILU, SOFTSIGN, GELU, GELU_TANH, MISH, SOFTPLUS, ERF };
 
 template <class T> struct Curve {
     Shape shape;
@@ -59,7 +65,12 @@ template <class T> struct Curve {
         if (shape == LEAKY_RELU) return {factor * z, factor};
         if (shape == CLIP && z <= left) return {left, zero};
         if (shape == CLIP) return z > right ? Tangent<T>{right, zero} : Tangent<T>{z, one};
-        T small = shape == SOFTSIGN ? size : decay(shape == TANH ? -2 * size : -size);
+        // Beyond this, `decay` is too coarse to be multiplied by `z`.
+        const T far = sizeof(T) == sizeof(float) ? 40 : 700, near = lesser(greater(z, -far), far);
+        const T linear = (T)1.5957691216057308, cubic = (T)(1.5957691216057308 * 0.044715), square = near * near;
+        T power = shape == TANH ? 2 * size : shape == ERF ? square : shape == GELU ? square / 2 : size;
+        if (shape == GELU_TANH) power = lesser(size, far) * (linear + cubic * square);
+        T small = shape == SOFTSIGN ? size : decay(-power);
         if (shape == ELU) return {factor * (small - one), factor * small};
         T large = one / (one + small);
         if (shape == SOFTSIGN) return {z * large, large * large};
@@ -69,9 +80,21 @@ template <class T> struct Curve {
         }
         T value = z < 0 ? small * large : large, slope = small * large * large;
         if (shape == SIGMOID) return {value, slope};
-        // Beyond this, `decay` is too coarse to be multiplied by `z`.
-        const T far = sizeof(T) == sizeof(float) ? 40 : 700;
-        T near = lesser(greater(z, -far), far);
+        if (shape == SOFTPLUS) return {greater(z, zero) + log_of_one_plus(small), value};
+        if (shape == GELU || shape == ERF) {
+            T tail = complement_of_erf(shape == ERF ? size : size * (T)0.7071067811865476);
+            if (shape == ERF) return {z < 0 ? tail - one : one - tail, small * (T)1.1283791670955126};
+            value = z < 0 ? tail / 2 : one - tail / 2;
+            slope = small * (T)0.3989422804014327;
+        } else if (shape == GELU_TANH) {
+            slope *= linear + 3 * cubic * square;
+        } else if (shape == MISH) {
+            T open = z < 0 ? small * (small + 2) : one + 2 * small, shut = z < 0 ? 2 : 2 * small * small;
+            T gate = open / (open + shut);
+            slope = shut / (open + shut) * (one + gate) * value;
+            value = gate;
+        }
+        // The others are `z` times a function with that value and slope.
         return {value * greater(z, near), value + near * slope};
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use safecount_core::error::{Error, Result};
+use safecount_core::network::{Head, Network};
 use safecount_core::query::{Condition, Query};
 use safecount_spec::policy::Policy;
 use safecount_spec::property::{Monitored, Problem, Property};
@@ -72,7 +73,7 @@ impl Watch {
             is_safe: false,
         };
         let layout = Layout::new(policy, settings)?;
-        let mut watched = compile(policy, readings, &layout)
+        let mut watched = compile(readings, &layout)
             .map_err(|it| it.at(policy.name()))?
             .into_iter();
         let pair = |problem: Problem| {
@@ -255,45 +256,33 @@ fn unwatched<'a>(problems: impl Iterator<Item = &'a Problem>) -> Option<String> 
         .then(|| format!("the monitor does not watch properties about scenes: {names}"))
 }
 
-/// Compiles the network once, and once more if a condition reads beams.
-fn compile(
-    policy: &Policy,
-    readings: Vec<(Query, Monitored)>,
-    layout: &Layout,
-) -> Result<Vec<Watched>> {
-    let are_related: Vec<bool> = (readings.iter())
-        .map(|it| !related(&it.0, &it.1, layout).is_empty())
-        .collect();
-    let plain = policy.network();
-    let networks = match are_related.contains(&true) {
-        true => [
-            plain.clone(),
-            Arc::new(plain.with_spare_inputs(layout.inputs.len())),
-        ],
-        false => [plain.clone(), plain.clone()],
-    };
-    let (mut queries, mut monitored) = ([Vec::new(), Vec::new()], Vec::new());
-    for ((query, own), &is_related) in readings.into_iter().zip(&are_related) {
-        let which = usize::from(is_related);
-        let anywhere = anywhere(&query, &own, layout, &networks[which]);
-        queries[0].push(query);
-        queries[which].push(anywhere);
-        monitored.push(own);
-    }
-    let [plain, spare] = queries;
-    let mut prepared = [
-        Prepared::all(&networks[0], plain)?.into_iter(),
-        Prepared::all(&networks[1], spare)?.into_iter(),
-    ];
-    let each = monitored
-        .into_iter()
-        .zip(are_related)
-        .map_while(|(own, is_related)| {
-            let both = [
-                prepared[0].next()?,
-                prepared[usize::from(is_related)].next()?,
-            ];
-            Some(Watched::new(own, both, layout))
+/// Compiles each network once: the policy's, and those with spare inputs for conditions that read beams,
+/// or with its softmax inside for limits on that.
+fn compile(readings: Vec<(Query, Monitored)>, layout: &Layout) -> Result<Vec<Watched>> {
+    let mut groups: [Option<(Arc<Network>, Vec<Query>)>; 4] = Default::default();
+    let mut places = Vec::new();
+    for (query, own) in readings {
+        let plain = 2 * usize::from(query.network.head() == Head::None);
+        let spare = plain + usize::from(!related(&query, &own, layout).is_empty());
+        let (network, queries) =
+            groups[plain].get_or_insert_with(|| (query.network.clone(), Vec::new()));
+        queries.push(Query {
+            network: network.clone(),
+            ..query.clone()
         });
+        let widened = || Arc::new(query.network.with_spare_inputs(layout.inputs.len()));
+        let (network, queries) = groups[spare].get_or_insert_with(|| (widened(), Vec::new()));
+        queries.push(anywhere(&query, &own, layout, network));
+        places.push((own, plain, spare));
+    }
+    let mut prepared = Vec::new();
+    for group in groups {
+        let all = group.map(|(network, queries)| Prepared::all(&network, queries));
+        prepared.push(all.transpose()?.unwrap_or_default().into_iter());
+    }
+    let each = places.into_iter().map_while(|(own, plain, spare)| {
+        let both = [prepared[plain].next()?, prepared[spare].next()?];
+        Some(Watched::new(own, both, layout))
+    });
     Ok(each.collect())
 }

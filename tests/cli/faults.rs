@@ -67,3 +67,36 @@ fn a_folder_of_checkpoints_ranks_as_it_is() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs SAFECOUNT_DATA"]
+fn ordinary_files_give_their_trainers_outputs() {
+    for (folder, arguments) in [
+        ("skrl-preprocessor", "agent.pt --describe describe.yaml"),
+        ("stats-as-arrays", "agent.pt --describe describe.yaml"),
+        ("sb3-framestack", "ppo.zip --describe describe.yaml"),
+        ("split-head", "policy.onnx"),
+        ("split-head", "traced.pt"),
+        ("split-head", "state_dict.pt --describe describe.yaml"),
+        ("sector-minimum", "policy.onnx"),
+        ("layer-norm", "policy.onnx"),
+        ("gelu", "policy.onnx"),
+        ("qr-dqn", "policy.zip"),
+        ("nnet-short-header", "short.nnet"),
+    ] {
+        let ran = run(folder, &format!("eval {arguments} --inputs io.json"));
+        let said = ran.exits(0).stderr;
+        assert!(said.contains("all outputs match"), "{folder}: {said}");
+    }
+}
+
+#[test]
+#[ignore = "needs SAFECOUNT_DATA"]
+fn a_query_in_the_second_version_of_vnnlib_is_counted() {
+    let ran = run("vnnlib-2", "count identity.onnx p.vnnlib --json");
+    let result = &ran.exits(0).json()["results"][0];
+    assert!(
+        (result["estimate"].as_f64().unwrap() - 0.25).abs() < 1e-9,
+        "{result}"
+    );
+}

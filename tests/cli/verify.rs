@@ -51,6 +51,21 @@ fn the_status_and_the_result_file_follow_the_verdict() {
 }
 
 #[test]
+fn version_2_of_vnnlib_gets_its_own_result_file() {
+    let dir = TestDir::new();
+    let query = "(vnnlib-version <2.0>)
+        (declare-network f (declare-input X float32 [1, 3]) (declare-output Y float32 [3]))
+        (assert (and (== X[0,0] 0.25) (== X[0,1] 0.5) (<= 0 X[0,2] 1) (>= Y[2] 1)))";
+    dir.write("query.vnnlib", query);
+    dir.run("verify robot.onnx query.vnnlib --result-file result")
+        .exits(1);
+    assert_eq!(
+        result(&dir),
+        "sat\nX float32 [1,3]\n0.25\n0.5\n1\nY float32 [3]\n0.25\n0.5\n1\n"
+    );
+}
+
+#[test]
 fn bad_options_are_refused() {
     let dir = TestDir::new();
     for (options, words) in [

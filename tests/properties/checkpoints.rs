@@ -133,7 +133,13 @@ fn described_activations_and_outputs_must_be_the_graphs_own() {
     assert_refused(load("godot", "layers: actor"), "network.layers");
     assert_refused(load("godot", "normalize: stats.pkl"), "network.normalize");
     load("godot", "normalize: none").unwrap();
-    assert_refused(load("torch_legacy", ""), "one of action, value");
+    let outputs = |keys| {
+        load("torch_legacy", keys)
+            .unwrap()
+            .eval(&[0.5; 18])
+            .unwrap()
+    };
+    assert_eq!(outputs(""), outputs("output: action"));
     let critic = load("torch_legacy", "output: value").unwrap();
     assert_eq!(critic.eval(&[0.0; 18]).unwrap().len(), 1);
 }

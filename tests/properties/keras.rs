@@ -80,8 +80,8 @@ fn what_would_change_the_result_is_refused() {
     for (old, new, words) in [
         (
             r#""softsign""#,
-            r#""softplus""#,
-            r#""softplus" is not supported"#,
+            r#""sparsely""#,
+            r#""sparsely" is not supported"#,
         ),
         (
             r#""threshold": 0.0"#,
@@ -196,7 +196,8 @@ fn the_actor_is_taken_with_the_inputs_that_it_reads() {
             assert!(notes.contains(note), "{notes}");
         }
     }
-    assert_refused(load(name, "output: value"), "softplus");
+    let critic = load(name, "output: value").unwrap();
+    assert_eq!(critic.eval(&[0.0; 8]).unwrap().len(), 1);
     assert_refused(load(name, "output: speed"), "only `steer`, `value`");
     assert_refused(load(name, "activations: [tanh, tanh]"), "contradicts");
     let joined = load(name, "output: 'goal, goal'").unwrap();

@@ -232,3 +232,60 @@ fn constant_factors_may_stand_anywhere_in_a_product() {
         assert_rate(&policy(), &on_square(&format!("(< {term} 1)")), 0.25);
     }
 }
+
+fn in_version_2(declarations: &str, claim: &str) -> String {
+    format!(
+        "(vnnlib-version <2.0>)\n(declare-network f {declarations})\n\
+         (assert (and (<= 0 A[0, 0] 1) (<= 0 B 2)))\n(assert {claim})"
+    )
+}
+
+const TENSORS: &str =
+    "(declare-input A float32 [1, 1]) (declare-input B real []) (declare-output Y float32 [2,1])";
+
+#[test]
+fn version_2_numbers_the_elements_of_its_tensors_in_order() {
+    for (claim, rate) in [
+        ("(>= Y[0,0] 0.5)", 0.5),
+        ("(>= Y[ 1, 0 ] 0.5)", 0.75),
+        (
+            "(and (!= Y[1,0] 1.0) (== Y[0,0] A[0,0]) (< Y[1,0] Y[0,0]))",
+            0.25,
+        ),
+    ] {
+        assert_rate(&policy(), &in_version_2(TENSORS, claim), rate);
+    }
+}
+
+#[test]
+fn version_2_refuses_what_one_network_cannot_answer() {
+    let hidden = TENSORS.replace(
+        "(declare-output",
+        "(declare-hidden H float32 [2] \"h\") (declare-output",
+    );
+    for (declarations, claim, cause) in [
+        (
+            TENSORS.into(),
+            "(> Y[2,0] 0)",
+            "is no element of `Y float32 [2,1]`",
+        ),
+        (TENSORS.into(), "(> Y[0] 0)", "is no element"),
+        (TENSORS.replace("real", "int8"), "true", "the type must be"),
+        (
+            TENSORS.replace("B real", "A real"),
+            "true",
+            "declared twice",
+        ),
+        (
+            format!("{TENSORS}) (declare-network g {TENSORS}"),
+            "true",
+            "only one network",
+        ),
+        (hidden, "true", "only inputs like"),
+    ] {
+        assert_refused(
+            resolve(&policy(), &in_version_2(&declarations, claim)),
+            cause,
+        );
+    }
+}

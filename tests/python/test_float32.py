@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 
 import numpy as np
@@ -20,19 +21,28 @@ HEADS = [
     (lambda g, z: g.Sigmoid(z), [0, 1]),
     (lambda g, z: g.Clip(z, f32(-0.7), f32(0.22)), [-0.7, 0.22]),
     (lambda g, z: g.Relu(z), [0]),
-    (lambda g, z: g.Softmax(z), None),
+    (lambda g, z: g.Softmax(z), [0, 1]),
     (lambda g, z: g.Mul(g.Add(g.Tanh(z), f32(1)), f32(0.11)), [0, 0.22]),
     (lambda g, z: g.Elu(z), [-1]),
     (lambda g, z: z, []),
 ]
-HIDDEN = ["Relu", "Tanh", "Relu", "Sigmoid", "LeakyRelu"]
+HIDDEN = [
+    *[lambda g, z, name=name: g.node(name, z) for name in ["Relu", "Tanh", "Relu", "Sigmoid"]],
+    *[
+        lambda g, z, name=name: g.node(name, z)
+        for name in ["LeakyRelu", "Gelu", "Mish", "Softplus"]
+    ],
+    lambda g, z: g.Selu(z),
+    lambda g, z: g.Relu(g.LayerNormalization(z, *g.weights(2, 6))),
+    lambda g, z: g.Mul(z, g.Sigmoid(g.dense(z, 6, 6))),
+]
 
 
 def network(seed):
-    g = Graph(["batch", 2])
+    g = Graph(["batch", 2], opset=20)
     g.rng = np.random.default_rng(seed)
     head, ends = HEADS[seed % len(HEADS)]
-    hidden = g.node(HIDDEN[seed % len(HIDDEN)], g.dense(g.Mul(g.input, f32(4)), 2, 6))
+    hidden = HIDDEN[seed % len(HIDDEN)](g, g.dense(g.Mul(g.input, f32(4)), 2, 6))
     weights, biases = g.weights(OUTPUTS, 6), g.weights(OUTPUTS)
     gain = f32([1, 12, 60][seed % 3])
     # Two outputs that differ by less than float32 can tell, or only a little.
@@ -45,8 +55,6 @@ def questions(outputs, ends):
     for a, b in [(0, 1), (2, 0)]:
         yield {"sum": {a: 1, b: -1}, "at_least": 0}, outputs[:, a] >= outputs[:, b]
     yield [0], outputs[:, 0] >= outputs.max(axis=1)
-    if ends is None:
-        return
     own = outputs[:, 0]
     highest = float(str(own.max()))
     for limit in [*ends[-1:], highest, highest + 0.01]:
@@ -92,16 +100,43 @@ def test_onnxruntime_contradicts_no_result(safecount, tmp_path):
     assert min(verdicts.count("safe"), verdicts.count("unsafe")) > NETWORKS
 
 
-@pytest.mark.parametrize("operator", ["Tanh", "Sigmoid", "Softsign"])
+@pytest.mark.parametrize("hidden", HIDDEN[5:])
+@pytest.mark.parametrize("head", ["Identity", "Softmax"])
+def test_bounds_close_in_on_the_rate_in_onnxruntime(safecount, tmp_path, hidden, head):
+    g = Graph(["batch", 2], opset=20)
+    value = hidden(g, g.dense(hidden(g, g.dense(g.input, 2, 6)), 6, 6))
+    onnx.save(g.model(g.node(head, g.dense(value, 6, 3))), path := tmp_path / "model.onnx")
+    grid = f32(np.mgrid[1:1000:2, 1:1000:2].reshape(2, -1).T / 500 - 1)
+    outputs = session(path).run(None, {"x": grid})[0][:, 0]
+    limit = float(np.quantile(outputs, 0.7))
+    rule = {"name": "p", "when": {"inputs": [[-1, 1]] * 2}, "never": {0: {"above": limit}}}
+    (rules := tmp_path / "rules.yaml").write_text(as_yaml({"properties": [rule]}))
+    options = ["--json", "--method", "prove", "--tolerance", 0.02]
+    bounds = safecount.json("count", path, rules, *options)["results"][0]["certified"]
+    assert 0.27 < bounds["lower"] < 0.301 and 0.299 < bounds["upper"] < 0.33
+
+
+TRUE = {
+    "Tanh": np.tanh,
+    "Sigmoid": lambda z: 1 / (1 + np.exp(-z)),
+    "Softsign": lambda z: z / (1 + abs(z)),
+    "Erf": np.vectorize(math.erf),
+    "Gelu": lambda z: z * (1 + TRUE["Erf"](z / 2**0.5)) / 2,
+    "Softplus": lambda z: np.logaddexp(0, z),
+    "Mish": lambda z: z * np.tanh(np.logaddexp(0, z)),
+}
+
+
+@pytest.mark.parametrize("operator", TRUE)
 def test_its_activations_are_within_the_assumed_error(operator):
-    g = Graph([1, 400_000])
+    g = Graph([1, 400_000], opset=20)
     inputs = f32([np.linspace(-25, 25, 400_000)])
     (computed,) = session(g.model(g.node(operator, g.input)).SerializeToString()).run(
         None, {"x": inputs}
     )
-    z = inputs.astype(np.float64)
-    true = {"Tanh": np.tanh(z), "Sigmoid": 1 / (1 + np.exp(-z)), "Softsign": z / (1 + abs(z))}
-    assert abs(computed - true[operator]).max() <= 16 * 2.0**-24
+    true = TRUE[operator](inputs.astype(np.float64))
+    size = np.maximum(1, abs(inputs)) if true.max() > 1 else 1
+    assert (abs(computed - true) / size).max() <= 16 * 2.0**-24
 
 
 def test_constants_that_cancel_in_the_graph_are_within_the_margin(safecount, tmp_path):

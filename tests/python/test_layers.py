@@ -14,14 +14,16 @@ f32 = np.float32
     "operator, attributes",
     [
         *[(name, {}) for name in ["Tanh", "Sigmoid", "Softsign", "Abs", "Elu", "Selu", "Celu"]],
-        *[(name, {}) for name in ["LeakyRelu", "HardSigmoid"]],
+        *[(name, {}) for name in ["LeakyRelu", "HardSigmoid", "HardSwish", "Erf"]],
+        *[(name, {}) for name in ["Gelu", "Mish", "Softplus"]],
+        ("Gelu", {"approximate": "tanh"}),
         *[(name, {"alpha": 0.3}) for name in ["Elu", "Celu", "LeakyRelu"]],
         ("Selu", {"alpha": 0.7, "gamma": 2.0}),
         ("HardSigmoid", {"alpha": -0.4, "beta": 0.1}),
     ],
 )
 def test_activations(agrees, operator, attributes):
-    g = Graph([1, 12])
+    g = Graph([1, 12], opset=20)
     agrees(g, g.node(operator, g.Mul(g.input, f32(3)), **attributes))
 
 
@@ -34,6 +36,19 @@ def test_activations_that_are_spelled_out(agrees):
     g = Graph([1, 12])
     silu = g.Mul(g.Sigmoid(g.Mul(g.input, f32(1))), g.input)
     agrees(g, g.Div(silu, g.Add(f32(1), g.Abs(silu))))
+
+
+def test_gelu_and_mish_that_are_spelled_out(agrees):
+    g = Graph([1, 12])
+    gate = g.Add(g.Erf(g.Div(g.input, f32(2**0.5))), f32(1))
+    gelu = g.Mul(g.Mul(g.input, gate), f32(0.5))
+    agrees(g, g.Mul(gelu, g.Tanh(g.Softplus(gelu))))
+
+
+def test_products_and_powers(agrees):
+    g = Graph([1, 4])
+    gated = g.Mul(g.dense(g.input, 4, 3), g.Sigmoid(g.dense(g.input, 4, 3)))
+    agrees(g, g.Add(g.Pow(gated, f32(2)), g.Pow(gated, f32(3))))
 
 
 @cases("scaled", ["value", "argument", "gate"])
@@ -74,6 +89,36 @@ def test_extremes(agrees, operator, open_end):
 def test_batch_normalisation(agrees, shape, opset):
     g = Graph(shape, opset)
     agrees(g, g.BatchNormalization(g.input, *g.weights(3, 3), g.weights(3) ** 2, epsilon=0.01))
+
+
+@cases("axis, shape", [(-1, [4]), (1, [3, 4])])
+@cases(
+    "operator, operands",
+    [("LayerNormalization", 1), ("LayerNormalization", 2), ("RMSNormalization", 1)],
+)
+def test_layer_normalisation(agrees, axis, shape, operator, operands):
+    g = Graph([1, 3, 4], opset=23)
+    agrees(
+        g,
+        marked(g, g.node(operator, g.input, *g.weights(operands, *shape), axis=axis, epsilon=0.01)),
+    )
+
+
+@cases(
+    "operator, attributes",
+    [("InstanceNormalization", {}), ("GroupNormalization", {"num_groups": 2})],
+)
+def test_normalisation_of_channels(agrees, operator, attributes):
+    g = Graph([1, 4, 3], opset=21)
+    agrees(g, marked(g, g.node(operator, g.input, *g.weights(2, 4), epsilon=0.01, **attributes)))
+
+
+@cases("axis", [1, 2])
+def test_a_layer_normalisation_that_is_spelled_out(agrees, axis):
+    g = Graph([1, 3, 4])
+    centred = g.Sub(g.input, g.ReduceMean(g.input, axes=[axis]))
+    variance = g.ReduceMean(g.Pow(centred, f32(2)), axes=[axis])
+    agrees(g, g.Div(centred, g.Sqrt(g.Add(variance, f32(1e-5)))))
 
 
 def test_a_normaliser_that_was_not_folded(agrees):
@@ -135,9 +180,10 @@ def test_automatic_padding_on_which_runtimes_differ(safecount, mode, operator, s
     assert "runtimes disagree" in safecount.refusal(path, g.samples())
 
 
-def test_global_average_pool(agrees):
+@cases("operator", ["GlobalAveragePool", "GlobalMaxPool"])
+def test_global_pooling(agrees, operator):
     g = Graph([1, 3, 2, 5])
-    agrees(g, marked(g, g.GlobalAveragePool(g.input)))
+    agrees(g, marked(g, g.node(operator, g.input)))
 
 
 @cases("mode", ["constant", "edge", "reflect", "wrap"])
@@ -181,7 +227,7 @@ def test_an_operator_whose_result_only_gives_a_shape(agrees, safecount, tmp_path
     mean = g.Expand(g.input, g.Shape(deviation))
     agrees(g, mean)
     onnx.save(g.model(g.Add(mean, deviation)), path := tmp_path / "model.onnx")
-    assert "unsupported operator: Exp" in safecount.refusal(path, g.samples())
+    assert "(Exp): only constant" in safecount.refusal(path, g.samples())
 
 
 def test_a_chosen_action_stands_for_its_scores(agrees):

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from graphs import Graph, one_observation, run_each, session
+from graphs import Graph, marked, one_observation, run_each, session
 from onnx import TensorProto, helper, numpy_helper
 
 cases = pytest.mark.parametrize
@@ -31,6 +31,34 @@ def test_pytorch_view_by_size(agrees, opset):
     g = Graph(["batch", 2, 3], opset)
     size = g.moved("Unsqueeze", g.Gather(g.Shape(g.input), 0), 13, axes=[0])
     agrees(g, g.dense(g.Reshape(g.input, g.Concat(size, [-1], axis=0)), 6, 3))
+
+
+@cases("size", [1, 2])
+def test_pytorch_squeeze_of_an_axis_whose_size_it_does_not_know(agrees, size):
+    g = Graph(["batch", size, 3], opset=11)
+
+    def branch(operator, **attributes):
+        node = helper.make_node(operator, [g.input], [operator], **attributes)
+        return helper.make_graph([node], operator, [], [onnx.ValueInfoProto(name=operator)])
+
+    is_one = g.Equal(g.Gather(g.Shape(g.input), [1]), [1])
+    value = g.If(is_one, then_branch=branch("Squeeze", axes=[1]), else_branch=branch("Identity"))
+    shape = [1, 3] if size == 1 else [1, size, 3]
+    agrees(g, marked(g, value), lambda x: np.append(x, shape))
+
+
+def test_pytorch_softplus_is_read_unless_its_threshold_shows(agrees, safecount, tmp_path):
+    def softplus(threshold):
+        g = Graph([1, 8])
+        beta = g.Constant(value_float=15.0)
+        scaled = g.Mul(g.input, beta)
+        soft = g.Div(g.Softplus(scaled), beta)
+        return g, g.Where(g.Greater(scaled, np.float32(threshold)), g.input, soft)
+
+    agrees(*softplus(20))
+    g, output = softplus(2)
+    onnx.save(g.model(output), path := tmp_path / "model.onnx")
+    assert "Greater" in safecount.refusal(path, g.samples())
 
 
 def test_arithmetic_on_sizes(agrees):
@@ -99,7 +127,7 @@ def test_wide_layers_and_many_inputs(agrees):
 
 def test_an_unsupported_operator_that_the_output_does_not_need(agrees):
     g = Graph(["batch", 4])
-    g.Softplus(g.input)
+    g.Sin(g.input)
     agrees(g, g.dense(g.input, 4, 2))
 
 

@@ -227,6 +227,34 @@ def test_expand(agrees, target):
     agrees(g, marked(g, g.Expand(g.input, target)))
 
 
+@cases("indices, shape", [([[0, 2], [0, -3]], [2, 4]), ([[[0, 1, 3]]], [1, 1]), ([[0]], [1, 3, 4])])
+def test_scatter(agrees, indices, shape):
+    g = Graph([1, 3, 4])
+    updates = g.Slice(g.Reshape(g.Tanh(g.input), [-1]), [0], [int(np.prod(shape))])
+    agrees(g, marked(g, g.ScatterND(g.input, indices, g.Reshape(updates, shape))))
+
+
+@cases("indices", [[[0, 2], [0, -3]], [[[0, 1, 3]]], [[0]]])
+def test_gather_along_the_first_axes(agrees, indices):
+    g = Graph([1, 3, 4])
+    agrees(g, marked(g, g.GatherND(g.input, indices)))
+
+
+@cases("axis", [1, -1])
+def test_gather_and_scatter_elements(agrees, axis):
+    g, indices = Graph([1, 3, 4]), [[[2, 0], [-2, 1]]]
+    updates = g.Tanh(g.GatherElements(g.input, indices, axis=axis))
+    agrees(g, marked(g, g.ScatterElements(g.input, [[[0, 1], [1, -1]]], updates, axis=axis)))
+
+
+@cases("operator", ["Less", "LessOrEqual", "Greater", "GreaterOrEqual"])
+def test_ranges_remainders_and_comparisons_of_sizes(agrees, operator):
+    g = Graph([1, 7])
+    indices = g.Range(-3, g.Gather(g.Shape(g.input), 1), 2)
+    chosen = g.Where(g.Not(g.node(operator, indices, 1)), g.Mod(indices, 4), 6)
+    agrees(g, g.Gather(g.input, chosen, axis=1))
+
+
 def test_tile(agrees):
     g = Graph([1, 2, 3])
     agrees(g, marked(g, g.Tile(g.input, [2, 3, 2])))
@@ -237,7 +265,9 @@ def test_where_with_a_constant_condition(agrees):
     agrees(g, marked(g, g.Where(np.array([[True], [False]]), g.input, g.weights(3))))
 
 
-@cases("operator, since", [("ReduceSum", 13), ("ReduceMean", 18)])
+@cases(
+    "operator, since", [("ReduceSum", 13), ("ReduceMean", 18), ("ReduceMin", 18), ("ReduceMax", 18)]
+)
 @cases("opset", [11, 13, 18])
 @cases("axes", [None, [1], [-1], [3, 1]])
 @cases("keepdims", [None, 0])

@@ -1,6 +1,7 @@
 //! The files beside a checkpoint that belong to it.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -16,6 +17,7 @@ pub struct Companions {
     checkpoint: Option<PathBuf>,
     read: BTreeMap<String, Arc<[u8]>>,
     size: usize,
+    opened: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Companions {
@@ -97,6 +99,11 @@ impl Companions {
     /// Like [`Companions::read`], for a file that gives the network nothing: it is not hashed.
     pub(crate) fn peek(&self, name: &str) -> Result<Vec<u8>> {
         self.locate(name)
+            .inspect(|_| {
+                self.opened
+                    .borrow_mut()
+                    .extend(self.checkpoint().map(|it| folder(it).join(name)))
+            })
             .and_then(|path| file::read(&path).map_err(Error::io))
             .and_then(|bytes| match file::refuse_pointer(&bytes) {
                 Ok(()) => Ok(bytes),
@@ -108,6 +115,13 @@ impl Companions {
     /// What [`Companions::read`] has returned, sorted by name.
     pub fn used(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.read.iter().map(|(name, bytes)| (&**name, &**bytes))
+    }
+
+    /// The checkpoint's own file and all that were read whole, if only to decide on something.
+    pub fn opened(&self) -> Vec<PathBuf> {
+        (self.checkpoint.iter().chain(&*self.opened.borrow()))
+            .cloned()
+            .collect()
     }
 
     fn locate(&self, name: &str) -> Result<PathBuf> {

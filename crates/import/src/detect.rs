@@ -113,8 +113,10 @@ fn holds_meta_graph(field: &[u8]) -> bool {
 fn is_nnet(bytes: &[u8]) -> bool {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let text = text.trim_ascii_start();
-    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    text.starts_with(b"//") || (digits > 0 && text[digits..].trim_ascii_start().starts_with(b","))
+    // The number of layers, and then a comma or a line with the layers' sizes.
+    let is_number = |byte: &&u8| byte.is_ascii_digit() || byte.is_ascii_whitespace();
+    let numbers = text.iter().take_while(is_number).count();
+    text.starts_with(b"//") || (numbers > 0 && text[numbers..].starts_with(b","))
 }
 
 fn zip_format(archive: &Archive) -> Result<Format> {

@@ -22,16 +22,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
     }
 
     let mut builder = Builder::new(inputs);
-    let mut vector = clip(&mut lines, &mut builder, inputs)?;
-    // The last mean and range serve all outputs.
-    let means = lines.numbers("the means", inputs + 1)?;
-    let ranges = lines.numbers("the ranges", inputs + 1)?;
-    vector = builder.shift(vector, means[..inputs].iter().map(|mean| -mean).collect())?;
-    let step = Step::Divide {
-        input: vector,
-        divisors: ranges[..inputs].into(),
+    let mut vector = builder.input();
+    let scaling = match lines.skip_placeholders() {
+        true => None,
+        false => Some(scale(&mut lines, &mut builder, &mut vector)?),
     };
-    vector = builder.push(step).map_err(|error| lines.place(error))?;
 
     for (layer, pair) in (1..).zip(sizes.windows(2)) {
         let weights = lines.rows(&format!("the weights of layer {layer}"), pair[1], pair[0])?;
@@ -48,16 +43,32 @@ pub(super) fn read(bytes: &[u8]) -> Result<Imported> {
         let cause = "the last number lacks its comma and its line end; is the file cut short?";
         return Err(lines.place(Error::invalid(cause)));
     }
-    vector = builder.push(Step::Scale {
-        input: vector,
-        factors: vec![ranges[inputs]; outputs],
-    })?;
-    vector = builder.shift(vector, vec![means[inputs]; outputs])?;
+    if let Some([mean, range]) = scaling {
+        vector = builder.push(Step::Scale {
+            input: vector,
+            factors: vec![range; outputs],
+        })?;
+        vector = builder.shift(vector, vec![mean; outputs])?;
+    }
 
     let mut imported = Imported::new(builder.finish(vector, Head::None), "NNet");
     let note = "inputs and outputs are in raw units: the header's clips and scalings are applied";
-    imported.notes.push(note.into());
+    imported.notes.extend(scaling.map(|_| note.into()));
     Ok(imported)
+}
+
+/// Clips and scales the inputs. The last mean and range, which it returns, serve all outputs.
+fn scale(lines: &mut Lines, builder: &mut Builder, vector: &mut Vector) -> Result<[f64; 2]> {
+    let inputs = builder.width(*vector);
+    let clipped = clip(lines, builder, inputs)?;
+    let means = lines.numbers("the means", inputs + 1)?;
+    let ranges = lines.numbers("the ranges", inputs + 1)?;
+    let step = Step::Divide {
+        input: builder.shift(clipped, means[..inputs].iter().map(|mean| -mean).collect())?,
+        divisors: ranges[..inputs].into(),
+    };
+    *vector = builder.push(step).map_err(|error| lines.place(error))?;
+    Ok([means[inputs], ranges[inputs]])
 }
 
 fn clip(lines: &mut Lines, builder: &mut Builder, inputs: usize) -> Result<Vector> {
@@ -72,6 +83,7 @@ fn clip(lines: &mut Lines, builder: &mut Builder, inputs: usize) -> Result<Vecto
 }
 
 /// The lines that are neither blank nor comments.
+#[derive(Clone)]
 struct Lines<'a> {
     rest: std::str::Lines<'a>,
     number: usize,
@@ -109,6 +121,16 @@ impl<'a> Lines<'a> {
         Err(Error::invalid(format!("the .nnet file ends before {what}")))
     }
 
+    /// Passes over the four lines of clips and scalings, if each is a lone 0, which stands for none.
+    fn skip_placeholders(&mut self) -> bool {
+        let mut ahead = self.clone();
+        let found = (0..4).all(|_| ahead.next("").is_ok_and(|it| it.trim().parse() == Ok(0.0)));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
     fn line<T>(
         &mut self,
         what: &str,
@@ -136,11 +158,18 @@ impl<'a> Lines<'a> {
                 .ok()
                 .filter(|size| (1..1 << 24).contains(size))
         };
-        let counts: Vec<usize> = self.line("the counts in a .nnet header", 4, size)?;
-        let checked = (limits::LAYERS.check(counts[0])).and(limits::INPUTS.check(counts[1]));
+        // The counts after that of the layers repeat the next line, and some writers leave them out.
+        let is_short = self.clone().next("").is_ok_and(|it| !it.contains(','));
+        let counts: Vec<usize> = self.line(
+            "the counts in a .nnet header",
+            if is_short { 1 } else { 4 },
+            size,
+        )?;
+        let inputs = counts.get(1).copied().unwrap_or(1);
+        let checked = (limits::LAYERS.check(counts[0])).and(limits::INPUTS.check(inputs));
         checked.map_err(|excess| self.place(excess.into()))?;
         let sizes = self.line("the layers' sizes", counts[0] + 1, size)?;
-        if [sizes[0], sizes[counts[0]]] != counts[1..3] {
+        if !is_short && [sizes[0], sizes[counts[0]]] != counts[1..3] {
             let cause = "these sizes contradict the counts of inputs and outputs above";
             return Err(self.place(Error::invalid(cause)));
         }
@@ -194,6 +223,16 @@ mod tests {
             assert_eq!(network.forward(&[3.0, 3.0]), [115.0]);
             assert_eq!(network.forward(&[9.0, -7.0]), [90.0]);
             assert_eq!(network.forward(&[-9.0, 41.0]), [285.0]);
+        }
+    }
+
+    #[test]
+    fn the_header_may_be_short_and_hold_placeholders() {
+        let short = SMALL.replace("// small\n2,2,1,2,", "2");
+        assert_eq!(load(&short).unwrap().network.forward(&[3.0, 3.0]), [115.0]);
+        for text in [SMALL, &short] {
+            let plain = text.replace("0,-1,\n4,inf,\n2,1,100,\n2,4,10,", "0\n0,\n0.0\n0");
+            assert_eq!(load(&plain).unwrap().network.forward(&[9.0, -1.0]), [5.5]);
         }
     }
 

@@ -47,7 +47,8 @@ pub(super) fn check(imported: &mut Imported, hints: &Hints, companions: &Compani
     }
     let cause = format!(
         "what looks like normalisation statistics is not part of the network: {found}. If the robot \
-         applies them, export the policy to ONNX or TorchScript with them inside"
+         applies them, export the policy to ONNX or TorchScript with them inside. Those in a state dict can \
+         also be listed first in `layers`"
     );
     let key = "normalize: ?  # none, if the network takes the observation as described";
     Err(fill_in(cause, &[key.into()]))

@@ -18,10 +18,14 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Prints as it serialises, so that a document of any size takes little memory.
 pub fn print_json(document: &impl Serialize) -> Result<()> {
+    print_streamed(|to| Ok(serde_json::to_writer_pretty(to, document)?))
+}
+
+/// Prints what `write` writes and a line end, so that a document of any size takes little memory.
+pub fn print_streamed(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut lines = Lines(Vec::new());
-    serde_json::to_writer_pretty(&mut lines, document)?;
+    write(&mut lines)?;
     lines.write_all(b"\n")?;
     Ok(lines.flush()?)
 }

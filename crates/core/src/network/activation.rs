@@ -17,10 +17,16 @@ impl Activation {
     pub const SIGMOID: Self = Self::Curved(Curve::Sigmoid);
     pub const SILU: Self = Self::Curved(Curve::Silu);
     pub const SOFTSIGN: Self = Self::Curved(Curve::Softsign);
+    pub const GELU: Self = Self::Curved(Curve::Gelu);
+    pub const GELU_TANH: Self = Self::Curved(Curve::GeluTanh);
+    pub const MISH: Self = Self::Curved(Curve::Mish);
+    pub const SOFTPLUS: Self = Self::Curved(Curve::Softplus);
+    pub const ERF: Self = Self::Curved(Curve::Erf);
+    pub const SQUARE: Self = Self::Curved(Curve::Square);
 
     /// How descriptions write them.
     pub const NAMES: &str = "relu, leaky_relu(SLOPE), clip(LOW, HIGH), relu6, tanh, \
-                                    sigmoid, elu, elu(ALPHA), silu, softsign";
+                                    sigmoid, elu, elu(ALPHA), silu, softsign, gelu, gelu_tanh, mish, softplus";
 
     pub fn leaky_relu(slope: f64) -> Self {
         match slope {
@@ -77,6 +83,10 @@ impl Activation {
             ("elu", &[alpha]) => Self::elu(alpha),
             ("silu" | "swish", []) => Self::SILU,
             ("softsign", []) => Self::SOFTSIGN,
+            ("gelu", []) => Self::GELU,
+            ("gelutanh", []) => Self::GELU_TANH,
+            ("mish", []) => Self::MISH,
+            ("softplus", []) => Self::SOFTPLUS,
             _ => return Err(unknown()),
         };
         activation.check().map(|()| activation)
@@ -89,6 +99,7 @@ impl Activation {
                 low <= high && low < f64::INFINITY && high > -f64::INFINITY
             }
             Self::Curved(Curve::Elu { alpha }) => (1e-30..1e30).contains(&alpha),
+            Self::Curved(Curve::InverseRoot { floor }) => (1e-35..1e30).contains(&floor),
             Self::Relu | Self::Curved(_) => true,
         };
         match is_sane {
@@ -113,6 +124,13 @@ impl Display for Activation {
             Self::Curved(Curve::Elu { alpha }) => write!(out, "elu({})", alpha as f32),
             Self::Curved(Curve::Silu) => write!(out, "silu"),
             Self::Curved(Curve::Softsign) => write!(out, "softsign"),
+            Self::Curved(Curve::Gelu) => write!(out, "gelu"),
+            Self::Curved(Curve::GeluTanh) => write!(out, "gelu_tanh"),
+            Self::Curved(Curve::Mish) => write!(out, "mish"),
+            Self::Curved(Curve::Softplus) => write!(out, "softplus"),
+            Self::Curved(Curve::Erf) => write!(out, "erf"),
+            Self::Curved(Curve::Square) => write!(out, "square"),
+            Self::Curved(Curve::InverseRoot { .. }) => write!(out, "inverse root"),
         }
     }
 }
@@ -131,6 +149,7 @@ mod tests {
             ("elu(1)", "elu"),
             ("elu(0.5)", "elu(0.5)"),
             ("Swish", "silu"),
+            ("GELU-tanh", "gelu_tanh"),
         ] {
             let activation = Activation::parse(written).unwrap();
             assert_eq!(activation.to_string(), shown);
@@ -142,7 +161,7 @@ mod tests {
     fn nothing_is_guessed() {
         let bad = [
             "leaky_relu",
-            "gelu",
+            "glu",
             "tanh(2)",
             "clip(2, 1)",
             "elu(nan)",

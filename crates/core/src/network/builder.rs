@@ -175,7 +175,9 @@ impl Builder {
                     .try_for_each(|&index| self.holds(*input, index))?;
                 Ok(groups.len())
             }
-            Step::Add(left, right) => self.same_width(*left, self.width(*right)),
+            Step::Add(left, right) | Step::Multiply(left, right) => {
+                self.same_width(*left, self.width(*right))
+            }
             Step::Scale { input, factors } => {
                 finite(factors)?;
                 self.same_width(*input, factors.len())
@@ -188,6 +190,16 @@ impl Builder {
                 self.same_width(*input, divisors.len())
             }
             Step::Activate { input, activation } => activation.check().map(|()| self.width(*input)),
+            Step::Normalise { input, width, norm } => {
+                if !(1e-30..1e30).contains(&norm.epsilon) {
+                    return Err(Error::unsupported("epsilon must be from 1e-30 to 1e30"));
+                }
+                let runs = self.width(*input).checked_div(*width).unwrap_or(0);
+                self.same_width(*input, runs * width)
+            }
+            Step::Softmax { input, branches } => {
+                self.same_width(*input, branches.last().map_or(0, |last| last.end))
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! The forward pass in real arithmetic: enclosed in balls, and exact where that is possible.
 
 use super::{Activation, Domain, Network};
-use crate::number::{Ball, Curve, Rational, inflate, rational::from_float};
+use crate::number::{Ball, Curve, Interval, Rational, inflate, rational::from_float};
 
 /// One real number.
 #[derive(Clone, Debug)]
@@ -64,6 +64,13 @@ impl Domain for Reals<'_> {
         }
     }
 
+    fn multiply(&mut self, left: &Real, right: &Real) -> Real {
+        Real {
+            ball: left.ball * right.ball,
+            exact: None,
+        }
+    }
+
     fn activate(&mut self, value: &Real, activation: Activation) -> Real {
         let (z, range) = (value.ball, value.ball.interval());
         let ball = match activation {
@@ -84,7 +91,10 @@ impl Domain for Reals<'_> {
             Activation::Curved(curve) => {
                 let (middle, _) = curve.at(z.head);
                 Ball {
-                    radius: inflate(curve.steepest() * z.error() + curve.error(middle)),
+                    radius: inflate(
+                        curve.steepest_within(range.hull(Interval::point(z.head))) * z.error()
+                            + curve.error(middle),
+                    ),
                     ..Ball::exact(middle)
                 }
             }
@@ -131,8 +141,10 @@ impl Activation {
             Curve::Softsign => z / (Rational::ONE + z.clone().max(-z)),
             Curve::Elu { .. } if !is_negative => z.clone(),
             Curve::Sigmoid if z.is_zero() => from_float(0.5),
-            Curve::Tanh | Curve::Silu if z.is_zero() => Rational::ZERO,
-            Curve::Elu { .. } | Curve::Sigmoid | Curve::Tanh | Curve::Silu => return None,
+            Curve::Softplus | Curve::InverseRoot { .. } => return None,
+            _ if z.is_zero() => Rational::ZERO,
+            // Squares are rational too, but each would double the digits.
+            _ => return None,
         })
     }
 }

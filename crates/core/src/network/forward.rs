@@ -40,12 +40,31 @@ impl<const N: usize> Domain for Float32<N> {
         std::array::from_fn(|lane| value[lane] / divisor as f32)
     }
 
+    fn multiply(&mut self, left: &[f32; N], right: &[f32; N]) -> [f32; N] {
+        std::array::from_fn(|lane| left[lane] * right[lane])
+    }
+
+    fn softmax(&mut self, scores: &[[f32; N]]) -> Vec<[f32; N]> {
+        let lanes: [Vec<f32>; N] = std::array::from_fn(|lane| {
+            let mut own: Vec<_> = scores.iter().map(|it| it[lane] * self.stretch).collect();
+            Head::Softmax.apply(&mut own);
+            own
+        });
+        (0..scores.len())
+            .map(|at| lanes.each_ref().map(|it| it[at]))
+            .collect()
+    }
+
     fn activate(&mut self, value: &[f32; N], activation: Activation) -> [f32; N] {
         let at = |curve: Curve, z: f32| curve.at(z.into()).0 as f32;
         match activation {
             // Unlike `max`, this lets a NaN through.
             Activation::Relu => value.map(|z| if z < 0.0 { 0.0 } else { z }),
-            Activation::Curved(curve) if curve.is_piecewise_linear() => value.map(|z| at(curve, z)),
+            Activation::Curved(curve)
+                if curve.is_piecewise_linear() || curve.steepest().is_infinite() =>
+            {
+                value.map(|z| at(curve, z))
+            }
             Activation::Curved(curve) => value.map(|z| at(curve, z * self.stretch)),
         }
     }

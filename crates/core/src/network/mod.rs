@@ -16,7 +16,7 @@ use std::ops::Range;
 pub use activation::Activation;
 pub use builder::Builder;
 pub use convolution::Convolution;
-pub use domain::Domain;
+pub use domain::{Domain, softmax_by_curves};
 pub use exact::Real;
 pub use forward::Outputs;
 pub use plateau::Plateau;
@@ -61,6 +61,7 @@ pub enum Step {
         groups: Vec<Vec<usize>>,
     },
     Add(Vector, Vector),
+    Multiply(Vector, Vector),
     Scale {
         input: Vector,
         factors: Vec<f64>,
@@ -73,6 +74,25 @@ pub enum Step {
         input: Vector,
         activation: Activation,
     },
+    /// Each run of `width` elements by its own statistics.
+    Normalise {
+        input: Vector,
+        width: usize,
+        norm: Norm,
+    },
+    /// Of each branch. It takes the place of a [`Head`] where probabilities are asked about.
+    Softmax {
+        input: Vector,
+        branches: Vec<Range<usize>>,
+    },
+}
+
+/// `(x - mean) / sqrt(variance + epsilon)`, as in a layer normalisation.
+#[derive(Clone, Copy, Debug)]
+pub struct Norm {
+    pub epsilon: f64,
+    /// Otherwise the mean is taken to be 0, as in RMSNorm.
+    pub is_centred: bool,
 }
 
 /// A final normalisation of each branch of the outputs. It keeps their order, ties included.
@@ -122,6 +142,20 @@ impl Network {
         }
     }
 
+    /// The same network with its softmax as a last step, and no head.
+    pub fn with_softmax_as_step(&self) -> Self {
+        let softmax = Step::Softmax {
+            input: Vector(self.steps.len()),
+            branches: self.branches.clone(),
+        };
+        Self {
+            steps: self.steps.iter().cloned().chain([softmax]).collect(),
+            head: Head::None,
+            branches: self.branches.clone(),
+            ..*self
+        }
+    }
+
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         let size = |step: &Step| size_of::<Step>() + size_of::<f64>() * step.numbers();
@@ -166,7 +200,11 @@ impl Step {
                 windows, weights, ..
             } => 2 * windows.len() + weights.len(),
             Step::Sum { groups, .. } => groups.iter().map(|group| 3 + group.len()).sum(),
-            Step::Add(..) | Step::Activate { .. } => 0,
+            Step::Add(..)
+            | Step::Multiply(..)
+            | Step::Activate { .. }
+            | Step::Normalise { .. }
+            | Step::Softmax { .. } => 0,
         }
     }
 
@@ -175,12 +213,14 @@ impl Step {
         match self {
             Step::Constant(_) => Vec::new(),
             Step::Gather(sources) => sources.iter_mut().map(|(vector, _)| vector).collect(),
-            Step::Add(left, right) => vec![left, right],
+            Step::Add(left, right) | Step::Multiply(left, right) => vec![left, right],
             Step::Dense { input, .. }
             | Step::Convolve { input, .. }
             | Step::Sum { input, .. }
             | Step::Scale { input, .. }
             | Step::Divide { input, .. }
+            | Step::Normalise { input, .. }
+            | Step::Softmax { input, .. }
             | Step::Activate { input, .. } => vec![input],
         }
     }

@@ -40,6 +40,10 @@ impl Plateau {
     }
 }
 
+fn unbounded() -> [Plateau; 2] {
+    [f64::NEG_INFINITY, f64::INFINITY].map(Plateau::at)
+}
+
 fn scaled(ends: &[Plateau; 2], factor: f64) -> [Plateau; 2] {
     let [low, high] = ends.map(|end| end.rounded(end.value * factor, factor.abs()));
     match factor {
@@ -76,12 +80,27 @@ impl Domain for Plateaus {
         scaled(value, divisor.recip())
     }
 
+    /// A product's plateaus are not looked for.
+    fn multiply(&mut self, _: &Self::Value, _: &Self::Value) -> Self::Value {
+        unbounded()
+    }
+
+    fn softmax(&mut self, scores: &[Self::Value]) -> Vec<Self::Value> {
+        let ends = [0.0, 1.0].map(|value| Plateau {
+            value,
+            error: float32::probability_error(scores.len()),
+            is_reached: false,
+        });
+        vec![ends; scores.len()]
+    }
+
     fn activate(&mut self, value: &Self::Value, activation: Activation) -> Self::Value {
         let curve = match activation {
             Activation::Relu => Curve::Clip {
                 low: 0.0,
                 high: f64::INFINITY,
             },
+            Activation::Curved(curve) if curve.steepest().is_infinite() => return unbounded(),
             Activation::Curved(curve) => curve,
         };
         let [low, high] = value.map(|end| {
@@ -128,7 +147,6 @@ impl Domain for Plateaus {
 impl Network {
     /// The lower and the upper plateau of each output before the head.
     pub fn plateaus(&self) -> Vec<[Plateau; 2]> {
-        let any = [f64::NEG_INFINITY, f64::INFINITY].map(Plateau::at);
-        self.run(&mut Plateaus, vec![any; self.inputs])
+        self.run(&mut Plateaus, vec![unbounded(); self.inputs])
     }
 }

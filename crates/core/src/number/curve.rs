@@ -1,9 +1,18 @@
 //! Activations other than ReLU, evaluated and enclosed with known error. `kernels/curve.cuh` mirrors this.
 
-use super::{Interval, ROUNDOFF};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+
+use super::{Interval, ROUNDOFF, inflate};
 
 /// Where SiLU changes between concave and convex: `z tanh(z / 2) = 2`.
 const SILU_BEND: f64 = 2.399_357_280_515_467_7;
+
+/// Where the second derivatives of Mish and of GELU's approximation change sign.
+const MISH_BENDS: [f64; 2] = [-2.256_376_396_360_793, 1.490_571_179_485_428_4];
+const GELU_TANH_BEND: f64 = 1.418_504_008_790_828_3;
+
+/// Beyond this, a gate is 0 or 1, and `decay` too coarse to be multiplied by `z`.
+const FAR: f64 = 700.0;
 
 /// The greatest radius of a short band.
 const SHORT: f64 = 0.125;
@@ -33,6 +42,21 @@ pub enum Curve {
     Silu,
     /// `z / (1 + |z|)`.
     Softsign,
+    /// `z` times the normal distribution function.
+    Gelu,
+    /// `z * sigmoid(a z + b z^3)`, with [`Curve::GELU_TANH`]. It is GELU's approximation by tanh.
+    GeluTanh,
+    /// `z * tanh(softplus(z))`.
+    Mish,
+    /// `ln(1 + e^z)`.
+    Softplus,
+    Erf,
+    /// Products are made of two of these.
+    Square,
+    /// `1 / sqrt(max(z, floor))`, with a floor from 1e-60 to 1e30.
+    InverseRoot {
+        floor: f64,
+    },
 }
 
 impl Eq for Curve {}
@@ -72,19 +96,34 @@ fn decay(z: f64) -> f64 {
 
 impl Curve {
     /// [`Curve::at`] misses the value by at most this times `1 + |value|`, and the slope by at most
-    /// this, each times [`Curve::steepest`] where that is above 1. The exponential is within 8 ROUNDOFF,
-    /// relatively, and under ten operations on it follow.
+    /// this times `1 + |slope|`, each times a finite [`Curve::steepest`] where that is above 1. The
+    /// exponential is within 8 ROUNDOFF, relatively, and under twenty operations on it follow. `libm`
+    /// has the error function and the logarithm within an ulp.
     pub const ERROR: f64 = 512.0 * ROUNDOFF;
 
-    /// No slope is larger in magnitude.
+    pub const GELU_TANH: [f64; 2] = [1.595_769_121_605_730_8, 1.595_769_121_605_730_8 * 0.044_715];
+
+    /// No slope is larger in magnitude. It is infinite for those that need [`Curve::steepest_within`].
     #[inline]
     pub fn steepest(self) -> f64 {
         match self {
             Curve::LeakyRelu { slope } => slope.abs().max(1.0),
-            Curve::Clip { .. } | Curve::Tanh | Curve::Softsign => 1.0,
+            Curve::Clip { .. } | Curve::Tanh | Curve::Softsign | Curve::Softplus => 1.0,
             Curve::Sigmoid => 0.25,
             Curve::Elu { alpha } => alpha.max(1.0),
-            Curve::Silu => 1.1,
+            Curve::Silu | Curve::Mish => 1.1,
+            Curve::Gelu | Curve::GeluTanh | Curve::Erf => 1.13,
+            Curve::Square | Curve::InverseRoot { .. } => f64::INFINITY,
+        }
+    }
+
+    /// No slope in `range` is larger in magnitude.
+    #[inline]
+    pub fn steepest_within(self, range: Interval) -> f64 {
+        match self {
+            Curve::Square => 2.0 * range.magnitude(),
+            Curve::InverseRoot { floor } => inflate(-self.at(range.low.max(floor)).1),
+            _ => self.steepest(),
         }
     }
 
@@ -104,15 +143,18 @@ impl Curve {
         }
     }
 
-    /// The value and the slope. At a corner it is the slope from the left.
+    /// The value and the slope. At a corner it is the slope from the left, or from the curved side.
     #[inline(always)]
     pub fn at(self, z: f64) -> (f64, f64) {
-        let logistic = || {
+        let logistic = |z: f64| {
             let small = decay(-z.abs());
             let large = 1.0 / (1.0 + small);
             let value = if z < 0.0 { small * large } else { large };
             (value, small * large * large)
         };
+        let near = z.clamp(-FAR, FAR);
+        // `z` times a function with this value and slope.
+        let gated = |(value, slope): (f64, f64)| (value * z.max(near), value + near * slope);
         match self {
             Curve::LeakyRelu { .. } | Curve::Elu { .. } if z > 0.0 => (z, 1.0),
             Curve::LeakyRelu { slope } => (slope * z, slope),
@@ -124,19 +166,42 @@ impl Curve {
                 let value = (1.0 - small) / (1.0 + small);
                 (value.copysign(z), 1.0 - value * value)
             }
-            Curve::Sigmoid => logistic(),
+            Curve::Sigmoid => logistic(z),
             Curve::Elu { alpha } => {
                 let small = decay(z);
                 (alpha * (small - 1.0), alpha * small)
             }
-            Curve::Silu => {
-                // Below this, `decay` is too coarse to be multiplied by `z`.
-                let (near, (value, slope)) = (z.clamp(-700.0, 700.0), logistic());
-                (value * z.max(near), value + near * slope)
-            }
+            Curve::Silu => gated(logistic(z)),
             Curve::Softsign => {
                 let shrink = 1.0 / (1.0 + z.abs());
                 (z * shrink, shrink * shrink)
+            }
+            Curve::Gelu => gated((
+                libm::erfc(-z * FRAC_1_SQRT_2) / 2.0,
+                decay(-z * z / 2.0) * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0),
+            )),
+            Curve::GeluTanh => {
+                let [linear, cubic] = Self::GELU_TANH;
+                let (value, slope) = logistic(near * (linear + cubic * near * near));
+                gated((value, slope * (linear + 3.0 * cubic * near * near)))
+            }
+            Curve::Mish => {
+                // The gate is `open / (open + shut)`.
+                let small = decay(-z.abs());
+                let (open, shut) = match z < 0.0 {
+                    true => (small * (small + 2.0), 2.0),
+                    false => (1.0 + 2.0 * small, 2.0 * small * small),
+                };
+                let (gate, rest) = (open / (open + shut), shut / (open + shut));
+                gated((gate, rest * (1.0 + gate) * logistic(z).0))
+            }
+            Curve::Softplus => (z.max(0.0) + libm::log1p(decay(-z.abs())), logistic(z).0),
+            Curve::Erf => (libm::erf(z), FRAC_2_SQRT_PI * decay(-z * z)),
+            Curve::Square => (z * z, 2.0 * z),
+            Curve::InverseRoot { floor } if z < floor => (floor.sqrt().recip(), 0.0),
+            Curve::InverseRoot { .. } => {
+                let value = z.sqrt().recip();
+                (value, -0.5 * value / z)
             }
         }
     }
@@ -144,7 +209,11 @@ impl Curve {
     /// How far a `value` from [`Curve::at`] can be from the real one.
     #[inline(always)]
     pub fn error(self, value: f64) -> f64 {
-        Self::ERROR * self.steepest().max(1.0) * (1.0 + value.abs())
+        let gain = match self {
+            Curve::Square | Curve::InverseRoot { .. } => 1.0,
+            _ => self.steepest().max(1.0),
+        };
+        Self::ERROR * gain * (1.0 + value.abs())
     }
 
     /// Between these points, and beyond them, the curve is convex or concave.
@@ -152,6 +221,10 @@ impl Curve {
         match self {
             Curve::Clip { low, high } => [low, high],
             Curve::Silu => [-SILU_BEND, SILU_BEND],
+            Curve::Gelu => [-SQRT_2, SQRT_2],
+            Curve::GeluTanh => [-GELU_TANH_BEND, GELU_TANH_BEND],
+            Curve::Mish => MISH_BENDS,
+            Curve::InverseRoot { floor } => [floor; 2],
             _ => [0.0, 0.0],
         }
     }
@@ -184,7 +257,15 @@ impl Curve {
 
     /// The band over `range` that is parallel to the chord, or level if `is_level`.
     #[inline]
-    pub fn band(self, Interval { low, high }: Interval, is_level: bool) -> Band {
+    pub fn band(self, range @ Interval { low, high }: Interval, is_level: bool) -> Band {
+        if self == Curve::Square && !is_level {
+            let (centre, half_rise) = (low.midpoint(high), (high - low).powi(2) / 8.0);
+            return Band {
+                slope: 2.0 * centre,
+                offset: half_rise - centre * centre,
+                reach: half_rise + 8.0 * self.error(range.magnitude().powi(2)),
+            };
+        }
         let (first, last) = (self.at(low), self.at(high));
         let slope = match () {
             () if is_level => 0.0,
@@ -209,7 +290,7 @@ impl Curve {
             }
         }
         // No value, product or slope times a distance above is larger than a few times this.
-        let size = low.abs().max(high.abs()) * self.steepest().max(1.0) + first.0.abs();
+        let size = range.magnitude() * self.steepest_within(range).max(1.0) + first.0.abs();
         Band {
             slope,
             offset: (least + most) / 2.0,
@@ -220,7 +301,7 @@ impl Curve {
 
 /// A height beyond any that a convex or concave function has between two stops but not at them.
 ///
-/// ELU is straight after its corner at 0, where the slope given is the wrong side's. That can only
+/// ELU and the inverse root are straight beside their corner, where the slope given is the other side's. That can only
 /// start a needless search, whose result is still a tangent's height.
 fn peak(mut start: [f64; 3], mut end: [f64; 3], stop: impl Fn(f64) -> [f64; 3]) -> f64 {
     if start[2] * end[2] >= 0.0 {

@@ -17,6 +17,11 @@ pub const ACTIVATION_ERROR: f64 = 16.0 * ROUNDOFF;
 /// A softmax keeps the order of two inputs that are further apart than this, unless it underflows.
 pub const SOFTMAX_ERROR: f64 = 256.0 * ROUNDOFF;
 
+/// Each output of a runtime's softmax over so many scores is this close to the real one.
+pub fn probability_error(scores: usize) -> f64 {
+    gamma(scores as f64 + 32.0)
+}
+
 /// The largest relative error of this many roundings in a row.
 #[inline]
 pub fn gamma(roundings: f64) -> f64 {

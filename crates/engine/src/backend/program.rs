@@ -19,6 +19,9 @@ pub(crate) const PADDING: usize = 8;
 const BLOCK: usize = 16;
 const BLOCK_WASTE: f64 = 1.2;
 
+/// A layer is sparse if its outputs, [`PADDING`] at a time, need under one in this many columns.
+const SPARSE: usize = 4;
+
 /// Smaller weights are refused, so that no product with one underflows to an exact zero.
 const SMALLEST_WEIGHT: f64 = 1e-150;
 
@@ -64,6 +67,7 @@ pub(crate) struct Layer {
     /// The activation of all outputs but the padding. None of them is rectified then.
     pub curve: Option<Curve>,
     pub(super) narrow: OnceLock<Vec<f32>>,
+    pub(super) sparse: OnceLock<Option<Vec<Vec<usize>>>>,
 }
 
 impl Program {
@@ -123,6 +127,12 @@ impl Program {
             .collect(),
             outputs: model.outputs.len(),
         })
+    }
+
+    /// Whether a curve has no steepest slope, so that no one bound on rounding serves all samples.
+    pub(crate) fn is_steep(&self) -> bool {
+        let mut curves = self.layers.iter().filter_map(|it| it.curve);
+        curves.any(|it| it.steepest().is_infinite())
     }
 
     /// The dimension of the cube in which the region is uniform.
@@ -271,6 +281,7 @@ impl Layer {
             rectified: vec![false; stride],
             curve: model.curve(sources[0].unit),
             narrow: OnceLock::new(),
+            sparse: OnceLock::new(),
         };
         for (output, source) in sources.iter().enumerate() {
             layer.rectified[output] = model.activation(source.unit) == Some(Activation::Relu);
@@ -308,6 +319,21 @@ impl Layer {
     #[inline(always)]
     pub(crate) fn row(&self, column: usize) -> &[f64] {
         &self.weights[(column - self.reads.start) * self.stride..][..self.stride]
+    }
+
+    /// For each [`PADDING`] outputs, the columns that they need, if those are few. So it is where each
+    /// value meets one that all share, as in a layer normalisation.
+    pub(super) fn sparse_reads(&self) -> Option<&[Vec<usize>]> {
+        let find = || {
+            let needed = |start: usize| {
+                let is_needed = |&it: &usize| self.row(it)[start..][..PADDING] != [0.0; PADDING];
+                self.reads.clone().filter(is_needed).collect()
+            };
+            let all: Vec<Vec<usize>> = (0..self.stride).step_by(PADDING).map(needed).collect();
+            let count: usize = all.iter().map(Vec::len).sum();
+            (SPARSE * count < all.len() * self.reads.len()).then_some(all)
+        };
+        self.sparse.get_or_init(find).as_deref()
     }
 
     /// The weights in float32, and how many each column has: a multiple of 16.

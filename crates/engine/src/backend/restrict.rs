@@ -106,5 +106,6 @@ fn restrict(layer: &Layer, axes: &[Axis]) -> Option<Layer> {
         rectified: layer.rectified.clone(),
         curve: layer.curve,
         narrow: Default::default(),
+        sparse: Default::default(),
     })
 }

@@ -2,6 +2,7 @@
 
 mod form;
 mod model;
+mod product;
 mod rounding;
 mod signal;
 mod threshold;

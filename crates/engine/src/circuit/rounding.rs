@@ -7,6 +7,9 @@ use safecount_core::network::Activation;
 use safecount_core::number::float32::{self, ACTIVATION_ERROR, CONSTANT_ROUNDINGS, UNDERFLOW};
 use safecount_core::number::{Curve, Interval, ROUNDOFF, inflate};
 
+/// A runtime's power or root is as close as this many roundings would leave it.
+pub(super) const POWER_ROUNDINGS: f64 = 8.0;
+
 /// The float32 error of one unit before its activation, or of one comparison.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Noise {
@@ -81,7 +84,7 @@ impl Rounding {
         }
     }
 
-    fn after(mut self, roundings: f64, absolute: f64) -> Self {
+    pub(super) fn after(mut self, roundings: f64, absolute: f64) -> Self {
         self.roundings += roundings;
         self.absolute = inflate(self.absolute + absolute);
         let fits = self.size + self.noise().most < f64::from(f32::MAX);
@@ -160,9 +163,14 @@ impl Rounding {
                 output.after(0.0, shift(low).max(shift(high)))
             }
             Curve::LeakyRelu { .. } => output.after(2.0, UNDERFLOW),
-            Curve::Tanh | Curve::Sigmoid | Curve::Softsign => output.after(0.0, ACTIVATION_ERROR),
+            Curve::Tanh | Curve::Sigmoid | Curve::Softsign | Curve::Erf => {
+                output.after(0.0, ACTIVATION_ERROR)
+            }
             Curve::Elu { .. } => output.after(2.0, curve.steepest() * ACTIVATION_ERROR),
-            Curve::Silu => output.after(2.0, z.magnitude().max(1.0) * ACTIVATION_ERROR),
+            Curve::Silu | Curve::Gelu | Curve::GeluTanh | Curve::Mish | Curve::Softplus => {
+                output.after(2.0, z.magnitude().max(1.0) * ACTIVATION_ERROR)
+            }
+            Curve::Square | Curve::InverseRoot { .. } => output.after(POWER_ROUNDINGS, UNDERFLOW),
         }
     }
 
@@ -170,7 +178,7 @@ impl Rounding {
     pub(super) fn activated_constant(self, activation: Activation) -> Self {
         let steepest = match activation {
             Activation::Relu => 1.0,
-            Activation::Curved(curve) => curve.steepest(),
+            Activation::Curved(curve) => curve.steepest_within(self.computed()),
         };
         let output = self.activated(activation);
         let constant = Self {

@@ -167,7 +167,7 @@ fn monotone(signal: &Signal) -> Option<(&Origin, ([f64; 2], bool))> {
     Some((origin, image(origin.activation)?))
 }
 
-/// For a monotone activation: the ends of its values, and whether it stays at them.
+/// For a monotone activation with a known inverse: the ends of its values, and whether it stays at them.
 fn image(activation: Activation) -> Option<([f64; 2], bool)> {
     const NONE: f64 = f64::INFINITY;
     let Activation::Curved(curve) = activation else {
@@ -179,7 +179,7 @@ fn image(activation: Activation) -> Option<([f64; 2], bool)> {
         Curve::Tanh | Curve::Softsign => Some(([-1.0, 1.0], false)),
         Curve::Sigmoid => Some(([0.0, 1.0], false)),
         Curve::Elu { alpha } => Some(([-alpha, NONE], false)),
-        Curve::LeakyRelu { .. } | Curve::Silu => None,
+        _ => None,
     }
 }
 

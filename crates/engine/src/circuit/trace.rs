@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use safecount_core::network::{Activation, Domain};
-use safecount_core::number::{Curve, Interval, Rational, rational::from_float};
+use safecount_core::network::{Activation, Domain, Norm, softmax_by_curves};
+use safecount_core::number::{Curve, Interval, Rational, float32, rational::from_float};
 
 use super::rounding::{Noise, Rounding};
 use super::signal::Signal;
@@ -14,7 +14,7 @@ pub(super) struct Tracer<'a> {
     inputs: usize,
     corners: Corners,
     /// In float32 no units merge, since equal sums may be rounded differently.
-    is_float32: bool,
+    pub is_float32: bool,
     abort: &'a dyn Fn() -> bool,
     pub is_aborted: bool,
     pub units: Vec<Unit>,
@@ -42,7 +42,12 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn unit(&mut self, form: Arc<Form>, activation: Option<Activation>, noise: Noise) -> usize {
+    pub(super) fn unit(
+        &mut self,
+        form: Arc<Form>,
+        activation: Option<Activation>,
+        noise: Noise,
+    ) -> usize {
         let unit = Unit {
             form,
             activation,
@@ -155,6 +160,28 @@ impl Domain for Tracer<'_> {
             }
             None => value.activated(activation, self.activated(value, activation)),
         }
+    }
+
+    fn multiply(&mut self, left: &Signal, right: &Signal) -> Signal {
+        self.product(left, right)
+    }
+
+    fn normalise(&mut self, values: &[Signal], norm: Norm) -> Vec<Signal> {
+        self.normalised(values, norm)
+    }
+
+    /// A runtime takes other steps, so these are exact, and the results get its whole error.
+    fn softmax(&mut self, scores: &[Signal]) -> Vec<Signal> {
+        let exact = |it| Signal::new(Form::clone(&self.held(it).form), None);
+        let scores: Vec<_> = scores.iter().map(exact).collect();
+        let is_float32 = std::mem::take(&mut self.is_float32);
+        let mut results = softmax_by_curves(self, &scores);
+        self.is_float32 = is_float32;
+        let error = float32::probability_error(scores.len());
+        for result in &mut results {
+            result.rounding = is_float32.then(|| Rounding::unit(Interval::UNIT).after(0.0, error));
+        }
+        results
     }
 
     /// Gives each input a variable of its own: multiplying matrices exactly would be slow.

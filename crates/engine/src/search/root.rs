@@ -219,7 +219,8 @@ fn outputs(activation: Option<Activation>, range: Interval) -> (Interval, f64) {
                 + Interval::new(-level.reach, level.reach);
             (
                 ends,
-                3.0 * curve.steepest() * size + 2.0 * (level.offset.abs() + level.reach),
+                3.0 * curve.steepest_within(range) * size
+                    + 2.0 * (level.offset.abs() + level.reach),
             )
         }
     }

@@ -4,16 +4,17 @@
 //! one asked for are checked after the import, so none is ever ignored.
 
 mod convolution;
+mod layer_end;
 
 use std::cell::Cell;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
-use safecount_core::error::{Error, Result};
-use safecount_core::network::{Activation, Head};
+use safecount_core::error::Error;
 use safecount_core::source::yaml::Name;
 use serde::Deserialize;
 
 pub(crate) use convolution::{ConvolutionSettings, Each};
+pub use layer_end::LayerEnd;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "{activations: [...]}")]
@@ -34,16 +35,6 @@ struct Key<T> {
     value: Option<T>,
     #[serde(skip)]
     asked: Cell<bool>,
-}
-
-/// What follows one layer.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "Name")]
-pub enum LayerEnd {
-    Linear,
-    Activation(Activation),
-    /// Softmax or log-softmax, which only the last layer may have.
-    Head(Head),
 }
 
 #[derive(Deserialize)]
@@ -160,42 +151,6 @@ impl<T> Default for Key<T> {
         Self {
             value: None,
             asked: Cell::new(false),
-        }
-    }
-}
-
-impl LayerEnd {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
-        match &*text.trim().to_lowercase().replace(['_', '-', ' '], "") {
-            "linear" | "identity" | "none" => Ok(Self::Linear),
-            "softmax" => Ok(Self::Head(Head::Softmax)),
-            "logsoftmax" => Ok(Self::Head(Head::LogSoftmax)),
-            _ => Activation::parse(text).map(Self::Activation),
-        }
-        .map_err(|error| match error.kind() {
-            safecount_core::error::ErrorKind::Unsupported => {
-                Error::unsupported(format!("{error}, linear, softmax, log_softmax"))
-            }
-            _ => error,
-        })
-    }
-}
-
-impl TryFrom<Name> for LayerEnd {
-    type Error = Error;
-
-    fn try_from(name: Name) -> Result<Self> {
-        Self::parse(&name.0)
-    }
-}
-
-impl Display for LayerEnd {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Linear | Self::Head(Head::None) => f.write_str("linear"),
-            Self::Activation(activation) => activation.fmt(f),
-            Self::Head(Head::Softmax) => f.write_str("softmax"),
-            Self::Head(Head::LogSoftmax) => f.write_str("log_softmax"),
         }
     }
 }

@@ -69,6 +69,9 @@ pub(super) fn named(site: &mut CallSite, name: &str, value: &Tensor) -> Result<O
         "elu" | "celu" => Activation::elu(1.0),
         "silu" | "swish" => Activation::SILU,
         "softsign" => Activation::SOFTSIGN,
+        "gelu" => Activation::GELU,
+        "mish" => Activation::MISH,
+        "softplus" => Activation::SOFTPLUS,
         _ => return Ok(None),
     };
     site.builder.activate(value, activation).map(Some)
@@ -79,11 +82,7 @@ fn hard_sigmoid(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
     let builder = &mut *site.builder;
     match site.source.version.as_deref().and_then(major) {
         Some(2) => builder.hard_sigmoid(value, 0.2_f32.into(), 0.5),
-        Some(3) => {
-            let shifted = builder.add(value, &Tensor::scalar(3.0)?)?;
-            let clipped = builder.activate(&shifted, Activation::clip(0.0, 6.0))?;
-            builder.divide(&clipped, &Tensor::scalar(6.0)?)
-        }
+        Some(3) => builder.hard_sigmoid_by_sixths(value),
         _ => Err(Error::unsupported(
             "hard_sigmoid differs between Keras 2 and 3, and the file names neither",
         )),

@@ -59,7 +59,7 @@ pub(super) fn read(
         hints,
         |builder, mut given| {
             let mut values = vec![given.remove(0)?];
-            for (index, (layer, &end)) in layers.iter().zip(ends).enumerate() {
+            for (index, (layer, end)) in layers.iter().zip(ends).enumerate() {
                 let result = apply(
                     builder,
                     file,
@@ -202,7 +202,7 @@ fn apply(
     builder: &mut TensorBuilder,
     file: &Hdf5,
     dense: &Dense,
-    end: LayerEnd,
+    end: &LayerEnd,
     value: &Tensor,
 ) -> Result<Tensor> {
     let kernel = file.tensor(builder, &dense.layer.weights[0])?;
@@ -211,11 +211,7 @@ fn apply(
         let bias = file.tensor(builder, bias)?;
         result = builder.add(&result, &bias)?;
     }
-    match end {
-        LayerEnd::Linear => Ok(result),
-        LayerEnd::Activation(activation) => builder.activate(&result, activation),
-        LayerEnd::Head(head) => builder.softmax(&result, head, -1),
-    }
+    end.apply(builder, &result)
 }
 
 fn ask_for_layers(cause: &str, all: &[Listed]) -> Error {

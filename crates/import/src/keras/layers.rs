@@ -1,12 +1,13 @@
 //! The layers of Keras.
 
 use safecount_core::error::{Error, Result};
+use safecount_core::network::Norm;
 
 use super::bias::{add_bias, along};
 use super::call::{CallSite, missing};
 use super::kind::unknown;
 use super::{activations, spatial};
-use crate::tensor::{Reduction, Tensor};
+use crate::tensor::{Reduction, Tensor, shape};
 use crate::tensorflow::exactly;
 
 /// The least that `Normalization` divides by: `keras.backend.epsilon()`.
@@ -45,6 +46,7 @@ fn single(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
         "BatchNormalization" | "BatchNormalizationV1" | "BatchNormalizationV2" => {
             batch_normalization(site, value)
         }
+        "LayerNormalization" => layer_normalization(site, value),
         "Normalization" => normalization(site, value),
         "Rescaling" => {
             let scale = site.option("scale").ok_or_else(|| missing("scale"))?;
@@ -115,6 +117,32 @@ fn batch_normalization(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
         Some(beta) => site.builder.add(&result, &along(&beta, value, &axes)?),
         None => Ok(result),
     }
+}
+
+fn layer_normalization(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {
+    let axes = site.integers("axis")?.unwrap_or(vec![-1]);
+    let epsilon = site.number("epsilon")?.ok_or_else(|| missing("epsilon"))?;
+    let own = shape::axes(&axes, value.shape.rank())?;
+    let first = value.shape.rank() - own.len();
+    if site.flag("rms_scaling")? || first == 0 || !own.into_iter().eq(first..value.shape.rank()) {
+        return Err(Error::unsupported(
+            "only the last axes, without `rms_scaling`, are supported",
+        ));
+    }
+    // The list of weights follows these.
+    site.option("scale");
+    site.option("center");
+    let (gamma, beta) = (
+        site.optional_weight("gamma")?,
+        site.optional_weight("beta")?,
+    );
+    let (width, is_centred) = (value.shape[first..].iter().product(), true);
+    let norm = Norm {
+        epsilon,
+        is_centred,
+    };
+    site.builder
+        .normalise(value, width, norm, [gamma.as_ref(), beta.as_ref()])
 }
 
 fn normalization(site: &mut CallSite, value: &Tensor) -> Result<Tensor> {

@@ -5,6 +5,7 @@
 
 mod external;
 mod graph;
+mod idioms;
 mod inputs;
 mod node;
 mod ops;
@@ -33,6 +34,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     if model.opsets.is_empty() {
         return Err(damaged(&"it names no opset"));
     }
+    idioms::rewrite(&mut graph)?;
     let mut notes = Vec::new();
     let output = output::choose(&graph, hints.output(), &mut notes)?;
     output::drop_noise(&mut graph, &output, &mut notes)?;

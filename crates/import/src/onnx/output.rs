@@ -6,6 +6,7 @@ use super::graph::Producers;
 use super::proto::Graph;
 use super::{inputs, ops};
 use crate::hints::fill_in;
+use crate::naming;
 
 /// The outputs in which ML-Agents gives each kind of action, the best first.
 const ML_AGENTS: [[&str; 2]; 2] = [
@@ -51,6 +52,10 @@ fn unasked<'a>(producers: &Producers, all: &[&'a str]) -> Result<(&'a str, &'sta
         candidates.extend(all.iter().filter(|name| computed.contains(*name)));
         reason = "the only one that is computed from the inputs";
     }
+    let (actions, others): (Vec<&str>, Vec<&str>) = candidates.iter().partition(|it| is_action(it));
+    if actions.len() == 1 && !others.is_empty() && others.iter().all(|it| is_for_training(it)) {
+        (candidates, reason) = (actions, "since the others are named as for training");
+    }
     if let [only] = candidates[..] {
         return Ok((only, reason));
     }
@@ -71,6 +76,22 @@ fn unasked<'a>(producers: &Producers, all: &[&'a str]) -> Result<(&'a str, &'sta
     Err(fill_in(cause, &[key]))
 }
 
+fn is_action(name: &str) -> bool {
+    matches!(&*naming::words(name).concat(), "action" | "actions")
+}
+
+/// A state's value or an action's likelihood, which Stable-Baselines3's policies return too.
+fn is_for_training(name: &str) -> bool {
+    is_likelihood(name) || matches!(&*naming::words(name).concat(), "value" | "values")
+}
+
+fn is_likelihood(name: &str) -> bool {
+    matches!(
+        &*naming::words(name).concat(),
+        "logp" | "logprob" | "logprobs" | "entropy"
+    )
+}
+
 fn is_ml_agents(graph: &Graph) -> bool {
     let has = |name| graph.outputs.iter().any(|output| output.name == name);
     has("version_number") && has("memory_size")
@@ -79,7 +100,9 @@ fn is_ml_agents(graph: &Graph) -> bool {
 /// Whether any output, taken or not, is drawn at random.
 pub(super) fn is_stochastic(graph: &Graph) -> bool {
     let draws = |it: &str| it.starts_with("Random") || ["Multinomial", "Bernoulli"].contains(&it);
-    is_ml_agents(graph) || graph.nodes.iter().any(|node| draws(&node.operator))
+    is_ml_agents(graph)
+        || graph.outputs.iter().any(|it| is_likelihood(&it.name))
+        || graph.nodes.iter().any(|node| draws(&node.operator))
 }
 
 /// Older ML-Agents releases export only `mean + noise * deviation`. This leaves the mean, which is

@@ -5,14 +5,15 @@ use prost::Message;
 use crate::protobuf::Field::{Integers, Message as Holds, Text};
 use crate::protobuf::Layout;
 
+pub(super) const MODEL: Layout = &[(8, Text), (14, Text), (7, Holds(GRAPH))];
 #[rustfmt::skip]
-pub(super) const MODEL: Layout = &[(8, Text), (14, Text), (7, Holds(&[
+pub(super) const GRAPH: Layout = &[
     (1, Holds(&[(1, Text), (2, Text), (5, Holds(&[(5, Holds(TENSOR)), (8, Integers)]))])),
     (5, Holds(TENSOR)),
     (11, Holds(VALUE_INFO)),
     (12, Holds(VALUE_INFO)),
     (15, Holds(&[(1, Holds(TENSOR))])),
-]))];
+];
 const TENSOR: Layout = &[(1, Integers), (5, Integers), (7, Integers), (13, Text)];
 const VALUE_INFO: Layout = &[(2, Holds(&[(1, Holds(&[(2, Holds(&[(1, Text)]))]))]))];
 
@@ -84,6 +85,9 @@ pub(super) struct Attribute {
     pub text: Vec<u8>,
     #[prost(message, optional, boxed, tag = "5")]
     pub tensor: Option<Box<Tensor>>,
+    /// A [`Graph`], which is decoded only where it is needed.
+    #[prost(bytes = "vec", tag = "6")]
+    pub graph: Vec<u8>,
     #[prost(float, repeated, tag = "7")]
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]

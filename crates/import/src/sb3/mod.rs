@@ -29,9 +29,9 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     let data = DataMember::parse(&archive.read("data")?)?;
     let weights = File::read(&archive.read("policy.pth")?);
     let weights = weights.map_err(|error| error.at("member `policy.pth`"))?;
-    let actor = Actor::find(&data, &weights)?;
-    let parts = space::observations(&data)?;
     let actions = space::actions(&data)?;
+    let actor = Actor::find(&data, &weights, &actions)?;
+    let parts = space::observations(&data)?;
     let zoo = zoo::Run::beside(companions);
     let (statistics, choice) = normalize::find(&data, &parts, zoo.as_ref(), hints, companions)?;
 
@@ -40,7 +40,7 @@ pub(super) fn read(bytes: &[u8], hints: &Hints, companions: &mut Companions) -> 
     if let Some(statistics) = &statistics {
         observation = statistics.apply(&mut builder, &observation)?;
     }
-    let output = actor.lower(&mut builder, observation, hints)?;
+    let output = actor.lower(&mut builder, observation, hints, actions.width())?;
     if output.elements() != actions.width() {
         return Err(Error::mismatch(
             "the last layer does not fit the action space",

@@ -52,10 +52,15 @@ pub(super) fn find(
             None,
             format!("{file} has norm_obs off, so it is not applied"),
         ),
-        Some(_) => (
-            statistics(&companions.read(&name)?)?,
-            format!("observations are normalised and clipped by {file}"),
-        ),
+        Some(found) => {
+            let what = if found.is_stacked {
+                "the stacked frames"
+            } else {
+                "observations"
+            };
+            let note = format!("{what} are normalised and clipped by {file}");
+            (statistics(&companions.read(&name)?)?, note)
+        }
     })
 }
 
@@ -106,7 +111,7 @@ fn discover(
                 return Ok(Some(candidate.name));
             }
             Ok(saved) => saved.statistics.is_some(),
-            // Those of single frames do not fit a model that reads a stack of them.
+            // Those of single frames do not fit a stack of them with several axes.
             Err(error) if candidate.is_evident || error.kind() == ErrorKind::Mismatch => true,
             Err(_) => continue,
         };

@@ -14,12 +14,14 @@ pub(super) const EXPORT: &str = "export the policy to ONNX or TorchScript";
 const HARMLESS: &[&str] = &[
     "net_arch", "ortho_init", "log_std_init", "full_std", "use_expln", "sde_net_arch",
     "features_extractor_kwargs", "share_features_extractor", "normalize_images", "optimizer_class",
-    "optimizer_kwargs", "n_critics", "n_quantiles",
+    "optimizer_kwargs", "n_critics", "n_quantiles", "with_bias", "batch_norm", "batch_norm_momentum",
+    "renorm_warmup_steps",
 ];
 
 pub(super) struct Options {
     pub has_sde: bool,
-    pub is_squashed: bool,
+    pub is_squashed: Option<bool>,
+    pub renorm_epsilon: f64,
     pub clip_mean: f64,
     /// If it is given: what it computes, or `None` where a function of the user's makes it.
     pub activation: Option<Option<LayerEnd>>,
@@ -29,7 +31,8 @@ impl Options {
     pub(super) fn read(data: &DataMember) -> Result<Self> {
         let mut options = Self {
             has_sde: false,
-            is_squashed: false,
+            is_squashed: None,
+            renorm_epsilon: 0.001,
             clip_mean: 2.0,
             activation: None,
         };
@@ -55,7 +58,8 @@ impl Options {
     fn set(&mut self, key: &str, number: Option<f64>, pickled: Option<Value>) -> Result<()> {
         match (key, number, pickled) {
             ("use_sde", Some(flag), _) => self.has_sde = flag != 0.0,
-            ("squash_output", Some(flag), _) => self.is_squashed = flag != 0.0,
+            ("squash_output", Some(flag), _) => self.is_squashed = Some(flag != 0.0),
+            ("batch_norm_eps", Some(epsilon), _) => self.renorm_epsilon = epsilon,
             ("clip_mean", Some(limit), _) => self.clip_mean = limit,
             ("activation_fn", None, Some(given)) => self.activation = Some(activation(given)?),
             ("features_extractor_class", None, Some(given)) => check_extractor(given)?,

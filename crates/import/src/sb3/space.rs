@@ -21,6 +21,8 @@ pub(super) enum Space {
 pub(super) struct Part {
     pub key: Option<String>,
     pub space: Space,
+    /// Whether it is a box with one axis, along which frames are stacked.
+    pub is_flat: bool,
 }
 
 /// In the order in which the policy joins them.
@@ -39,7 +41,15 @@ pub(super) fn observations(data: &DataMember) -> Result<Vec<Part>> {
             return Err(Error::unsupported("the observation is too large"));
         }
         let key = key.map(String::from);
-        parts.push(Part { key, space });
+        let is_flat = value
+            .attribute("low")
+            .and_then(Value::array)
+            .is_some_and(|it| it.shape().len() == 1);
+        parts.push(Part {
+            key,
+            space,
+            is_flat,
+        });
     }
     Ok(parts)
 }
@@ -137,7 +147,8 @@ pub(super) fn layout(parts: &[Part]) -> Option<String> {
         parts,
         [Part {
             key: None,
-            space: Space::Box(_)
+            space: Space::Box(_),
+            ..
         }]
     );
     let all: Vec<_> = parts.iter().map(describe).collect();

@@ -17,6 +17,8 @@ pub(super) struct Saved {
 pub(super) struct Statistics {
     /// For each part of the observation, its width and any means and variances.
     parts: Vec<(usize, Option<[Vec<f64>; 2]>)>,
+    /// Whether some are repeated, as for a `VecNormalize` inside a `VecFrameStack`.
+    pub is_stacked: bool,
     epsilon: f64,
     clip: f64,
 }
@@ -99,6 +101,7 @@ impl Statistics {
     fn read(saved: Value, parts: &[Part]) -> Option<Self> {
         let all = saved.attribute("obs_rms")?;
         let keys = saved.attribute("norm_obs_keys").filter(|it| !it.is_none());
+        let mut is_stacked = false;
         let read = |part: &Part| {
             let width = part.space.width();
             let own = match (&part.key, keys) {
@@ -109,18 +112,21 @@ impl Statistics {
                 (None, _) => all,
             };
             let fits = matches!(part.space, Space::Box(_)) && width > 0;
-            let values = |key| {
-                own.attribute(key)?
-                    .array()
-                    .filter(|it| fits && it.len() == width)
+            let mut values = |key| {
+                let stored = own.attribute(key)?.array()?;
+                // Those of single frames serve a model that reads a stack of them.
+                let is_frame =
+                    part.is_flat && stored.len() > 0 && width.is_multiple_of(stored.len());
+                let frames =
+                    (fits && (is_frame || stored.len() == width)).then(|| width / stored.len())?;
+                is_stacked |= frames > 1;
+                Some(stored.values().repeat(frames))
             };
-            Some((
-                width,
-                Some([values("mean")?.values(), values("var")?.values()]),
-            ))
+            Some((width, Some([values("mean")?, values("var")?])))
         };
         Some(Self {
             parts: parts.iter().map(read).collect::<Option<_>>()?,
+            is_stacked,
             epsilon: saved.attribute("epsilon")?.number()?,
             clip: saved
                 .attribute("clip_obs")?

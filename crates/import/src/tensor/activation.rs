@@ -1,6 +1,6 @@
 //! Activations, clips and element-wise extremes.
 
-use safecount_core::error::Result;
+use safecount_core::error::{Error, Result};
 use safecount_core::network::Activation;
 
 use super::arithmetic::Operation;
@@ -35,6 +35,57 @@ impl TensorBuilder {
     pub(crate) fn selu(&mut self, value: &Tensor, [alpha, gamma]: [f64; 2]) -> Result<Tensor> {
         let value = self.activate(value, Activation::elu(alpha))?;
         self.with_scalar(Operation::Multiply, &value, gamma)
+    }
+
+    pub(crate) fn celu(&mut self, value: &Tensor, alpha: f64) -> Result<Tensor> {
+        if alpha <= 0.0 {
+            return Err(Error::unsupported("`alpha` must be above 0"));
+        }
+        self.stretched(
+            value,
+            Activation::elu(1.0),
+            [Operation::Divide, Operation::Multiply],
+            alpha,
+        )
+    }
+
+    /// `activation(steepness * value) / steepness`.
+    pub(crate) fn steepened(
+        &mut self,
+        value: &Tensor,
+        activation: Activation,
+        steepness: f64,
+    ) -> Result<Tensor> {
+        self.stretched(
+            value,
+            activation,
+            [Operation::Multiply, Operation::Divide],
+            steepness,
+        )
+    }
+
+    fn stretched(
+        &mut self,
+        value: &Tensor,
+        activation: Activation,
+        [before, after]: [Operation; 2],
+        by: f64,
+    ) -> Result<Tensor> {
+        let value = self.with_scalar(before, value, by)?;
+        let value = self.activate(&value, activation)?;
+        self.with_scalar(after, &value, by)
+    }
+
+    /// `value * clip(value + 3, 0, 6) / 6`.
+    pub(crate) fn hard_swish(&mut self, value: &Tensor) -> Result<Tensor> {
+        let gate = self.hard_sigmoid_by_sixths(value)?;
+        self.multiply(value, &gate)
+    }
+
+    pub(crate) fn hard_sigmoid_by_sixths(&mut self, value: &Tensor) -> Result<Tensor> {
+        let shifted = self.with_scalar(Operation::Add, value, 3.0)?;
+        let clipped = self.activate(&shifted, Activation::clip(0.0, 6.0))?;
+        self.with_scalar(Operation::Divide, &clipped, 6.0)
     }
 
     /// `slope * value + offset`, clipped to [0, 1].

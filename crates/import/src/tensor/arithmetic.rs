@@ -1,7 +1,7 @@
 //! Element-wise arithmetic with broadcasting.
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::Step;
+use safecount_core::network::{Activation, Step};
 use safecount_core::number::float32;
 
 use super::builder::TensorBuilder;
@@ -26,18 +26,23 @@ impl TensorBuilder {
         head::less_log_sum(left, right).map_or_else(|| self.difference(left, right), Ok)
     }
 
-    /// Also recognises a SiLU.
+    /// Also recognises gated activations and normalisations.
     pub(crate) fn multiply(&mut self, left: &Tensor, right: &Tensor) -> Result<Tensor> {
-        for (value, gate) in [(left, right), (right, left)] {
-            if let Some(result) = self.match_silu(value, gate)? {
-                return Ok(result);
+        for (value, other) in [(left, right), (right, left)] {
+            for recognise in [Self::match_gate, Self::match_norm] {
+                if let Some(result) = recognise(self, value, other)? {
+                    return Ok(result);
+                }
             }
         }
         self.apply(Operation::Multiply, left, right)
     }
 
-    /// Also recognises a softsign.
+    /// Also recognises a softsign, and divides by a root.
     pub(crate) fn divide(&mut self, left: &Tensor, right: &Tensor) -> Result<Tensor> {
+        if let Some(factor) = self.reciprocal_of_root(right) {
+            return self.multiply(left, &factor);
+        }
         self.match_softsign(left, right)?
             .map_or_else(|| self.apply(Operation::Divide, left, right), Ok)
     }
@@ -116,7 +121,15 @@ impl TensorBuilder {
                 input: self.vector(&right)?,
                 factors: factors.to_vec(),
             },
-            (Operation::Multiply, ..) => return Err(no_constant_factor(&left, &right)),
+            (Operation::Multiply, ..) if left.varies() && right.varies() => {
+                match (self.vector(&left)?, self.vector(&right)?) {
+                    (input, other) if input == other => Step::Activate {
+                        input,
+                        activation: Activation::SQUARE,
+                    },
+                    (left, right) => Step::Multiply(left, right),
+                }
+            }
             (Operation::Divide, _, Data::Floats(divisors)) => Step::Divide {
                 input: self.vector(&left)?,
                 divisors: divisors.to_vec(),
@@ -126,7 +139,7 @@ impl TensorBuilder {
                     "it divides by a value that depends on the input",
                 ));
             }
-            (Operation::Divide, ..) => return Err(computed_weights()),
+            (Operation::Multiply | Operation::Divide, ..) => return Err(computed_weights()),
         };
         let result = self.push(step, shape, &[&left, &right])?;
         if may_fold && let (Some(left), Some(right)) = (self.nearest(&left), self.nearest(&right)) {
@@ -162,10 +175,10 @@ fn is_neutral(operation: Operation, operand: &Tensor) -> bool {
     matches!(&operand.data, Data::Floats(values) if values.iter().all(|&it| it == neutral))
 }
 
-/// Why a product, neither of whose operands is a known constant, is refused.
+/// Why a matrix product, neither of whose operands is a known constant, is refused.
 pub(super) fn no_constant_factor(left: &Tensor, right: &Tensor) -> Error {
     if left.varies() && right.varies() {
-        return Error::unsupported("it multiplies two values that both depend on the input");
+        return Error::unsupported("it multiplies two matrices that both depend on the input");
     }
     computed_weights()
 }

@@ -176,11 +176,7 @@ impl TensorBuilder {
     ) -> Result<Tensor> {
         self.spend(count * value.shape.elements())?;
         let input = self.vector(value)?;
-        let (vector, varies) = (build(&mut self.steps, input)?, value.varies());
-        Ok(Tensor {
-            data: Data::Computed { vector, varies },
-            ..value.clone()
-        })
+        Ok(value.with_vector(build(&mut self.steps, input)?))
     }
 
     /// Like [`Self::build`], for a few steps whose result has the shape `sizes`.

@@ -134,6 +134,28 @@ impl TensorBuilder {
         self.view(value, &offsets)?.reshaped(&sizes)
     }
 
+    /// `value` with the elements of `updates` at these positions, which must differ.
+    pub(crate) fn scatter(
+        &mut self,
+        value: &Tensor,
+        positions: &[usize],
+        updates: &Tensor,
+    ) -> Result<Tensor> {
+        self.charge([value, updates])?;
+        self.spend(value.elements())?;
+        if positions.len() != updates.elements() {
+            return Err(Error::invalid("the updates do not fit their positions"));
+        }
+        let mut picks: Vec<_> = (0..value.elements()).map(|at| (0, at)).collect();
+        for (update, &at) in positions.iter().enumerate() {
+            match picks.get_mut(at) {
+                Some(pick @ (0, _)) => *pick = (1, update),
+                _ => return Err(Error::unsupported("one element is written twice")),
+            }
+        }
+        self.pick(&[value, updates], value.shape.clone(), picks.into_iter())
+    }
+
     pub(crate) fn concatenate(&mut self, parts: &[Tensor], axis: i64) -> Result<Tensor> {
         self.charge(parts)?;
         let first = &parts

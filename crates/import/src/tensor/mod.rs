@@ -12,6 +12,7 @@ mod exact;
 mod head;
 mod layout;
 mod matrix;
+mod norm;
 mod pad;
 mod patterns;
 mod reduce;

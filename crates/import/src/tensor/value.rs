@@ -148,6 +148,15 @@ impl Tensor {
         }
     }
 
+    /// Another computed tensor of the same shape.
+    pub(super) fn with_vector(&self, vector: Vector) -> Self {
+        let varies = self.varies();
+        Self {
+            data: Data::Computed { vector, varies },
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn as_floats(&self) -> Result<&[f64]> {
         match &self.data {
             Data::Floats(values) => Ok(values),

@@ -97,17 +97,55 @@ impl TensorBuilder {
         rounds_up: bool,
     ) -> Result<Tensor> {
         self.charge([value])?;
-        let axes @ [down, across] = Axis::both(&value.shape, kernel, window, rounds_up)?;
+        let axes = Axis::both(&value.shape, kernel, window, rounds_up)?;
         let shape = result_shape(&value.shape, value.shape[1], axes)?;
         self.spend(reads(value.shape[1], axes).saturating_add(4 * shape.elements()))?;
-        let (mut groups, mut counts) = (Vec::new(), Vec::new());
+        let windows = axes.map(|axis| (0..axis.places).map(|it| axis.window(it)).collect());
+        self.pool_windows(value, by, shape, windows)
+    }
+
+    /// Parts each axis into so many windows, as even as can be. They may overlap by one element.
+    pub(crate) fn pool_adaptively(
+        &mut self,
+        value: &Tensor,
+        by: Pooling,
+        places: [usize; 2],
+    ) -> Result<Tensor> {
+        self.charge([value])?;
+        check_image(&value.shape)?;
+        let shape = Shape::new([&value.shape[..2], &places[4 - value.shape.rank()..]].concat())?;
+        self.spend(4 * (value.elements() + shape.span()))?;
+        let sizes = sizes(&value.shape);
+        self.spend(
+            value.shape[1].saturating_mul(
+                (sizes[0] + 2 * places[0]).saturating_mul(sizes[1] + 2 * places[1]),
+            ),
+        )?;
+        let windows = [0, 1].map(|axis| {
+            let (size, count) = (sizes[axis], places[axis]);
+            let window = |place: usize| place * size / count..((place + 1) * size).div_ceil(count);
+            (0..count)
+                .map(window)
+                .map(|it| (it.clone().collect(), it.len()))
+                .collect()
+        });
+        self.pool_windows(value, by, shape, windows)
+    }
+
+    /// For each axis and each window along it: the indices under it, and its size with the padding.
+    fn pool_windows(
+        &mut self,
+        value: &Tensor,
+        by: Pooling,
+        shape: Shape,
+        [down, across]: [Vec<(Vec<usize>, usize)>; 2],
+    ) -> Result<Tensor> {
+        let (mut groups, mut counts, sizes) = (Vec::new(), Vec::new(), sizes(&value.shape));
         for at in 0..shape.elements() {
-            let channel = at / (down.places * across.places);
-            let (rows, height) = down.window(at / across.places % down.places);
-            let (columns, width) = across.window(at % across.places);
-            let starts = rows
-                .iter()
-                .map(|row| (channel * down.size + row) * across.size);
+            let channel = at / (down.len() * across.len());
+            let (rows, height) = &down[at / across.len() % down.len()];
+            let (columns, width) = &across[at % across.len()];
+            let starts = rows.iter().map(|row| (channel * sizes[0] + row) * sizes[1]);
             let inside: Vec<_> = starts
                 .flat_map(|start| columns.iter().map(move |column| start + column))
                 .collect();
@@ -156,6 +194,12 @@ pub(crate) fn check_image(shape: &Shape) -> Result<()> {
     }
 }
 
+/// An image's height and width.
+fn sizes(shape: &Shape) -> [usize; 2] {
+    let last = shape.rank() - 1;
+    [shape[2..last].iter().product(), shape[last]]
+}
+
 /// How a window moves along one axis.
 #[derive(Clone, Copy)]
 struct Axis {
@@ -171,10 +215,7 @@ struct Axis {
 impl Axis {
     fn both(shape: &Shape, kernel: [i64; 2], window: Window, rounds_up: bool) -> Result<[Self; 2]> {
         check_image(shape)?;
-        let sizes = [
-            shape[2..shape.rank() - 1].iter().product(),
-            shape[shape.rank() - 1],
-        ];
+        let sizes = sizes(shape);
         let number = |value: i64, least| match (least..=LARGEST).contains(&value) {
             true => Ok(value as usize),
             false => Err(Error::invalid(

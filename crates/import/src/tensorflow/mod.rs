@@ -107,7 +107,7 @@ impl DataType {
 }
 
 impl Tensor {
-    pub(super) fn as_integer(&self) -> Result<i64> {
+    pub(crate) fn as_integer(&self) -> Result<i64> {
         exactly(self.as_integers()?).map(|&[value]| value)
     }
 }

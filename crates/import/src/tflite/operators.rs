@@ -90,6 +90,10 @@ fn single(
         ("MAXIMUM", [left, right]) => builder.maximum(left, right),
         ("MINIMUM", [left, right]) => builder.minimum(left, right),
         ("NEG", [value]) => builder.negate(value),
+        ("SQRT", [value]) => builder.power(value, 0.5),
+        ("RSQRT", [value]) => builder.power(value, -0.5),
+        ("SQUARE", [value]) => builder.power(value, 2.0),
+        ("SQUARED_DIFFERENCE", [left, right]) => builder.squared_difference(left, right),
         ("ADD_N", _) => builder.combine(all, Reduction::Sum),
         // Quantised operands are refused before this, so it widens float16 weights.
         ("DEQUANTIZE", [value]) if value.known().is_some() => Ok(value.clone()),
@@ -107,6 +111,9 @@ fn single(
         ("TANH", [value]) => builder.activate(value, Activation::TANH),
         ("LOGISTIC", [value]) => builder.activate(value, Activation::SIGMOID),
         ("ELU", [value]) => builder.activate(value, Activation::elu(1.0)),
+        ("GELU", [value]) if options.flag(0)? => builder.activate(value, Activation::GELU_TANH),
+        ("GELU", [value]) => builder.activate(value, Activation::GELU),
+        ("HARD_SWISH", [value]) => builder.hard_swish(value),
         ("LOG_SOFTMAX", [value]) => builder.softmax(value, Head::LogSoftmax, -1),
         ("SOFTMAX", [value]) => {
             let scaled = builder.multiply(value, &Tensor::scalar(options.float(0)?)?)?;

@@ -45,6 +45,7 @@ fn known(operator: &str) -> Option<(u8, usize)> {
         "LEAKY_RELU" => (75, 1),
         "SPLIT_V" => (79, 1),
         "BATCH_MATMUL" => (101, 3),
+        "GELU" => (116, 1),
         _ => return None,
     })
 }

@@ -50,7 +50,7 @@ pub(super) fn under<'i, 'a>(
     if let Some(layer) = kept.iter().find(|it| it.kind == ModuleKind::Unread) {
         return Err(layer.unread());
     }
-    refuse_leftovers(inventory, prefix, &kept)?;
+    refuse_leftovers(inventory, prefix, &kept, &[])?;
     let stream = |layer: &&WeightedModule| if is_dueling { stream(&own(layer)) } else { 0 };
     let streams = (0..3).map(|index| {
         let layers: Chain = kept
@@ -71,7 +71,8 @@ pub(super) fn listed<'i, 'a>(inventory: &'i Inventory<'a>, list: &[Name]) -> Res
     let mut chain = Vec::new();
     for Name(entry) in list {
         let entry = names::plain(entry.strip_suffix(".weight").unwrap_or(entry));
-        let exact = inventory.layers.iter().find(|it| it.name == entry);
+        let exact =
+            (inventory.layers.iter().chain(&inventory.statistics)).find(|it| it.name == entry);
         let all = exact.map_or_else(|| members(inventory, &entry), |it| Ok(vec![it]))?;
         if let Some(layer) = all.iter().find(|it| it.kind == ModuleKind::Unread) {
             return Err(layer.unread());
@@ -127,6 +128,7 @@ pub(super) fn refuse_leftovers(
     inventory: &Inventory,
     prefix: &str,
     taken: &[&WeightedModule],
+    run: &[&str],
 ) -> Result<()> {
     let is_statistic = |name: &str| {
         let words = [
@@ -157,7 +159,9 @@ pub(super) fn refuse_leftovers(
         tests.iter().any(|test| test(name)) || name.contains("value_")
     };
     let suspects = layers.map(|it| &it.name).chain(loose).map(|it| &**it);
-    let suspects: Vec<_> = suspects.filter(|it| !is_harmless(it)).collect();
+    let suspects: Vec<_> = suspects
+        .filter(|it| !is_harmless(it) && !run.contains(it))
+        .collect();
     if suspects.is_empty() {
         return Ok(());
     }
@@ -166,7 +170,11 @@ pub(super) fn refuse_leftovers(
          or export the policy to TorchScript or ONNX",
         names::some(suspects)
     );
-    Err(ask(cause, taken))
+    let statistics = inventory.statistics.iter();
+    Err(ask(
+        cause,
+        &Vec::from_iter(statistics.chain(taken.iter().copied())),
+    ))
 }
 
 fn unsettled(candidates: &[&WeightedModule]) -> Error {
@@ -178,7 +186,7 @@ fn unsettled(candidates: &[&WeightedModule]) -> Error {
 
 fn ask(cause: impl Display, candidates: &[&WeightedModule]) -> Error {
     let mut keys = vec!["layers: [?]  # in the order in which they run, from these:".to_string()];
-    let line = |it: &&WeightedModule| format!("#   {} ({} -> {})", it.name, it.inputs, it.outputs);
+    let line = |it: &&WeightedModule| format!("#   {}", it.shown());
     keys.extend(candidates.iter().take(64).map(line));
     keys.push("activations: [?]  # what follows each".into());
     fill_in(cause, &keys)

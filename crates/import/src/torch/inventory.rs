@@ -8,6 +8,7 @@ use super::extras::{self, Extra};
 use super::file::File;
 use super::layer::WeightedModule;
 use super::module::{self, key_name};
+use super::moments::Moments;
 use super::{MAX_FOUND, MAX_NAME, names, quantised, recurrent, shown, too_much};
 use crate::naming;
 use crate::pickle::{Array, Value};
@@ -19,6 +20,8 @@ const MAX_VISITS: usize = 1 << 24;
 pub(super) struct Inventory<'a> {
     /// In stored order.
     pub layers: Vec<WeightedModule<'a>>,
+    /// Means and spreads beside the layers. One is applied only where the description lists it.
+    pub statistics: Vec<WeightedModule<'a>>,
     /// What belongs to no layer, yet could take part in a forward pass.
     pub loose: Vec<String>,
     pub optimisers: Vec<String>,
@@ -30,6 +33,7 @@ struct TensorSearch<'a> {
     file: &'a File,
     tensors: Vec<(String, Array<'a>)>,
     found: Inventory<'a>,
+    moments: Moments,
     ancestors: Vec<usize>,
     visits: usize,
 }
@@ -40,11 +44,12 @@ impl<'a> Inventory<'a> {
             file,
             tensors: Vec::new(),
             found: Self::default(),
+            moments: Moments::default(),
             ancestors: Vec::new(),
             visits: 0,
         };
         search.visit(file.root(), "")?;
-        let mut found = search.found.group(search.tensors)?;
+        let mut found = search.found.group(search.tensors, search.moments)?;
         found.add(extras::of(file)?);
         Ok(found)
     }
@@ -65,7 +70,7 @@ impl<'a> Inventory<'a> {
             identity: 0,
         });
         let extras = tensors.iter().map(extra).chain(metadata).collect();
-        let mut found = Self::default().group(tensors)?;
+        let mut found = Self::default().group(tensors, Moments::default())?;
         found.add(extras);
         Ok(found)
     }
@@ -87,7 +92,7 @@ impl<'a> Inventory<'a> {
         self.extras = extras;
     }
 
-    fn group(mut self, tensors: Vec<(String, Array<'a>)>) -> Result<Self> {
+    fn group(mut self, tensors: Vec<(String, Array<'a>)>, mut moments: Moments) -> Result<Self> {
         let mut groups: Vec<(String, Vec<(String, Array)>)> = Vec::new();
         let mut places = HashMap::new();
         for (name, array) in tensors {
@@ -105,9 +110,13 @@ impl<'a> Inventory<'a> {
             self.layers
                 .extend(WeightedModule::take(&name, &mut parts, module));
             let floats = parts.iter().filter(|it| it.1.is_float());
-            self.loose
-                .extend(floats.map(|it| names::join(&name, &it.0)));
+            for (part, array) in floats {
+                let name = names::join(&name, part);
+                moments.add_array(&name, array);
+                self.loose.push(name);
+            }
         }
+        self.statistics = moments.paired();
         Ok(self)
     }
 }
@@ -138,6 +147,7 @@ impl<'a> TensorSearch<'a> {
         if self.keep_tensor(value, name)? || self.ancestors.contains(&value.identity()) {
             return Ok(());
         }
+        self.moments.add_list(&names::plain(name), value);
         self.ancestors.push(value.identity());
         let attributes = value.state().unwrap_or(value);
         self.count(value.entries().len() + attributes.entries().len())?;

@@ -6,6 +6,7 @@ mod file;
 mod inventory;
 mod layer;
 mod module;
+mod moments;
 mod names;
 pub(super) mod operators;
 mod order;
@@ -17,6 +18,7 @@ pub(super) mod tests;
 
 use std::fmt::Display;
 
+pub(crate) use module::FAR_THRESHOLD;
 use safecount_core::error::{Error, Result};
 
 use super::archive::Archive;

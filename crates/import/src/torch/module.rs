@@ -7,6 +7,9 @@ use super::{ConvolutionSettings, MAX_NAME, hooked};
 use crate::LayerEnd;
 use crate::pickle::Value;
 
+/// PyTorch's softplus is its argument above a threshold. From this one on, float32 cannot tell.
+pub(crate) const FAR_THRESHOLD: f64 = 17.0;
+
 /// A module's own name, if it is one of `torch.nn`.
 fn builtin(class: &str) -> Option<&str> {
     class.strip_prefix("torch.nn.modules.")?.rsplit('.').next()
@@ -21,7 +24,15 @@ pub(super) fn is_builtin(module: Value) -> bool {
 }
 
 pub(super) fn has_weights(module: Value) -> bool {
-    let read = ["Linear", "Conv1d", "Conv2d", "BatchNorm1d", "BatchNorm2d"];
+    let read = [
+        "Linear",
+        "Conv1d",
+        "Conv2d",
+        "BatchNorm1d",
+        "BatchNorm2d",
+        "LayerNorm",
+        "RMSNorm",
+    ];
     name(module).is_some_and(|it| read.contains(&it))
 }
 
@@ -59,10 +70,15 @@ pub(super) fn refuse_hooks(module: Value) -> Result<()> {
 
 /// What a class of `torch.nn` computes when it is made without arguments.
 pub(crate) fn default_end(class: &str) -> Option<LayerEnd> {
-    end(builtin(class)?, |_, default| Some(default)).filter(|it| !matches!(it, LayerEnd::Head(_)))
+    end(builtin(class)?, |_, default| Some(default), None)
+        .filter(|it| !matches!(it, LayerEnd::Head(_)))
 }
 
-fn end(name: &str, setting: impl Fn(&str, f64) -> Option<f64>) -> Option<LayerEnd> {
+fn end(
+    name: &str,
+    setting: impl Fn(&str, f64) -> Option<f64>,
+    approximate: Option<&str>,
+) -> Option<LayerEnd> {
     Some(LayerEnd::Activation(match name {
         "ReLU" => Activation::Relu,
         "LeakyReLU" => Activation::leaky_relu(setting("negative_slope", 0.01)?),
@@ -73,6 +89,14 @@ fn end(name: &str, setting: impl Fn(&str, f64) -> Option<f64>) -> Option<LayerEn
         "Sigmoid" => Activation::SIGMOID,
         "SiLU" => Activation::SILU,
         "Softsign" => Activation::SOFTSIGN,
+        "GELU" => gelu(approximate)?,
+        "Mish" => Activation::MISH,
+        "Softplus"
+            if setting("beta", 1.0)? == 1.0 && setting("threshold", 20.0)? >= FAR_THRESHOLD =>
+        {
+            Activation::SOFTPLUS
+        }
+        "SELU" => return Some(LayerEnd::Selu),
         "Identity" => return Some(LayerEnd::Linear),
         "Softmax" => return Some(LayerEnd::Head(Head::Softmax)),
         "LogSoftmax" => return Some(LayerEnd::Head(Head::LogSoftmax)),
@@ -80,12 +104,25 @@ fn end(name: &str, setting: impl Fn(&str, f64) -> Option<f64>) -> Option<LayerEn
     }))
 }
 
+pub(super) fn gelu(approximate: Option<&str>) -> Option<Activation> {
+    match approximate {
+        None | Some("none") => Some(Activation::GELU),
+        Some("tanh") => Some(Activation::GELU_TANH),
+        Some(_) => None,
+    }
+}
+
 pub(super) fn stored_end(module: Value) -> Result<LayerEnd> {
     let setting = |key: &str, _| module.attribute(key)?.number();
-    name(module).and_then(|it| end(it, setting)).ok_or_else(|| {
-        let class = module.class().unwrap_or("this");
-        Error::unsupported(format!("`{class}` is not among the layers that are read"))
-    })
+    let approximate = module
+        .attribute("approximate")
+        .map(|it| it.text().unwrap_or("?"));
+    name(module)
+        .and_then(|it| end(it, setting, approximate))
+        .ok_or_else(|| {
+            let class = module.class().unwrap_or("this");
+            Error::unsupported(format!("`{class}` is not among the layers that are read"))
+        })
 }
 
 pub(super) fn window(module: Value) -> Result<ConvolutionSettings> {

@@ -3,11 +3,11 @@
 //! No tensor here is empty, and a softmax comes last.
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::{Head, Network};
+use safecount_core::network::{Head, Network, Norm};
 
 use crate::hints::ConvolutionSettings;
 use crate::pickle::Array;
-use crate::tensor::{Operation, Padding, Tensor, TensorBuilder, Window, shape};
+use crate::tensor::{Operation, PadMode, Padding, Pooling, Tensor, TensorBuilder, Window, shape};
 
 /// Starts a network whose input has this shape, and returns that input.
 pub(crate) fn start(shape: &[usize]) -> Result<(TensorBuilder, Tensor)> {
@@ -42,7 +42,11 @@ pub(super) fn arithmetic(
     left: &Tensor,
     right: &Tensor,
 ) -> Result<Tensor> {
-    let result = builder.apply(operation, left, right)?;
+    let result = match operation {
+        Operation::Add => builder.add(left, right),
+        Operation::Multiply => builder.multiply(left, right),
+        Operation::Divide => builder.divide(left, right),
+    }?;
     builder.folded(result)
 }
 
@@ -99,15 +103,7 @@ pub(super) fn convolve(
             weight.shape, x.shape
         ))
     };
-    let pair = |sizes: &[usize], flat| {
-        let pair = match (rank, sizes) {
-            (1, &[width]) => [flat, width],
-            (2, &[both]) => [both; 2],
-            (2, &[height, width]) => [height, width],
-            _ => return Err(unfit()),
-        };
-        Ok(pair.map(|size| i64::try_from(size).unwrap_or(i64::MAX)))
-    };
+    let pair = |sizes: &[usize], flat| pair(rank, sizes, flat).ok_or_else(unfit);
     let window = Window {
         strides: pair(&window.stride, 1)?,
         dilations: pair(&window.dilation, 1)?,
@@ -125,7 +121,7 @@ pub(super) fn convolve(
 }
 
 /// Takes the mean, variance, weight and bias, each with one number for each channel.
-pub(super) fn batch_norm(
+pub(crate) fn batch_norm(
     builder: &mut TensorBuilder,
     x: &Tensor,
     [mean, variance, weight, bias]: [Option<&Tensor>; 4],
@@ -151,4 +147,119 @@ pub(super) fn batch_norm(
         }
     }
     Ok(result)
+}
+
+/// Over the last axes, which have these sizes.
+pub(super) fn layer_norm(
+    builder: &mut TensorBuilder,
+    x: &Tensor,
+    sizes: &[usize],
+    norm: Norm,
+    parameters: [Option<&Tensor>; 2],
+) -> Result<Tensor> {
+    if !x.shape.ends_with(sizes) {
+        let cause = format!(
+            "the sizes {sizes:?} do not end an input of shape {}",
+            x.shape
+        );
+        return Err(Error::mismatch(cause));
+    }
+    builder.normalise(x, sizes.iter().product(), norm, parameters)
+}
+
+/// `counts` has a pair for each axis, from the last one on.
+pub(super) fn pad(
+    builder: &mut TensorBuilder,
+    x: &Tensor,
+    counts: &[i64],
+    mode: &str,
+    filler: f64,
+) -> Result<Tensor> {
+    let mode = match mode {
+        "constant" => PadMode::Constant,
+        "replicate" => PadMode::Edge,
+        "circular" => PadMode::Wrap,
+        "reflect" => PadMode::Reflect,
+        _ => {
+            return Err(Error::unsupported(format!(
+                "`{}` is no known padding",
+                super::shown(mode)
+            )));
+        }
+    };
+    let (pairs, []) = counts.as_chunks() else {
+        return Err(Error::invalid("the paddings do not come in pairs"));
+    };
+    x.axis(-(pairs.len().max(1) as i64))?;
+    let pads = (0..x.shape.rank()).rev().zip(pairs.iter().copied());
+    builder.pad(x, pads, mode, &Tensor::scalar(filler)?)
+}
+
+/// The windows of a pooling. Each list has one number for all axes, or one for each.
+pub(super) enum PoolWindows {
+    Sliding {
+        kernel: Vec<usize>,
+        /// Empty for the kernel's.
+        stride: Vec<usize>,
+        padding: Vec<usize>,
+        dilation: Vec<usize>,
+        rounds_up: bool,
+    },
+    /// How many there are.
+    Adaptive(Vec<usize>),
+}
+
+/// Over the last one or two axes. The batch axis may be left out.
+pub(super) fn pool(
+    builder: &mut TensorBuilder,
+    x: &Tensor,
+    rank: usize,
+    by: Pooling,
+    windows: &PoolWindows,
+) -> Result<Tensor> {
+    let unfit = || {
+        Error::mismatch(format!(
+            "its windows do not fit an input of shape {}",
+            x.shape
+        ))
+    };
+    let pair = |sizes: &[usize], flat| pair(rank, sizes, flat).ok_or_else(unfit);
+    let start = x
+        .shape
+        .rank()
+        .checked_sub(rank)
+        .filter(|it| (1..=2).contains(it));
+    let (channels, sizes) = x.shape.split_at(start.ok_or_else(unfit)?);
+    let image = x.reshaped(&[&[1, channels.iter().product()], sizes].concat())?;
+    let result = match windows {
+        PoolWindows::Adaptive(places) => {
+            builder.pool_adaptively(&image, by, pair(places, 1)?.map(|it| it as usize))?
+        }
+        PoolWindows::Sliding {
+            kernel,
+            stride,
+            padding,
+            dilation,
+            rounds_up,
+        } => {
+            let window = Window {
+                strides: pair(if stride.is_empty() { kernel } else { stride }, 1)?,
+                dilations: pair(dilation, 1)?,
+                padding: Padding::Zeros(pair(padding, 0)?.map(|zeros| [zeros; 2])),
+            };
+            builder.pool(&image, by, pair(kernel, 1)?, window, *rounds_up)?
+        }
+    };
+    result.reshaped(&[channels, &result.shape[2..]].concat())
+}
+
+/// A height and a width. With one axis, the height is `flat`.
+fn pair(rank: usize, sizes: &[usize], flat: usize) -> Option<[i64; 2]> {
+    let pair = match (rank, sizes) {
+        (1, &[width]) => [flat, width],
+        (2, &[both]) => [both; 2],
+        (2, &[height, width]) => [height, width],
+        _ => return None,
+    };
+    Some(pair.map(|size| i64::try_from(size).unwrap_or(i64::MAX)))
 }

@@ -6,9 +6,10 @@ use safecount_core::network::Network;
 use super::inventory::Inventory;
 use super::layer::{ModuleKind, WeightedModule};
 use super::module::{has_weights, is_identity, key_name, name, stored_end};
+use super::operators::PoolWindows;
 use super::{MAX_NAME, first_fit, names, needs_input_shape, operators, with_and_without_batch};
 use crate::pickle::Value;
-use crate::tensor::{Tensor, TensorBuilder};
+use crate::tensor::{Pooling, Tensor, TensorBuilder};
 use crate::{Hints, LayerEnd};
 
 const MAX_MODULES: usize = 1024;
@@ -85,6 +86,11 @@ impl<'i, 'a> Sequence<'i, 'a> {
         None
     }
 
+    /// The paths of all its modules, which it runs whether they have weights or not.
+    pub(super) fn paths(&self) -> Vec<&str> {
+        self.steps.iter().map(|it| &*it.0).collect()
+    }
+
     pub(super) fn layers(&self) -> impl Iterator<Item = &'i WeightedModule<'a>> {
         self.steps.iter().filter_map(|it| it.2)
     }
@@ -127,7 +133,9 @@ impl<'i, 'a> Sequence<'i, 'a> {
         for (_, module, layer) in &self.steps {
             match layer.map(|it| (it.kind, it.inputs)) {
                 Some((ModuleKind::Convolution, _)) => return None,
-                Some((ModuleKind::Dense, inputs)) => return Some(vec![inputs]),
+                Some((ModuleKind::Dense | ModuleKind::LayerNorm, inputs)) => {
+                    return Some(vec![inputs]);
+                }
                 _ if name(*module) == Some("Unflatten") => {
                     let sizes = module.attribute("unflattened_size")?.sizes()?;
                     return Some(vec![sizes.into_iter().fold(1, usize::saturating_mul)]);
@@ -157,9 +165,20 @@ fn apply(builder: &mut TensorBuilder, x: Tensor, module: Value) -> Result<Tensor
             let sizes: Option<Vec<_>> = sizes.and_then(|all| all.map(Value::int).collect());
             operators::unflatten(builder, &x, int("dim")?, &sizes.ok_or_else(damaged)?)
         }
+        Some(
+            class @ ("MaxPool1d" | "MaxPool2d" | "AvgPool1d" | "AvgPool2d" | "AdaptiveMaxPool1d"
+            | "AdaptiveMaxPool2d" | "AdaptiveAvgPool1d" | "AdaptiveAvgPool2d"),
+        ) => {
+            let (by, windows) = pooling(class, module).ok_or_else(damaged)?;
+            operators::pool(
+                builder,
+                &x,
+                if class.ends_with("1d") { 1 } else { 2 },
+                by,
+                &windows,
+            )
+        }
         _ => match stored_end(module)? {
-            LayerEnd::Linear => Ok(x),
-            LayerEnd::Activation(activation) => builder.activate(&x, activation),
             LayerEnd::Head(head) => {
                 // PyTorch's choice where no axis is given.
                 let implied = i64::from(!matches!(x.shape.rank(), 0 | 1 | 3));
@@ -171,6 +190,42 @@ fn apply(builder: &mut TensorBuilder, x: Tensor, module: Value) -> Result<Tensor
                     head,
                 )
             }
+            end => end.apply(builder, &x),
         },
     }
+}
+
+fn pooling(class: &str, module: Value) -> Option<(Pooling, PoolWindows)> {
+    let flag = |key| module.attribute(key).and_then(Value::bool);
+    let sizes = |key| {
+        let stored = module.attribute(key)?;
+        stored
+            .sizes()
+            .or_else(|| Some(vec![stored.int()?.try_into().ok()?]))
+    };
+    let is_plain = module
+        .attribute("divisor_override")
+        .is_none_or(Value::is_none);
+    (is_plain && flag("return_indices") != Some(true)).then_some(())?;
+    let by = match class.contains("Max") {
+        true => Pooling::Max,
+        false => Pooling::Mean {
+            counts_padding: flag("count_include_pad") == Some(true),
+        },
+    };
+    let windows = match class.starts_with("Adaptive") {
+        true => PoolWindows::Adaptive(sizes("output_size")?),
+        false => PoolWindows::Sliding {
+            kernel: sizes("kernel_size")?,
+            stride: sizes("stride")?,
+            padding: sizes("padding")?,
+            dilation: if class.contains("Max") {
+                sizes("dilation")?
+            } else {
+                vec![1]
+            },
+            rounds_up: flag("ceil_mode")?,
+        },
+    };
+    Some((by, windows))
 }

@@ -39,7 +39,7 @@ pub(super) fn read(inventory: &Inventory, hints: &Hints, format: &'static str) -
     {
         let chain: Chain = sequence.layers().collect();
         let network = sequence.lower(hints)?;
-        choice::refuse_leftovers(inventory, &prefix, &chain)?;
+        choice::refuse_leftovers(inventory, &prefix, &chain, &sequence.paths())?;
         return Ok(imported(network, inventory, &chain, format));
     }
     described(
@@ -109,7 +109,12 @@ fn imported(
     let layers = inventory.layers.iter().map(|it| &it.name);
     let left = layers.filter(|name| chain.iter().all(|it| it.name != **name));
     pass_over(&mut imported, inventory, chain);
-    let left = left.chain(&inventory.loose).chain(&inventory.optimisers);
+    let is_taken = |name: &&String| {
+        let mut moments = chain.iter().filter(|it| it.is_for_observations());
+        moments.any(|it| name.starts_with(&it.name))
+    };
+    let loose = inventory.loose.iter().filter(|it| !is_taken(it));
+    let left = left.chain(loose).chain(&inventory.optimisers);
     let left = names::some(left.map(|it| &**it));
     imported
         .notes
@@ -137,8 +142,7 @@ fn pass_over(imported: &mut Imported, inventory: &Inventory, chain: &[&WeightedM
     imported.is_stochastic = names.any(|it| naming::is_spread(it));
     // A batch normalisation that comes first may be a layer like any other, behind further statistics.
     let first = chain.first().filter(|it| it.normalises());
-    imported.is_normalised =
-        first.is_some_and(|it| it.kind == ModuleKind::Normaliser || naming::is_statistic(&it.name));
+    imported.is_normalised = first.is_some_and(|it| it.is_for_observations());
     if imported.is_normalised {
         return;
     }
@@ -191,8 +195,9 @@ fn stages<'i, 'a>(
         keys.insert(
             1,
             format!(
-                "# Each is one of {}, linear, softmax, log_softmax.",
-                Activation::NAMES
+                "# Each is one of {}, {}.",
+                Activation::NAMES,
+                LayerEnd::NAMES
             ),
         );
     }
@@ -200,8 +205,7 @@ fn stages<'i, 'a>(
 }
 
 fn listing(stages: &[&mut ConfiguredLayer]) -> String {
-    let shown = |it: &WeightedModule| format!("{} ({} -> {})", it.name, it.inputs, it.outputs);
-    let all: Vec<_> = stages.iter().map(|it| shown(it.layer)).collect();
+    let all: Vec<_> = stages.iter().map(|it| it.layer.shown()).collect();
     all.join(", ")
 }
 
@@ -238,7 +242,7 @@ fn fill_ends(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<Str
     }
     let known = stages
         .iter()
-        .map(|it| it.end.map_or("?".into(), |end| end.to_string()));
+        .map(|it| it.end.as_ref().map_or("?".into(), |end| end.to_string()));
     let known = known.collect::<Vec<_>>().join(", ");
     Ok(Some(format!(
         "activations: [{known}]  # after {}",
@@ -264,7 +268,7 @@ fn fill_windows(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<
 fn fill_epsilons(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option<String>> {
     let stages: Vec<_> = stages
         .iter_mut()
-        .filter(|it| it.layer.normalises())
+        .filter(|it| it.layer.has_epsilon())
         .collect();
     if stages.is_empty() {
         return Ok(None);
@@ -273,7 +277,8 @@ fn fill_epsilons(stages: &mut [ConfiguredLayer], hints: &Hints) -> Result<Option
         let given = given.spread(stages.len());
         return distribute(stages, "epsilon", &given, |it| &mut it.epsilon, f64::eq).map(|()| None);
     }
-    let defaults = "by default 1e-5 in PyTorch and rl_games, and 1e-2 in rsl_rl";
+    let defaults =
+        "by default 1e-5 in PyTorch and rl_games, 1e-8 in skrl and CleanRL, and 1e-2 in rsl_rl";
     let key = format!("epsilon: ?  # of {}; {defaults}", listing(&stages));
     Ok(stages.iter().any(|it| it.epsilon.is_none()).then_some(key))
 }
@@ -288,10 +293,10 @@ impl ConfiguredLayer<'_, '_> {
             x = builder.reshape(&x, &[1, 1, -1])?;
         }
         let x = layer.apply(builder, &x, self.window.as_ref(), self.epsilon)?;
-        match self.end {
-            None | Some(LayerEnd::Linear) => Ok(x),
-            Some(LayerEnd::Activation(activation)) => builder.activate(&x, activation),
-            Some(LayerEnd::Head(head)) => operators::softmax(builder, &x, 1, head),
+        match &self.end {
+            None => Ok(x),
+            Some(LayerEnd::Head(head)) => operators::softmax(builder, &x, 1, *head),
+            Some(end) => end.apply(builder, &x),
         }
     }
 }

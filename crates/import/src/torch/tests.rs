@@ -172,12 +172,10 @@ fn what_is_not_read_is_refused_by_name() {
         ("gru", "recurrent (`memory.weight_hh` belongs to a GRU)"),
         ("gru_scripted", "recurrent (it holds an nn.GRUCell)"),
         ("int8", "quantised"),
-        ("gelu", "GELU"),
-        ("gelu_scripted", "`gelu`"),
-        ("layer_norm", "LayerNorm"),
+        ("shrink", "Softshrink"),
+        ("shrink_scripted", "`softshrink`"),
         ("hooked", "forward hooks"),
         ("dropout_traced", "call eval()"),
-        ("overwriting", "changed in place"),
     ] {
         assert_says(&file(&format!("refused/torch/{name}.pt"), ""), cause);
     }

@@ -1,8 +1,9 @@
 //! A network as its trainer would list it: layers and their activations.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use safecount_core::network::{Activation, Domain, Head, Network};
+use safecount_core::network::{Activation, Domain, Head, Network, Norm};
 use safecount_import::LayerEnd;
 use serde::Serialize;
 
@@ -18,6 +19,9 @@ pub(super) struct LayerSummary {
     pub outputs: usize,
     /// The first activation among the steps.
     pub activation: String,
+    /// All that its outputs meet first.
+    #[serde(skip)]
+    pub activations: BTreeSet<String>,
     /// What happens to the result before the next layer reads it.
     pub steps: Vec<String>,
     /// Whether the network's outputs come from it.
@@ -65,6 +69,8 @@ impl fmt::Display for LayerSummary {
     }
 }
 
+const MOST_ACTIVATIONS: usize = 16;
+
 /// The input or one layer, and what follows it.
 #[derive(Default)]
 struct Stage {
@@ -77,17 +83,23 @@ struct Stage {
 struct Depth {
     is_rescaled: bool,
     takes_extremes: bool,
-    activation: Option<Activation>,
-    /// Whether other elements have another activation, or other parameters.
-    varies: bool,
+    is_normalised: bool,
+    is_multiplied: bool,
+    /// The first few that differ.
+    activations: Vec<Activation>,
 }
 
 impl Stage {
     fn finish(mut self) -> LayerSummary {
         let names = self.depths.iter().map(Depth::activation);
         self.layer.activation = names.flatten().next().unwrap_or(LINEAR.into());
+        let first = self.depths.iter().find(|it| !it.activations.is_empty());
+        let first = first.into_iter().flat_map(|it| &it.activations);
+        self.layer.activations = first.map(Activation::to_string).collect();
         for depth in &self.depths {
             let steps = [
+                depth.is_normalised.then(|| "layer norm".into()),
+                depth.is_multiplied.then(|| "product".into()),
                 depth.is_rescaled.then(|| RESCALED.into()),
                 depth.takes_extremes.then(|| "max or min".into()),
                 depth.activation(),
@@ -100,8 +112,8 @@ impl Stage {
 
 impl Depth {
     fn activation(&self) -> Option<String> {
-        let name = self.activation?.to_string();
-        Some(match self.varies {
+        let name = self.activations.first()?.to_string();
+        Some(match self.activations.len() > 1 {
             true => format!("{name} and others"),
             false => name,
         })
@@ -201,6 +213,19 @@ impl Domain for Trace {
         self.rescale(*value)
     }
 
+    fn multiply(&mut self, left: &Self::Value, right: &Self::Value) -> Self::Value {
+        let (latest, form) = ((*left.max(right))?, Form::Sum);
+        self.depth(latest).is_multiplied = true;
+        Some(Place { form, ..latest })
+    }
+
+    fn normalise(&mut self, values: &[Self::Value], _: Norm) -> Vec<Self::Value> {
+        let latest = values.iter().copied().max().flatten();
+        latest.inspect(|&place| self.depth(place).is_normalised = true);
+        let form = Form::Sum;
+        vec![latest.map(|place| Place { form, ..place }); values.len()]
+    }
+
     fn activate(&mut self, value: &Self::Value, activation: Activation) -> Self::Value {
         let place = (*value)?;
         let depth = self.depth(place);
@@ -211,7 +236,9 @@ impl Domain for Trace {
                 ..place
             });
         }
-        depth.varies |= *depth.activation.get_or_insert(activation) != activation;
+        if depth.activations.len() < MOST_ACTIVATIONS && !depth.activations.contains(&activation) {
+            depth.activations.push(activation);
+        }
         Some(Place {
             depth: place.depth + 1,
             form: Form::Single,

@@ -1,7 +1,7 @@
 //! Finds out what a policy's files hold, and puts checkpoint and description together.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use safecount_core::error::{Error, Result};
 use safecount_core::source::{self, Content, counted, file};
@@ -26,6 +26,7 @@ struct Checkpoint {
     name: String,
     sha256: String,
     imported: Imported,
+    files: Vec<PathBuf>,
 }
 
 /// A description as written. The default is none.
@@ -167,6 +168,7 @@ impl<'a> RawFile<'a> {
                 false => sha256(format!("{own}\n{others}")),
             },
             imported,
+            files: self.companions.opened(),
         })
     }
 }
@@ -205,8 +207,13 @@ impl<'a> Written<'a> {
             sha256: checkpoint.sha256,
             imported,
             description,
+            files: checkpoint.files,
         };
         if let Some(keys) = recorded {
+            let file = self.folder.zip(keys.file.as_ref());
+            loaded
+                .files
+                .extend(file.map(|(folder, file)| folder.join(file)));
             let count = keys.check(&loaded, self.folder);
             let count = count.map_err(|error| error.at("recorded").in_file(&self.shown))?;
             let note = format!("the outputs match for {}", counted(count, "recorded input"));

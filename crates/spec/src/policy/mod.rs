@@ -19,7 +19,7 @@ mod summary;
 mod unscaling;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use safecount_core::error::{Error, Result};
@@ -46,6 +46,7 @@ struct Loaded {
     imported: Imported,
     /// Fits the network's inputs and outputs. Empty if none was given.
     description: Description,
+    files: Vec<PathBuf>,
 }
 
 impl Loaded {
@@ -106,6 +107,11 @@ impl Policy {
     /// of the description.
     pub fn fingerprint(&self) -> &str {
         &self.0.fingerprint
+    }
+
+    /// The files that loading it has read, but for its description.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.0.files
     }
 
     /// What was taken from the checkpoint and what was skipped, where there was a choice.

@@ -14,7 +14,7 @@ const TOLERANCE: f64 = 1e-4;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "{file: ...} or {inputs, outputs}")]
 pub(super) struct RecordedKeys {
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     inputs: Option<Rows>,
     outputs: Option<Rows>,
     tolerance: Option<f64>,

@@ -159,12 +159,14 @@ impl Property {
         let problem = match &*self.definition {
             Definition::VnnLib(query) => query.resolve(policy).map(|pieces| Problem {
                 notices: query.notices(),
+                tensors: query.tensors.clone(),
                 ..plain(pieces)
             }),
             Definition::Prove(job) => job.resolve(policy).map(|piece| plain(vec![piece])),
             Definition::Yaml(rule) => rule.resolve(policy).map_err(|error| error.at(&place)),
         };
         let mut problem = problem.map_err(|error| error.in_file(&self.file))?;
+        problem.query.reach_through_softmax();
         if !self.shield.is_empty() {
             problem.shield_with(&self.shield)?;
         }

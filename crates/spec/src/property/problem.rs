@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::reading::Reading;
 use super::shape::Placed;
 use super::summary::ProblemSummary;
+use super::vnnlib::Tensor;
 use super::{Property, Situation};
 use crate::policy::Policy;
 
@@ -26,6 +27,9 @@ pub struct Problem {
     /// What a drive's shield enforces.
     #[doc(hidden)]
     pub shield: Vec<Property>,
+    /// What a file in VNN-LIB 2.0 declares.
+    #[doc(hidden)]
+    pub tensors: Vec<Tensor>,
     pub(crate) weight: f64,
     pub(crate) notices: Vec<String>,
     pub(crate) reading: Option<Arc<Reading>>,
@@ -43,6 +47,7 @@ impl Problem {
             },
             policy,
             shield: Vec::new(),
+            tensors: Vec::new(),
             weight: 1.0,
             notices: Vec::new(),
             reading: None,

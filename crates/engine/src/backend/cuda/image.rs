@@ -22,6 +22,13 @@ fn curve_entry(curve: Option<Curve>) -> (u32, [f64; 4]) {
         Curve::Elu { alpha } => (5, alpha),
         Curve::Silu => (6, 0.0),
         Curve::Softsign => (7, 0.0),
+        Curve::Gelu => (8, 0.0),
+        Curve::GeluTanh => (9, 0.0),
+        Curve::Mish => (10, 0.0),
+        Curve::Softplus => (11, 0.0),
+        Curve::Erf => (12, 0.0),
+        // No program with these is given to a GPU.
+        Curve::Square | Curve::InverseRoot { .. } => return Default::default(),
     };
     let [left, right] = curve.bends();
     (shape, [factor, curve.steepest(), left, right])

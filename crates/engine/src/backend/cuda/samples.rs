@@ -45,6 +45,7 @@ pub(in crate::backend) struct Samples<'a> {
 pub(in crate::backend) fn can_sample(program: &Program) -> bool {
     !program.layers.is_empty()
         && !program.is_float32
+        && !program.is_steep()
         && program.caster.as_deref().is_none_or(scene::fits)
 }
 

@@ -39,7 +39,7 @@ pub(super) struct Trip {
 impl Trip {
     pub(super) fn random(seed: u64, free: usize) -> Self {
         let random = &mut Pcg64::seed_from_u64(seed);
-        let (is_discrete, is_polar) = (seed / 4 % 2 == 0, seed % 3 > 0);
+        let (is_discrete, is_polar) = ((seed / 4).is_multiple_of(2), !seed.is_multiple_of(3));
         let mut case = Case::dense(&[13, 12, 8, 3], seed);
         for (weights, _) in &mut case.layers[0] {
             weights.iter_mut().for_each(|weight| *weight /= 4.0);

@@ -220,6 +220,9 @@ impl<'a> LayerConfig<'a> {
                 Some("moving_mean"),
                 Some("moving_variance"),
             ],
+            "LayerNormalization" => {
+                vec![unless_off("scale", "gamma"), unless_off("center", "beta")]
+            }
             "Normalization" if self.config["mean"].is_null() => {
                 vec![Some("mean"), Some("variance"), Some("count")]
             }

@@ -46,7 +46,7 @@ pub(super) fn lower(
 ) -> Result<Vec<Tensor>> {
     for operand in all {
         match &*node.operation {
-            "Cast" | "Sqrt" | "Rsqrt" => builder.spend(operand.elements())?,
+            "Cast" => builder.spend(operand.elements())?,
             _ => builder.spend_on(operand)?,
         }
     }
@@ -84,14 +84,25 @@ fn compute(builder: &mut TensorBuilder, node: &Node, all: &[Tensor]) -> Result<T
         ("Minimum", [left, right]) => builder.minimum(left, right),
         ("ClipByValue", [value, low, high]) => builder.clip(value, [low, high]),
         ("Neg", [value]) => builder.negate(value),
-        ("Sqrt", [value]) => value.map(f64::sqrt),
-        ("Rsqrt", [value]) => value.map(|square| square.sqrt().recip()),
+        ("Sqrt", [value]) => builder.power(value, 0.5),
+        ("Rsqrt", [value]) => builder.power(value, -0.5),
+        ("Square", [value]) => builder.power(value, 2.0),
+        ("SquaredDifference", [left, right]) => builder.squared_difference(left, right),
+        ("Pow", [value, exponent]) if exponent.shape().is_empty() => {
+            builder.power(value, exponent.constants()?[0])
+        }
 
         ("Relu", [value]) => builder.activate(value, Activation::Relu),
         ("Tanh", [value]) => builder.activate(value, Activation::TANH),
         ("Sigmoid", [value]) => builder.activate(value, Activation::SIGMOID),
         ("Elu", [value]) => builder.activate(value, Activation::elu(1.0)),
         ("Softsign", [value]) => builder.activate(value, Activation::SOFTSIGN),
+        ("Softplus", [value]) => builder.activate(value, Activation::SOFTPLUS),
+        ("Erf", [value]) => builder.activate(value, Activation::ERF),
+        ("Erfc", [value]) => {
+            let erf = builder.activate(value, Activation::ERF)?;
+            builder.subtract(&Tensor::scalar(1.0)?, &erf)
+        }
         ("Selu", [value]) => builder.selu(value, SELU),
         ("Abs", [value]) => builder.abs(value),
         ("Relu6", [value]) => builder.activate(value, Activation::clip(0.0, 6.0)),

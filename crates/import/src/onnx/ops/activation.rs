@@ -4,7 +4,7 @@ use safecount_core::error::{Error, Result};
 use safecount_core::network::Activation;
 
 use crate::onnx::node::Node;
-use crate::tensor::{Operation, SELU, Tensor, TensorBuilder};
+use crate::tensor::{SELU, Tensor, TensorBuilder};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -38,20 +38,23 @@ pub(super) fn selu(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tenso
 
 pub(super) fn celu(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let alpha = node.float("alpha")?.unwrap_or(1.0);
-    if alpha <= 0.0 {
-        return Err(Error::unsupported("`alpha` must be above 0"));
-    }
-    let value = builder.with_scalar(Operation::Divide, &node.input(0)?, alpha)?;
-    let value = builder.activate(&value, Activation::elu(1.0))?;
-    builder.with_scalar(Operation::Multiply, &value, alpha)
+    builder.celu(&node.input(0)?, alpha)
 }
 
 /// `x * sigmoid(alpha * x)`.
 pub(super) fn swish(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
     let alpha = node.float("alpha")?.unwrap_or(1.0);
-    let value = builder.with_scalar(Operation::Multiply, &node.input(0)?, alpha)?;
-    let value = builder.activate(&value, Activation::SILU)?;
-    builder.with_scalar(Operation::Divide, &value, alpha)
+    builder.steepened(&node.input(0)?, Activation::SILU, alpha)
+}
+
+pub(super) fn gelu(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    match node.text("approximate")?.as_deref() {
+        None | Some("none") => plain(node, builder, Activation::GELU),
+        Some("tanh") => plain(node, builder, Activation::GELU_TANH),
+        Some(other) => Err(Error::unsupported(format!(
+            "`{other}` is no known `approximate`"
+        ))),
+    }
 }
 
 pub(super) fn hard_sigmoid(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {

@@ -42,3 +42,13 @@ pub(super) fn binary(
     let (left, right) = operands(node)?;
     operator(builder, &left, &right)
 }
+
+pub(super) fn power(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let (base, exponent) = operands(node)?;
+    let base = builder.broadcast(&base, &base.shape.broadcast(&exponent.shape)?)?;
+    match (exponent.known(), exponent.as_integers()) {
+        (Some(&[exponent]), _) => builder.power(&base, exponent),
+        (_, Ok(&[exponent])) => builder.power(&base, exponent as f64),
+        _ => Err(Error::unsupported("the exponent must be one constant")),
+    }
+}

@@ -1,6 +1,8 @@
 //! Operators whose results are known without running the network.
 
-use safecount_core::error::Result;
+use std::cmp::Ordering;
+
+use safecount_core::error::{Error, Result};
 
 use super::arithmetic::operands;
 use crate::onnx::node::{Node, required};
@@ -50,17 +52,79 @@ pub(super) fn size(node: &mut Node, _: &mut TensorBuilder) -> Result<Tensor> {
     Ok(Tensor::shaped_integers(Shape::default(), [elements]))
 }
 
-/// Only for sizes, as PyTorch compares them with -1 in `expand`.
-pub(super) fn equal(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+/// Only of constants, as where PyTorch compares sizes.
+pub(super) fn compare(
+    node: &mut Node,
+    builder: &mut TensorBuilder,
+    holds: fn(Ordering) -> bool,
+) -> Result<Tensor> {
+    let result = pairwise(node, builder, |left, right| {
+        Some(holds(left.cmp(&right)).into())
+    })?;
+    let element = Element::Bool;
+    Ok(Tensor { element, ..result })
+}
+
+/// Only of integers. The sign is the divisor's, or with `fmod` the dividend's.
+pub(super) fn remainder(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let is_truncated = node.flag("fmod", false)?;
+    pairwise(node, builder, |left, right| {
+        match left.checked_rem(right)? {
+            rest if is_truncated || rest == 0 || (rest < 0) == (right < 0) => Some(rest),
+            rest => Some(rest + right),
+        }
+    })
+}
+
+fn pairwise(
+    node: &mut Node,
+    builder: &mut TensorBuilder,
+    function: impl Fn(i64, i64) -> Option<i64>,
+) -> Result<Tensor> {
     let (left, right) = operands(node)?;
     let shape = left.shape.broadcast(&right.shape)?;
     builder.spend(shape.elements())?;
     let left = builder.broadcast(&left, &shape)?;
     let right = builder.broadcast(&right, &shape)?;
     let pairs = left.as_integers()?.iter().zip(right.as_integers()?);
+    let results: Option<_> = pairs.map(|(&left, &right)| function(left, right)).collect();
+    let data =
+        Data::Integers(results.ok_or_else(|| Error::invalid("an integer is divided by zero"))?);
+    Ok(Tensor { data, ..left })
+}
+
+pub(super) fn not(node: &mut Node, _: &mut TensorBuilder) -> Result<Tensor> {
+    let value = node.input(0)?;
+    let flags = value.as_integers()?.iter().map(|&it| (it == 0).into());
+    let data = Data::Integers(flags.collect());
+    Ok(Tensor { data, ..value })
+}
+
+/// Only of integers.
+pub(super) fn range(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let all = [node.input(0)?, node.input(1)?, node.input(2)?];
+    let [start, stop, step] = all.each_ref().map(|it| it.as_integer().map(i128::from));
+    let (start, stop, step) = (start?, stop?, step?);
+    let count = (stop - start + step - step.signum()).checked_div(step);
+    let count = count
+        .ok_or_else(|| Error::invalid("a step is zero"))?
+        .max(0);
+    let shape = Shape::new([count.try_into().unwrap_or(usize::MAX)])?;
+    builder.spend(shape.elements())?;
+    let values: Vec<_> = (0..count).map(|it| (start + it * step) as i64).collect();
     Ok(Tensor {
-        shape,
-        element: Element::Bool,
-        data: Data::Integers(pairs.map(|(left, right)| (left == right).into()).collect()),
+        element: all[0].element,
+        ..Tensor::shaped_integers(shape, values)
+    })
+}
+
+/// Only of constants, in float64.
+pub(super) fn exponential(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let value = builder.folded(node.input(0)?)?;
+    builder.spend(value.elements())?;
+    let element = value.element;
+    Ok(Tensor {
+        element,
+        ..value.map(f64::exp)?
     })
 }

@@ -5,6 +5,7 @@ mod arithmetic;
 mod cast;
 mod constant;
 mod head;
+mod indexed;
 mod matrix;
 mod normalise;
 mod pad;
@@ -14,6 +15,7 @@ mod scaler;
 mod select;
 mod window;
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use safecount_core::error::{Error, Result};
@@ -43,6 +45,7 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "BatchNormalization" => normalise::batch,
         "Cast" => cast::cast,
         "CastLike" => cast::cast_like,
+
         "Celu" => activation::celu,
         "Clip" => activation::clip,
         "Concat" => select::concat,
@@ -52,15 +55,31 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "Div" => |node, to| arithmetic::binary(node, to, TensorBuilder::divide),
         "Dropout" => activation::dropout,
         "Elu" => activation::elu,
-        "Equal" => constant::equal,
+        "Equal" => |node, to| constant::compare(node, to, Ordering::is_eq),
+        "Erf" => |node, to| activation::plain(node, to, Activation::ERF),
+        "Exp" => constant::exponential,
         "Expand" => select::expand,
         "Flatten" => reshape::flatten,
+
         "Gather" => select::gather,
+        "GatherElements" => indexed::gather_elements,
+        "GatherND" => indexed::gather_parts,
+        "Gelu" => activation::gelu,
         "Gemm" => matrix::gemm,
-        "GlobalAveragePool" => window::global_average_pool,
+        "GlobalAveragePool" => |node, to| window::global_pool(node, to, Reduction::Mean),
+        "GlobalMaxPool" => |node, to| window::global_pool(node, to, Reduction::Max),
+        "Greater" => |node, to| constant::compare(node, to, Ordering::is_gt),
+        "GreaterOrEqual" => |node, to| constant::compare(node, to, Ordering::is_ge),
+        "GroupNormalization" => normalise::group,
         "HardSigmoid" => activation::hard_sigmoid,
+        "HardSwish" => |node, to| to.hard_swish(&node.input(0)?),
         "Identity" => |node, _| node.input(0),
+        "If" if node.inputs.len() == 2 => reshape::squeeze_if,
+        "InstanceNormalization" => normalise::instance,
+        "LayerNormalization" => |node, to| normalise::layer(node, to, true),
         "LeakyRelu" => activation::leaky_relu,
+        "Less" => |node, to| constant::compare(node, to, Ordering::is_lt),
+        "LessOrEqual" => |node, to| constant::compare(node, to, Ordering::is_le),
         "Log" => head::log,
         "LogSoftmax" => |node, to| head::softmax(node, to, Head::LogSoftmax),
         "MatMul" => |node, to| to.product([&node.input(0)?, &node.input(1)?], [false; 2]),
@@ -68,26 +87,38 @@ fn lowering(node: &proto::Node) -> Option<Lowering> {
         "MaxPool" => window::max_pool,
         "Mean" => |node, to| to.combine(&node.all_inputs()?, Reduction::Mean),
         "Min" => |node, to| to.combine(&node.all_inputs()?, Reduction::Min),
+        "Mish" => |node, to| activation::plain(node, to, Activation::MISH),
+        "Mod" => constant::remainder,
         "Mul" => |node, to| arithmetic::binary(node, to, TensorBuilder::multiply),
         "Multinomial" => head::multinomial,
         "Neg" => |node, to| to.negate(&node.input(0)?),
+        "Not" => constant::not,
         "PRelu" => activation::prelu,
         "Pad" => pad::pad,
+        "Pow" => arithmetic::power,
+        "RMSNormalization" => |node, to| normalise::layer(node, to, false),
+        "Range" => constant::range,
+        "Reciprocal" => |node, to| to.power(&node.input(0)?, -1.0),
         "ReduceLogSumExp" => head::log_sum_exp,
+        "ReduceMax" => |node, to| reduce::reduce(node, to, Reduction::Max, 18),
         "ReduceMean" => |node, to| reduce::reduce(node, to, Reduction::Mean, 18),
+        "ReduceMin" => |node, to| reduce::reduce(node, to, Reduction::Min, 18),
         "ReduceProd" => reduce::product,
         "ReduceSum" => |node, to| reduce::reduce(node, to, Reduction::Sum, 13),
         "Relu" => |node, to| activation::plain(node, to, Activation::Relu),
         "Reshape" => reshape::reshape,
+        "ScatterElements" => indexed::scatter_elements,
+        "ScatterND" => indexed::scatter_parts,
         "Selu" => activation::selu,
         "Shape" => constant::shape,
         "Sigmoid" => |node, to| activation::plain(node, to, Activation::SIGMOID),
         "Size" => constant::size,
         "Slice" => select::slice,
         "Softmax" => |node, to| head::softmax(node, to, Head::Softmax),
+        "Softplus" => |node, to| activation::plain(node, to, Activation::SOFTPLUS),
         "Softsign" => |node, to| activation::plain(node, to, Activation::SOFTSIGN),
         "Split" => return Some(Lowering::Several(select::split)),
-        "Sqrt" => normalise::sqrt,
+        "Sqrt" => |node, to| to.power(&node.input(0)?, 0.5),
         "Squeeze" => reshape::squeeze,
         "Sub" => |node, to| arithmetic::binary(node, to, TensorBuilder::subtract),
         "Sum" => |node, to| to.combine(&node.all_inputs()?, Reduction::Sum),

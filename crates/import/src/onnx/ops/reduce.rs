@@ -1,4 +1,4 @@
-//! Sums, means and products along axes.
+//! Sums, means, extremes and products along axes.
 
 use safecount_core::error::Result;
 

@@ -40,3 +40,13 @@ pub(super) fn unsqueeze(node: &mut Node, builder: &mut TensorBuilder) -> Result<
     let axes = required(node.moved_ints("axes", 13, 1)?, "axes")?;
     builder.unsqueeze(&node.input(0)?, &axes)
 }
+
+/// `If`, as [`idioms`](crate::onnx::idioms) leaves it.
+pub(super) fn squeeze_if(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+    let (value, axes) = (node.input(1)?, required(node.ints("axes")?, "axes")?);
+    match node.input(0)?.as_integers()? {
+        [0] => Ok(value),
+        [_] => builder.squeeze(&value, &axes),
+        _ => Err(Error::invalid("the condition must have one element")),
+    }
+}

@@ -30,10 +30,14 @@ pub(super) fn average_pool(node: &mut Node, builder: &mut TensorBuilder) -> Resu
     pool(node, builder, Pooling::Mean { counts_padding })
 }
 
-pub(super) fn global_average_pool(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {
+pub(super) fn global_pool(
+    node: &mut Node,
+    builder: &mut TensorBuilder,
+    by: Reduction,
+) -> Result<Tensor> {
     let value = node.input(0)?;
     let axes: Vec<_> = (2..value.shape.rank() as i64).collect();
-    builder.reduce(&value, Reduction::Mean, &axes, true)
+    builder.reduce(&value, by, &axes, true)
 }
 
 pub(super) fn max_pool(node: &mut Node, builder: &mut TensorBuilder) -> Result<Tensor> {

@@ -21,14 +21,14 @@ fn other_files_are_named() {
 #[test]
 fn one_error_names_every_needed_operator_that_is_unsupported() {
     let draft = three()
-        .node("a = Softplus x")
+        .node("a = Sin x")
         .node("b = com.microsoft.Relu a")
-        .node("unused = Gelu b")
-        .node("c = Erf b")
-        .node("y = Softplus c");
+        .node("unused = Tan b")
+        .node("c = Cos b")
+        .node("y = Sin c");
     let error = super::read(&draft.bytes()).unwrap_err();
     assert_eq!(error.kind(), safecount_core::error::ErrorKind::Unsupported);
-    let expected = "unsupported operators: Erf, Softplus, com.microsoft.Relu";
+    let expected = "unsupported operators: Cos, Sin, com.microsoft.Relu";
     assert_eq!(error.to_string(), expected);
 }
 
@@ -189,19 +189,17 @@ fn absurd_sizes_are_refused_before_anything_is_allocated() {
 }
 
 #[test]
-fn arithmetic_that_is_not_affine() {
+fn arithmetic_that_cannot_be_bounded() {
     let draft = three().node("a = Relu x").node("t = Transpose x");
     let node = |text| draft.clone().node(text);
-    node("y = Mul x a").refused("two values that both depend on the input");
-    let other_gate = node("gate = Sigmoid a").node("y = Mul x gate");
-    other_gate.refused("two values that both depend on the input");
+    node("y = Sqrt a").refused("only the root of");
     let two_plus_abs = node("size = Abs x")
         .floats("two", &[], &[2.0])
         .node("d = Add size two");
     two_plus_abs
         .node("y = Div x d")
         .refused("divides by a value that depends on the input");
-    node("y = MatMul x t").refused("two values that both depend on the input");
+    node("y = MatMul x t").refused("two matrices that both depend on the input");
     node("y = Div x a").refused("divides by a value that depends on the input");
 }
 

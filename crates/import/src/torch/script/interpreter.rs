@@ -6,7 +6,8 @@ use safecount_core::error::{Error, Result};
 
 use super::ScriptModule;
 use super::syntax::{self, Argument, Expression, Line};
-use super::value::{Arguments, Tensors, Value};
+use super::tensors::Tensors;
+use super::value::{Arguments, Value};
 use crate::tensor::{Tensor, TensorBuilder, shape};
 use crate::torch::shown;
 
@@ -50,7 +51,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn forward(&mut self, input: Tensor) -> Result<Value<'a>> {
         let method = Value::Method(self.script.data.root(), "forward".into());
         let arguments = Arguments {
-            positional: vec![self.tensors.add(input, None)],
+            positional: vec![self.tensors.add(input, false)],
             keywords: Vec::new(),
         };
         let result = self.call(method, arguments);
@@ -188,6 +189,8 @@ impl<'a> Interpreter<'a> {
                 if let Some(result) = self.nested(|it| it.block(taken, variables))? {
                     return Ok(Some(result));
                 }
+            } else if let Some(heading) = heading.and_then(|it| it.strip_prefix("for ")) {
+                self.repeat(heading, inner, variables)?;
             } else if !inner.is_empty() {
                 return Err(syntax::unread());
             } else if let Some(result) = line.text.strip_prefix("return ") {
@@ -197,6 +200,29 @@ impl<'a> Interpreter<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// `heading` is like `i in range(n)`. The exporter moves any return out of a loop.
+    fn repeat(
+        &mut self,
+        heading: &'a str,
+        body: &'a [Line],
+        variables: &mut Variables<'a>,
+    ) -> Result<()> {
+        let (name, count) = heading.split_once(" in range").ok_or_else(syntax::unread)?;
+        let count = count.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+        let count = self.evaluate(
+            &syntax::parse(count.ok_or_else(syntax::unread)?)?,
+            variables,
+        )?;
+        for index in 0..count.int()? {
+            self.work(1)?;
+            variables.insert(name, Value::Int(index));
+            if self.nested(|it| it.block(body, variables))?.is_some() {
+                return Err(syntax::unread());
+            }
+        }
+        Ok(())
     }
 
     fn assign(&mut self, statement: &'a str, variables: &mut Variables<'a>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! TorchScript archives. Their stored code is read as data, and followed once for an unknown input:
 //! conditions on shapes and flags are decided, and operations on tensors become steps.
 
+mod activations;
 mod interpreter;
 mod layout;
 mod names;
@@ -8,9 +9,11 @@ mod operators;
 mod scalars;
 mod signatures;
 mod syntax;
+mod tensors;
 #[cfg(test)]
 mod tests;
 mod value;
+mod windows;
 
 use std::collections::{HashMap, HashSet};
 
@@ -136,7 +139,7 @@ impl ScriptModule {
     }
 }
 
-fn choose(result: Value, output: Option<&str>) -> Result<value::Handle> {
+fn choose(result: Value, output: Option<&str>) -> Result<tensors::Handle> {
     let all = result.items().unwrap_or(std::slice::from_ref(&result));
     let last = all.len().saturating_sub(1);
     let chosen = match (output, all) {

@@ -47,7 +47,7 @@ impl<'a> Interpreter<'a> {
         self.work(1 + value.text().map_or(0, str::len))?;
         if let Some(array) = file.tensor(value)? {
             let tensor = load(&mut self.builder, &array);
-            let tensor = tensor.map(|it| self.tensors.add(it, None));
+            let tensor = tensor.map(|it| self.tensors.add(it, true));
             return Ok(self.defer(tensor));
         }
         let class = value.class().unwrap_or_default();

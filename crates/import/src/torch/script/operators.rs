@@ -1,15 +1,15 @@
 //! The operators that compute new tensors. Arguments come in the order of ATen's schemas.
 
 use safecount_core::error::{Error, Result};
-use safecount_core::network::{Activation, Head};
+use safecount_core::network::{Head, Norm};
 
 use super::interpreter::Interpreter;
 use super::scalars::real;
 use super::signatures::{self, unknown};
 use super::value::{Arguments, Value};
-use crate::tensor::{Operation, Tensor};
-use crate::torch::operators::{arithmetic, batch_norm, convolve, softmax};
-use crate::torch::{ConvolutionSettings, needs_input_shape, quantised, recurrent, shown};
+use crate::tensor::{Operation, Reduction, Shape, Tensor};
+use crate::torch::operators::{arithmetic, batch_norm, layer_norm, softmax};
+use crate::torch::{needs_input_shape, quantised, recurrent, shown};
 
 impl<'a> Interpreter<'a> {
     pub(super) fn operator(&mut self, full: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
@@ -60,13 +60,19 @@ impl<'a> Interpreter<'a> {
 
     fn in_place(&mut self, name: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
         let handle = all.at(0).handle()?;
-        if self.tensors.get(handle)?.known().is_some() {
-            let cause = "it changes a stored tensor, as a recurrent policy does; that is not read";
-            return Err(Error::unsupported(cause));
-        }
-        let result = self.on_tensors(name, all)?;
+        let result = match name {
+            "copy" | "fill" => signatures::check(name, all).map(|()| all.at(1).clone())?,
+            "zero" => Value::Int(0),
+            "t" | "transpose" => return Err(unknown(&format!("{name}_"))),
+            "squeeze" | "unsqueeze" => {
+                let view = self.on_tensors(name, all)?.handle()?;
+                self.tensors.reshape(handle, view);
+                return Ok(Value::Tensor(handle));
+            }
+            _ => self.on_tensors(name, all)?,
+        };
         let result = self.tensor(&result)?;
-        self.tensors.overwrite(handle, result);
+        self.tensors.overwrite(&mut self.builder, handle, &result)?;
         Ok(Value::Tensor(handle))
     }
 
@@ -77,20 +83,20 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn optional(&self, value: &Value) -> Result<Option<Tensor>> {
+    pub(super) fn optional(&self, value: &Value) -> Result<Option<Tensor>> {
         (!value.is_none()).then(|| self.tensor(value)).transpose()
     }
 
     /// Says that the last axis of `x` must have this size, which may be the input's unknown width.
     pub(super) fn fit(&mut self, x: &Tensor, width: usize) {
-        if self.is_probing && x.known().is_none() {
+        if self.is_probing && x.varies() {
             self.input_width.get_or_insert(width);
         }
     }
 
     /// Refuses to go on if the shape of `x` only stands in for an unknown one.
     pub(super) fn measure(&self, x: &Tensor) -> Result<()> {
-        match self.is_probing && x.known().is_none() {
+        match self.is_probing && x.varies() {
             true => Err(needs_input_shape()),
             false => Ok(()),
         }
@@ -98,50 +104,102 @@ impl<'a> Interpreter<'a> {
 
     fn on_tensors(&mut self, name: &str, all: &Arguments<'a>) -> Result<Value<'a>> {
         signatures::check(name, all)?;
+        if let Some(indices) = self.indices(name, all)? {
+            return Ok(self.tensors.add(indices, true));
+        }
         keeps_precision(all.keyword("dtype"))?;
         let result = match (name, all.at(0), all.at(1)) {
-            ("abs", &Value::Tensor(x), _) => {
-                // A view, so that it is seen if `x` changes before the division.
-                let view = self.tensors.add(self.tensors.get(x)?, Some(x));
-                return Ok(Value::Magnitude(view.handle()?, false));
+            ("zeros" | "ones", sizes, _) => {
+                self.filled(name, &Shape::from_signed(&sizes.ints()?)?)?
             }
-            ("add", &Value::Magnitude(x, false), one)
-                if self.number(one)? == 1.0 && self.alpha(all)? == 1.0 =>
-            {
-                return Ok(Value::Magnitude(x, true));
+            ("new_zeros" | "new_ones", _, sizes) => {
+                self.filled(name, &Shape::from_signed(&sizes.ints()?)?)?
             }
-            ("div", x, &Value::Magnitude(of, true))
-                if is_same(&self.tensor(x)?, &self.tensors.get(of)?) =>
-            {
-                self.builder
-                    .activate(&self.tensor(x)?, Activation::SOFTSIGN)?
+            ("zeros_like" | "ones_like", x, _) => {
+                let x = self.tensor(x)?;
+                self.measure(&x)
+                    .and_then(|()| self.filled(name, &x.shape))?
+            }
+            ("min" | "max", x, Value::Int(_)) => {
+                let by = if name == "min" {
+                    Reduction::Min
+                } else {
+                    Reduction::Max
+                };
+                let values = self.reduce(&self.tensor(x)?, all, by)?;
+                return self.without_positions(values);
             }
             ("cat" | "concat" | "concatenate" | "stack" | "hstack", parts, axis) => {
                 self.join(name, parts, axis.int_or(0)?)?
+            }
+            ("adaptive_max_pool1d" | "adaptive_max_pool2d", ..) => {
+                let values = self.compute(name, all)?;
+                return self.without_positions(values);
             }
             _ => match self.rearrange(name, all)? {
                 Some(view) => return Ok(view),
                 None => self.compute(name, all)?,
             },
         };
-        Ok(self.tensors.add(result, None))
+        Ok(self.tensors.add(result, false))
+    }
+
+    /// Whole numbers that are made into a tensor of int64, whose code is 4.
+    fn indices(&self, name: &str, all: &Arguments) -> Result<Option<Tensor>> {
+        Ok(match (name, all.keyword("dtype"), all.at(2)) {
+            ("tensor", Value::Int(4), _) => {
+                let values: Vec<_> = all.at(0).ints()?.into_iter().map(|it| it as f64).collect();
+                Some(Tensor::floats(&[values.len()], &values)?)
+            }
+            ("to", _, Value::Int(4)) => Some(self.tensor(all.at(0))?.map(f64::trunc)?),
+            _ => None,
+        })
+    }
+
+    /// Extremes come with their positions, which are not read.
+    fn without_positions(&mut self, values: Tensor) -> Result<Value<'a>> {
+        let positions = self.defer(Err(unknown("argmax")));
+        Value::list(vec![self.tensors.add(values, false), positions])
+    }
+
+    fn filled(&mut self, name: &str, shape: &Shape) -> Result<Tensor> {
+        let filler = Tensor::scalar(if name.contains("ones") { 1.0 } else { 0.0 })?;
+        self.builder.broadcast(&filler, shape)
     }
 
     fn compute(&mut self, name: &str, all: &Arguments<'a>) -> Result<Tensor> {
-        if let Some(activation) = self.activation(name, all)? {
-            return self.builder.activate(&self.tensor(all.at(0))?, activation);
-        }
         let x = self.tensor(all.at(0)).map_err(|error| match all.at(0) {
-            Value::Tensor(_) | Value::Magnitude(..) => error,
+            Value::Tensor(_) => error,
             _ => unknown(name),
         })?;
+        for family in [Self::activated, Self::copied, Self::windowed] {
+            if let Some(result) = family(self, name, &x, all)? {
+                return Ok(result);
+            }
+        }
         match name {
             "clone" => Ok(x),
             "neg" => self.negate(&x),
-            "sqrt" if x.known().is_some() => {
-                self.builder.spend(x.elements())?;
-                x.map(f64::sqrt)
+            "sqrt" => self.builder.power(&x, 0.5),
+            "rsqrt" => self.builder.power(&x, -0.5),
+            "square" => self.builder.power(&x, 2.0),
+            "reciprocal" => self.builder.power(&x, -1.0),
+            "pow" => self.builder.power(&x, self.number(all.at(1))?),
+            "exp" if !x.varies() => self
+                .builder
+                .spend(x.elements())
+                .and_then(|()| x.map(f64::exp)),
+            "min" | "minimum" if !all.at(1).is_none() => {
+                self.builder.minimum(&x, &self.tensor(all.at(1))?)
             }
+            "max" | "maximum" if !all.at(1).is_none() => {
+                self.builder.maximum(&x, &self.tensor(all.at(1))?)
+            }
+            "min" | "amin" => self.reduce(&x, all, Reduction::Min),
+            "max" | "amax" => self.reduce(&x, all, Reduction::Max),
+            "layer_norm" | "rms_norm" => self.layer_norm(&x, all, name == "layer_norm"),
+            "group_norm" => self.group_norm(&x, Some(all.at(1).int()?), all, [2, 3, 4]),
+            "instance_norm" if all.at(5).bool()? => self.group_norm(&x, None, all, [1, 2, 7]),
             "add" | "sub" | "rsub" | "mul" | "div" | "true_divide" => self.binary(name, x, all),
             "linear" => {
                 let (weight, bias) = (self.tensor(all.at(1))?, self.optional(all.at(2))?);
@@ -156,9 +214,6 @@ impl<'a> Interpreter<'a> {
                     _ => Err(unknown("addmm with factors")),
                 }
             }
-            "conv1d" | "conv2d" | "_convolution" | "_convolution_mode" => {
-                self.convolve(name, &x, all)
-            }
             "batch_norm" => self.batch_norm(&x, all),
             "softmax" | "log_softmax" => {
                 keeps_precision(all.at(2))?;
@@ -169,33 +224,13 @@ impl<'a> Interpreter<'a> {
                 };
                 softmax(&mut self.builder, &x, all.at(1).int()?, head)
             }
-            "sum" | "mean" => self.reduce(&x, all, name == "mean"),
+            "sum" => self.reduce(&x, all, Reduction::Sum),
+            "mean" => self.reduce(&x, all, Reduction::Mean),
             "argmax" => Err(Error::unsupported(
                 "the result is an action's index; export the scores from before the argmax",
             )),
             _ => Err(unknown(name)),
         }
-    }
-
-    fn activation(&self, name: &str, all: &Arguments) -> Result<Option<Activation>> {
-        let number = |at, default| self.number_or(all.at(at), default);
-        let far = f64::INFINITY;
-        Ok(Some(match name {
-            "relu" => Activation::Relu,
-            "relu6" => Activation::clip(0.0, 6.0),
-            "tanh" => Activation::TANH,
-            "sigmoid" => Activation::SIGMOID,
-            "silu" => Activation::SILU,
-            "leaky_relu" => Activation::leaky_relu(number(1, 0.01)?),
-            "elu" if [number(2, 1.0)?, number(3, 1.0)?] == [1.0; 2] => {
-                Activation::elu(number(1, 1.0)?)
-            }
-            "hardtanh" => Activation::clip(number(1, -1.0)?, number(2, 1.0)?),
-            "clamp" | "clip" => Activation::clip(number(1, -far)?, number(2, far)?),
-            "clamp_min" => Activation::clip(number(1, -far)?, far),
-            "clamp_max" => Activation::clip(-far, number(1, far)?),
-            _ => return Ok(None),
-        }))
     }
 
     /// The factor of the second term of a sum.
@@ -252,38 +287,40 @@ impl<'a> Interpreter<'a> {
         self.linear(x, &weight, bias)
     }
 
-    fn convolve(&mut self, name: &str, x: &Tensor, all: &Arguments) -> Result<Tensor> {
+    /// RMSNorm has no bias, and its epsilon comes in that place.
+    fn layer_norm(&mut self, x: &Tensor, all: &Arguments, is_centred: bool) -> Result<Tensor> {
+        let (sizes, weight) = (all.at(1).sizes()?, self.optional(all.at(2))?);
+        self.fit(x, sizes.last().copied().unwrap_or(1));
+        let (bias, epsilon) = match is_centred {
+            true => (self.optional(all.at(3))?, self.number_or(all.at(4), 1e-5)?),
+            false => (None, self.number_or(all.at(3), f32::EPSILON.into())?),
+        };
+        let norm = Norm {
+            epsilon,
+            is_centred,
+        };
+        layer_norm(
+            &mut self.builder,
+            x,
+            &sizes,
+            norm,
+            [weight.as_ref(), bias.as_ref()],
+        )
+    }
+
+    /// The arguments have its weight, its bias and its epsilon at `places`.
+    fn group_norm(
+        &mut self,
+        x: &Tensor,
+        groups: Option<i64>,
+        all: &Arguments,
+        places: [usize; 3],
+    ) -> Result<Tensor> {
         self.measure(x)?;
-        if name == "_convolution" && all.at(6).bool()? {
-            return Err(unknown("conv_transpose"));
-        }
-        let sizes = |at, default| match all.at(at) {
-            Value::None => Ok(vec![default]),
-            Value::Text(text) if &**text == "valid" => Ok(vec![0]),
-            given => given.sizes(),
-        };
-        let is_same = matches!(all.at(4), Value::Text(text) if &**text == "same");
-        let window = ConvolutionSettings {
-            stride: sizes(3, 1)?,
-            padding: (!is_same).then(|| sizes(4, 0)).transpose()?,
-            dilation: sizes(5, 1)?,
-        };
-        let (weight, bias) = (self.tensor(all.at(1))?, self.optional(all.at(2))?);
-        let groups = all
-            .at(if name == "_convolution" { 8 } else { 6 })
-            .int_or(1)?;
-        let channels = x
-            .shape
-            .iter()
-            .rev()
-            .nth(weight.shape.rank().saturating_sub(2));
-        let depth = weight.shape.get(1).zip(usize::try_from(groups).ok());
-        if channels.copied() != depth.and_then(|(depth, groups)| depth.checked_mul(groups)) {
-            return Err(Error::mismatch(
-                "the input's channels do not fit the weights and `groups`",
-            ));
-        }
-        convolve(&mut self.builder, x, &weight, bias.as_ref(), &window)
+        let [weight, bias, epsilon] = places.map(|at| all.at(at));
+        let (weight, bias) = (self.optional(weight)?, self.optional(bias)?);
+        let epsilon = self.number_or(epsilon, 1e-5)?;
+        (self.builder).normalise_groups(x, groups, epsilon, [weight.as_ref(), bias.as_ref()])
     }
 
     fn batch_norm(&mut self, x: &Tensor, all: &Arguments) -> Result<Tensor> {
@@ -315,8 +352,4 @@ pub(super) fn keeps_precision(dtype: &Value) -> Result<()> {
 
 pub(super) fn in_training() -> Error {
     Error::unsupported("this runs as in training; call eval() on the module before exporting it")
-}
-
-fn is_same(x: &Tensor, other: &Tensor) -> bool {
-    x.shape == other.shape && x.vector().is_some() && x.vector() == other.vector()
 }

@@ -23,7 +23,7 @@ impl<'a> Interpreter<'a> {
             ("__and__", Value::Bool(a), Value::Bool(b)) => Value::Bool(a & b),
             ("__or__", Value::Bool(a), Value::Bool(b)) => Value::Bool(a | b),
             ("bool", Value::Bool(_), _) | ("int", Value::Int(_), _) => first.clone(),
-            ("int", Value::Tensor(_), _) => match self.number(first)? {
+            ("int", Value::Tensor(_) | Value::Float(_), _) => match self.number(first)? {
                 whole if whole.abs() < 1e15 => Value::Int(whole as i64),
                 _ => return Err(first.unexpected("a small integer")),
             },
@@ -32,8 +32,40 @@ impl<'a> Interpreter<'a> {
             }
             ("float" | "item", ..) => Value::Float(self.number(first)?),
             ("len", Value::List(items, _), _) => Value::Int(items.len() as i64),
+            ("list", Value::List(..), _) => first.clone(),
+            ("add", Value::List(left, _), Value::List(right, _)) => {
+                Value::list([&left[..], right].concat())?
+            }
+            ("slice", Value::List(items, _), _) if all.at(3).int_or(1)? == 1 => {
+                let length = items.len() as i64;
+                let place =
+                    |at: i64| (if at < 0 { at + length } else { at }).clamp(0, length) as usize;
+                let range = place(second.int_or(0)?)..place(all.at(2).int_or(length)?);
+                Value::list(items.get(range).unwrap_or_default().into())?
+            }
+            ("__range_length", &Value::Int(start @ 0..), &Value::Int(stop @ 0..))
+                if all.at(2).int()? == 1 =>
+            {
+                Value::Int((stop - start).max(0))
+            }
+            ("__derive_index", ..) if all.at(2).int()? == 1 => {
+                return Ok(compute("add", first, second));
+            }
             ("__contains__", Value::List(..), Value::Int(it)) => {
                 Value::Bool(first.ints()?.contains(it))
+            }
+            // A trace computes sizes as tensors, and writes `a // b` in either way.
+            ("floor_divide" | "remainder" | "div", Value::Int(0..), _)
+                if name != "div" || matches!(all.keyword("rounding_mode"), Value::Text(_)) =>
+            {
+                let divisor = self.number(second)?;
+                let name = if name == "remainder" {
+                    name
+                } else {
+                    "floordiv"
+                };
+                let whole = (divisor.fract() == 0.0).then_some(Value::Int(divisor as i64));
+                return Ok(whole.and_then(|it| compute(name, first, &it)));
             }
             _ if !all.keywords.is_empty() => return Ok(None),
             _ => return Ok(compare(name, first, second).or_else(|| compute(name, first, second))),
@@ -90,6 +122,7 @@ fn compute<'a>(name: &str, left: &Value, right: &Value) -> Option<Value<'a>> {
         ("sub", &Value::Int(a), &Value::Int(b)) => Value::Int(a.checked_sub(b)?),
         ("mul", &Value::Int(a), &Value::Int(b)) => Value::Int(a.checked_mul(b)?),
         ("floordiv", &Value::Int(a), &Value::Int(b @ 1..)) => Value::Int(a.div_euclid(b)),
+        ("remainder", &Value::Int(a), &Value::Int(b @ 1..)) => Value::Int(a.rem_euclid(b)),
         ("add", ..) => Value::Float(real(left)? + real(right)?),
         ("sub", ..) => Value::Float(real(left)? - real(right)?),
         ("mul", ..) => Value::Float(real(left)? * real(right)?),

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use safecount_core::error::{Error, Result};
 
+use super::tensors::Handle;
 use crate::pickle;
-use crate::tensor::Tensor;
 
 const MAX_NESTING: usize = 8;
 
@@ -20,59 +20,12 @@ pub(super) enum Value<'a> {
     /// With how deeply lists nest in it.
     List(Rc<[Self]>, usize),
     Tensor(Handle),
-    /// `|x|`, or `|x| + 1`, on the way to a softsign.
-    Magnitude(Handle, bool),
     Module(pickle::Value<'a>),
     Method(pickle::Value<'a>, Rc<str>),
     /// A function or a type, by its full name.
     Name(Rc<str>),
     /// What could not be read. It is an error only if the chosen output needs it.
     Refused(Rc<Error>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Handle(usize);
-
-/// All tensors, and which of them may share memory, since operations in place change those too.
-#[derive(Default)]
-pub(super) struct Tensors {
-    slots: Vec<Slot>,
-    /// For each storage, how often it has been written.
-    writes: Vec<usize>,
-}
-
-struct Slot {
-    tensor: Tensor,
-    storage: usize,
-    writes: usize,
-}
-
-impl Tensors {
-    pub(super) fn add<'a>(&mut self, tensor: Tensor, view_of: Option<Handle>) -> Value<'a> {
-        let storage = view_of.map_or(self.writes.len(), |it| self.slots[it.0].storage);
-        self.writes.push(0);
-        self.slots.push(Slot {
-            tensor,
-            storage,
-            writes: self.writes[storage],
-        });
-        Value::Tensor(Handle(self.slots.len() - 1))
-    }
-
-    pub(super) fn get(&self, handle: Handle) -> Result<Tensor> {
-        let slot = &self.slots[handle.0];
-        if slot.writes != self.writes[slot.storage] {
-            let cause = "a tensor is used after another view of it was changed in place";
-            return Err(Error::unsupported(cause));
-        }
-        Ok(slot.tensor.clone())
-    }
-
-    pub(super) fn overwrite(&mut self, handle: Handle, tensor: Tensor) {
-        let slot = &mut self.slots[handle.0];
-        self.writes[slot.storage] += 1;
-        (slot.tensor, slot.writes) = (tensor, self.writes[slot.storage]);
-    }
 }
 
 impl<'a> Value<'a> {
@@ -90,7 +43,6 @@ impl<'a> Value<'a> {
     pub(super) fn unexpected(&self, wanted: &str) -> Error {
         match self {
             Self::Refused(error) => Error::clone(error),
-            Self::Magnitude(..) => Error::unsupported("`torch.abs` is read only in a softsign"),
             _ => Error::unsupported(format!("only {wanted} is read here")),
         }
     }

@@ -4,8 +4,9 @@ use safecount_core::error::Result;
 use safecount_core::number::{Rational, rational};
 use safecount_core::query::{Comparison, Condition, Formula};
 
+use super::declared::{Declared, Variable};
 use super::syntax::{Expression, Position};
-use super::term::{Declared, Term, Variable};
+use super::term::Term;
 
 pub(super) enum Atom {
     InputBound(InputBound),
@@ -52,19 +53,21 @@ pub(super) fn read(
             }
             parts.push(read(conclusion, holds, declared)?);
         }
-        ("<=" | "<" | ">=" | ">" | "=", [_, _, ..]) => {
+        ("<=" | "<" | ">=" | ">" | "=" | "==", [_, _, ..]) => {
             parts = chain(operator, operands, holds, declared, expression)?;
         }
-        ("and" | "or" | "=>" | "<=" | "<" | ">=" | ">" | "=", _) => {
+        ("!=", [_, _]) => parts = chain("=", operands, !holds, declared, expression)?,
+        ("!=", _) => return Err(expression.invalid("`!=` takes two terms")),
+        ("and" | "or" | "=>" | "<=" | "<" | ">=" | ">" | "=" | "==", _) => {
             return Err(expression.invalid(format!("`{operator}` has too few operands")));
         }
         _ => {
             return Err(expression.unsupported(format!(
-                "`{operator}` is not supported in a formula; use and, or, not, =>, <=, <, >=, > and ="
+                "`{operator}` is not supported in a formula; use and, or, not, =>, <=, <, >=, >, = and !="
             )));
         }
     }
-    Ok(match matches!(operator, "or" | "=>") == holds {
+    Ok(match matches!(operator, "or" | "=>" | "!=") == holds {
         true => Formula::any(parts),
         false => Formula::all(parts),
     })

@@ -4,6 +4,7 @@
 //! have a box, and last pieces that do not overlap.
 
 mod alternatives;
+mod declared;
 mod formula;
 mod overlap;
 mod pieces;
@@ -17,6 +18,7 @@ use safecount_core::error::{Error, Result};
 use safecount_core::limits;
 use safecount_core::source::counted;
 
+pub use self::declared::Tensor;
 use super::{Piece, SPLIT};
 use crate::policy::Policy;
 
@@ -24,6 +26,7 @@ use crate::policy::Policy;
 pub(super) struct Specification {
     inputs: usize,
     outputs: usize,
+    pub tensors: Vec<Tensor>,
     pieces: Vec<Piece>,
     mentions_outputs: bool,
 }
@@ -36,6 +39,7 @@ impl Specification {
         Ok(Self {
             inputs: script.inputs,
             outputs: script.outputs,
+            tensors: script.tensors.clone(),
             pieces: pieces::of(&alternatives, &mut budget)?,
             mentions_outputs: (script.formula.atoms().iter())
                 .any(|it| matches!(it, formula::Atom::Output(_))),

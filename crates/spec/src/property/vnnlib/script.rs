@@ -1,30 +1,36 @@
 //! The commands of a file: declarations and assertions.
 
-use safecount_core::error::{Error, Result};
+use safecount_core::error::Result;
 use safecount_core::query::Formula;
 
+use super::declared::{Declared, Tensor};
 use super::formula::{self, Atom};
 use super::syntax::{Expression, Parser, Syntax};
-use super::term::{Declared, Variable};
 
 pub(super) struct Script {
     pub inputs: usize,
     pub outputs: usize,
+    pub tensors: Vec<Tensor>,
     /// All the assertions together.
     pub formula: Formula<Atom>,
 }
 
 pub(super) fn read(text: &str) -> Result<Script> {
     let mut reader = Parser::new(text);
-    let mut declared = Declared::new();
+    let mut declared = Declared::default();
     let mut assertions = Vec::new();
     let mut ended_by = None;
     while let Some(command) = reader.expression()? {
         match command.call() {
-            Some(("declare-const", [name, sort])) => declare(name, sort, &mut declared)?,
+            Some(("declare-const", [name, sort])) => declared.add_number(name, sort)?,
             Some(("declare-fun", [name, parameters, sort])) if is_empty_list(parameters) => {
-                declare(name, sort, &mut declared)?;
+                declared.add_number(name, sort)?;
             }
+            Some(("vnnlib-version", [version])) if version.word() == Some("<2.0>") => {}
+            Some(("vnnlib-version", _)) => {
+                return Err(command.unsupported("only `(vnnlib-version <2.0>)` is supported"));
+            }
+            Some(("declare-network", [_, parts @ ..])) => declared.add_network(&command, parts)?,
             Some(("assert", [claim])) => {
                 // A solver would answer without this assertion, and so for a larger set.
                 if let Some(end) = ended_by {
@@ -52,38 +58,15 @@ pub(super) fn read(text: &str) -> Result<Script> {
             None => return Err(command.invalid("expected a command like `(assert ...)`")),
         }
     }
+    let [inputs, outputs] = declared.counts()?;
     Ok(Script {
-        inputs: count(&declared, Variable::Input)?,
-        outputs: count(&declared, Variable::Output)?,
+        inputs,
+        outputs,
+        tensors: declared.tensors,
         formula: Formula::all(assertions),
     })
 }
 
 fn is_empty_list(expression: &Expression<'_>) -> bool {
     matches!(&expression.shape, Syntax::List(items) if items.is_empty())
-}
-
-fn declare(name: &Expression<'_>, sort: &Expression<'_>, declared: &mut Declared) -> Result<()> {
-    let Some(variable) = name.word().and_then(Variable::named) else {
-        return Err(name.invalid("inputs are named X_0, X_1, ... and outputs Y_0, Y_1, ..."));
-    };
-    if sort.word() != Some("Real") {
-        return Err(sort.unsupported(format!("{variable} must be `Real`")));
-    }
-    if !declared.insert(variable) {
-        return Err(name.invalid(format!("{variable} is declared twice")));
-    }
-    Ok(())
-}
-
-/// How many variables of one kind there are. They are numbered from 0 without gaps.
-fn count(declared: &Declared, kind: fn(usize) -> Variable) -> Result<usize> {
-    let count = declared.range(kind(0)..=kind(usize::MAX)).count();
-    match (0..count.max(1))
-        .map(kind)
-        .find(|one| !declared.contains(one))
-    {
-        Some(missing) => Err(Error::invalid(format!("{missing} is never declared"))),
-        None => Ok(count),
-    }
 }

@@ -147,13 +147,27 @@ impl<'a> Parser<'a> {
                 // `|X_0|` is the symbol `X_0`, but a string keeps its quotes.
                 Token::Word(self.take(length + 2).trim_matches('|'))
             }
-            Some(_) => Token::Word(
-                self.take_until(|next| next.is_whitespace() || matches!(next, '(' | ')' | ';')),
-            ),
+            Some(_) => Token::Word(self.word()),
         };
         self.words += usize::from(!matches!(token, Token::Close));
         (limits::VNNLIB_WORDS.check(self.words)).map_err(|excess| excess.at(at))?;
         Ok(Some((at, token)))
+    }
+
+    /// Indices or a shape in square brackets belong to the word before them, and may hold spaces.
+    fn word(&mut self) -> &'a str {
+        let end = |text: &str, stop: fn(char) -> bool| {
+            let found = text.find(|next| stop(next) || matches!(next, '(' | ')' | ';'));
+            found.unwrap_or(text.len())
+        };
+        let name = end(self.rest, |next| next.is_whitespace() || next == '[');
+        let after = self.rest[name..].trim_start();
+        if !after.starts_with('[') {
+            return self.take(name);
+        }
+        let inside = end(after, |next| next == ']');
+        let brackets = inside + usize::from(after[inside..].starts_with(']'));
+        self.take(self.rest.len() - after.len() + brackets)
     }
 
     fn take_until(&mut self, stop: impl Fn(char) -> bool) -> &'a str {

@@ -1,47 +1,17 @@
 //! Linear terms over the declared variables.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeMap;
 
 use dashu_base::BitTest;
 use safecount_core::error::Result;
 use safecount_core::number::Rational;
 use safecount_core::source::decimal;
 
+use super::declared::{Declared, Variable};
 use super::syntax::Expression;
 
 /// Arithmetic on constants stops here, long before it gets slow.
 const MAX_BITS: usize = 1 << 14;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Variable {
-    Input(usize),
-    Output(usize),
-}
-
-pub(super) type Declared = BTreeSet<Variable>;
-
-impl Variable {
-    pub(super) fn named(name: &str) -> Option<Self> {
-        let (kind, digits) = name.split_once('_')?;
-        let index: usize = digits.parse().ok()?;
-        match kind {
-            _ if index.to_string() != digits => None,
-            "X" => Some(Self::Input(index)),
-            "Y" => Some(Self::Output(index)),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Variable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Input(index) => write!(f, "X_{index}"),
-            Self::Output(index) => write!(f, "Y_{index}"),
-        }
-    }
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Term {
@@ -99,10 +69,10 @@ impl Term {
             term.constant = decimal::parse(word).map_err(|error| error.at(expression.at))?;
             return Ok(term);
         }
-        let variable = Variable::named(word).filter(|variable| declared.contains(variable));
-        let undeclared = || expression.invalid(format!("`{word}` is not declared, nor a number"));
-        term.factors
-            .insert(variable.ok_or_else(undeclared)?, Rational::ONE);
+        let variable = declared
+            .find(word)
+            .map_err(|error| error.at(expression.at))?;
+        term.factors.insert(variable, Rational::ONE);
         Ok(term)
     }
 

@@ -16,7 +16,7 @@ use crate::backend::single;
 const STILL: f64 = 1e-12;
 
 /// An open neuron is tightened if its remainder exceeds this many times its slopes, or that many in a
-/// small curved layer, which most likely ends the network.
+/// small curved layer, which most likely ends the network unless it squares.
 const LOOSE: f64 = 1.5;
 const LOOSE_HEAD: f64 = 0.01;
 
@@ -178,7 +178,8 @@ impl<S: Simd, const N: usize> Propagator<S, N> {
         for layer in net.stage(stage) {
             for (block, group) in layer.blocks.iter().zip(layer.first..) {
                 let value = &self.values[group];
-                let is_head = layer.curve.is_some() && layer.blocks.len() == 1;
+                let is_head =
+                    layer.curve.is_some_and(|it| it != Curve::Square) && layer.blocks.len() == 1;
                 let loose = if is_head { LOOSE_HEAD } else { LOOSE };
                 let is_loose = value.remainder.simd_gt(value.swing() * loose);
                 let lanes = bending(simd, block, layer.curve, value.range());

@@ -75,8 +75,18 @@ impl Net {
             let start = net.layers.len();
             for layer in stage {
                 let first = net.groups();
-                net.layers
-                    .push(Layer::new(layer, &columns, first, may_narrow));
+                match layer.sparse_reads() {
+                    Some(all) => net.layers.extend(all.iter().enumerate().map(|(at, reads)| {
+                        Layer::new(layer, (reads, at..at + 1), &columns, first + at)
+                    })),
+                    None => {
+                        let reads: Vec<_> = layer.reads.clone().collect();
+                        net.layers.push(Layer {
+                            narrow: may_narrow.then(|| Narrow::new(layer)).flatten(),
+                            ..Layer::new(layer, (&reads, 0..layer.stride / 8), &columns, first)
+                        });
+                    }
+                }
                 columns.extend((8 * first..).take(layer.writes.len()));
             }
             net.stages.push(start..net.layers.len());
@@ -116,28 +126,38 @@ impl Net {
 }
 
 impl Layer {
-    fn new(layer: &backend::Layer, columns: &[usize], first: usize, may_narrow: bool) -> Self {
+    /// These groups of a layer's outputs, which read only these of its columns.
+    fn new(
+        layer: &backend::Layer,
+        (reads, groups): (&[usize], Range<usize>),
+        columns: &[usize],
+        first: usize,
+    ) -> Self {
         let block = |start: usize| Block {
             bias: Eight::copy(&layer.bias[start..]),
             error: Eight::copy(&layer.error[start..]),
             rectified: Eight(std::array::from_fn(|at| layer.rectified[start + at].into())),
             units: (layer.writes.len() - start).min(8),
         };
-        let blocks: Vec<_> = (0..layer.stride).step_by(8).map(block).collect();
+        let blocks: Vec<_> = groups.clone().map(|it| block(8 * it)).collect();
         // Rows of an odd length spread over all the sets of a cache.
         let stride = blocks.len() | usize::from(blocks.len() > 8);
-        let mut weights = Vec::with_capacity(stride * layer.reads.len());
-        for column in layer.reads.clone() {
-            weights.extend(layer.row(column).chunks_exact(8).map(Eight::copy));
+        let mut weights = Vec::with_capacity(stride * reads.len());
+        for &column in reads {
+            weights.extend(
+                groups
+                    .clone()
+                    .map(|it| Eight::copy(&layer.row(column)[8 * it..])),
+            );
             weights.resize(weights.len().next_multiple_of(stride), Eight::default());
         }
         Self {
-            reads: columns[layer.reads.clone()].to_vec(),
+            reads: reads.iter().map(|&it| columns[it]).collect(),
             first,
             blocks,
             weights,
             stride,
-            narrow: may_narrow.then(|| Narrow::new(layer)).flatten(),
+            narrow: None,
             noise: layer.noise,
             curve: layer.curve,
         }

@@ -31,6 +31,10 @@ pub(super) fn is_worthwhile(net: &Net, lines: &[Lines]) -> bool {
             .sum::<u32>())
         .div_ceil(8)
     };
+    // Squares never close, and would each read all that is open.
+    if net.layers.iter().any(|it| it.curve == Some(Curve::Square)) {
+        return false;
+    }
     let needed: u32 = (0..net.stages.len() - 1).map(blocks).sum();
     f64::from(needed) < WORTHWHILE * (net.first_output() / 8 - net.inputs) as f64
 }

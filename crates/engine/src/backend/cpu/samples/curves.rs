@@ -1,5 +1,7 @@
 //! Curves on lines, within the error that the screen allows them. `kernels/curve.cuh` mirrors this.
 
+use std::f32::consts::SQRT_2;
+
 use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
 use safecount_core::number::Curve;
 
@@ -39,15 +41,62 @@ fn at<S: Simd>(simd: S, curve: Curve, z: f32x16<S>) -> f32x16<S> {
             let small = decay(simd, z.abs() * -2.0);
             ((one - small) / (one + small)).copysign(z)
         }
-        Curve::Sigmoid | Curve::Silu => {
-            let small = decay(simd, -z.abs());
-            let logistic = z.simd_gt(0.0).select(one, small) / (one + small);
-            match curve {
-                Curve::Silu => logistic * z.max(LOWEST),
-                _ => logistic,
-            }
+        Curve::Sigmoid => logistic(simd, z),
+        Curve::Silu => logistic(simd, z) * z.max(LOWEST),
+        Curve::Gelu => {
+            let tail = normal_tail(simd, z.abs());
+            z.simd_gt(0.0).select(one - tail, tail) * z.max(LOWEST)
         }
+        Curve::GeluTanh => {
+            let [linear, cubic] = Curve::GELU_TANH.map(|it| it as f32);
+            logistic(simd, z * (z * z).mul_add(cubic, linear)) * z.max(LOWEST)
+        }
+        Curve::Mish => {
+            let (small, is_above) = (decay(simd, -z.abs()), z.simd_gt(0.0));
+            let open = is_above.select(small.mul_add(2.0, one), small * (small + 2.0));
+            let shut = is_above.select(small * small, one) * 2.0;
+            open / (open + shut) * z.max(LOWEST)
+        }
+        Curve::Softplus => {
+            // `ln(1 + x)` is `2 atanh(x / (2 + x))`.
+            let small = decay(simd, -z.abs());
+            let ratio = small / (small + 2.0);
+            let mut sum = f32x16::splat(simd, 2.0 / 15.0);
+            for odd in [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0f32] {
+                sum = sum.mul_add(ratio * ratio, 2.0 / odd);
+            }
+            sum.mul_add(ratio, z.max(0.0))
+        }
+        Curve::Erf => (one - normal_tail(simd, z.abs() * SQRT_2) * 2.0).copysign(z),
+        Curve::Square => z * z,
+        Curve::InverseRoot { floor } => one / z.max(floor as f32).sqrt(),
     }
+}
+
+#[inline(always)]
+fn logistic<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
+    let (one, small) = (f32x16::splat(simd, 1.0), decay(simd, -z.abs()));
+    z.simd_gt(0.0).select(one, small) / (one + small)
+}
+
+/// The chance that a normal number exceeds `z >= 0`. The polynomial is a fit that is within 3e-9.
+#[inline(always)]
+fn normal_tail<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
+    const FACTORS: [f32; 7] = [
+        -0.088_584_24,
+        0.326_116_06,
+        -0.234_007_48,
+        0.243_917_47,
+        0.048_317_514,
+        0.104_335_97,
+        0.099_904_716,
+    ];
+    let shrink = f32x16::splat(simd, 4.0) / (z + 4.0);
+    let mut sum = f32x16::splat(simd, 0.0);
+    for factor in FACTORS {
+        sum = sum.mul_add(shrink, factor);
+    }
+    sum * shrink * decay(simd, z * z * -0.5)
 }
 
 /// Below this, `e^z` counts as `e^LOWEST`, which is 4e-18.

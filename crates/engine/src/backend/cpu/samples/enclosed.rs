@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
-use safecount_core::number::{ROUNDOFF, TINY, inflate};
+use safecount_core::number::{Interval, ROUNDOFF, TINY, inflate};
 use safecount_core::query::Formula;
 
 use crate::backend::program::{Layer, PADDING};
@@ -82,17 +82,46 @@ impl Enclosed {
 
     #[inline(always)]
     fn multiply<S: Simd>(&mut self, simd: S, layer: &Layer) {
-        let mut live = 0;
-        for column in layer.reads.clone() {
-            self.live[live] = column;
-            live += usize::from(self.radius[column] != 0.0);
-        }
         let columns = layer.writes.start..layer.writes.start + layer.stride;
         self.middle[columns.clone()].copy_from_slice(&layer.bias);
         self.radius[columns.clone()].fill(0.0);
 
         // Twice what a sum needs: the rest covers the rounding of the radius itself.
         let rounding = 2.0 * layer.rounding(ROUNDOFF) + layer.noise;
+        match layer.sparse_reads() {
+            Some(all) => {
+                for (reads, start) in all.iter().zip((0..).step_by(PADDING)) {
+                    let live = self.list_live(reads.iter().copied());
+                    self.tile::<S, 1>(simd, layer, &(0..live), start, rounding);
+                }
+            }
+            None => self.multiply_dense(simd, layer, rounding),
+        }
+        for ((radius, bias), own) in self.radius[columns]
+            .iter_mut()
+            .zip(&layer.bias)
+            .zip(&layer.error)
+        {
+            // Neither a weight nor a radius is small enough for their product to vanish.
+            let is_nothing = *radius + own + bias.abs() == 0.0;
+            let error = *radius + rounding * bias.abs() + (1.0 + rounding) * own + TINY;
+            *radius = if is_nothing { 0.0 } else { error };
+        }
+    }
+
+    #[inline(always)]
+    fn list_live(&mut self, columns: impl Iterator<Item = usize>) -> usize {
+        let mut live = 0;
+        for column in columns {
+            self.live[live] = column;
+            live += usize::from(self.radius[column] != 0.0);
+        }
+        live
+    }
+
+    #[inline(always)]
+    fn multiply_dense<S: Simd>(&mut self, simd: S, layer: &Layer, rounding: f64) {
+        let live = self.list_live(layer.reads.clone());
         let group = if layer.weights.len() > CACHED_WEIGHTS {
             STREAMS
         } else {
@@ -109,16 +138,6 @@ impl Enclosed {
                     _ => self.tile::<S, 4>(simd, layer, &rows, start, rounding),
                 };
             }
-        }
-        for ((radius, bias), own) in self.radius[columns]
-            .iter_mut()
-            .zip(&layer.bias)
-            .zip(&layer.error)
-        {
-            // Neither a weight nor a radius is small enough for their product to vanish.
-            let is_nothing = *radius + own + bias.abs() == 0.0;
-            let error = *radius + rounding * bias.abs() + (1.0 + rounding) * own + TINY;
-            *radius = if is_nothing { 0.0 } else { error };
         }
     }
 
@@ -173,7 +192,9 @@ impl Enclosed {
         if let Some(curve) = layer.curve {
             for column in layer.writes.clone() {
                 let (middle, _) = curve.at(self.middle[column]);
-                let radius = curve.steepest() * self.radius[column] + curve.error(middle);
+                let range = Interval::point(self.middle[column]).widened(self.radius[column]);
+                let radius =
+                    curve.steepest_within(range) * self.radius[column] + curve.error(middle);
                 (self.middle[column], self.radius[column]) = (middle, inflate(radius));
             }
         }

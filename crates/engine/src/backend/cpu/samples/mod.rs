@@ -142,7 +142,11 @@ impl Samples {
         let (caster, cell) = (&*subject.caster, |index| {
             request.strata.cell(request.seed, index)
         });
-        if let Some(driver) = caster.driver.as_ref().filter(|_| !caster.is_noisy()) {
+        if let Some(driver) = caster
+            .driver
+            .as_ref()
+            .filter(|_| !caster.is_noisy() && !self.program.is_steep())
+        {
             let (starts, single) = (
                 (first..).take(calls.len()).map(cell).collect(),
                 self.single(),
@@ -163,6 +167,9 @@ impl Samples {
     /// Calls the samples that a bound on the error of a whole run decides.
     fn screen(&self, draws: (&Strata, u64, u64), scratch: &mut Scratch) {
         let (program, calls) = (&*self.program, &mut scratch.calls[..]);
+        if program.is_steep() {
+            return;
+        }
         if !self.is_deep.load(Relaxed) {
             let single = self.single();
             with_simd!(self.level, simd => single.classify(simd, program, draws, &mut scratch.singles, calls));

@@ -183,7 +183,7 @@ impl<F: Bend> Screened<F> {
     ) {
         let open: Vec<usize> = (0..calls.len()).filter(|&it| calls[it].is_none()).collect();
         let mut values = vec![0.0; self.comparisons.len()];
-        for batch in open.chunks((BATCH_BYTES / size_of_val(&self.biases[..])).max(8)) {
+        for batch in open.chunks((BATCH_BYTES / size_of_val(&self.biases[..])).max(8) & !1) {
             let point = |sample: usize, point: &mut [f64]| {
                 let index = first + batch[sample] as u64;
                 match &program.caster {

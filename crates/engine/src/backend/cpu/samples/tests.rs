@@ -30,6 +30,7 @@ fn program(widths: &[usize], scale: f64, skips: bool) -> Program {
         let is_hidden = index + 1 < widths.len();
         layers.push(Layer {
             narrow: Default::default(),
+            sparse: Default::default(),
             curve: None,
             weights: rows(reads.len(), reach),
             bias: rows(1, 0.1 * scale.min(1.0).powi(index as i32)),

@@ -121,33 +121,87 @@ impl Tile {
         &self,
         simd: S,
         weights: &[Line<F>],
-        rows: &mut [Line<F>],
+        mut rows: &mut [Line<F>],
         length: usize,
     ) {
         let weights = &weights.as_chunks::<WIDTH>().0[..self.reads.len() * F::LANES];
-        let zero = F::Vector::<S>::splat(simd, F::default());
-        let mut values = [F::default(); 64];
+        let zeros = [F::Vector::<S>::splat(simd, F::default()); WIDTH];
+        let [mut first, mut second] = [[F::default(); 64]; 2];
+        // Loads are the limit. With registers for two samples, one serves both where both need it.
+        while widest::<S>() == 8 && rows.len() >= 2 * length {
+            let pair;
+            (pair, rows) = rows.split_at_mut(2 * length);
+            let (left, right) = pair.split_at_mut(length);
+            let live = [
+                self.read(simd, left, &mut first),
+                self.read(simd, right, &mut second),
+            ];
+            let [a, b] = add(
+                simd,
+                weights,
+                live[0] & live[1],
+                [&first, &second],
+                [zeros; 2],
+            );
+            let [a] = add(simd, weights, live[0] & !live[1], [&first], [a]);
+            let [b] = add(simd, weights, live[1] & !live[0], [&second], [b]);
+            self.write(simd, left, a);
+            self.write(simd, right, b);
+        }
         for row in rows.chunks_exact_mut(length) {
-            let (earlier, outputs) = row.split_at_mut(self.writes.start);
-            let (inputs, outputs) = (&earlier[self.reads.clone()], &mut outputs[..WIDTH]);
-            let mut live = 0;
-            for (index, line) in inputs.iter().enumerate().take(DEPTH / F::LANES) {
-                values[index * F::LANES..][..F::LANES].copy_from_slice(line.0.as_ref());
-                let zeros = line.load(simd).simd_eq(zero).to_bitmask();
-                live |= (!zeros & ((1 << F::LANES) - 1)) << (index * F::LANES);
-            }
-            let mut sums = [zero; WIDTH];
-            while live != 0 {
-                let input = live.trailing_zeros() as usize;
-                live &= live - 1;
-                let value = F::Vector::<S>::splat(simd, values[input]);
-                for (sum, weights) in sums.iter_mut().zip(&weights[input]) {
-                    *sum = weights.load(simd).mul_add(value, *sum);
-                }
-            }
-            for (&sum, output) in sums.iter().zip(outputs) {
-                output.store(sum + output.load(simd));
+            let live = self.read(simd, row, &mut first);
+            let [sums] = add(simd, weights, live, [&first], [zeros]);
+            self.write(simd, row, sums);
+        }
+    }
+
+    /// Copies a sample's inputs, and returns a bit for each that is not 0.
+    #[inline(always)]
+    fn read<S: Simd, F: Float>(&self, simd: S, row: &[Line<F>], values: &mut [F; 64]) -> u64 {
+        let (zero, mut live) = (F::Vector::<S>::splat(simd, F::default()), 0);
+        for (index, line) in row[self.reads.clone()]
+            .iter()
+            .enumerate()
+            .take(DEPTH / F::LANES)
+        {
+            values[index * F::LANES..][..F::LANES].copy_from_slice(line.0.as_ref());
+            let zeros = line.load(simd).simd_eq(zero).to_bitmask();
+            live |= (!zeros & ((1 << F::LANES) - 1)) << (index * F::LANES);
+        }
+        live
+    }
+
+    #[inline(always)]
+    fn write<S: Simd, F: Float, const WIDTH: usize>(
+        &self,
+        simd: S,
+        row: &mut [Line<F>],
+        sums: [F::Vector<S>; WIDTH],
+    ) {
+        for (&sum, output) in sums.iter().zip(&mut row[self.writes.start..][..WIDTH]) {
+            output.store(sum + output.load(simd));
+        }
+    }
+}
+
+/// Adds to each sample's sums the terms of the inputs that have a bit in `live`.
+#[inline(always)]
+fn add<S: Simd, F: Float, const WIDTH: usize, const SAMPLES: usize>(
+    simd: S,
+    weights: &[[Line<F>; WIDTH]],
+    mut live: u64,
+    values: [&[F; 64]; SAMPLES],
+    mut sums: [[F::Vector<S>; WIDTH]; SAMPLES],
+) -> [[F::Vector<S>; WIDTH]; SAMPLES] {
+    while live != 0 {
+        let input = live.trailing_zeros() as usize;
+        live &= live - 1;
+        for (sums, values) in sums.iter_mut().zip(values) {
+            let value = F::Vector::<S>::splat(simd, values[input]);
+            for (sum, weights) in sums.iter_mut().zip(&weights[input]) {
+                *sum = weights.load(simd).mul_add(value, *sum);
             }
         }
     }
+    sums
 }

@@ -138,7 +138,8 @@ fn a_thousand_inputs() {
             assert_like_the_cpu(backends, &case, bounding);
         }
         for (target, devices) in backends.each() {
-            for (program, width) in [(&program, f64::INFINITY), (&case.program(), 0.01)] {
+            // Float32's error in sums this long leaves about 0.013 undecided.
+            for (program, width) in [(&program, f64::INFINITY), (&case.program(), 0.02)] {
                 let refinement = refined(devices, program, Bounding::default(), 3)[2];
                 assert!(
                     holds(&refinement, &ratio(1, 2)) && refinement.share.width() <= width,

@@ -138,8 +138,9 @@ fn wide_curved_layers_are_bounded_alike() {
     Backends::check(MEMORY, |backends| {
         for curve in [Curve::Tanh, Curve::Silu, Curve::LeakyRelu { slope: 0.25 }] {
             let (mut case, _) = curved(curve, &[3, 280, 20, 1], 1);
+            // In a narrower region, float32's error would outweigh the bands.
             case.sides
-                .fill(Side::closed(from_float(0.098), from_float(0.103)));
+                .fill(Side::closed(from_float(0.09), from_float(0.11)));
             assert_like_the_cpu(backends, &case, Bounding::default());
         }
     });

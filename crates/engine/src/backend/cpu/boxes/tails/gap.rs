@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 use safecount_core::network::Activation;
-use safecount_core::number::{Curve, ROUNDOFF, TINY, inflate};
+use safecount_core::number::{Curve, Interval, ROUNDOFF, TINY, inflate};
 
 use super::tail::{SHARES, Tail, Tails, USUAL, WORST};
 
@@ -140,9 +140,10 @@ fn survey(curve: Curve, points: &[f64; 16]) -> (f64, [Segment; 15]) {
     };
     let stops = points.map(stop);
     // As in `Curve::band`, no value, product or slope times a distance is more than a few times this.
-    let size = points[0].abs().max(points[15].abs()) * 2.0 * curve.steepest().max(1.0)
-        + stops[0].height.abs();
-    let errors = (8.0 * curve.error(size), curve.error(1.0));
+    let range = Interval::new(points[0], points[15]);
+    let steepest = curve.steepest_within(range).max(1.0);
+    let size = range.magnitude() * 2.0 * steepest + stops[0].height.abs();
+    let errors = (8.0 * curve.error(size), curve.error(steepest));
     let segment = |index: usize| {
         let (mut start, last) = (stops[index], stops[index + 1]);
         let mut segment = Segment::new(start, last.z);
