@@ -39,6 +39,9 @@ set(interfaces
   srv/WithdrawPolicy.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
+# As a namespace package, the generated `safecount` does not hide the wheel's, which takes it in.
+install(CODE "file(REMOVE
+  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/__init__.py\")")
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 ament_export_dependencies(rosidl_default_runtime)

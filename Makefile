@@ -6,10 +6,11 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 WITH_ROS := . scripts/ros-env.sh &&
 # Cargo as colcon ran it, so that everything shares one build.
 ROS_CARGO := $(WITH_ROS) sh "$$SAFECOUNT_WORKSPACE/build/safecount/cargo.sh"
-RUST_TESTS := $(ROS_CARGO) test --locked --release --features ros
+RUST_TESTS := $(ROS_CARGO) test --locked --release --workspace --features ros
 PYTHON := .venv/bin/python
+export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: help ros tools demo test test-build test-rust test-python lint bench clean
+.PHONY: help ros module tools demo test test-build test-rust test-python lint bench clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -17,6 +18,11 @@ help: ## List the targets
 
 ros: ## Build the ROS 2 package
 	@scripts/build-ros.sh
+
+# The Python package's native part, for the tests.
+module: ros
+	$(ROS_CARGO) build --quiet --locked --release --workspace --lib --features ros
+	install target/release/libsafecount_native.so python/safecount/_native.abi3.so
 
 tools:
 	@scripts/install-tools.sh
@@ -33,7 +39,7 @@ test-build: ros
 	$(RUST_TESTS) --no-run
 
 # ROS ships pytest plugins that fail to load in a current pytest.
-test-python: ros tools ## Run the Python tests; PYTEST_ARGS picks some
+test-python: module tools ## Run the Python tests; PYTEST_ARGS picks some
 	@command -v chromium >/dev/null || scripts/install-system.sh chromium
 	$(WITH_ROS) SAFECOUNT_BIN="$$SAFECOUNT_WORKSPACE/install/bin/safecount" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		scripts/isolated.sh $(PYTHON) -m pytest $(PYTEST_ARGS)
@@ -42,13 +48,21 @@ lint: ros tools ## Run the formatters' checks, the linters and the type checker
 	@command -v shellcheck >/dev/null || scripts/install-system.sh shellcheck
 	cargo fmt --check --all
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
-	$(ROS_CARGO) clippy --locked --release --features ros --all-targets -- --deny warnings
+	$(ROS_CARGO) clippy --locked --release --workspace --features ros --all-targets -- --deny warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
-	$(PYTHON) -m mypy $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py scripts/*/*.py))
+	$(PYTHON) -m mypy python/safecount $(sort $(wildcard examples/*.py examples/*/*.py benches/*.py scripts/*.py scripts/*/*.py))
 	shellcheck --external-sources .ci/run cmake/*.sh.in $(wildcard */*.sh */*/*.sh)
 	shellcheck scripts/gpu-check
 	scripts/ptx.sh --check
+
+.PHONY: wheel test-extras
+wheel: tools ## Build the Python wheel in dist/
+	rm -rf dist
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist .
+
+test-extras: wheel ## Test the wheel with Stable-Baselines3 and Ray
+	@scripts/test-extras.sh $(PYTEST_ARGS)
 
 .PHONY: test-arm
 test-arm: ## Run the engine's tests and Table 1 on an emulated Arm processor
@@ -82,4 +96,4 @@ check-install: ## Install the last commit in every way, and try it; ONLY picks s
 	@scripts/check-install.sh $(ONLY)
 
 clean: ## Remove all that was built or installed in this folder
-	rm -rf .cuda .ros .venv target
+	rm -rf .cuda .extras .ros .venv dist target python/safecount/*.so

@@ -86,7 +86,7 @@ class Case:
 
 
 def room(rng: np.random.Generator) -> Floats:
-    """A rectangular room at any angle, with a wall or a post 0.2 to 0.5 m ahead, and 5 mm of noise."""
+    """A turned rectangular room, with a wall or a post 0.2 to 0.5 m ahead, and 5 mm of noise."""
     angles, near = np.radians(np.arange(360.0)), rng.uniform(0.2, 0.5)
     bearing, walls = np.radians(rng.uniform(-20, 20)), rng.uniform(0.6, 3, 4)
     has_post = rng.random() < 0.5
@@ -205,7 +205,7 @@ def measure(case: Case, scans: int) -> None:
         sum(status.state == SafetyStatus.AT_RISK for status in statuses),
     ]
     answers = [robot.answered.get(label, np.inf) - at for label, at in robot.commanded.items()]
-    shield = np.quantile(answers, [0.5, 0.99], method="inverted_cdf") if answers else []
+    shield = [np.quantile(answers, it, method="inverted_cdf") for it in (0.5, 0.99) if answers]
     common.print_cells(
         case.checkpoint.stem,
         "independent rays" if case.sectors else "rooms" + ", real-time" * case.is_real_time,

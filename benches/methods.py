@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import common
 import numpy as np
@@ -104,9 +105,10 @@ def onnxruntime_speed(policy: Path, inputs: int, batch: int) -> float:
 
 def like_tinylidarnet(path: Path) -> Path:
     """Its shapes with random weights, which take onnxruntime as long as any."""
-    random, nodes, constants = np.random.default_rng(0), [], []
+    random, constants = np.random.default_rng(0), []
+    nodes: list[onnx.NodeProto] = []
 
-    def add(operator: str, *shapes: tuple[int, ...], **attributes: list[int]) -> None:
+    def add(operator: str, *shapes: tuple[int, ...], **attributes: Any) -> None:
         names = [f"w{len(nodes)}_{index}" for index in range(len(shapes))]
         for name, shape in zip(names, shapes, strict=True):
             weights = random.normal(0, 0.1, shape).astype(np.float32)
@@ -116,12 +118,18 @@ def like_tinylidarnet(path: Path) -> Path:
 
     constants.append(onnx.numpy_helper.from_array(np.array([1]), "axis"))
     nodes.append(onnx.helper.make_node("Unsqueeze", ["x", "axis"], ["v1"]))
-    for *shape, stride in (24, 1, 10, 4), (36, 24, 8, 4), (48, 36, 4, 2), (64, 48, 3, 1), (64, 64, 3, 1):
+    for *shape, stride in (
+        (24, 1, 10, 4),
+        (36, 24, 8, 4),
+        (48, 36, 4, 2),
+        (64, 48, 3, 1),
+        (64, 64, 3, 1),
+    ):
         add("Conv", tuple(shape), (shape[0],), strides=[stride])
         add("Relu")
     add("Flatten")
-    for shape in itertools.pairwise((1792, 100, 50, 10, 2)):
-        add("Gemm", shape, shape[1:])
+    for sizes in itertools.pairwise((1792, 100, 50, 10, 2)):
+        add("Gemm", sizes, sizes[1:])
         add("Relu")
     ends = [
         [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])]

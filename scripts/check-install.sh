@@ -1,13 +1,13 @@
 #!/bin/bash
 # Installs the last commit in each way that the manual offers, outside the checkout, and tries it.
 #
-#   check-install.sh [crate] [git] [unlocked] [colcon] [interfaces] [aarch64]      default: all
+#   check-install.sh [crate] [git] [unlocked] [wheel] [pip] [colcon] [interfaces] [aarch64]      default: all
 #
 # CHECK_FOLDER names a folder to work in and keep. Cargo's own variables apply, so a quick trial can
 # set CARGO_PROFILE_RELEASE_OPT_LEVEL=0 and one CARGO_TARGET_DIR for all steps.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd -P)
-all=(crate git unlocked colcon interfaces aarch64)
+all=(crate git unlocked wheel pip colcon interfaces aarch64)
 
 fail() {
   echo "check-install: $*" >&2
@@ -65,6 +65,26 @@ step_unlocked() {
   unpack_crate
   rm crate/Cargo.lock
   CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=allow cargo check --manifest-path crate/Cargo.toml
+}
+
+# Installs this in a fresh environment, and runs the README's example and the command.
+try_python() {
+  "$root/scripts/make-venv.sh" venv
+  venv/bin/pip install --quiet "$1"
+  ln -s "$work/source/examples" examples
+  awk '/^```/ { is_python = /python/; next } is_python' "$work/source/README.md" >example.py
+  venv/bin/python -I example.py | tee example.txt
+  grep -q '^unsafe 0.006' example.txt || fail "the README's example gives a wrong rate"
+  try_command venv/bin/safecount
+}
+
+step_wheel() {
+  python3 -m pip wheel --quiet --no-deps --wheel-dir dist "$work/source"
+  try_python dist/safecount-*-abi3-*.whl
+}
+
+step_pip() {
+  try_python "git+file://$work/source"
 }
 
 # The ROS 2 that is sourced, or else its wheels, but never a safecount that is built already.

@@ -42,6 +42,11 @@
 
 #![warn(missing_docs)]
 
+// The command is written against the public names.
+extern crate self as safecount;
+
+#[doc(hidden)]
+pub mod cli;
 mod count;
 pub mod figures;
 pub mod fleet;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use safecount::{Arithmetic, Options, Policy, Problem, Properties};
 
-use crate::methods::MethodArguments;
-use crate::{Result, values};
+use crate::cli::methods::MethodArguments;
+use crate::cli::{Result, values};
 
 #[derive(Args)]
 pub struct PolicyFiles {
@@ -97,15 +97,11 @@ pub fn problems(path: &Path, policy: &Policy) -> Result<Vec<Problem>> {
 
 impl Resources {
     pub fn threads(&self) -> usize {
-        crate::threads::count(self.threads)
+        crate::cli::threads::count(self.threads)
     }
 
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
-        let threads = self.threads();
-        // As much stack as the main thread has, since properties are resolved on either.
-        let builder = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
-        let pool = builder.num_threads(threads).build();
-        Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?)
+        crate::cli::threads::pool(self.threads())
     }
 
     pub fn options(&self) -> Options {

@@ -3,7 +3,7 @@
 use clap::{Arg, Args, Command, ValueHint};
 use clap_complete::Shell;
 
-use crate::{Result, Status, output};
+use crate::cli::{Result, Status, output};
 
 pub const SETUP: &str = "\
 To load them in every shell, add this line to its start-up file:

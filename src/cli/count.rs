@@ -1,21 +1,21 @@
 //! `safecount count`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use rayon::ThreadPool;
 use safecount::recording::Progress;
 use safecount::{
-    Cancel, Error, ErrorKind, Options, Policy, Problem, Properties, Report, count_with_progress,
-    fleet,
+    Cancel, Error, ErrorKind, Options, Problem, Properties, Report, count_with_progress, fleet,
 };
-use serde::Serialize;
 
-use crate::arguments::{Counting, PolicyFiles};
-use crate::exports::{Counted, Exports, Identity};
-use crate::playback::Scans;
-use crate::progress::Bar;
-use crate::{Result, SCHEMA, Status, logger, output, table};
+use crate::cli::arguments::{Counting, PolicyFiles};
+use crate::cli::counted::Counted;
+use crate::cli::exports::Exports;
+use crate::cli::playback::Scans;
+use crate::cli::progress::Bar;
+use crate::cli::{Format, Host, Result, Status, table};
 
 /// These search a property's whole region, and not what a recording holds.
 const REGIONS_ONLY: [&str; 2] = ["export_counterexamples", "export_regions"];
@@ -38,23 +38,8 @@ pub struct Count {
     scans: Scans,
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    policy: Noted<'a>,
-    results: &'a [Report],
-}
-
-#[derive(Serialize)]
-struct Noted<'a> {
-    #[serde(flatten)]
-    identity: Identity<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<&'a str>,
-}
-
-pub fn run(arguments: &Count) -> Result<Status> {
-    logger::install(arguments.counting.resources.verbose);
+pub fn run(arguments: &Count, host: &dyn Host) -> Result<Status> {
+    host.start_log(arguments.counting.resources.verbose);
     let inputs = arguments.policy.paths().chain([&*arguments.properties]);
     let recorded = arguments.scans.paths();
     let inputs = inputs.chain(recorded.iter().map(PathBuf::as_path));
@@ -66,12 +51,18 @@ pub fn run(arguments: &Count) -> Result<Status> {
     arguments.exports.check_problems(&problems)?;
     let mut options = arguments.counting.options();
     let recording = arguments.scans.recording(&mut options)?;
-    let cancel = cancel_on_interrupt()?;
+    let cancel = host.cancel()?;
     let pool = arguments.counting.resources.thread_pool()?;
     let reports = match recording {
-        None => each(&problems, &arguments.properties, &options, &cancel, &pool)?,
+        None => each(
+            &problems,
+            &arguments.properties,
+            &options,
+            (host, &cancel),
+            &pool,
+        )?,
         Some(recording) => {
-            let bar = Bar::for_scans()?;
+            let bar = Bar::for_scans(host)?;
             let show = &|it: &Progress| bar.show_scan(it.round, it.done, it.scans);
             pool.install(|| {
                 recording.count_with_progress(&policy, properties.iter(), &options, &cancel, show)
@@ -79,19 +70,17 @@ pub fn run(arguments: &Count) -> Result<Status> {
         }
     };
 
-    let printed = match arguments.json {
-        true => print_json(&policy, &reports),
-        false => output::print(&table::render(&policy, &reports)),
-    };
-    let counted = Counted {
-        policy: &policy,
-        problems: &problems,
-        reports: &reports,
-        options: &options,
-        cancel: &cancel,
-    };
-    pool.install(|| arguments.exports.write(&counted))?;
-    printed.map(|()| status(&reports))
+    let counted = Arc::new(Counted {
+        table: table::render(&policy, &reports),
+        policy,
+        problems,
+        reports,
+        options,
+        threads: pool.current_num_threads(),
+    });
+    let printed = host.deliver(counted.clone(), Format::of(arguments.json));
+    pool.install(|| arguments.exports.write(&counted, &cancel))?;
+    printed.map(|()| status(&counted.reports))
 }
 
 /// Counts the problems of one file in turn, and shows the progress.
@@ -99,34 +88,23 @@ pub fn each(
     problems: &[Problem],
     file: &Path,
     options: &Options,
-    cancel: &Cancel,
+    (host, cancel): (&dyn Host, &Cancel),
     pool: &ThreadPool,
 ) -> Result<Vec<Report>> {
     let in_file = |error: Error| match error.kind() {
-        ErrorKind::Settings => error.to_string(),
-        _ => format!("{}: {error}", file.display()),
+        ErrorKind::Settings => error,
+        kind => Error::new(kind, error).in_file(file.display()),
     };
     pool.install(|| rehearse(&problems[1..], options))
         .map_err(in_file)?;
     let mut reports = Vec::new();
     for (number, problem) in (1..).zip(problems) {
-        let progress = Bar::for_property(problem.name(), number, problems.len())?;
+        let progress = Bar::for_property(host, problem.name(), number, problems.len())?;
         let show = |report: &Report| progress.show(report);
         let report = pool.install(|| count_with_progress(problem, options, cancel, &show));
         reports.push(report.map_err(in_file)?);
     }
     Ok(reports)
-}
-
-pub fn print_json(policy: &Policy, reports: &[Report]) -> Result<()> {
-    output::print_json(&Document {
-        schema: SCHEMA,
-        policy: Noted {
-            identity: Identity::of(policy),
-            note: policy.stochastic_note(),
-        },
-        results: reports,
-    })
 }
 
 /// Starts and cancels each count, so that a method refuses a problem before time is spent on others.
@@ -135,20 +113,6 @@ fn rehearse(problems: &[Problem], options: &Options) -> std::result::Result<(), 
     cancelled.cancel();
     let start = |problem| count_with_progress(problem, options, &cancelled, &|_| {}).map(drop);
     problems.iter().try_for_each(start)
-}
-
-/// The first Ctrl-C ends the counts with the bounds reached. The second ends the program.
-pub fn cancel_on_interrupt() -> Result<Cancel> {
-    let cancel = Cancel::default();
-    let signal = cancel.clone();
-    ctrlc::set_handler(move || {
-        if signal.is_cancelled() {
-            std::process::exit(Status::Interrupted as i32);
-        }
-        signal.cancel();
-    })
-    .map_err(|error| format!("cannot listen for Ctrl-C: {error}"))?;
-    Ok(cancel)
 }
 
 fn status(reports: &[Report]) -> Status {

@@ -6,7 +6,7 @@ use std::path::Path;
 use safecount::fleet;
 use safecount_core::storage::{Survives, temporary_beside, unwritable, write_atomically};
 
-use crate::Result;
+use crate::cli::Result;
 
 /// Finds a fault before any time is spent.
 pub fn check<'a>(

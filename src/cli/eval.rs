@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use safecount_spec::policy::recording::Recording;
 
-use crate::arguments::PolicyFiles;
-use crate::{Result, Status, output, values};
+use crate::cli::arguments::PolicyFiles;
+use crate::cli::{Result, Status, output, values};
 
 #[derive(Args)]
 pub struct Eval {

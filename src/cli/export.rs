@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 use safecount::Problem;
 use safecount_spec::export;
 
-use crate::arguments::{self, PolicyFiles};
-use crate::{Result, Status, destination, logger, output};
+use crate::cli::arguments::{self, PolicyFiles};
+use crate::cli::{Result, Status, destination, logger, output};
 
 #[derive(Args)]
 pub struct Export {

@@ -6,8 +6,8 @@ use clap::Args;
 use safecount::Problem;
 use serde::Serialize;
 
-use crate::arguments::{self, PolicyFiles};
-use crate::{Result, SCHEMA, Status, output};
+use crate::cli::arguments::{self, PolicyFiles};
+use crate::cli::{Result, SCHEMA, Status, output};
 
 #[derive(Args)]
 pub struct Inspect {

@@ -2,7 +2,7 @@
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-use crate::output;
+use crate::cli::output;
 
 struct Stderr;
 
@@ -24,10 +24,10 @@ impl Log for Stderr {
 
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
-            let kind = if record.level() <= Level::Warn {
-                "warning"
-            } else {
-                "note"
+            let kind = match record.level() {
+                Level::Error => "error",
+                Level::Warn => "warning",
+                _ => "note",
             };
             output::log(&format!("{kind}: {}", record.args()));
         }

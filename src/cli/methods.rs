@@ -4,7 +4,7 @@ use clap::Args;
 use safecount::parameters::{BACKENDS, METHODS};
 use safecount::{Backend, CountingOptions, Method, Options, Propagation};
 
-use crate::values;
+use crate::cli::values;
 
 #[derive(Args)]
 #[command(next_help_heading = "Methods")]

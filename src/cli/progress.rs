@@ -1,39 +1,54 @@
-//! A bar of progress. It draws only if stderr is a terminal.
-
-use std::time::Duration;
+//! A bar of progress.
 
 use indicatif::{ProgressBar, ProgressStyle};
 use safecount::Report;
 use safecount::fleet::Progress;
 
-use crate::{Result, figures, output};
+use crate::cli::{Host, Result, figures, output};
 
 const STEPS: u64 = 1000;
 
 pub struct Bar(ProgressBar);
 
 impl Bar {
-    pub fn for_property(property: &str, number: usize, total: usize) -> Result<Self> {
+    pub fn for_property(
+        host: &dyn Host,
+        property: &str,
+        number: usize,
+        total: usize,
+    ) -> Result<Self> {
         let mut title = output::printable(property);
         if total > 1 {
             title += &format!(" ({number}/{total})");
         }
-        Self::start(title, "{percent:>3}%", STEPS)
+        Self::start(host, title, "{percent:>3}%", STEPS)
     }
 
-    pub fn for_scans() -> Result<Self> {
-        Self::start("scans".into(), "{pos}/{len}", 0)
+    pub fn for_scans(host: &dyn Host) -> Result<Self> {
+        Self::start(host, "scans".into(), "{pos}/{len}", 0)
     }
 
     /// `figure` is the part of indicatif's template that follows the bar.
-    pub fn start(title: String, figure: &str, steps: u64) -> Result<Self> {
+    pub fn start(host: &dyn Host, title: String, figure: &str, steps: u64) -> Result<Self> {
         let template = ["{prefix} [{bar:24}] ", figure, " {elapsed:>3}  {wide_msg}"].concat();
         let style = ProgressStyle::with_template(&template)?.progress_chars("=> ");
         let bar = ProgressBar::new(steps).with_style(style).with_prefix(title);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(200));
-        }
+        host.show(&bar);
         Ok(Self(bar))
+    }
+
+    /// For scans whose number is not known.
+    pub fn for_replay(host: &dyn Host) -> Result<Self> {
+        let style = ProgressStyle::with_template("{prefix} {pos} {elapsed:>3}")?;
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_prefix("scans");
+        host.show(&bar);
+        Ok(Self(bar))
+    }
+
+    pub fn show_done(&self, done: u64) {
+        self.0.set_position(done);
     }
 
     pub fn show_pair(&self, pair: &Progress) {

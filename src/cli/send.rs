@@ -1,21 +1,21 @@
 //! `safecount send`: hands over to a program of the ROS 2 package, so that the command runs without ROS.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{Result, Status};
+use crate::cli::{Result, Status};
 
 const SENDER: &str = "lib/safecount/safecount_send";
 
-pub fn run() -> Result<Status> {
+pub fn run(words: &[OsString]) -> Result<Status> {
     let sender = find().ok_or(
         "send needs ROS 2 and the package safecount, which no folder of AMENT_PREFIX_PATH holds. \
          `cargo build` does not make it: run `make ros` and `. scripts/ros-env.sh`, or build it \
          with colcon and source that workspace",
     )?;
-    // The command has no options of its own, so `send` is the first argument.
-    let ended = Command::new(&sender).args(env::args_os().skip(2)).status();
+    let ended = Command::new(&sender).args(words).status();
     let ended = ended.map_err(|error| format!("cannot run {}: {error}", sender.display()))?;
     match ended.code() {
         Some(0) => Ok(Status::Met),

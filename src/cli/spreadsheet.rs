@@ -2,7 +2,7 @@
 
 use csv::{QuoteStyle, Writer, WriterBuilder};
 
-use crate::output::printable;
+use crate::cli::output::printable;
 
 /// Quotes keep a name whole in a spreadsheet that also splits at semicolons.
 pub fn csv_writer() -> Writer<Vec<u8>> {

@@ -2,8 +2,8 @@
 
 use safecount::{Bounds, Counterexample, Evidence, NamedValue, Policy, Report, Stop};
 
-use crate::figures::{self, rounded};
-use crate::output::printable;
+use crate::cli::figures::{self, rounded};
+use crate::cli::output::printable;
 
 /// Longer vectors are cut short; `--json` has them whole.
 const MAX_VALUES: usize = 48;

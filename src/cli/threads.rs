@@ -14,6 +14,13 @@ pub fn count(asked: Option<u16>) -> usize {
         .min(affordable().unwrap_or(usize::MAX))
 }
 
+pub fn pool(threads: usize) -> crate::cli::Result<rayon::ThreadPool> {
+    // As much stack as the main thread has, since properties are resolved on either.
+    let builder = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
+    let pool = builder.num_threads(threads).build();
+    Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?)
+}
+
 #[cfg(unix)]
 fn affordable() -> Option<usize> {
     use nix::sys::resource::{Resource, getrlimit};

@@ -1,14 +1,16 @@
 //! `safecount verify`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use safecount::{Method, Options, Policy, Report, Search, SearchOptions, Stop, Verdict};
+use safecount::{Method, Options, Policy, Problem, Report, Search, SearchOptions, Stop, Verdict};
 
-use crate::arguments::{self, PolicyFiles, Resources};
-use crate::methods::BackendArguments;
-use crate::output::{self, printable};
-use crate::{Result, Status, count, destination, logger, table, values};
+use crate::cli::arguments::{self, PolicyFiles, Resources};
+use crate::cli::counted::Counted;
+use crate::cli::methods::BackendArguments;
+use crate::cli::output::printable;
+use crate::cli::{Format, Host, Result, Status, count, destination, table, values};
 
 pub const STATUSES: &str = "\
 Exit status:
@@ -89,8 +91,8 @@ impl Verify {
     }
 }
 
-pub fn run(arguments: &Verify) -> Result<Status> {
-    logger::install(arguments.resources.verbose);
+pub fn run(arguments: &Verify, host: &dyn Host) -> Result<Status> {
+    host.start_log(arguments.resources.verbose);
     let inputs = arguments.policy.paths().chain([&*arguments.properties]);
     destination::check(arguments.result_file.as_deref(), inputs)?;
     let record = |text: &str| match &arguments.result_file {
@@ -108,25 +110,55 @@ pub fn run(arguments: &Verify) -> Result<Status> {
     let policy = arguments.policy.load()?;
     let problems = arguments::problems(&arguments.properties, &policy)?;
     let (options, pool) = (arguments.options()?, arguments.resources.thread_pool()?);
-    let cancel = count::cancel_on_interrupt()?;
-    let reports = count::each(&problems, &arguments.properties, &options, &cancel, &pool)?;
+    let cancel = host.cancel()?;
+    let reports = count::each(
+        &problems,
+        &arguments.properties,
+        &options,
+        (host, &cancel),
+        &pool,
+    )?;
 
-    record(&result_file(&reports))?;
-    match arguments.json {
-        true => count::print_json(&policy, &reports)?,
-        false => output::print(&render(&policy, &reports))?,
-    }
+    record(&result_file(&problems[0], &reports))?;
     let any = |verdict| reports.iter().any(|report| report.verdict == verdict);
-    Ok(match (any(Verdict::Unsafe), any(Verdict::Unknown)) {
+    let status = match (any(Verdict::Unsafe), any(Verdict::Unknown)) {
         (true, _) => Status::Exceeded,
         (false, true) => Status::Undecided,
         (false, false) => Status::Met,
-    })
+    };
+    let counted = Counted {
+        table: render(&policy, &reports),
+        policy,
+        problems,
+        reports,
+        options,
+        threads: pool.current_num_threads(),
+    };
+    host.deliver(Arc::new(counted), Format::of(arguments.json))?;
+    Ok(status)
 }
 
-/// The competition accepts `sat` only with a counterexample.
-fn result_file(reports: &[Report]) -> String {
+/// The competition accepts `sat` only with a counterexample. A file in VNN-LIB 2.0 has just one
+/// problem, and gets that version's words.
+fn result_file(first: &Problem, reports: &[Report]) -> String {
+    let is_version_2 = !first.tensors.is_empty();
     if let Some(example) = reports.iter().find_map(|it| it.counterexamples.first()) {
+        if is_version_2 {
+            let (mut text, mut values) = (
+                "sat\n".to_string(),
+                example.input.iter().chain(&example.output),
+            );
+            for tensor in &first.tensors {
+                text += &format!("{tensor}\n");
+                text.extend(
+                    values
+                        .by_ref()
+                        .take(tensor.elements())
+                        .map(|it| format!("{it}\n")),
+                );
+            }
+            return text;
+        }
         let named =
             |letter| move |(index, value): (usize, &f64)| format!("({letter}_{index} {value})");
         let inputs = example.input.iter().enumerate().map(named('X'));
@@ -137,7 +169,12 @@ fn result_file(reports: &[Report]) -> String {
     } else if reports.iter().all(|it| it.verdict == Verdict::Safe) {
         "unsat\n".into()
     } else if reports.iter().any(|it| it.stopped == Some(Stop::TimeLimit)) {
-        "timeout\n".into()
+        if is_version_2 {
+            "timed-out\n"
+        } else {
+            "timeout\n"
+        }
+        .into()
     } else {
         "unknown\n".into()
     }

@@ -38,7 +38,7 @@ use self::player::Player;
 pub(crate) use self::topics::Topics;
 use self::trace::Trace;
 use crate::monitor::{State, Watch};
-use crate::{Limit, LimitOutcome, Policy, Property, count};
+use crate::{Cancel, Limit, LimitOutcome, Policy, Property, count_with_progress};
 
 /// What the monitor would have done. It serialises as the body of `safecount replay --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -90,24 +90,46 @@ pub fn replay<'a>(
     properties: impl IntoIterator<Item = &'a Property>,
     options: &ReplayOptions,
 ) -> Result<Replay> {
+    replay_with_progress(
+        bag,
+        policy,
+        properties,
+        options,
+        &Cancel::default(),
+        &|_| {},
+    )
+}
+
+/// Like [`replay`], but tells `progress` how many scans it has judged. A `cancel` ends it with an error.
+pub fn replay_with_progress<'a>(
+    bag: impl AsRef<Path>,
+    policy: &Policy,
+    properties: impl IntoIterator<Item = &'a Property>,
+    options: &ReplayOptions,
+    cancel: &Cancel,
+    progress: &dyn Fn(u64),
+) -> Result<Replay> {
     let (bag, mut counting) = (bag.as_ref(), options.counting.clone());
     // Only the limit matters here.
     counting.tolerance = counting.tolerance.or(Some(1.0));
     let watch = Watch::new(policy, properties, counting.max_rate, &options.monitor);
     let watch = Arc::new(watch?);
-    let mut player = Player::new(watch.clone(), options)?;
+    let mut player = Player::new(watch.clone(), options, cancel, progress)?;
     safecount_bag::check(bag)?;
 
     let mut limits = Vec::new();
     for (index, problem) in watch.problems().enumerate() {
         if watch.max_rate(index).is_some() {
-            let report = count(problem, &counting)?;
+            let report = count_with_progress(problem, &counting, cancel, &|_| {})?;
             watch.record(index, &report);
             let property = report.property;
             limits.extend(report.limit.map(|limit| PropertyLimit { property, limit }));
         }
     }
     let summary = safecount_bag::read(bag, &mut player)?;
+    if cancel.is_cancelled() {
+        return Err(Error::invalid("the replay was interrupted").in_file(bag.display()));
+    }
     let damage: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
     damage
         .iter()

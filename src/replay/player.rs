@@ -10,9 +10,12 @@ use super::ReplayOptions;
 use super::feed::{Feed, Heard};
 use super::moments::Timeline;
 use super::topics::Topics;
+use crate::Cancel;
 use crate::monitor::{LaserScan, State, Time, Watch};
 
-pub struct Player {
+pub struct Player<'a> {
+    cancel: &'a Cancel,
+    progress: &'a dyn Fn(u64),
     feed: Feed,
     /// Without velocities, commands only fill inputs.
     judges_commands: bool,
@@ -22,10 +25,17 @@ pub struct Player {
     timeline: Timeline,
 }
 
-impl Player {
-    pub fn new(watch: Arc<Watch>, options: &ReplayOptions) -> Result<Self, Error> {
+impl<'a> Player<'a> {
+    pub fn new(
+        watch: Arc<Watch>,
+        options: &ReplayOptions,
+        cancel: &'a Cancel,
+        progress: &'a dyn Fn(u64),
+    ) -> Result<Self, Error> {
         let topics = Topics::new(&watch, options)?;
         Ok(Self {
+            cancel,
+            progress,
             timeline: Timeline::new(&watch),
             judges_commands: watch.has_velocities(),
             feed: Feed::new(Some(watch), topics, options),
@@ -54,6 +64,7 @@ impl Player {
         }
         self.timeline
             .scan(recorded, scan, &self.feed.monitor.decide(now));
+        (self.progress)(self.timeline.totals.scans);
     }
 
     /// The scan topic, and what happened.
@@ -74,13 +85,18 @@ impl Player {
     }
 }
 
-impl Listener for Player {
+impl Listener for Player<'_> {
+    fn has_left(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
     fn wants(&mut self, topic: &str, kind: Kind) -> bool {
         self.feed.topics.wants(topic, kind)
     }
 
     fn hear(&mut self, recorded: i64, content: Content) {
         match self.feed.hear(recorded, content) {
+            _ if self.cancel.is_cancelled() => {}
             Some(Heard::Scan(scan, now)) => self.scan(scan, recorded, now),
             Some(Heard::Command(now)) if self.judges_commands => {
                 self.timeline

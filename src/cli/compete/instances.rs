@@ -9,7 +9,7 @@ use safecount_core::digest::sha256;
 use safecount_core::limits;
 use safecount_core::source::file;
 
-use crate::{Result, values};
+use crate::cli::{Result, values};
 
 const KNOWN_BESIDE: &str = "expected_verdicts.csv";
 

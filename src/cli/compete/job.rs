@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::instances::Instance;
 use super::process::{self, Ending};
 use super::solver::{self, Invocation, Solver};
-use crate::output::printable;
-use crate::{Result, arguments};
+use crate::cli::output::printable;
+use crate::cli::{Result, arguments};
 
 /// How much of a solver's output is searched for its answer, at each end.
 const OUTPUT_BYTES: u64 = 4 << 20;
@@ -33,6 +33,8 @@ pub struct Job<'a> {
     pub instance: &'a Instance,
     pub solver: &'a Solver,
     pub limits: Limits,
+    /// What runs our own searches.
+    pub program: &'a Path,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,7 +166,7 @@ impl Job<'_> {
         let script = match &self.solver.invocation {
             Invocation::Shell(command) => solver::script(command),
             Invocation::Own(words) => {
-                let mut command = Command::new(std::env::current_exe()?);
+                let mut command = Command::new(self.program);
                 command
                     .arg("verify")
                     .args([policy, property])

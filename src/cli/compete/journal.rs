@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::job::Run;
-use crate::Result;
+use crate::cli::Result;
 
 const VERSION: u32 = 2;
 

@@ -10,7 +10,7 @@ mod rating;
 mod score;
 mod solver;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
@@ -20,8 +20,8 @@ use self::instances::Instance;
 use self::job::{Job, Limits, Run};
 use self::journal::Journal;
 use self::solver::Solver;
-use crate::output::{self, printable};
-use crate::{Result, Status, count, values};
+use crate::cli::output::{self, printable};
+use crate::cli::{Host, Result, Status, values};
 
 pub const STATUSES: &str = "\
 Exit status:
@@ -80,9 +80,10 @@ struct Runner<'a> {
     arguments: &'a Compete,
     journal: Journal,
     cancel: Cancel,
+    program: &'a Path,
 }
 
-pub fn run(arguments: &Compete) -> Result<Status> {
+pub fn run(arguments: &Compete, host: &dyn Host) -> Result<Status> {
     let solvers = &arguments.solvers[..];
     solver::check(solvers)?;
     if arguments.select.is_some() && solvers.len() < 2 {
@@ -96,7 +97,8 @@ pub fn run(arguments: &Compete) -> Result<Status> {
     let mut runner = Runner {
         arguments,
         journal: Journal::open(&arguments.output)?,
-        cancel: count::cancel_on_interrupt()?,
+        cancel: host.cancel()?,
+        program: host.program(),
     };
 
     let (mut chosen, mut rated): (Vec<_>, _) = (instances.iter().collect(), Vec::new());
@@ -151,6 +153,7 @@ impl Runner<'_> {
             let mut runs = Vec::new();
             for solver in solvers {
                 let job = Job {
+                    program: self.program,
                     instance,
                     solver,
                     limits,

@@ -9,10 +9,10 @@ use super::instances::Instance;
 use super::rating::Rating;
 use super::score::{Contradiction, SolverScore};
 use super::{Compete, Row, plot};
-use crate::output::{self, printable};
-use crate::spreadsheet::{csv_text, csv_writer};
-use crate::table::aligned;
-use crate::{Result, SCHEMA, destination};
+use crate::cli::output::{self, printable};
+use crate::cli::spreadsheet::{csv_text, csv_writer};
+use crate::cli::table::aligned;
+use crate::cli::{Result, SCHEMA, destination};
 
 const RESULTS: &str = "results.csv";
 const SCORES: &str = "scores.csv";

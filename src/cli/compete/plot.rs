@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::score::SolverScore;
-use crate::output::printable;
+use crate::cli::output::printable;
 
 /// The plot's area in the template.
 const WIDTH: f64 = 560.0;

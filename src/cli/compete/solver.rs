@@ -3,8 +3,8 @@
 use clap::{Args, Command, ValueEnum};
 use safecount::Verdict;
 
-use crate::Result;
-use crate::verify::{SearchName, Verify};
+use crate::cli::Result;
+use crate::cli::verify::{SearchName, Verify};
 
 /// What a command can ask for. The shell gets them as its arguments, so it never reads a file's name.
 pub const BLANKS: [&str; 5] = ["{onnx}", "{vnnlib}", "{chc}", "{timeout}", "{result}"];
@@ -71,7 +71,7 @@ impl Solver {
                 "unsat" => Some(unsat),
                 "holds" | "safe" => Some(Verdict::Safe),
                 "violated" | "unsafe" => Some(Verdict::Unsafe),
-                "unknown" | "timeout" => Some(Verdict::Unknown),
+                "unknown" | "timeout" | "timed-out" => Some(Verdict::Unknown),
                 _ => None,
             })
     }

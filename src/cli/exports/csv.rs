@@ -6,13 +6,13 @@ use safecount::report::blank_situation;
 use safecount::{Counterexample, Problem, SceneShape};
 
 use super::{Counted, Examples};
-use crate::Result;
-use crate::figures::plain;
-use crate::spreadsheet::{csv_text, csv_writer};
+use crate::cli::Result;
+use crate::cli::figures::plain;
+use crate::cli::spreadsheet::{csv_text, csv_writer};
 
 pub fn render(counted: &Counted, results: &[Examples]) -> Result<Vec<u8>> {
     let mut writer = csv_writer();
-    let parameters = parameters(counted.problems);
+    let parameters = parameters(&counted.problems);
     if let Some(problem) = counted.problems.first() {
         writer.write_record(titles(problem, &parameters).iter().map(|it| csv_text(it)))?;
     }

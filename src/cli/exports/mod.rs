@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, ValueEnum};
-use safecount::report::{self, Input, Study};
-use safecount::{
-    Cancel, Counterexample, Options, Policy, Problem, RegionKind, RegionOptions, Report, Verdict,
-};
+use safecount::report::{self, Input};
+use safecount::{Cancel, Counterexample, Policy, Problem, RegionKind, RegionOptions, Verdict};
 use serde::Serialize;
 
-use crate::{Result, destination, values};
+use crate::cli::counted::{Counted, Identity};
+use crate::cli::{Answer, Result, destination, values};
 
 /// The version of the two JSON files.
 const SCHEMA: u32 = 1;
@@ -63,15 +62,6 @@ enum Kind {
     HalfSpaces,
 }
 
-/// A finished count.
-pub struct Counted<'a> {
-    pub policy: &'a Policy,
-    pub problems: &'a [Problem],
-    pub reports: &'a [Report],
-    pub options: &'a Options,
-    pub cancel: &'a Cancel,
-}
-
 #[derive(Serialize)]
 struct Document<'a, T> {
     schema: u32,
@@ -116,28 +106,27 @@ impl Exports {
     }
 
     /// One file that fails does not cost the others.
-    pub fn write(&self, counted: &Counted) -> Result<()> {
+    pub fn write(&self, counted: &Counted, cancel: &Cancel) -> Result<()> {
         let write = |path: &Option<PathBuf>, make: &dyn Fn(&Path) -> Result<Vec<u8>>| {
             path.as_deref()
                 .map_or(Ok(()), |path| destination::write(path, &make(path)?))
         };
         let outcomes = [
-            write(&self.html, &|_| page(counted)),
+            write(&self.html, &|_| Ok(counted.page(cancel)?.into())),
             write(&self.export_counterexamples, &|path| {
-                self.examples(counted, path)
+                self.examples(counted, path, cancel)
             }),
-            write(&self.export_regions, &|_| self.regions(counted)),
+            write(&self.export_regions, &|_| self.regions(counted, cancel)),
         ];
         outcomes.into_iter().collect()
     }
 
-    fn examples(&self, counted: &Counted, path: &Path) -> Result<Vec<u8>> {
+    fn examples(&self, counted: &Counted, path: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
         let (mut options, wanted) = (counted.options.clone(), self.export_count as usize);
         options.time_limit = self.export_time;
         let mut results = Vec::new();
-        for (problem, report) in counted.problems.iter().zip(counted.reports) {
-            let found =
-                safecount::many_counterexamples(problem, report, wanted, &options, counted.cancel)?;
+        for (problem, report) in counted.problems.iter().zip(&counted.reports) {
+            let found = safecount::many_counterexamples(problem, report, wanted, &options, cancel)?;
             let (property, count) = (problem.name(), found.len());
             match report.verdict {
                 Verdict::Unknown if count > 0 => {
@@ -157,11 +146,11 @@ impl Exports {
         }
         match ends_in(path, "csv") {
             true => csv::render(counted, &results),
-            false => json(counted.policy, &results),
+            false => json(&counted.policy, &results),
         }
     }
 
-    fn regions(&self, counted: &Counted) -> Result<Vec<u8>> {
+    fn regions(&self, counted: &Counted, cancel: &Cancel) -> Result<Vec<u8>> {
         let mut options = RegionOptions::default();
         options.arithmetic = counted.options.arithmetic;
         options.most = self.export_count as usize;
@@ -173,7 +162,7 @@ impl Exports {
             Kind::HalfSpaces => Some(RegionKind::HalfSpaces),
         };
         let mut results = Vec::new();
-        for problem in counted.problems {
+        for problem in &counted.problems {
             if problem.is_scene() {
                 log::warn!(
                     "{}: regions: a scene has none, so it is left out",
@@ -181,24 +170,14 @@ impl Exports {
                 );
                 continue;
             }
-            let found = safecount::regions(problem, &options, counted.cancel)?;
+            let found = safecount::regions(problem, &options, cancel)?;
             if let Some(note) = &found.note {
                 log::warn!("{}: regions: {note}", problem.name());
             }
             results.push(found);
         }
-        json(counted.policy, &results)
+        json(&counted.policy, &results)
     }
-}
-
-fn page(counted: &Counted) -> Result<Vec<u8>> {
-    let mut options = counted.options.clone();
-    options.time_limit = Study::TIME;
-    let pairs = counted.problems.iter().zip(counted.reports);
-    let study =
-        |(problem, report)| Ok(Study::new(Some(problem), report, &options, counted.cancel)?);
-    let studies: Vec<Study> = pairs.map(study).collect::<Result<_>>()?;
-    Ok(report::count_page(counted.policy, counted.reports, &studies)?.into())
 }
 
 fn json(policy: &Policy, results: &[impl Serialize]) -> Result<Vec<u8>> {
@@ -215,19 +194,4 @@ fn json(policy: &Policy, results: &[impl Serialize]) -> Result<Vec<u8>> {
 fn ends_in(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|it| it.eq_ignore_ascii_case(extension))
-}
-
-#[derive(Serialize)]
-pub struct Identity<'a> {
-    name: &'a str,
-    sha256: &'a str,
-}
-
-impl<'a> Identity<'a> {
-    pub fn of(policy: &'a Policy) -> Self {
-        Self {
-            name: policy.name(),
-            sha256: policy.sha256(),
-        }
-    }
 }

@@ -10,7 +10,7 @@ use safecount::recording::Recording;
 use safecount::replay::ReplayOptions;
 
 use self::parameters::ParameterArguments;
-use crate::Result;
+use crate::cli::Result;
 
 /// The names of all of [`Playback`]'s arguments.
 const PLAYBACK: [&str; 9] = [

@@ -6,8 +6,8 @@ use clap::Args;
 use safecount::parameters::{Overrides, Parameters, Value};
 use safecount::replay::ReplayOptions;
 
-use crate::Result;
-use crate::output::{log, printable};
+use crate::cli::Result;
+use crate::cli::output::{log, printable};
 
 #[derive(Args)]
 pub struct ParameterArguments {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use safecount::fleet::{Compare, Order, RankOptions, Shard};
 
-use crate::arguments::Counting;
-use crate::playback::Scans;
-use crate::values;
+use crate::cli::arguments::Counting;
+use crate::cli::playback::Scans;
+use crate::cli::values;
 
 /// Merging counts nothing, so these would have no effect.
 const COUNTING_ONLY: [&str; 25] = [

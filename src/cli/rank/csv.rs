@@ -6,10 +6,10 @@ use safecount::Report;
 use safecount::fleet::{Ranking, Row, worst};
 
 use super::gates::{Gate, Gates};
-use crate::Result;
-use crate::figures::plain;
-use crate::output::word;
-use crate::spreadsheet::{csv_text as text, csv_writer};
+use crate::cli::Result;
+use crate::cli::figures::plain;
+use crate::cli::output::word;
+use crate::cli::spreadsheet::{csv_text as text, csv_writer};
 
 const TITLES: [&str; 24] = [
     "policy",

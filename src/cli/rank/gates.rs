@@ -3,8 +3,8 @@
 use safecount::fleet::{Compare, Ranking, Rate, Row};
 use safecount::{Bounds, Evidence, LimitOutcome};
 
-use crate::figures;
-use crate::output::word;
+use crate::cli::figures;
+use crate::cli::output::word;
 
 pub struct Gate {
     /// `None` for the score.

@@ -5,8 +5,8 @@ use safecount::LimitOutcome;
 use safecount::fleet::{Ranking, Rate, Row, worst};
 
 use super::gates::{Gate, Gates};
-use crate::output::{printable, word};
-use crate::{Result, figures};
+use crate::cli::output::{printable, word};
+use crate::cli::{Result, figures};
 
 #[derive(Template)]
 #[template(path = "junit.xml")]

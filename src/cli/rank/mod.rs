@@ -8,48 +8,67 @@ mod outputs;
 mod store;
 mod table;
 
+use std::sync::Arc;
+
 use safecount::Cancel;
-use safecount::fleet::{self, Progress, Ranking, Row};
+use safecount::fleet::{self, Manifest, Progress, Ranking, Row};
 
 pub use self::arguments::Rank;
-use crate::progress::Bar;
-use crate::{Result, Status, count, logger, output};
+use self::outputs::Ranked;
+use crate::cli::progress::Bar;
+use crate::cli::{Host, Result, Status};
 
-pub fn run(arguments: &Rank) -> Result<Status> {
-    logger::install(arguments.counting.resources.verbose);
+pub fn run(arguments: &Rank, host: &dyn Host) -> Result<Status> {
+    host.start_log(arguments.counting.resources.verbose);
     outputs::check(arguments)?;
     let (ranking, cancel) = match arguments.merge {
         true => (
             fleet::merge(&arguments.paths, &arguments.options())?,
             Cancel::default(),
         ),
-        false => rank(arguments)?,
+        false => rank(arguments, host)?,
     };
     for failure in &ranking.failed {
-        output::log(&format!("error: {}", failure.explained()));
+        log::error!("{}", failure.explained());
     }
-    let rows = ranking.rows();
-    outputs::write(arguments, &ranking, &rows, &cancel)?;
-    Ok(
-        match fleet::worst(rows.iter().filter_map(Row::gate)).into() {
-            _ if !ranking.failed.is_empty() => Status::BadInput,
-            Status::Met if !ranking.run.interrupted.is_empty() => Status::Interrupted,
-            status => status,
-        },
-    )
+    let status = match fleet::worst(ranking.rows().iter().filter_map(Row::gate)).into() {
+        _ if !ranking.failed.is_empty() => Status::BadInput,
+        Status::Met if !ranking.run.interrupted.is_empty() => Status::Interrupted,
+        status => status,
+    };
+    let options = arguments.options();
+    outputs::write(
+        arguments,
+        host,
+        &Arc::new(Ranked { ranking, options }),
+        &cancel,
+    )?;
+    Ok(status)
 }
 
-fn rank(arguments: &Rank) -> Result<(Ranking, Cancel)> {
+pub fn manifest(arguments: &Rank) -> Result<String> {
+    outputs::check(arguments)?;
+    let mut manifest = Manifest::new(
+        &arguments.paths,
+        &arguments.properties,
+        &arguments.options(),
+    )?;
+    let recorded = arguments.scans.paths().into_iter();
+    manifest.shared.extend(recorded.filter(|it| it.is_file()));
+    Ok(serde_json::to_string(&manifest)?)
+}
+
+fn rank(arguments: &Rank, host: &dyn Host) -> Result<(Ranking, Cancel)> {
     let mut options = arguments.options();
     options.scans = arguments.scans.recording(&mut options.counting)?;
     let bar = match options.scans {
-        Some(_) => Bar::for_scans()?,
+        Some(_) => Bar::for_scans(host)?,
         None => {
-            options.store = store::open(arguments)?;
-            Bar::start("pairs".into(), "{pos}/{len}", 0)?
+            options.store = store::open(arguments, host.program())?;
+            Bar::start(host, "pairs".into(), "{pos}/{len}", 0)?
         }
     };
-    let cancel = count::cancel_on_interrupt()?;
+    let cancel = host.cancel()?;
     let show = &|it: &Progress| match options.scans {
         Some(_) => bar.show_scan(it.round, it.done as u64, it.pairs as u64),
         None => bar.show_pair(it),

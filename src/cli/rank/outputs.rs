@@ -1,14 +1,36 @@
 //! Where the ranking goes: to stdout in one format, and to files in others.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use safecount::fleet::{Ranking, Row};
+use safecount::fleet::{RankOptions, Ranking};
 use safecount::{Cancel, report};
 
 use super::{Rank, csv, junit, table};
-use crate::{Result, destination, output};
+use crate::cli::{Answer, Format, Host, Result, destination, output, threads};
 
 const STDOUT: &str = "-";
+
+pub struct Ranked {
+    pub ranking: Ranking,
+    pub options: RankOptions,
+}
+
+impl Answer for Ranked {
+    fn json(&self, to: &mut dyn Write) -> Result<()> {
+        Ok(serde_json::to_writer_pretty(to, &self.ranking)?)
+    }
+
+    fn table(&self) -> String {
+        table::render(&self.ranking, &self.ranking.rows())
+    }
+
+    fn page(&self, cancel: &Cancel) -> Result<String> {
+        let pool = threads::pool(self.options.threads)?;
+        Ok(pool.install(|| report::rank_page(&self.ranking, &self.options.counting, cancel))?)
+    }
+}
 
 fn files(arguments: &Rank) -> impl Iterator<Item = &PathBuf> {
     [&arguments.csv, &arguments.junit, &arguments.html]
@@ -37,13 +59,18 @@ pub fn check(arguments: &Rank) -> Result<()> {
 }
 
 /// One output that fails does not cost the others.
-pub fn write(arguments: &Rank, ranking: &Ranking, rows: &[Row], cancel: &Cancel) -> Result<()> {
-    let mut outcomes = Vec::new();
-    if arguments.json {
-        outcomes.push(output::print_json(ranking));
-    } else if !files(arguments).any(|path| is_stdout(path)) {
-        outcomes.push(output::print(&table::render(ranking, rows)));
-    }
+pub fn write(
+    arguments: &Rank,
+    host: &dyn Host,
+    ranked: &Arc<Ranked>,
+    cancel: &Cancel,
+) -> Result<()> {
+    let format = match files(arguments).any(|path| is_stdout(path)) {
+        true => Format::Nothing,
+        false => Format::of(arguments.json),
+    };
+    let mut outcomes = vec![host.deliver(ranked.clone(), format)];
+    let (ranking, rows) = (&ranked.ranking, &ranked.ranking.rows());
     if let Some(path) = &arguments.csv {
         outcomes.push(csv::render(ranking, rows).and_then(|text| deliver(path, &text)));
     }
@@ -51,16 +78,7 @@ pub fn write(arguments: &Rank, ranking: &Ranking, rows: &[Row], cancel: &Cancel)
         outcomes.push(junit::render(ranking, rows).and_then(|text| deliver(path, &text)));
     }
     if let Some(path) = &arguments.html {
-        let (options, pool) = (
-            arguments.counting.options(),
-            arguments.counting.resources.thread_pool(),
-        );
-        outcomes.push(pool.and_then(|pool| {
-            deliver(
-                path,
-                &pool.install(|| report::rank_page(ranking, &options, cancel))?,
-            )
-        }));
+        outcomes.push(ranked.page(cancel).and_then(|text| deliver(path, &text)));
     }
     outcomes.into_iter().collect()
 }

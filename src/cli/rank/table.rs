@@ -5,9 +5,9 @@ use safecount::{Bounds, LimitOutcome, Report, Verdict};
 use safecount::{recording, report};
 
 use super::gates::Gates;
-use crate::figures::{self, rounded};
-use crate::output::{printable, word};
-use crate::table::aligned;
+use crate::cli::figures::{self, rounded};
+use crate::cli::output::{printable, word};
+use crate::cli::table::aligned;
 
 /// With more properties than this, only each policy's worst is shown.
 const MOST_COLUMNS: usize = 6;

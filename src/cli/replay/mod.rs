@@ -2,17 +2,20 @@
 
 mod table;
 
+use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use safecount::Properties;
-use safecount::replay::{self, replay};
+use safecount::replay::{self, replay_with_progress};
+use safecount::{Cancel, Policy, Properties};
 use serde::Serialize;
 
-use crate::arguments::{Counting, PolicyFiles};
-use crate::exports::Identity;
-use crate::playback::Playback;
-use crate::{Result, SCHEMA, Status, destination, logger, output};
+use crate::cli::arguments::{Counting, PolicyFiles};
+use crate::cli::counted::Identity;
+use crate::cli::playback::Playback;
+use crate::cli::progress::Bar;
+use crate::cli::{Answer, Format, Host, Result, SCHEMA, Status, destination, output};
 
 pub const STATUSES: &str = "\
 Exit status:
@@ -49,8 +52,32 @@ struct Document<'a> {
     replay: &'a replay::Replay,
 }
 
-pub fn run(arguments: &Replay) -> Result<Status> {
-    logger::install(arguments.counting.resources.verbose);
+struct Replayed {
+    policy: Policy,
+    replay: replay::Replay,
+}
+
+impl Answer for Replayed {
+    fn json(&self, to: &mut dyn Write) -> Result<()> {
+        let document = Document {
+            schema: SCHEMA,
+            policy: Identity::of(&self.policy),
+            replay: &self.replay,
+        };
+        Ok(serde_json::to_writer_pretty(to, &document)?)
+    }
+
+    fn table(&self) -> String {
+        table::render(self.policy.name(), &self.replay)
+    }
+
+    fn page(&self, _: &Cancel) -> Result<String> {
+        Ok(self.replay.page(&self.policy)?)
+    }
+}
+
+pub fn run(arguments: &Replay, host: &dyn Host) -> Result<Status> {
+    host.start_log(arguments.counting.resources.verbose);
     let options = arguments.playback.options(arguments.counting.options())?;
     let policy = arguments.policy.load()?;
     let properties = Properties::load(&arguments.properties)?;
@@ -60,18 +87,24 @@ pub fn run(arguments: &Replay) -> Result<Status> {
     let inputs = inputs.chain(arguments.playback.paths());
     destination::check(arguments.html.as_deref(), inputs)?;
     let pool = arguments.counting.resources.thread_pool()?;
-    let replay = &pool.install(|| replay(&arguments.bag, &policy, properties.iter(), &options))?;
-    match arguments.json {
-        true => output::print_json(&Document {
-            schema: SCHEMA,
-            policy: Identity::of(&policy),
-            replay,
-        })?,
-        false => output::print(&table::render(policy.name(), replay))?,
+    let (cancel, bar) = (host.cancel()?, Bar::for_replay(host)?);
+    let replay = pool.install(|| {
+        let (bag, show) = (&arguments.bag, &|done| bar.show_done(done));
+        replay_with_progress(bag, &policy, properties.iter(), &options, &cancel, show)
+    });
+    drop(bar);
+    if cancel.is_cancelled() {
+        return Ok(Status::Interrupted);
     }
+    let replayed = Arc::new(Replayed {
+        policy,
+        replay: replay?,
+    });
+    host.deliver(replayed.clone(), Format::of(arguments.json))?;
     if let Some(path) = &arguments.html {
-        destination::write(path, replay.page(&policy)?.as_bytes())?;
+        destination::write(path, replayed.page(&cancel)?.as_bytes())?;
     }
+    let replay = &replayed.replay;
     if replay.totals.stale == replay.totals.scans && !options.trust_stamps {
         output::log(
             "note: every scan was stale; if the recorder had another clock, add --trust-stamps",

@@ -2,9 +2,9 @@
 
 use safecount::replay::{Moment, Replay};
 
-use crate::figures;
-use crate::output::printable;
-use crate::table::aligned;
+use crate::cli::figures;
+use crate::cli::output::printable;
+use crate::cli::table::aligned;
 
 pub(super) fn render(policy: &str, replay: &Replay) -> String {
     let totals = &replay.totals;

@@ -1,14 +1,16 @@
-//! The `safecount` command.
+//! The `safecount` command, for its binary and for the Python package. Nothing here is stable.
 
 mod arguments;
 #[cfg(unix)]
 mod compete;
 mod completions;
 mod count;
+mod counted;
 mod destination;
 mod eval;
 mod export;
 mod exports;
+mod host;
 mod inspect;
 mod logger;
 mod methods;
@@ -23,11 +25,16 @@ mod threads;
 mod values;
 mod verify;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use safecount::{LimitOutcome, SCHEMA, figures};
+pub use safecount_programs::Fatal;
 use safecount_programs::{Result, output};
+
+use self::host::Terminal;
+pub use self::host::{Answer, Format, Host};
 
 const STATUSES: &str = "\
 Exit status:
@@ -96,23 +103,48 @@ impl From<Option<LimitOutcome>> for Status {
     }
 }
 
-fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Count(arguments) => count::run(&arguments),
-        Command::Rank(arguments) => rank::run(&arguments),
-        Command::Verify(arguments) => verify::run(&arguments),
+/// Runs the command on the terminal, and returns its exit status. `program` is the file that starts it.
+pub fn main(program: PathBuf, words: Vec<OsString>) -> u8 {
+    let outcome = run(&words, &Terminal { program });
+    outcome.unwrap_or_else(|error| match error.downcast::<clap::Error>() {
+        Ok(usage) => {
+            _ = usage.print();
+            usage.exit_code() as u8
+        }
+        Err(error) => {
+            output::log(&format!("error: {error}"));
+            Status::BadInput as u8
+        }
+    })
+}
+
+/// Runs the subcommand that `words` start with. A fault in the words themselves is a [`clap::Error`].
+pub fn run(words: &[OsString], host: &dyn Host) -> Result<u8> {
+    let status = match parse(words)? {
+        Command::Count(arguments) => count::run(&arguments, host),
+        Command::Rank(arguments) => rank::run(&arguments, host),
+        Command::Verify(arguments) => verify::run(&arguments, host),
         Command::Export(arguments) => export::run(&arguments),
         #[cfg(unix)]
-        Command::Compete(arguments) => compete::run(&arguments),
+        Command::Compete(arguments) => compete::run(&arguments, host),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
-        Command::Replay(arguments) => replay::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments, host),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
-        Command::Send(_) => send::run(),
+        Command::Send(_) => send::run(&words[1..]),
     };
-    let status = outcome.unwrap_or_else(|error| {
-        output::log(&format!("error: {error}"));
-        Status::BadInput
-    });
-    ExitCode::from(status as u8)
+    Ok(status? as u8)
+}
+
+/// The policies and the files that the `rank` of these words would read, as JSON.
+pub fn manifest(words: &[OsString]) -> Result<String> {
+    match parse(words)? {
+        Command::Rank(arguments) => rank::manifest(&arguments),
+        _ => Err("only `rank` has a manifest".into()),
+    }
+}
+
+fn parse(words: &[OsString]) -> Result<Command> {
+    let name = OsString::from("safecount");
+    Ok(Arguments::try_parse_from([&name].into_iter().chain(words))?.command)
 }
