@@ -54,7 +54,7 @@ fn draw(name: &str, found: &Counterexample, header: &Header) -> Vec<Marker> {
     let path = start
         .into_iter()
         .chain(found.path.iter().map(|it| [it.x_m, it.y_m]));
-    let parts: [(_, f64, [f32; 3], Vec<[f64; 2]>); 3] = [
+    let parts: [(_, _, _, Vec<_>); 3] = [
         (Marker::LINE_LIST as i32, 0.02, [0.8; 3], shapes.collect()),
         (
             Marker::SPHERE_LIST as i32,

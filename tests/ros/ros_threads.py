@@ -2,12 +2,15 @@
 
 import ctypes
 import os
+import platform
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_FOR_THREADS = 17, 0x4206, 0x4207, 0x40000000
+FUTEX = {"x86_64": "202", "aarch64": "98"}
 
 
 def threads(client, prefix):
@@ -16,14 +19,20 @@ def threads(client, prefix):
 
 
 @contextmanager
-def frozen(thread):
-    """Holds one thread of the node, as a debugger does."""
+def frozen(thread, is_busy=False):
+    """Holds one thread of the node, as a debugger does, when it waits and so holds no lock."""
     ptrace = ctypes.CDLL(None, use_errno=True).ptrace
     ptrace.argtypes = [ctypes.c_long] * 4
-    if ptrace(PTRACE_SEIZE, thread, 0, 0) != 0:
-        pytest.skip(f"ptrace is refused: {os.strerror(ctypes.get_errno())}")
-    ptrace(PTRACE_INTERRUPT, thread, 0, 0)
-    os.waitpid(thread, WAIT_FOR_THREADS)
+    while True:
+        if ptrace(PTRACE_SEIZE, thread, 0, 0) != 0:
+            pytest.skip(f"ptrace is refused: {os.strerror(ctypes.get_errno())}")
+        ptrace(PTRACE_INTERRUPT, thread, 0, 0)
+        os.waitpid(thread, WAIT_FOR_THREADS)
+        call = Path(f"/proc/{thread}/syscall").read_text().split()[0]
+        if is_busy or call == FUTEX[platform.machine()]:
+            break
+        ptrace(PTRACE_DETACH, thread, 0, 0)
+        time.sleep(0.01)
     try:
         yield
     finally:

@@ -83,7 +83,8 @@ def test_background_counting_does_not_hold_up_the_monitor(client):
     client.send_policy(endless(), "candidate")
     client.counting(endless())
     counters = threads(client, "count-")
-    with frozen(counters[0]), frozen(counters[1]), frozen(*threads(client, "coordinator")):
+    first, second = (frozen(thread, is_busy=True) for thread in counters)
+    with first, second, frozen(*threads(client, "coordinator")):
         assert lidar.see(scan(RISKY_M)).locked and not lidar.see(scan()).locked
         # A swap locks on arrival, however busy the node is.
         client.send_policy(endless(), deployed=True)

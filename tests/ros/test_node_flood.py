@@ -32,6 +32,9 @@ def test_a_full_queue_drops_checkpoints_and_locks_only_for_the_deployed_one(clie
     lidar.deploy()
     lidar.unlock()
     candidate = with_rate(0.5)
+    # A plain publisher's messages are lost until the node has discovered it.
+    client.send_policy(candidate, "candidate0")
+    client.rate(policy_id="candidate0")
     with frozen(*threads(client, "coordinator")):
         for number in range(WAITING + 100):
             client.send_policy(candidate, f"candidate{number % 4}")

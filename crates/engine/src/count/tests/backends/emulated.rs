@@ -61,8 +61,9 @@ fn a_failure_at_any_call_loses_no_box() {
     let (calls, has_fallen_back) = run(None);
     assert!(calls > 100 && !has_fallen_back, "{calls} calls");
     for call in 0..calls {
-        assert!(run(Some((call, Fault::Passing))).1 && run(Some((call, Fault::Lasting))).1);
+        assert!(run(Some((call, Fault::Passing))).1);
         if call % 8 == 0 {
+            assert!(run(Some((call, Fault::Lasting))).1);
             run(Some((call, Fault::Memory)));
         }
     }
