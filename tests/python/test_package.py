@@ -206,9 +206,12 @@ def test_other_threads_run_during_a_count():
 
 def test_progress_shows_and_ctrl_c_raises():
     call = f"safecount.count({str(RECKLESS)!r}, {WALL}, progress=True, threads=1, **{ENDLESS})"
-    with python(
-        f"import safecount\ntry: {call}\nexcept KeyboardInterrupt: print('stopped')"
-    ) as child:
+    code = f"""
+import safecount, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
+try: {call}
+except KeyboardInterrupt: print('stopped')"""
+    with python(code) as child:
         shown = child.stderr.read(10)
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=60)[0] == "stopped\n"
