@@ -31,8 +31,8 @@ try_command() {
 # Leaves only what a registry would serve: the command in crate/, and beside it what that depends on.
 unpack_crate() {
   local package name
-  cargo package --workspace --locked --no-verify --manifest-path "$work/source/Cargo.toml" \
-    --target-dir packaging
+  cargo package --workspace --exclude safecount-python --locked --no-verify \
+    --manifest-path "$work/source/Cargo.toml" --target-dir packaging
   mkdir .cargo
   echo '[patch.crates-io]' >.cargo/config.toml
   for package in packaging/package/*.crate; do

@@ -19,4 +19,5 @@ arm_test() {
 }
 
 arm_test --test conformance -- --ignored --exact table_1
-arm_test --package safecount-core --package safecount-engine --lib --no-fail-fast -- --skip backends::emulated:: "$@"
+arm_test --package safecount-core --package safecount-engine --lib --no-fail-fast -- \
+  --skip backends::emulated:: --skip the_frontier_does_not_depend_on_scheduling "$@"

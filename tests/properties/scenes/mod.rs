@@ -27,3 +27,16 @@ actions:
     );
     Policy::from_bytes("robot", &tiny::identity(4), Some(&description)).unwrap()
 }
+
+/// The network is from `examples/train.py --seed 11 --only hasty`.
+#[test]
+fn a_silhouette_does_not_keep_the_goals_axis_whole() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let policy = safecount::Policy::load_described(
+        root.join("tests/fixtures/onnx/hasty_seed_11.onnx"),
+        root.join("examples/navigation.policy.yaml"),
+    );
+    let rules = std::fs::read_to_string(root.join("examples/scenes.properties.yaml")).unwrap();
+    let report = crate::count(&policy.unwrap(), &rules);
+    assert_eq!(report.verdict, safecount::Verdict::Safe, "{report:?}");
+}

@@ -20,6 +20,10 @@ const SMALL_WORK: usize = 1 << 20;
 /// A visit stops halving once it has cost this many times the previous one.
 const MOST_GROWTH: usize = 64;
 
+/// A side that is this many times narrower than the widest scores less. A silhouette scores alike at any
+/// scale, and would otherwise keep an axis that also matters from ever being halved.
+const THIN: f64 = 1024.0;
+
 /// An open cell, and the subtree that was last grown from it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Root {
@@ -47,6 +51,7 @@ struct Visit<'a> {
     assessor: Box<dyn Assessor + 'a>,
     codes: Vec<Code>,
     cell: Vec<[f64; 2]>,
+    scores: Vec<f64>,
     threshold: u64,
     /// The most work in one root's subtree, once that is known, and in all.
     root_work: Option<usize>,
@@ -66,6 +71,7 @@ pub(super) fn visit(subject: &Subject, root: &Root, may_cut: bool, abort: Abort)
         assessor: subject.assessor(),
         codes: root.codes.clone(),
         cell: root.codes.iter().map(|&code| side(code)).collect(),
+        scores: Vec::new(),
         threshold: root.peak / STEP,
         root_work: (!may_cut).then_some(usize::MAX),
         most_work: MOST_GROWTH * root.work.max(SMALL_WORK),
@@ -148,7 +154,14 @@ impl Visit<'_> {
                     axis: NO_AXIS,
                 }
             }
-            chance => open_record(chance, &self.codes, depth, self.assessor.scores()),
+            chance => {
+                let widest = self.cell.iter().map(|side| side[1]).fold(0.0, f64::max);
+                let scores = self.assessor.scores().iter().zip(&self.cell);
+                self.scores.clear();
+                (self.scores)
+                    .extend(scores.map(|(score, side)| score * (THIN * side[1] / widest).min(1.0)));
+                open_record(chance, &self.codes, depth, &self.scores)
+            }
         }
     }
 
