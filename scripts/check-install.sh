@@ -14,8 +14,9 @@ fail() {
   exit 1
 }
 
+# Not a shallow one, from which pip's partial clone would fetch without end.
 clone() {
-  git clone --quiet --depth 1 "file://$root" "$1"
+  git clone --quiet "file://$root" "$1"
 }
 
 # The exact rate of an example, with its counterexample.
