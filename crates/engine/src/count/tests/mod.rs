@@ -41,6 +41,8 @@ fn exactly() -> Options {
     Options {
         method: Method::Exact,
         arithmetic: Arithmetic::Real,
+        // Enough for an emulated processor.
+        time_limit: std::time::Duration::from_secs(1800),
         ..Options::default()
     }
 }
