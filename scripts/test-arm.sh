@@ -13,7 +13,6 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu"
 # The kernels' emulator compiles for the host, so it cannot be loaded here.
 export SAFECOUNT_GPU=none
-export SAFECOUNT_CASES=${SAFECOUNT_CASES:-5}
 
 arm_test() {
   cargo test --locked --release --target $target --target-dir target "$@"
